@@ -1,0 +1,104 @@
+// Package text turns the bytes of a file, as people save it, into UTF-8, and finds positions in it.
+package text
+
+import (
+	"bytes"
+	"encoding/binary"
+	"sort"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/berth/berth/core/reason"
+)
+
+// Decode reads UTF-8 or UTF-16 and drops a byte-order mark. Line ends stay as they are.
+// Anything else is refused at its first bad byte.
+func Decode(data []byte) (string, error) {
+	s := toUTF8(data)
+	if utf8.ValidString(s) {
+		return s, nil
+	}
+	bad := 0
+	for {
+		r, size := utf8.DecodeRuneInString(s[bad:])
+		if r == utf8.RuneError && size == 1 {
+			break
+		}
+		bad += size
+	}
+	why := reason.New(reason.Encoding, "byte 0x%02X is not UTF-8; save the file as UTF-8", s[bad])
+	why.Line, why.Column = NewLocator(s).Locate(bad)
+	return "", reason.Refusal{why}
+}
+
+// Repair is Decode for the output of programs, where a stray byte in a banner or a process name is no
+// reason to refuse: it becomes U+FFFD.
+func Repair(data []byte) string {
+	return strings.ToValidUTF8(toUTF8(data), "\uFFFD")
+}
+
+func toUTF8(data []byte) string {
+	var order binary.ByteOrder
+	switch {
+	case len(data) < 2:
+	case data[0] == 0xFF && data[1] == 0xFE, data[0] != 0 && data[1] == 0:
+		order = binary.LittleEndian
+	case data[0] == 0xFE && data[1] == 0xFF, data[0] == 0 && data[1] != 0:
+		order = binary.BigEndian
+	}
+	if order == nil {
+		return string(bytes.TrimPrefix(data, []byte("\uFEFF")))
+	}
+	units := make([]uint16, len(data)/2)
+	for i := range units {
+		units[i] = order.Uint16(data[2*i:])
+	}
+	s := strings.TrimPrefix(string(utf16.Decode(units)), "\uFEFF")
+	if len(data)%2 == 1 {
+		s += "\xff" // half a code unit: the file was cut
+	}
+	return s
+}
+
+// Lines splits at LF, CRLF and lone CR.
+func Lines(s string) []string {
+	return strings.Split(strings.ReplaceAll(strings.ReplaceAll(s, "\r\n", "\n"), "\r", "\n"), "\n")
+}
+
+// Locator turns byte offsets into lines and columns.
+type Locator struct {
+	text   string
+	starts []int
+	// The last answer, so that many findings on one long line cost one pass over it.
+	lastOffset, lastLine, lastColumn int
+}
+
+// NewLocator does no work until the first Locate.
+func NewLocator(text string) *Locator {
+	return &Locator{text: text}
+}
+
+// Locate returns the line and the column, both from 1. Columns count code points.
+func (l *Locator) Locate(offset int) (line, column int) {
+	if l.starts == nil {
+		l.starts = []int{0}
+		for i := range len(l.text) {
+			if c := l.text[i]; c == '\n' || c == '\r' && !strings.HasPrefix(l.text[i+1:], "\n") {
+				l.starts = append(l.starts, i+1)
+			}
+		}
+	}
+	offset = min(offset, len(l.text))
+	line = sort.SearchInts(l.starts, offset+1)
+	switch {
+	case line != l.lastLine:
+		column = 1 + utf8.RuneCountInString(l.text[l.starts[line-1]:offset])
+	case offset >= l.lastOffset:
+		column = l.lastColumn + utf8.RuneCountInString(l.text[l.lastOffset:offset])
+	default:
+		column = l.lastColumn - utf8.RuneCountInString(l.text[offset:l.lastOffset])
+	}
+	l.lastOffset, l.lastLine, l.lastColumn = offset, line, column
+	return line, column
+}
