@@ -1,10 +1,16 @@
 // Package capture reads what GPU and Slurm tools print.
 package capture
 
-import "github.com/berth/berth/core/reason"
+import (
+	"strings"
+
+	"github.com/berth/berth/core/internal/sensitive"
+	"github.com/berth/berth/core/internal/text"
+	"github.com/berth/berth/core/reason"
+)
 
 // MaxBytes is the size of the largest capture that is read.
-const MaxBytes = 32 << 20
+const MaxBytes = 16 << 20
 
 // Why a capture is refused, or read with a warning.
 const (
@@ -37,7 +43,6 @@ type Capture struct {
 // GPU is one card. A figure that the capture does not give is nil.
 type GPU struct {
 	Index    int      `json:"index"`
-	Name     string   `json:"name,omitempty"`
 	UsedMiB  *float64 `json:"used_mib"`
 	TotalMiB *float64 `json:"total_mib"`
 	Util     *float64 `json:"util"`
@@ -62,13 +67,104 @@ type Gres struct {
 	Used *int `json:"used"`
 }
 
-// Job is what sacct says of one job, or of all the tasks of an array together.
-type Job struct {
-	// State is Slurm's word, in full and without "by UID".
-	State string `json:"state"`
-	// Final reports that the job is over and will not run again.
-	Final bool `json:"final"`
-	// StartedAt and EndedAt are Unix seconds, or 0 when the capture does not give them.
-	StartedAt float64 `json:"started_at,omitempty"`
-	EndedAt   float64 `json:"ended_at,omitempty"`
+// A format recognises its captures and reads them. The first that recognises one decides.
+var formats = [...]struct {
+	name   string
+	vendor Vendor
+	is     func(text string) bool
+	read   func(text string) (Capture, error)
+}{
+	{"nvidia-xml", NVIDIA, has("<nvidia_smi_log"), readXML},
+	{"amd-json", AMD, isJSON, readAMD},
+	{"nvidia-query", NVIDIA, has("FB Memory Usage", "NVSMI LOG"), readQuery},
+	{"nvidia-table", NVIDIA, has("| NVIDIA-SMI", "GPU-Util", "MiB |"), readTable},
+	{"scontrol", "", has("NodeName="), readScontrol},
+	{"sinfo", "", isSinfo, readSinfo},
+	{"nvidia-csv", NVIDIA, has(""), readCSV},
+}
+
+func has(marks ...string) func(string) bool {
+	return func(text string) bool {
+		for _, mark := range marks {
+			if strings.Contains(text, mark) {
+				return true
+			}
+		}
+		return false
+	}
+}
+
+// Parse detects the format of a capture and reads it. What it cannot read without guessing, it refuses.
+func Parse(data []byte) (Capture, error) {
+	s, err := decode(data)
+	if err != nil {
+		return Capture{}, err
+	}
+	var c Capture
+	for _, f := range &formats {
+		if f.is(s) {
+			c, err = f.read(s)
+			c.Format, c.Vendor = f.name, f.vendor
+			break
+		}
+	}
+	complaint := toolError(s)
+	switch empty := len(c.GPUs)+len(c.Nodes) == 0; {
+	case empty && complaint != "":
+		return Capture{}, reason.Refuse(ToolError, "the capture holds an error, not GPUs: %q; mend that and capture again", complaint)
+	case err != nil:
+		return Capture{}, err
+	case empty && c.Vendor == "":
+		return Capture{}, reason.Refuse(NoGPU, "no node in the capture has a GPU; capture them with: %s", Sinfo())
+	case empty:
+		return Capture{}, reason.Refuse(NoGPU, "the capture lists no GPU in a format that berth reads; capture them with: %s", NVIDIASMI())
+	case complaint != "":
+		c.Warnings = append(c.Warnings, reason.New(ToolError, "the capture also holds an error: %q", complaint))
+	}
+	return c, nil
+}
+
+// decode gives text with LF line ends, and without the colours and no-break spaces that pasting brings.
+func decode(data []byte) (string, error) {
+	if len(data) > MaxBytes {
+		return "", reason.Refuse(reason.TooLarge, "the capture is larger than %d MiB; give one run of the tool, not a log", MaxBytes>>20)
+	}
+	s := strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\uFEFF", "").Replace(text.Repair(data))
+	var plain strings.Builder
+	for {
+		before, after, found := strings.Cut(s, "\x1b[")
+		if plain.WriteString(before); !found {
+			return plain.String(), nil
+		}
+		if s = strings.TrimLeft(after, "0123456789;?"); s != "" && s[0] < 0x80 {
+			s = s[1:]
+		}
+	}
+}
+
+func toolError(s string) string {
+	isError := has("Failed to initialize NVML", "NVIDIA-SMI has failed", "Unable to determine the device handle", "No devices were found", "GPU is lost",
+		"command not found", ": not found", "is not recognized as", "is not a valid field", "Permission denied (", "ssh: ", "Unable to contact slurm",
+		"sinfo: error", "sinfo: fatal", "scontrol: error", "sacct: error", "accounting storage is disabled", "Driver not initialized")
+	if !isError(s) {
+		return ""
+	}
+	for line := range strings.Lines(s) {
+		if isError(line) {
+			return excerpt(line)
+		}
+	}
+	return ""
+}
+
+func excerpt(line string) string {
+	line = sensitive.Redact(strings.TrimSpace(line[:min(len(line), 1024)]))
+	return strings.ToValidUTF8(line[:min(len(line), 160)], "")
+}
+
+// unreadable refuses a line, and names the command whose output is always readable.
+func unreadable(line int, problem string, instead Command) error {
+	why := reason.New(Unreadable, "%s; capture again with: %s", problem, instead)
+	why.Line = line
+	return reason.Refusal{why}
 }

@@ -1,5 +1,11 @@
-// Package sensitive finds secrets and endpoints in text.
+// Package sensitive finds secrets and endpoints in text. Every rule is one pass without backtracking, and
+// none uses regexp, which would add 127 KB to the gzipped WASM module.
 package sensitive
+
+import (
+	"slices"
+	"strings"
+)
 
 // Class is what a match is.
 type Class uint8
@@ -17,4 +23,70 @@ type Match struct {
 	What string
 	// Start and End are byte offsets in the scanned text.
 	Start, End int
+}
+
+// Scan returns every secret and endpoint in text, in order. Matches of one class never overlap.
+// field is the path of JSON keys under which the text stands, joined by slashes, or "".
+func Scan(field, text string) []Match {
+	if len(text) < 3 {
+		return nil
+	}
+	s := scanner{field: field, text: text, lower: asciiLower(text)}
+	s.privateKeys()
+	s.kubeconfig()
+	s.urls()
+	s.providerTokens()
+	s.namedValues()
+	s.randomStrings()
+	s.addresses()
+	return s.merged()
+}
+
+// Redact returns text with every secret replaced by "[redacted]".
+func Redact(text string) string {
+	var out strings.Builder
+	at := 0
+	for _, m := range Scan("", text) {
+		if m.Class == Secret {
+			out.WriteString(text[at:m.Start] + "[redacted]")
+			at = m.End
+		}
+	}
+	if at == 0 {
+		return text
+	}
+	return out.String() + text[at:]
+}
+
+type scanner struct {
+	field, text string
+	// lower is text with its ASCII letters lowered, so that offsets agree.
+	lower string
+	found []Match
+	// links are the URLs, in order. Their paths are full of ids that look random or like addresses.
+	links [][2]int
+}
+
+func (s *scanner) add(class Class, what string, start, end int) {
+	s.found = append(s.found, Match{class, what, start, end})
+}
+
+func (s *scanner) inLink(at int) bool {
+	i, _ := slices.BinarySearchFunc(s.links, at, func(link [2]int, at int) int { return link[1] - at - 1 })
+	return i < len(s.links) && s.links[i][0] <= at
+}
+
+// merged joins overlapping matches of a class. Where two start together the earlier rule, the more specific, names it.
+func (s *scanner) merged() (out []Match) {
+	slices.SortStableFunc(s.found, func(a, b Match) int { return a.Start - b.Start })
+	last := [...]int{Secret: -1, Endpoint: -1}
+	for _, m := range s.found {
+		if i := last[m.Class]; i >= 0 && m.Start < out[i].End {
+			out[i].End = max(out[i].End, m.End)
+			continue
+		}
+		last[m.Class] = len(out)
+		out = append(out, m)
+	}
+	return out
 }

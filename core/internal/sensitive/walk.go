@@ -9,27 +9,58 @@ type Found struct {
 	Pointer string
 	// Offset is where the key or the value starts in the parsed text.
 	Offset int
-	// InKey tells that the match is in the key, not in its value.
-	InKey bool
-	// Field is the nearest key, redacted.
-	Field string
 }
 
 // Walk scans every key and string of a tree, in the order of the document.
-func Walk(v *jsondoc.Value, visit func(Found)) { walk(v, "", "", visit) }
+func Walk(v *jsondoc.Value, visit func(Found)) {
+	w := walker{visit: visit}
+	w.walk(v, "", "")
+}
 
-func walk(v *jsondoc.Value, pointer, field string, visit func(Found)) {
-	for _, m := range Scan(field, v.Str()) {
-		visit(Found{m, pointer, v.Offset, false, Redact(field)})
+type walker struct {
+	visit func(Found)
+	path  []step
+}
+
+// A step is a key, or a position when the key is empty and the index is not negative.
+type step struct {
+	key   string
+	index int
+}
+
+func (w *walker) walk(v *jsondoc.Value, parent, key string) {
+	if v.Is(jsondoc.String) || v.Is(jsondoc.Number) && nameOf(key) == namesPassword {
+		w.report(Scan(parent+"/"+key, v.Text), v.Offset)
 	}
 	for i, item := range v.Elements() {
-		walk(item, jsondoc.Index(pointer, i), field, visit)
+		w.path = append(w.path, step{index: i})
+		w.walk(item, parent, key)
+		w.path = w.path[:len(w.path)-1]
 	}
 	for _, member := range v.Fields() {
-		at := jsondoc.Pointer(pointer, Redact(member.Key))
-		for _, m := range Scan("", member.Key) {
-			visit(Found{m, at, member.Offset, true, Redact(member.Key)})
+		w.path = append(w.path, step{member.Key, -1})
+		w.report(Scan("", member.Key), member.Offset)
+		w.walk(member.Value, tail(key), tail(member.Key))
+		w.path = w.path[:len(w.path)-1]
+	}
+}
+
+// tail keeps a huge key from being read again for every value below it.
+func tail(key string) string { return key[max(0, len(key)-64):] }
+
+func (w *walker) report(matches []Match, offset int) {
+	if len(matches) == 0 {
+		return
+	}
+	pointer := ""
+	for _, s := range w.path {
+		if s.index >= 0 {
+			pointer = jsondoc.Index(pointer, s.index)
+		} else {
+			pointer = jsondoc.Pointer(pointer, Redact(s.key[:min(len(s.key), 256)]))
 		}
-		walk(member.Value, at, member.Key, visit)
+	}
+	for _, m := range matches {
+		w.visit(Found{m, pointer, offset})
 	}
 }

@@ -1,0 +1,191 @@
+package capture
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A layout is the meaning of each column of a query CSV.
+type layout struct {
+	separator string
+	names     []string
+	unit      string
+}
+
+func readCSV(s string) (Capture, error) {
+	r := csvReader{gpus: samples{}, seen: map[string]int{}}
+	// Without a header anywhere, rows are in the order that the Python tool asked for.
+	headerless := !strings.Contains(s, "memory.") && !strings.Contains(s, "utilization.gpu")
+	number := 0
+	for line := range strings.Lines(s) {
+		number++
+		line = strings.TrimSpace(line)
+		problem := ""
+		switch header := headerOf(line); {
+		case strings.Contains(line, "used_gpu_memory") || strings.Contains(line, "process_name"):
+			problem = "this is a list of processes, not of GPUs"
+		case header.names != nil:
+			r.layout, r.position = header, 0
+		case headerless:
+			problem = r.bareRow(line)
+		case r.names != nil:
+			problem = r.row(line)
+		}
+		if problem != "" {
+			return Capture{}, unreadable(number, problem, NVIDIASMI())
+		}
+	}
+	return r.gpus.capture(), nil
+}
+
+func separatorOf(line string) string {
+	for _, separator := range [...]string{";", "\t", "|"} {
+		if strings.Count(line, separator) > strings.Count(line, ",") {
+			return separator
+		}
+	}
+	return ","
+}
+
+func split(line, separator string) []string {
+	row := strings.SplitN(line, separator, 2048)
+	for i, cell := range row {
+		row[i] = strings.Trim(cell, " \t\"")
+	}
+	for len(row) > 0 && row[len(row)-1] == "" {
+		row = row[:len(row)-1]
+	}
+	return row
+}
+
+func headerOf(line string) (l layout) {
+	if !strings.Contains(line, "memory.") && !strings.Contains(line, "utilization.gpu") || strings.Contains(line, "--query") {
+		return l
+	}
+	l.separator = separatorOf(line)
+	l.names = split(strings.TrimLeft(line, "# "), l.separator)
+	figures := 0
+	for i, cell := range l.names {
+		name, unit, _ := strings.Cut(cell, "[")
+		switch l.names[i] = strings.ToLower(strings.TrimSpace(name)); l.names[i] {
+		case "memory.used", "memory.total", "memory.free":
+			l.unit = cmp.Or(strings.TrimSuffix(unit, "]"), l.unit)
+			fallthrough
+		case "utilization.gpu":
+			figures++
+		}
+	}
+	if figures == 0 {
+		return layout{}
+	}
+	return l
+}
+
+type csvReader struct {
+	layout
+	gpus samples
+	// position counts the rows since the header; seen numbers the GPUs that rows name but do not index.
+	position int
+	seen     map[string]int
+}
+
+// looksLikeData tells a cut row from a banner: a row starts with a figure, a UUID, a bus id or a card's name.
+func looksLikeData(row []string) bool {
+	if len(row) == 0 {
+		return false
+	}
+	_, unit, isFigure := quantity(row[0])
+	return isFigure && len(unit) <= 3 && !strings.ContainsAny(unit, "/-:") ||
+		len(row) > 1 && (absent(row[0]) || has("GPU-", "NVIDIA ", "Tesla ", "GeForce ", "0000:")(row[0]) && !strings.HasPrefix(row[0], "Unable") ||
+			len(row[0]) > 18 && row[0][4] == '/' && row[0][13] == ':')
+}
+
+func (r *csvReader) row(line string) (problem string) {
+	row := split(line, r.separator)
+	cell := func(names ...string) string {
+		for _, name := range names {
+			if i := slices.Index(r.names, name); i >= 0 && !absent(row[i]) {
+				return cmp.Or(row[i], "?")
+			}
+		}
+		return ""
+	}
+	if len(row) != len(r.names) {
+		if looksLikeData(row) {
+			return "the row has " + strconv.Itoa(len(row)) + " cells where the header has " + strconv.Itoa(len(r.names)) + ", so it was cut or wrapped"
+		}
+		return r.lost(line)
+	}
+	at, indexed := r.position, true
+	if slices.Contains(r.names, "index") {
+		at, indexed = index(cell("index"))
+	} else if identity := cell("pci.bus_id", "gpu_bus_id", "uuid", "gpu_uuid"); identity != "" {
+		if _, again := r.seen[identity]; !again {
+			r.seen[identity] = len(r.seen)
+		}
+		at = r.seen[identity]
+	} else if r.position > 0 && slices.Contains(r.names, "timestamp") {
+		return "the rows have times but no index, so repeated samples cannot be told from further GPUs"
+	}
+	g, ok := cells{cell("memory.used"), cell("memory.total"), cell("memory.free"), cell("utilization.gpu"), cell("mig.mode.current"), r.unit}.gpu(at)
+	switch {
+	case ok && indexed && !lostItsUnit(row, r.names):
+		r.gpus[at] = g
+		r.position++
+	case looksLikeData(row):
+		return "the row's figures cannot be read, so it was cut or its columns are not the header's"
+	}
+	return ""
+}
+
+// lostItsUnit reports whether a row whose figures have units ends in one that has none, as a cut row does.
+func lostItsUnit(row, names []string) bool {
+	last := len(row) - 1
+	_, unit, isFigure := quantity(row[last])
+	return isFigure && unit == "" && (strings.HasPrefix(names[last], "memory.") || names[last] == "utilization.gpu") &&
+		slices.ContainsFunc(row, func(cell string) bool { return strings.HasSuffix(cell, " MiB") || strings.HasSuffix(cell, " %") })
+}
+
+func (r *csvReader) lost(line string) (problem string) {
+	if strings.HasPrefix(line, "Unable to determine the device handle") && !slices.Contains(r.names, "index") {
+		return "a GPU is lost and the rows have no index, so the others cannot be numbered"
+	}
+	return ""
+}
+
+// bareRow reads a row with no header. Its columns are the Python tool's, unless their units say otherwise.
+func (r *csvReader) bareRow(line string) (problem string) {
+	r.separator = separatorOf(line)
+	row := split(line, r.separator)
+	if !looksLikeData(row) {
+		return ""
+	}
+	r.names = make([]string, len(row))
+	var sizes, shares, bare []int
+	for i, cell := range row {
+		switch _, unit, isFigure := quantity(cell); {
+		case isFigure && unit == "MiB":
+			sizes = append(sizes, i)
+		case isFigure && unit == "%":
+			shares = append(shares, i)
+		case isFigure && unit == "" || absent(cell):
+			bare = append(bare, i)
+		}
+	}
+	figures := slices.Sorted(slices.Values(slices.Concat(sizes, shares, bare)))
+	switch {
+	case len(figures) != 4:
+		return "a row with no header must be index, memory.used, memory.total, utilization.gpu"
+	case len(sizes) == 2 && len(shares) == 1:
+		figures = []int{bare[0], sizes[0], sizes[1], shares[0]}
+	}
+	for i, name := range [...]string{"index", "memory.used", "memory.total", "utilization.gpu"} {
+		r.names[figures[i]] = name
+	}
+	if total, _ := memory(row[figures[2]], ""); total != nil && *total <= 100 {
+		return "a row with no header must be index, memory.used, memory.total, utilization.gpu"
+	}
+	return r.row(line)
+}

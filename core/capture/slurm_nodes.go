@@ -1,0 +1,111 @@
+package capture
+
+import (
+	"slices"
+	"strings"
+)
+
+// parseGres reads "gpu:a100:4(S:0,2),mps:200". It fails on a list that was cut.
+func parseGres(list string) (gpus []Gres, ok bool) {
+	list = strings.ReplaceAll(list, ":(null)", "")
+	if list == "(null)" || list == "N/A" {
+		return nil, true
+	}
+	for list != "" {
+		end := strings.IndexAny(list+",", "(,")
+		item := list[:end]
+		if list = list[end:]; strings.HasPrefix(list, "(") {
+			if _, list, ok = strings.Cut(list, ")"); !ok {
+				return nil, false
+			}
+		}
+		if list == "," || list != "" && list[0] != ',' || len(gpus) > 64 {
+			return nil, false
+		}
+		list = strings.TrimPrefix(list, ",")
+		parts := slices.DeleteFunc(strings.SplitN(item, ":", 5), func(part string) bool { return part == "no_consume" })
+		if len(parts) < 2 && strings.HasPrefix("gpu", item) {
+			return nil, false
+		}
+		if len(parts) < 2 || parts[0] != "gpu" {
+			continue
+		}
+		count, counted := index(parts[len(parts)-1])
+		if !counted || len(parts) > 3 {
+			return nil, false
+		}
+		kind := strings.Join(parts[1:len(parts)-1], "")
+		if i := slices.IndexFunc(gpus, func(g Gres) bool { return g.Type == kind }); i >= 0 {
+			gpus[i].Total += count
+		} else {
+			gpus = append(gpus, Gres{Type: kind, Total: count})
+		}
+	}
+	return gpus, true
+}
+
+// setUse records use by type. A bare count speaks for a type only where it leaves no doubt.
+func setUse(gpus, used []Gres) {
+	total := 0
+	for _, g := range gpus {
+		total += g.Total
+	}
+	typed, bare := 0, -1
+	for _, u := range used {
+		if u.Type == "" {
+			bare = u.Total
+		} else {
+			typed += u.Total
+		}
+	}
+	for i := range gpus {
+		g := &gpus[i]
+		switch k := slices.IndexFunc(used, func(u Gres) bool { return strings.EqualFold(u.Type, g.Type) }); {
+		case k >= 0:
+			g.Used = new(min(g.Total, used[k].Total))
+		case bare == typed:
+			g.Used = new(0)
+		case bare >= total || bare >= 0 && len(gpus) == 1:
+			g.Used = new(min(g.Total, bare))
+		}
+	}
+}
+
+// nodeState reads "mixed", "drain*" or "IDLE+DRAIN".
+func nodeState(state string) (idle, takesJobs, known bool) {
+	state = strings.ToLower(state)
+	base, flags, _ := strings.Cut(state, "+")
+	switch base = strings.TrimRight(base, "*~#!%$@^-"); base {
+	case "idle", "mixed", "mix", "allocated", "alloc", "completing", "comp", "planned", "plnd":
+		return base == "idle" && !strings.Contains(flags, "completing"),
+			!strings.ContainsAny(state, "*$!%^@") && !has("drain", "down", "maint", "fail", "not_resp", "reserved", "inval", "reboot", "powering_down")(strings.ReplaceAll(flags, "powered_down", "")), true
+	case "down", "drain", "drained", "draining", "drng", "fail", "failing", "failg", "future", "futr", "maint", "reserved", "resv", "unknown", "unk", "inval",
+		"error", "reboot", "boot", "reboot_issued", "reboot_requested", "npc", "perfctrs", "power_down", "powered_down", "powering_down", "powering_up", "pow_dn", "pow_up", "blocked", "block":
+		return false, false, true
+	}
+	return false, false, false
+}
+
+// nodes lists each node once.
+type nodes struct {
+	list []Node
+	at   map[string]int
+}
+
+func (n *nodes) add(node Node, idle bool) {
+	for i, g := range node.GPUs {
+		if idle && g.Used == nil {
+			node.GPUs[i].Used = new(0)
+		}
+	}
+	if i, again := n.at[node.Name]; again {
+		for _, partition := range n.list[i].Partitions {
+			if !slices.Contains(node.Partitions, partition) && len(node.Partitions) < 256 {
+				node.Partitions = append(node.Partitions, partition)
+			}
+		}
+		n.list[i] = node
+	} else if len(node.GPUs) > 0 {
+		n.at[node.Name], n.list = len(n.list), append(n.list, node)
+	}
+}

@@ -1,0 +1,128 @@
+package ledger
+
+import (
+	"strings"
+
+	"github.com/berth/berth/core/internal/jsondoc"
+)
+
+// A booking is a Record with its lines scanned.
+type booking struct {
+	number   int
+	allocate line
+	links    []line
+}
+
+func scanned(text string) (l line) {
+	if !l.scan(text) {
+		return line{}
+	}
+	return l
+}
+
+func (r Record) booking() *booking {
+	b := &booking{number: r.Line, allocate: scanned(r.Allocate)}
+	for _, link := range r.Links {
+		b.links = append(b.links, scanned(link))
+	}
+	return b
+}
+
+func (b *booking) record() Record {
+	r := Record{Line: b.number, Allocate: b.allocate.text}
+	for i := range b.links {
+		r.Links = append(r.Links, b.links[i].text)
+	}
+	return r.detached()
+}
+
+// raw returns a field of the merged entry, in which a link overrides.
+func (b *booking) raw(k key) string {
+	for i := len(b.links) - 1; i >= 0; i-- {
+		if raw := b.links[i].raw(k); raw != "" {
+			return raw
+		}
+	}
+	return b.allocate.raw(k)
+}
+
+func (b *booking) text(k key) string { return unquote(b.raw(k)) }
+
+func (b *booking) ids() (ids []string) {
+	if raw := b.raw(keyIDs); strings.HasPrefix(raw, "[") {
+		list, _ := jsondoc.ParseStored(raw)
+		for _, id := range list.Elements() {
+			ids = append(ids, strings.TrimSpace(id.Scalar()))
+		}
+	}
+	return ids
+}
+
+// gpus is how many GPUs the allocation asked for.
+func (b *booking) gpus() int {
+	if count := b.raw(keyCount); isNumber(count) {
+		return int(min(number(count), 1<<31))
+	}
+	return len(b.ids())
+}
+
+// period is when the allocation was in use: as booked, unless its release knows better.
+func (b *booking) period(release *line) (start, end float64) {
+	start, end = number(b.allocate.raw(keyT)), number(release.raw(keyT))
+	if raw := release.raw(keyStarted); isNumber(raw) {
+		start = number(raw)
+	}
+	if raw := release.raw(keyEnded); isNumber(raw) {
+		end = number(raw)
+	}
+	return start, max(start, end)
+}
+
+// Allocation is what placement needs to know of an open allocation.
+type Allocation struct {
+	ID, Server, Pkg, User, GPUType, RequestID string
+	GPUCount                                  int
+	GPUIDs                                    []string
+	T, ExpectedEnd                            float64
+
+	record Record
+}
+
+func (r Record) read() Allocation {
+	b := r.booking()
+	return Allocation{
+		ID: b.text(keyID), Server: b.text(keyServer), Pkg: b.text(keyPkg), User: b.text(keyUser), GPUType: b.text(keyType),
+		RequestID: unquote(b.allocate.raw(keyRequest)), GPUCount: b.gpus(), GPUIDs: b.ids(),
+		T: number(b.allocate.raw(keyT)), ExpectedEnd: number(b.raw(keyEnd)), record: r,
+	}
+}
+
+// Opening is the allocate entry as it was written.
+func (a Allocation) Opening() Entry { return ParseEntry(a.record.Allocate) }
+
+// Links is every link entry, in order.
+func (a Allocation) Links() []Entry {
+	links := make([]Entry, len(a.record.Links))
+	for i, link := range a.record.Links {
+		links[i] = ParseEntry(link)
+	}
+	return links
+}
+
+// Folded is the allocate entry with its links merged in. Where a later link hides an earlier, "links" has them all.
+func (a Allocation) Folded() Entry {
+	doc := a.Opening().doc
+	var links []*jsondoc.Value
+	for _, link := range a.Links() {
+		for _, m := range link.doc.Fields() {
+			if m.Key != "op" && m.Key != "t" {
+				doc = doc.With(m.Key, m.Value)
+			}
+		}
+		links = append(links, link.doc.Without("op").Without("alloc_id"))
+	}
+	if len(links) > 1 {
+		doc = doc.With("links", jsondoc.List(links...))
+	}
+	return EntryOf(doc)
+}

@@ -1,0 +1,114 @@
+package ledger
+
+import "github.com/berth/berth/core/internal/jsondoc"
+
+// Fields are the fields of an entry that berth knows. Which are set depends on Op.
+type Fields struct {
+	Op      string  `json:"op"`
+	AllocID string  `json:"alloc_id"`
+	T       float64 `json:"t"`
+	User    string  `json:"user,omitempty"`
+
+	Server      string   `json:"server,omitempty"`
+	Pkg         string   `json:"pkg,omitempty"`
+	ExpID       string   `json:"exp_id,omitempty"`
+	Reason      string   `json:"reason,omitempty"`
+	GPUCount    int      `json:"gpu_count,omitempty"`
+	GPUType     string   `json:"gpu_type,omitempty"`
+	GPUIDs      []string `json:"gpu_ids,omitempty"`
+	Vendor      string   `json:"vendor,omitempty"`
+	Sbatch      []string `json:"sbatch,omitempty"`
+	ExpectedEnd float64  `json:"expected_end,omitempty"`
+	RequestID   string   `json:"request_id,omitempty"`
+	RequestHash string   `json:"request_hash,omitempty"`
+	SkipQueue   bool     `json:"skip_queue,omitempty"`
+
+	RunID    string   `json:"run_id,omitempty"`
+	RunsRoot string   `json:"runs_root,omitempty"`
+	JobID    string   `json:"job_id,omitempty"`
+	PID      int      `json:"pid,omitempty"`
+	Process  *Process `json:"process,omitempty"`
+	LinkedBy string   `json:"linked_by,omitempty"`
+
+	Outcome   string  `json:"outcome,omitempty"`
+	Forced    bool    `json:"forced,omitempty"`
+	Evidence  string  `json:"evidence,omitempty"`
+	StartedAt float64 `json:"started_at,omitempty"`
+	EndedAt   float64 `json:"ended_at,omitempty"`
+
+	// ReleasedAt is set only in history, and Fix only on a leak. Neither is in the ledger.
+	ReleasedAt float64 `json:"released_at,omitempty"`
+	Fix        string  `json:"fix,omitempty"`
+}
+
+// Process tells a process from any other that has had its pid.
+type Process struct {
+	Host      string `json:"host"`
+	MachineID string `json:"machine_id,omitempty"`
+	BootID    string `json:"boot_id"`
+	Namespace string `json:"pid_namespace"`
+	Start     string `json:"start_time"`
+}
+
+// Entry is a ledger entry. Its JSON is the entry as written, unknown fields included; Fields is a view of that.
+type Entry struct {
+	Fields
+	doc *jsondoc.Value
+}
+
+// NewEntry makes an entry to append.
+func NewEntry(f Fields) Entry {
+	doc := jsondoc.From(f)
+	if f.Op == "allocate" {
+		// The Python tool writes these even when they are empty, and scripts index them.
+		doc = doc.With("gpu_count", jsondoc.Int(f.GPUCount)).With("reason", jsondoc.Str(f.Reason))
+		doc = doc.With("gpu_ids", doc.Get("gpu_ids")).With("gpu_type", doc.Get("gpu_type"))
+	}
+	return EntryOf(doc)
+}
+
+// ParseEntry reads a line that the fold accepted.
+func ParseEntry(text string) Entry {
+	doc, _ := jsondoc.ParseStored(text)
+	return EntryOf(doc)
+}
+
+// EntryOf reads what it can: other writers have put numbers where berth puts strings.
+func EntryOf(doc *jsondoc.Value) Entry {
+	e := Entry{doc: doc}
+	_ = jsondoc.Decode(doc, &e.Fields)
+	e.RunID, e.JobID = doc.Get("run_id").Scalar(), doc.Get("job_id").Scalar()
+	for i, id := range doc.Get("gpu_ids").Elements() {
+		e.GPUIDs[i] = id.Scalar()
+	}
+	return e
+}
+
+// With returns the entry with the fields that are set in more, other than those that every entry has.
+func (e Entry) With(more Fields) Entry {
+	doc := e.doc
+	for _, m := range jsondoc.From(more).Fields()[3:] {
+		doc = doc.With(m.Key, m.Value)
+	}
+	return EntryOf(doc)
+}
+
+// Line is the entry as the Python tool would write it, with its newline.
+func (e Entry) Line() []byte {
+	return append(jsondoc.Style{SortKeys: true, ASCII: true}.Append(nil, e.doc), '\n')
+}
+
+// MarshalJSON implements json.Marshaler.
+func (e Entry) MarshalJSON() ([]byte, error) {
+	if e.doc == nil {
+		e = NewEntry(e.Fields)
+	}
+	return jsondoc.Style{SortKeys: true}.Append(nil, e.doc), nil
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (e *Entry) UnmarshalJSON(data []byte) error {
+	doc, err := jsondoc.ParseStored(string(data))
+	*e = EntryOf(doc)
+	return err
+}

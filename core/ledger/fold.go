@@ -1,0 +1,201 @@
+package ledger
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/core/internal/sensitive"
+)
+
+// A folder is a State opened up for one chunk.
+type folder struct {
+	State
+	open map[string]*booking
+	// spare holds closed bookings for reuse, since most entries open and close within a chunk.
+	spare  []*booking
+	search *searching
+	meter  *metering
+	line   line
+}
+
+func newFolder(s State) *folder {
+	f := &folder{State: s, open: make(map[string]*booking, len(s.Open)), search: s.Search.begin(), meter: s.Meter.begin()}
+	f.Released, f.Damage = slices.Clip(s.Released), slices.Clip(s.Damage)
+	for _, record := range s.Open {
+		b := record.booking()
+		f.open[b.text(keyID)] = b
+	}
+	return f
+}
+
+func (f *folder) state() State {
+	s := f.State
+	s.Open = nil
+	for _, b := range f.open {
+		s.Open = append(s.Open, b.record())
+	}
+	slices.SortFunc(s.Open, func(a, b Record) int {
+		if a.Line != b.Line {
+			return a.Line - b.Line
+		}
+		return strings.Compare(a.Allocate, b.Allocate)
+	})
+	if len(s.Released) == 0 {
+		s.Released = nil
+	}
+	s.Search, s.Meter = f.search.end(), f.meter.end()
+	return s
+}
+
+func (f *folder) feed(data string) {
+	for data != "" {
+		text, rest, finished := strings.Cut(data, "\n")
+		size := int64(len(text))
+		if f.Tail != nil {
+			text, size, f.Tail = string(f.Tail.Bytes)+text, size+f.Tail.Size, nil
+		}
+		if size > MaxLine {
+			text = ""
+		}
+		if !finished {
+			f.Tail = &Tail{Size: size, Bytes: []byte(text)}
+			return
+		}
+		f.Lines++
+		if size > MaxLine {
+			f.damage("", size, "it is longer than 1 MiB")
+		} else if why := f.entry(text); why != "" {
+			f.damage(text, size, why)
+		}
+		f.Offset, data = f.Offset+size+1, rest
+	}
+}
+
+// entry applies one line, or says why it cannot.
+func (f *folder) entry(text string) (why string) {
+	l := &f.line
+	if !l.scan(text) {
+		text = strings.TrimPrefix(text, "\uFEFF")
+		switch {
+		case space(text, 0) == len(text):
+			return ""
+		case strings.Contains(text, "\"\x00"):
+			return "it is UTF-16; save the ledger as UTF-8"
+		case !l.scan(text):
+			return "it is not a JSON object in UTF-8"
+		}
+	}
+	op := unquote(l.raw(keyOp))
+	if op != "allocate" && op != "link" && op != "release" {
+		return ""
+	}
+	id := unquote(l.raw(keyID))
+	if id == "" {
+		return "it has no alloc_id"
+	}
+	b := f.open[id]
+	switch {
+	case op == "allocate":
+		return f.allocate(id, b)
+	case b == nil:
+	case op == "link":
+		b.links = append(b.links, *l)
+	default:
+		f.remember(b)
+		f.close(b, l)
+		delete(f.open, id)
+	}
+	return ""
+}
+
+func (f *folder) allocate(id string, earlier *booking) (why string) {
+	l := &f.line
+	switch count := l.raw(keyCount); {
+	case unquote(l.raw(keyServer)) == "":
+		return "it names no server"
+	case !isNumber(l.raw(keyT)):
+		return "its t is not a number"
+	case count != "" && count != "null" && !isNumber(count):
+		return "its gpu_count is not a number"
+	}
+	if earlier != nil {
+		// The Python tool let the later entry replace the earlier, which therefore ends here.
+		f.close(earlier, l)
+	}
+	var b *booking
+	if n := len(f.spare); n > 0 {
+		b, f.spare = f.spare[n-1], f.spare[:n-1]
+	} else {
+		b = &booking{}
+	}
+	b.number, b.allocate, b.links = f.Lines, *l, b.links[:0]
+	f.open[id] = b
+	return ""
+}
+
+func (f *folder) close(b *booking, release *line) {
+	if f.meter != nil {
+		f.meter.add(b, release)
+	}
+	if f.search != nil {
+		f.search.add(b, release)
+	}
+	f.spare = append(f.spare, b)
+}
+
+// remember keeps the request ids that the current line, a release, uses up, and forgets those over a day old.
+func (f *folder) remember(b *booking) {
+	l := &f.line
+	ofAllocation, ofRelease := unquote(b.allocate.raw(keyRequest)), unquote(l.raw(keyRequest))
+	if ofAllocation == "" && ofRelease == "" && len(f.Released) == 0 {
+		return
+	}
+	t := number(l.raw(keyT))
+	for len(f.Released) > 0 && f.Released[0].T < t-requestMemory {
+		f.Released = f.Released[1:]
+	}
+	keep := func(user, request, entry string) {
+		if request != "" {
+			f.Released = append(f.Released, Released{strings.Clone(user), strings.Clone(request), strings.Clone(b.text(keyID)), t, strings.Clone(entry)})
+		}
+	}
+	keep(b.text(keyUser), ofAllocation, "")
+	keep(unquote(l.raw(keyUser)), ofRelease, l.text)
+}
+
+// UsedUp finds a user's request id among those released in the day before now.
+func (s State) UsedUp(user, requestID string, now float64) (Released, bool) {
+	for _, r := range slices.Backward(s.Released) {
+		if r.RequestID == requestID && r.User == user && now-r.T < requestMemory {
+			return r, true
+		}
+	}
+	return Released{}, false
+}
+
+func (f *folder) damage(text string, size int64, why string) {
+	if f.DamagedLines++; len(f.Damage) == maxDamage {
+		return
+	}
+	d := Damage{Line: f.Lines, Offset: f.Offset, Length: size + 1, Why: why}
+	if start := gluedEntry(text); start > 0 {
+		text, d.Length, d.Why = text[:start], int64(start), "a torn entry runs into the next one, which is whole"
+	}
+	excerpt := sensitive.Redact(text[:min(len(text), 1024)])
+	d.Excerpt = strings.Clone(strings.ToValidUTF8(excerpt[:min(len(excerpt), 200)], "\uFFFD"))
+	f.Damage = append(f.Damage, d)
+}
+
+// gluedEntry finds the entry that a writer appended to a torn line without noticing, so that repair keeps it.
+func gluedEntry(text string) int {
+	var l line
+	for end, tries := len(text), 0; tries < 8; tries++ {
+		if end = strings.LastIndex(text[:end], `{"`); end <= 0 {
+			break
+		}
+		if l.scan(text[end:]) && l.raw(keyOp) != "" && !l.scan(text[:end]) {
+			return end
+		}
+	}
+	return 0
+}

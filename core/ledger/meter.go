@@ -1,0 +1,135 @@
+package ledger
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"sort"
+	"strings"
+)
+
+// Meter adds up GPU time between cuts. It counts whole milliseconds, so that sums are exact and a period
+// cut in two adds up to the whole.
+type Meter struct {
+	// Cuts are ascending Unix milliseconds. Span i runs from Cuts[i] to Cuts[i+1].
+	Cuts []int64 `json:"cuts"`
+	// Time is always kept apart by server, and by these where they are set.
+	ByPkg  bool `json:"by_pkg,omitempty"`
+	ByUser bool `json:"by_user,omitempty"`
+	ByType bool `json:"by_type,omitempty"`
+
+	Readings []Reading `json:"readings,omitempty"`
+}
+
+// Group is what a reading is of.
+type Group struct {
+	Span    int    `json:"span"`
+	Server  string `json:"server"`
+	Pkg     string `json:"pkg,omitempty"`
+	User    string `json:"user,omitempty"`
+	GPUType string `json:"gpu_type,omitempty"`
+	// GPUID stands in for a type that the entry does not give; the registry knows it.
+	GPUID string `json:"gpu_id,omitempty"`
+}
+
+// Reading is GPU-milliseconds: whole numbers, held as floats so that no ledger can overflow them.
+type Reading struct {
+	Group
+	Time   float64 `json:"time"`
+	Failed float64 `json:"failed,omitempty"`
+}
+
+type metering struct {
+	Meter
+	index map[Group]int
+}
+
+func (m *Meter) begin() *metering {
+	if m == nil {
+		return nil
+	}
+	own := &metering{Meter: *m, index: make(map[Group]int, len(m.Readings))}
+	own.Readings = slices.Clone(m.Readings)
+	for i, r := range own.Readings {
+		own.index[r.Group] = i
+	}
+	return own
+}
+
+// Millis converts a time in an entry.
+func Millis(t float64) int64 { return int64(math.Round(t * 1000)) }
+
+func (m *metering) add(b *booking, release *line) {
+	start, end := b.period(release)
+	m.charge(b, Millis(start), Millis(end), failed(unquote(release.raw(keyOutcome))))
+}
+
+func failed(word string) bool {
+	outcome, _ := Outcome(word)
+	return outcome == RunFailed
+}
+
+func (m *metering) charge(b *booking, start, end int64, failed bool) {
+	if len(m.Cuts) < 2 || end <= m.Cuts[0] || start >= m.Cuts[len(m.Cuts)-1] {
+		return
+	}
+	g, gpus := Group{Server: b.text(keyServer)}, b.gpus()
+	// The Python tool let a list of ids be longer than the count, and such an entry holds them all.
+	if ids := b.raw(keyIDs); len(ids) > 2 && ids[0] == '[' {
+		gpus = max(gpus, strings.Count(ids, ",")+1)
+	}
+	if m.ByPkg {
+		g.Pkg = b.text(keyPkg)
+	}
+	if m.ByUser {
+		g.User = b.text(keyUser)
+	}
+	if m.ByType {
+		if g.GPUType = b.text(keyType); g.GPUType == "" {
+			if ids := b.ids(); len(ids) >= max(1, gpus) {
+				for _, g.GPUID = range ids {
+					m.spread(g, 1, start, end, failed)
+				}
+				return
+			}
+		}
+	}
+	m.spread(g, gpus, start, end, failed)
+}
+
+func (m *metering) spread(g Group, gpus int, start, end int64, failed bool) {
+	g.Span = sort.Search(len(m.Cuts)-1, func(i int) bool { return m.Cuts[i+1] > start })
+	for ; g.Span < len(m.Cuts)-1 && m.Cuts[g.Span] < end; g.Span++ {
+		time := float64(gpus) * float64(min(end, m.Cuts[g.Span+1])-max(start, m.Cuts[g.Span]))
+		if time <= 0 {
+			continue
+		}
+		i, ok := m.index[g]
+		if !ok {
+			own := Group{g.Span, strings.Clone(g.Server), strings.Clone(g.Pkg), strings.Clone(g.User), strings.Clone(g.GPUType), strings.Clone(g.GPUID)}
+			i, m.index[own] = len(m.Readings), len(m.Readings)
+			m.Readings = append(m.Readings, Reading{Group: own})
+		}
+		if m.Readings[i].Time += time; failed {
+			m.Readings[i].Failed += time
+		}
+	}
+}
+
+func (m *metering) end() *Meter {
+	if m == nil {
+		return nil
+	}
+	return &m.Meter
+}
+
+// Readings finishes the state's Meter with the allocations that are still open, which run to its last cut.
+func (s State) Readings() []Reading {
+	m := s.Meter.begin()
+	for _, record := range s.Open {
+		b := record.booking()
+		m.charge(b, Millis(number(b.allocate.raw(keyT))), math.MaxInt64, false)
+	}
+	slices.SortStableFunc(m.Readings, func(a, b Reading) int { return cmp.Compare(a.Span, b.Span) })
+	return slices.DeleteFunc(m.Readings, func(r Reading) bool { return r.Span < 0 || r.Span >= len(m.Cuts)-1 })
+}

@@ -1,0 +1,100 @@
+package ledger
+
+import (
+	"slices"
+	"strings"
+)
+
+// Search collects the newest allocations that match.
+type Search struct {
+	Server string `json:"server,omitempty"`
+	Pkg    string `json:"pkg,omitempty"`
+	User   string `json:"user,omitempty"`
+	// From and To keep the allocations that were open at some time between them. Zero is no bound.
+	From float64 `json:"from,omitempty"`
+	To   float64 `json:"to,omitempty"`
+	// Before keeps those whose allocate line comes before that line. Zero is no bound.
+	Before int `json:"before,omitempty"`
+	Limit  int `json:"limit"`
+
+	Found []Record `json:"found,omitempty"`
+	Total int      `json:"total,omitempty"`
+}
+
+type searching struct {
+	Search
+	// floor is a line that Limit newer matches have already pushed out.
+	floor int
+}
+
+func (s *Search) begin() *searching {
+	if s == nil {
+		return nil
+	}
+	own := &searching{Search: *s}
+	own.Found = slices.Clone(s.Found)
+	return own
+}
+
+func (s *searching) add(b *booking, release *line) {
+	switch {
+	case s.Server != "" && b.text(keyServer) != s.Server, s.Pkg != "" && b.text(keyPkg) != s.Pkg, s.User != "" && b.text(keyUser) != s.User,
+		s.Before > 0 && b.number >= s.Before, s.To > 0 && number(b.allocate.raw(keyT)) >= s.To,
+		s.From > 0 && release.text != "" && number(release.raw(keyT)) < s.From:
+		return
+	}
+	if s.Total++; b.number < s.floor {
+		return
+	}
+	record := b.record()
+	record.Release = strings.Clone(release.text)
+	if s.Found = append(s.Found, record); len(s.Found) > 2*s.Limit {
+		s.trim()
+	}
+}
+
+func (s *searching) trim() {
+	slices.SortStableFunc(s.Found, func(a, b Record) int { return b.Line - a.Line })
+	if keep := max(0, s.Limit); len(s.Found) > keep {
+		s.Found, s.floor = s.Found[:keep], s.Found[keep].Line
+	}
+}
+
+func (s *searching) end() *Search {
+	if s == nil {
+		return nil
+	}
+	s.trim()
+	return &s.Search
+}
+
+// History is a page of allocations, newest first.
+type History struct {
+	// Allocations are folded entries. A closed one has released_at and its release's fields.
+	Allocations []Entry `json:"allocations"`
+	// Total counts the matches on this page and after it.
+	Total int `json:"total"`
+	// Next is the value of "before" that gives the next page, or null on the last.
+	Next *int `json:"next"`
+}
+
+// History finishes the state's Search with the allocations that are still open.
+func (s State) History() History {
+	search := s.Search.begin()
+	for _, record := range s.Open {
+		search.add(record.booking(), &line{})
+	}
+	search.trim()
+	page := History{Allocations: []Entry{}, Total: search.Total}
+	for _, record := range search.Found {
+		entry := record.read().Folded()
+		if r := ParseEntry(record.Release); record.Release != "" {
+			entry = entry.With(Fields{Outcome: r.Outcome, ReleasedAt: r.T, Forced: r.Forced, Evidence: r.Evidence, StartedAt: r.StartedAt, EndedAt: r.EndedAt})
+		}
+		page.Allocations = append(page.Allocations, entry)
+	}
+	if n := len(search.Found); n > 0 && search.Total > n {
+		page.Next = &search.Found[n-1].Line
+	}
+	return page
+}

@@ -1,0 +1,133 @@
+// Package ledger folds the append-only ledger into what is open now, and answers questions about the past.
+package ledger
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/core/blob"
+	"github.com/berth/berth/core/reason"
+)
+
+// What can be wrong with a ledger.
+const (
+	Damaged reason.Code = "ledger_damaged"
+	Torn    reason.Code = "ledger_torn"
+)
+
+// Limits.
+const (
+	// MaxLine is the length of the longest entry, in bytes.
+	MaxLine = 1 << 20
+	// maxDamage bounds the state of a file that is no ledger at all.
+	maxDamage = 1000
+	// requestMemory is how long a request id is remembered after its release, in seconds.
+	requestMemory = 24 * 3600
+)
+
+// State is the fold of a ledger's first bytes. The zero State is that of an empty ledger. No method changes
+// a State, and its JSON holds all of it, so hosts share it, cache it and pass it to other engines freely.
+type State struct {
+	// Offset is where the last finished line ends, and Lines is how many lines that is.
+	Offset int64 `json:"offset"`
+	Lines  int   `json:"lines"`
+	// Tail is what was fed after Offset. A host that reads on from Offset drops it first.
+	Tail *Tail `json:"tail,omitempty"`
+
+	Open     []Record   `json:"open,omitempty"`
+	Released []Released `json:"released,omitempty"`
+	// Damage is the first of the DamagedLines.
+	Damage       []Damage `json:"damage,omitempty"`
+	DamagedLines int      `json:"damaged_lines,omitempty"`
+
+	// Search and Meter, when set, collect each allocation as it closes.
+	Search *Search `json:"search,omitempty"`
+	Meter  *Meter  `json:"meter,omitempty"`
+}
+
+// Tail is a line that has no newline yet. Bytes is empty when Size is over MaxLine.
+type Tail struct {
+	Size  int64      `json:"size"`
+	Bytes blob.Bytes `json:"bytes"`
+}
+
+// Record is the lines of one allocation.
+type Record struct {
+	// Line is the number of the allocate line. Unlike an id it is never used again.
+	Line     int      `json:"line"`
+	Allocate string   `json:"allocate"`
+	Links    []string `json:"links,omitempty"`
+	Release  string   `json:"release,omitempty"`
+}
+
+// Released is a request id that was used up in the last day.
+type Released struct {
+	User      string  `json:"user"`
+	RequestID string  `json:"request_id"`
+	AllocID   string  `json:"alloc_id"`
+	T         float64 `json:"t"`
+	// Entry is the release line, where the id is that of the release and not of the allocation.
+	Entry string `json:"entry,omitempty"`
+}
+
+// Damage is bytes that are no entry.
+type Damage struct {
+	Line   int    `json:"line"`
+	Offset int64  `json:"offset"`
+	Length int64  `json:"length"`
+	Why    string `json:"why"`
+	// Excerpt is how the bytes begin, with secrets redacted.
+	Excerpt string `json:"excerpt"`
+}
+
+// Feed returns the state after more bytes. How the bytes are cut into chunks makes no difference.
+func (s State) Feed(data []byte) State {
+	if len(data) == 0 {
+		return s
+	}
+	f := newFolder(s)
+	f.feed(string(data))
+	return f.state()
+}
+
+// Ending is how a ledger ends.
+type Ending uint8
+
+// A last line with no newline is an entry if it is whole.
+const (
+	EndsClean Ending = iota
+	EndsWhole
+	EndsTorn
+)
+
+// Settle returns the state as readers see it when no more bytes follow.
+func (s State) Settle() (State, Ending) {
+	if s.Tail == nil {
+		return s, EndsClean
+	}
+	if whole := s.Feed([]byte("\n")); whole.DamagedLines == s.DamagedLines {
+		return whole, EndsWhole
+	}
+	s.Tail = nil
+	return s, EndsTorn
+}
+
+// Allocations returns the open allocations, oldest first.
+func (s State) Allocations() []Allocation {
+	open := make([]Allocation, len(s.Open))
+	for i, record := range s.Open {
+		open[i] = record.read()
+	}
+	slices.SortStableFunc(open, func(a, b Allocation) int { return cmp.Compare(a.T, b.T) })
+	return open
+}
+
+// detached returns a copy that does not keep a whole chunk alive.
+func (r Record) detached() Record {
+	r.Allocate, r.Release, r.Links = strings.Clone(r.Allocate), strings.Clone(r.Release), slices.Clone(r.Links)
+	for i, link := range r.Links {
+		r.Links[i] = strings.Clone(link)
+	}
+	return r
+}
