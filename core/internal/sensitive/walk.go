@@ -1,6 +1,11 @@
 package sensitive
 
-import "github.com/berth/berth/core/internal/jsondoc"
+import (
+	"slices"
+
+	"github.com/berth/berth/core/internal/jsondoc"
+	"github.com/berth/berth/core/reason"
+)
 
 // Found is a match, and where in a tree it stands.
 type Found struct {
@@ -63,4 +68,13 @@ func (w *walker) report(matches []Match, offset int) {
 	for _, m := range matches {
 		w.visit(Found{m, pointer, offset})
 	}
+}
+
+// RedactRefusal redacts the reasons of a refusal that quotes its input.
+func RedactRefusal(err error) error {
+	reasons := slices.Clone(reason.Of(err))
+	for i, r := range reasons {
+		reasons[i].Message, reasons[i].Pointer = Redact(r.Message), Redact(r.Pointer)
+	}
+	return reason.Err(reasons)
 }

@@ -1,0 +1,164 @@
+package placement
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+)
+
+// An assignment is the GPUs that a fit would be given.
+type assignment struct {
+	// slots is nil on Slurm, and where the grant can only be by count.
+	slots []*slot
+	// block is set when all the GPUs are of one type.
+	block *Block
+}
+
+func (a assignment) ids() (ids []string) {
+	for _, g := range a.slots {
+		ids = append(ids, g.id)
+	}
+	return ids
+}
+
+func (f *fit) assign() (a assignment) {
+	switch {
+	case f.need.count == 0:
+		return a
+	case f.server.Kind == Slurm:
+		return f.assignType()
+	case len(f.need.ids) > 0:
+		for _, id := range f.need.ids {
+			a.slots = append(a.slots, f.slot(id))
+		}
+	default:
+		if a.slots = f.pick(); a.slots == nil {
+			// No one can say which GPUs the work will land on, so only the asker's own word limits its type.
+			if f.need.GPUType != "" {
+				a.block = &f.stocks[0].block
+			}
+			return a
+		}
+	}
+	if !slices.ContainsFunc(a.slots, func(g *slot) bool { return g.kind != a.slots[0].kind }) {
+		a.block = &f.server.Blocks[a.slots[0].block]
+	}
+	return a
+}
+
+// certain reports whether a GPU is known not to be under a hold by count: a later, fresh snapshot shows it idle.
+func (f *fit) certain(g *slot) bool {
+	return !slices.ContainsFunc(f.loose, func(h hold) bool {
+		return (h.kind == "" || h.kind == g.kind) && (g.tier() != idle || h.t >= f.fresh.T)
+	})
+}
+
+func memoryOf(b Block) float64 {
+	if b.MemGB == nil {
+		return math.MaxFloat64
+	}
+	return *b.MemGB
+}
+
+// pick takes idle GPUs before unjudged before busy, of one type where one has enough, smallest first.
+func (f *fit) pick() []*slot {
+	count := f.need.count
+	if count > maxIDs {
+		return nil
+	}
+	order := func(a, b *slot) int {
+		return cmp.Or(cmp.Compare(a.tier(), b.tier()), cmp.Compare(memoryOf(f.server.Blocks[a.block]), memoryOf(f.server.Blocks[b.block])))
+	}
+	for worst := idle; worst <= busy; worst++ {
+		var best, mixed []*slot
+		for _, st := range f.stocks {
+			usable := slices.DeleteFunc(slices.Clone(st.unheld), func(g *slot) bool { return g.tier() > worst || !f.certain(g) })
+			slices.SortStableFunc(usable, order)
+			usable = usable[:min(len(usable), st.free, count)]
+			if len(usable) == count && (best == nil || slices.CompareFunc(usable, best, order) < 0) {
+				best = usable
+			}
+			mixed = append(mixed, usable...)
+		}
+		if best == nil && len(mixed) >= count {
+			slices.SortStableFunc(mixed, order)
+			best = mixed[:count]
+		}
+		if best != nil {
+			return f.inServerOrder(best)
+		}
+	}
+	return nil
+}
+
+func (f *fit) inServerOrder(picked []*slot) (ordered []*slot) {
+	wanted := make(map[*slot]bool, len(picked))
+	for _, g := range picked {
+		wanted[g] = true
+	}
+	for i := range f.slots {
+		if wanted[&f.slots[i]] {
+			ordered = append(ordered, &f.slots[i])
+		}
+	}
+	return ordered
+}
+
+// assignType picks a Slurm type: one with room, idle if the snapshot shows one, smallest first.
+func (f *fit) assignType() assignment {
+	count := f.need.count
+	fitting := slices.DeleteFunc(slices.Clone(f.stocks), func(st *stock) bool { return st.total < count || st.free < count && !f.server.queues })
+	if len(fitting) == 0 {
+		return assignment{}
+	}
+	lacks := func(st *stock) []int {
+		return []int{max(0, count-st.idle), max(0, count-st.maybe), max(0, count-st.free)}
+	}
+	best := slices.MinFunc(fitting, func(a, b *stock) int {
+		return cmp.Or(slices.Compare(lacks(a), lacks(b)), cmp.Compare(memoryOf(a.block), memoryOf(b.block)))
+	})
+	return assignment{block: &best.block}
+}
+
+// Submission is how to submit to a Slurm cluster.
+type Submission struct {
+	Account   string   `json:"account,omitempty"`
+	Partition string   `json:"partition,omitempty"`
+	QOS       string   `json:"qos,omitempty"`
+	Sbatch    []string `json:"sbatch,omitempty"`
+}
+
+// largestNode is the most GPUs that are asked of one node; --gres counts per node, and --gpus per job.
+const largestNode = 8
+
+func (f *fit) submission(a assignment) (s Submission) {
+	if f.server.Kind != Slurm {
+		return s
+	}
+	s.Account = f.server.account
+	kind := ""
+	if b := a.block; b != nil {
+		s.Partition, s.QOS, kind = b.partition, b.qos, b.gresType()
+		if pool := f.stored.pool(*b); pool != nil {
+			kind = pool.name()
+		}
+	}
+	if kind != "" {
+		kind += ":"
+	}
+	for _, flag := range [...][2]string{{"--account=", s.Account}, {"--partition=", s.Partition}, {"--qos=", s.QOS}} {
+		if flag[1] != "" {
+			s.Sbatch = append(s.Sbatch, flag[0]+flag[1])
+		}
+	}
+	if count := f.need.count; count > largestNode {
+		s.Sbatch = append(s.Sbatch, fmt.Sprintf("--gpus=%s%d", kind, count))
+	} else if count > 0 {
+		s.Sbatch = append(s.Sbatch, fmt.Sprintf("--gres=gpu:%s%d", kind, count))
+	}
+	if minutes := int64(math.Ceil(f.need.MinHours * 60)); minutes > 0 {
+		s.Sbatch = append(s.Sbatch, fmt.Sprintf("--time=%02d:%02d:00", minutes/60, minutes%60))
+	}
+	return s
+}

@@ -1,0 +1,139 @@
+package placement
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/core/blob"
+	"github.com/berth/berth/core/capture"
+	"github.com/berth/berth/core/ledger"
+)
+
+// Plan is what a host should look at to learn which open allocations are over. Filled in, it is the evidence.
+type Plan struct {
+	// Files lie below an outputs folder. The host sets Content and Modified of those that exist.
+	Files []RunFile `json:"files,omitempty"`
+	// Clusters are asked with the first of their Queries that works. The host sets Output.
+	Clusters []Cluster `json:"clusters,omitempty"`
+	// Processes are looked up by pid. The host sets Gone or Seen, and sets Observer to its own process.
+	Processes []Sighting      `json:"processes,omitempty"`
+	Observer  *ledger.Process `json:"observer,omitempty"`
+	// UTCOffset is the zone of times that sacct prints without one, in seconds east of UTC.
+	UTCOffset int `json:"utc_offset,omitempty"`
+}
+
+// RunFile is a file in which another program records runs.
+type RunFile struct {
+	// Root is the outputs folder, or "" for the store's own.
+	Root string `json:"root,omitempty"`
+	Path string `json:"path"`
+	// Only, when set, lets the host leave out each line that contains none of these.
+	Only     []string   `json:"only,omitempty"`
+	Content  blob.Bytes `json:"content,omitempty"`
+	Modified float64    `json:"modified,omitempty"`
+}
+
+// Cluster is a Slurm server with linked jobs.
+type Cluster struct {
+	Server  string              `json:"server"`
+	Queries [][]capture.Command `json:"queries,omitempty"`
+	Output  blob.Bytes          `json:"output,omitempty"`
+}
+
+// Sighting is what has a pid now. With neither Gone nor Seen, the host could not tell.
+type Sighting struct {
+	PID  int             `json:"pid"`
+	Gone bool            `json:"gone,omitempty"`
+	Seen *ledger.Process `json:"seen,omitempty"`
+}
+
+// PlanRequest asks what to look at.
+type PlanRequest struct {
+	Machine Machine `json:"machine,omitzero"`
+	// Server says that this machine's sacct speaks for that cluster.
+	Server string `json:"server,omitempty"`
+}
+
+const runLog = "_live/runs.jsonl"
+
+// statusPath is "" where the names would lead out of the outputs folder.
+func statusPath(pkg, run string) string {
+	path := pkg + "/runs/" + run + "/status.json"
+	if strings.ContainsAny(path, "\\\x00") || slices.ContainsFunc(strings.Split(path, "/"), func(part string) bool { return part == "" || part == ".." }) {
+		return ""
+	}
+	return path
+}
+
+// needle is the longest part of a run id that every JSON writer spells the same way.
+func needle(run string) (longest string) {
+	for part := range strings.FieldsFuncSeq(run, func(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune(`"\/<>&'`, r) }) {
+		if len(part) > len(longest) {
+			longest = part
+		}
+	}
+	return longest
+}
+
+// jobID drops the cluster that `sbatch --parsable` appends. It is "" for what is not a job's id.
+func jobID(linked string) string {
+	id, _, _ := strings.Cut(strings.TrimSpace(linked), ";")
+	if id == "" || id[0]-'0' > 9 || strings.Trim(id, "0123456789_+") != "" {
+		return ""
+	}
+	return id
+}
+
+// Plan lists the evidence that would settle the open allocations.
+func (s *Site) Plan(req PlanRequest) (Plan, error) {
+	var p Plan
+	if req.Server != "" {
+		if _, err := s.find(req.Server); err != nil {
+			return p, err
+		}
+	}
+	logs, jobs := map[string]int{}, map[string][]string{}
+	for _, a := range s.open {
+		for _, link := range work(a) {
+			if link.RunID != "" {
+				if _, planned := logs[link.RunsRoot]; !planned {
+					logs[link.RunsRoot], p.Files = len(p.Files), append(p.Files, RunFile{Root: link.RunsRoot, Path: runLog})
+				}
+				log := &p.Files[logs[link.RunsRoot]]
+				log.Only = append(log.Only, needle(link.RunID))
+				if path := statusPath(a.Pkg, link.RunID); path != "" {
+					p.Files = append(p.Files, RunFile{Root: link.RunsRoot, Path: path})
+				}
+			}
+			if id := jobID(link.JobID); id != "" {
+				jobs[a.Server] = append(jobs[a.Server], id)
+			}
+			if link.PID > 0 && link.Process != nil {
+				p.Processes = append(p.Processes, Sighting{PID: link.PID})
+			}
+		}
+	}
+	for _, server := range s.reachableClusters(req) {
+		if ids := jobs[server.Name]; ids != nil {
+			p.Clusters = append(p.Clusters, Cluster{Server: server.Name, Queries: capture.Sacct(ids)})
+		}
+	}
+	return p, nil
+}
+
+// reachableClusters is the one that this machine's sacct speaks for. Job ids repeat from one cluster to the
+// next, so with several registered, and no word of which this is, none is asked.
+func (s *Site) reachableClusters(req PlanRequest) []*Server {
+	notSlurm := func(server *Server) bool { return server.Kind != Slurm }
+	clusters, _ := s.considered(req.Server, nil)
+	if clusters = slices.DeleteFunc(clusters, notSlurm); len(clusters) > 1 {
+		clusters, _ = s.here(req.Machine)
+		clusters = slices.DeleteFunc(clusters, notSlurm)
+	}
+	return clusters
+}
+
+// work is an allocation's links, with the opening entry among them if it names work itself.
+func work(a ledger.Allocation) []ledger.Entry {
+	return slices.DeleteFunc(append([]ledger.Entry{a.Opening()}, a.Links()...), func(e ledger.Entry) bool { return e.RunID == "" && e.JobID == "" && e.PID == 0 })
+}

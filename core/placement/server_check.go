@@ -1,0 +1,114 @@
+package placement
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/core/internal/jsondoc"
+	"github.com/berth/berth/core/internal/sensitive"
+	"github.com/berth/berth/core/internal/shape"
+	"github.com/berth/berth/core/reason"
+)
+
+func isGPUID(id string) bool {
+	return id != "" && len(id) <= 128 && strings.Trim(id, shape.NameCharacters+":/") == ""
+}
+
+// checkServer holds the same rules as schemas/server.schema.json, and those that a schema cannot state.
+func checkServer(c *shape.Checker, server shape.At) {
+	if !c.Object(server, "name", "kind", "status", "control", "gpus", "slurm", "env", "tags", "skill", "start_latency", "notes", "resource_id") {
+		return
+	}
+	c.Require(server, "name", "kind")
+	c.Name(server.Key("name"))
+	c.OneOf(server.Key("kind"), Local, SSH, Slurm)
+	c.OneOf(server.Key("status"), Active, Disabled)
+	if control := server.Key("control"); c.Is(control, jsondoc.Object) {
+		if c.OneOf(control.Key("path"), "direct", "tmux") == "tmux" {
+			c.Require(control, "tmux_session")
+			c.Text(control.Key("tmux_session"))
+		}
+	}
+	checkBlocks(c, server)
+	checkSlurm(c, server.Key("slurm"))
+	c.Is(server.Key("env"), jsondoc.Object)
+	for _, tag := range c.List(server.Key("tags")) {
+		c.Is(tag, jsondoc.String)
+	}
+	c.Is(server.Key("skill"), jsondoc.String)
+	c.Is(server.Key("notes"), jsondoc.String)
+	c.Name(server.Key("resource_id"))
+	c.Whole(server.Key("start_latency"), 0, 1<<31-1)
+	sensitive.Walk(server.Value, func(f sensitive.Found) {
+		if f.Class == sensitive.Secret {
+			c.Fault(shape.Place(server.Pointer()+f.Pointer, f.Offset), CodeSecret, "holds %s; the registry is shared, so keep it in a secret store and write a secret: handle here", f.What)
+		}
+	})
+}
+
+func checkBlocks(c *shape.Checker, server shape.At) {
+	before := len(c.Faults)
+	blocks := c.List(server.Key("gpus"))
+	for _, block := range blocks {
+		if !c.Is(block, jsondoc.Object) {
+			continue
+		}
+		c.Require(block, "type", "count")
+		c.Text(block.Key("type"))
+		c.Text(block.Key("gres").OrAbsent())
+		c.Positive(block.Key("mem_gb").OrAbsent())
+		count := c.Whole(block.Key("count"), 1, MaxGPUs)
+		ids := block.Key("ids").OrAbsent()
+		for _, id := range c.List(ids) {
+			if !isGPUID(id.Scalar()) || id.Is(jsondoc.Number) && strings.Trim(id.Text, "0123456789") != "" {
+				c.Fault(id, reason.InvalidField, "must be a GPU's index or UUID")
+			}
+		}
+		if ids.Is(jsondoc.Array) && count > 0 && len(ids.Items) != count {
+			c.Fault(ids, reason.InvalidField, "lists %d ids, but count is %d", len(ids.Items), count)
+		}
+		for _, why := range c.Members(block.Key("out_of_service").OrAbsent()) {
+			c.Is(why, jsondoc.String)
+		}
+	}
+	if len(c.Faults) == before {
+		checkIDs(c, server, blocks)
+	}
+}
+
+func checkIDs(c *shape.Checker, server shape.At, blocks []shape.At) {
+	s := serverOf(server.Value)
+	if s.fault != "" {
+		c.Fault(server.Key("gpus"), reason.TooLarge, "adds up to more than %d GPUs; split the server", MaxGPUs)
+		return
+	}
+	blockOf := map[string]int{}
+	for _, g := range s.devices() {
+		if _, again := blockOf[g.id]; again {
+			c.Fault(blocks[g.block], reason.InvalidField, "repeats the GPU id %q; give each block its own ids", g.id)
+			return
+		}
+		blockOf[g.id] = g.block
+	}
+	for i, block := range blocks {
+		out := block.Key("out_of_service")
+		if slices.ContainsFunc(out.Fields(), func(m jsondoc.Member) bool { at, ok := blockOf[m.Key]; return !ok || at != i }) {
+			c.Fault(out, reason.InvalidField, "names a GPU id that is not in this block")
+		}
+	}
+}
+
+func checkSlurm(c *shape.Checker, slurm shape.At) {
+	if !c.Is(slurm, jsondoc.Object) {
+		return
+	}
+	c.Is(slurm.Key("account").OrAbsent(), jsondoc.String)
+	c.Is(slurm.Key("queues").OrAbsent(), jsondoc.Bool)
+	c.Positive(slurm.Key("max_hours").OrAbsent())
+	for _, partition := range c.Members(slurm.Key("partitions").OrAbsent()) {
+		if c.Is(partition, jsondoc.Object) {
+			c.Is(partition.Key("partition").OrAbsent(), jsondoc.String)
+			c.Is(partition.Key("qos").OrAbsent(), jsondoc.String)
+		}
+	}
+}

@@ -1,0 +1,250 @@
+package placement
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berth/berth/core/blob"
+	"github.com/berth/berth/core/capture"
+	"github.com/berth/berth/core/internal/jsondoc"
+	"github.com/berth/berth/core/internal/shape"
+	"github.com/berth/berth/core/reason"
+)
+
+const (
+	defaultMaxAge = 600
+	// clockSkew is how far ahead a snapshot may be dated.
+	clockSkew = 60
+)
+
+// Snapshot is what a server's GPUs were doing at one time.
+type Snapshot struct {
+	Server string         `json:"server"`
+	T      float64        `json:"t"`
+	GPUs   []Reading      `json:"gpus"`
+	Pools  []Pool         `json:"pools,omitempty"`
+	Vendor capture.Vendor `json:"vendor,omitempty"`
+}
+
+// Reading is one GPU of a snapshot. What the capture does not give is nil.
+type Reading struct {
+	Index      int      `json:"index"`
+	MemUsedGB  *float64 `json:"mem_used_gb"`
+	MemTotalGB *float64 `json:"mem_total_gb"`
+	Util       *float64 `json:"util"`
+	Free       *bool    `json:"free"`
+	MIG        bool     `json:"mig,omitempty"`
+}
+
+// Pool is a Slurm cluster's GPUs of one type.
+type Pool struct {
+	// Type is nil for GPUs that Slurm knows by no type.
+	Type  *string `json:"type"`
+	Total int     `json:"total"`
+	Free  *int    `json:"free"`
+}
+
+// SnapshotRequest records a capture.
+type SnapshotRequest struct {
+	Server   string     `json:"server"`
+	Capture  blob.Bytes `json:"capture" jsonschema:"The output of nvidia-smi, amd-smi, rocm-smi, sinfo or scontrol show node"`
+	TakenAt  float64    `json:"taken_at,omitempty" jsonschema:"Unix seconds; the default is now"`
+	Modified float64    `json:"modified,omitempty" jsonschema:"When the capture's file was last modified, in Unix seconds"`
+	MaxAge   *float64   `json:"max_age,omitempty" jsonschema:"Seconds for which a snapshot is fresh; the default is 600"`
+}
+
+// Stored is a snapshot and its place in the store.
+type Stored struct {
+	Path string `json:"path"`
+	Snapshot
+}
+
+// Snapshot replaces a server's snapshot.
+func (s *Site) Snapshot(req SnapshotRequest) (Stored, error) {
+	server, err := s.find(req.Server)
+	c, unread := capture.Parse(req.Capture)
+	f := faults(slices.Concat(reason.Of(err), reason.Of(unread)))
+	f.amount("taken_at", req.TakenAt)
+	f.amount("modified", req.Modified)
+	maxAge := f.maxAge(req.MaxAge)
+	switch {
+	case f != nil:
+	case !shape.IsName(server.Name):
+		f.add(CodeServerInvalid, "server", "the name %q cannot be a file's; register the server under a plain name", server.Name)
+	case len(c.Nodes) > 0 && server.Kind != Slurm:
+		f.add(CodeWrongCapture, "capture", "this is a Slurm capture, but %s is a server of kind %s; capture it with: %s", server.Name, server.Kind, s.probes(server)[0])
+	}
+	if f != nil {
+		return Stored{}, reason.Refusal(f)
+	}
+	s.Warnings = append(s.Warnings, c.Warnings...)
+	snap := Snapshot{Server: server.Name, T: cmp.Or(req.TakenAt, min(req.Modified, s.caller.Now), s.caller.Now), GPUs: Readings(c), Pools: Pools(c, server.Blocks)}
+	if c.Vendor == capture.AMD {
+		snap.Vendor = c.Vendor
+	}
+	if !snap.fresh(s.caller.Now, maxAge) {
+		s.warn(CodeStale, "the capture is already stale (%s), so availability stays unknown; capture again, or give its true time with --taken-at", snap.age(s.caller.Now))
+	}
+	s.warnOfDrift(server, &snap)
+	s.Changed.Snapshots = map[string]blob.Bytes{server.Name: document(jsondoc.From(snap))}
+	return Stored{"_resources/snapshots/" + server.Name + ".json", snap}, nil
+}
+
+func (f *faults) maxAge(given *float64) float64 {
+	if given == nil {
+		return defaultMaxAge
+	}
+	f.amount("max_age", *given)
+	return *given
+}
+
+// Readings judges each GPU of a capture.
+func Readings(c capture.Capture) []Reading {
+	gb := func(mib *float64) *float64 {
+		if mib == nil {
+			return nil
+		}
+		return new(tenths(*mib / 1024))
+	}
+	readings := make([]Reading, len(c.GPUs))
+	for i, g := range c.GPUs {
+		r := Reading{Index: g.Index, MemUsedGB: gb(g.UsedMiB), MemTotalGB: gb(g.TotalMiB), Util: g.Util, MIG: g.MIG}
+		switch {
+		case g.MIG || g.Util != nil && *g.Util > 10:
+			r.Free = new(false)
+		case g.UsedMiB != nil && g.TotalMiB != nil && *g.TotalMiB > 0:
+			r.Free = new(*g.UsedMiB*10 <= *g.TotalMiB)
+		}
+		readings[i] = r
+	}
+	return readings
+}
+
+// Pools adds up a Slurm capture by type, within the partition that a block of that type names.
+func Pools(c capture.Capture, blocks []Block) (pools []Pool) {
+	at := map[string]int{}
+	for _, node := range c.Nodes {
+		for _, g := range node.GPUs {
+			i, seen := at[strings.ToLower(g.Type)]
+			if !seen {
+				i, pools = len(pools), append(pools, Pool{Free: new(0)})
+				if at[strings.ToLower(g.Type)] = i; g.Type != "" {
+					pools[i].Type = &g.Type
+				}
+			}
+			p := &pools[i]
+			if k := slices.IndexFunc(blocks, p.matches); k >= 0 && !blocks[k].reaches(node) {
+				continue
+			}
+			switch p.Total += g.Total; {
+			case !node.TakesJobs:
+			case g.Used == nil || p.Free == nil:
+				p.Free = nil
+			default:
+				*p.Free += g.Total - *g.Used
+			}
+		}
+	}
+	return pools
+}
+
+func (b Block) reaches(node capture.Node) bool {
+	return b.partition == "" || len(node.Partitions) == 0 ||
+		slices.ContainsFunc(strings.Split(b.partition, ","), func(name string) bool { return slices.Contains(node.Partitions, name) })
+}
+
+// gresType is Slurm's name for the block's type, which is "" for GPUs that it knows by none.
+func (b Block) gresType() string {
+	name := strings.TrimPrefix(cmp.Or(b.gres, b.Type), "gpu:")
+	if name == "gpu" || name == "untyped" {
+		return ""
+	}
+	return name
+}
+
+func (p Pool) name() string {
+	if p.Type == nil {
+		return ""
+	}
+	return *p.Type
+}
+
+func (p Pool) matches(b Block) bool { return strings.EqualFold(p.name(), b.gresType()) }
+
+func (snap *Snapshot) pool(b Block) *Pool {
+	if snap != nil {
+		if i := slices.IndexFunc(snap.Pools, func(p Pool) bool { return p.matches(b) }); i >= 0 {
+			return &snap.Pools[i]
+		}
+	}
+	return nil
+}
+
+func (s *Site) warnOfDrift(server *Server, snap *Snapshot) {
+	if snap.Pools != nil {
+		for _, b := range server.Blocks {
+			if p := snap.pool(b); p == nil {
+				s.warn(CodeDrift, `the capture has no pool of type %s, so its availability is unknown; if Slurm calls it otherwise, set the block's "gres" to that name ("gpu" for untyped GPUs)`, b.Type)
+			} else if p.Total < b.Count {
+				s.warn(CodeDrift, "drift: the registry gives %s %d of type %s, and the capture %d", server.Name, b.Count, b.Type, p.Total)
+			}
+		}
+		return
+	}
+	var missing, resized []string
+	o, matched, sliced := s.occupy(server, snap), 0, false
+	for _, g := range o.slots {
+		_, err := strconv.Atoi(g.id)
+		switch declared := server.Blocks[g.block].MemGB; {
+		case err != nil:
+			sliced = true
+		case g.reading == nil:
+			missing = append(missing, g.id)
+		default:
+			if matched++; declared != nil && g.reading.MemTotalGB != nil && math.Abs(*declared-*g.reading.MemTotalGB) > *declared/10 {
+				resized = append(resized, "GPU "+g.id+" has "+figure(*g.reading.MemTotalGB)+" GB, not "+figure(*declared))
+			}
+		}
+	}
+	if missing != nil {
+		s.warn(CodeDrift, "drift: the registry gives %s %s, but GPU %s is missing from the capture", server.Name, gpus(len(o.slots)), some(missing))
+	}
+	if matched < len(snap.GPUs) && !sliced {
+		s.warn(CodeDrift, "drift: the capture shows %s that the registry does not give %s", gpus(len(snap.GPUs)-matched), server.Name)
+	}
+	if resized != nil {
+		s.warn(CodeDrift, "drift: on %s, memory differs from the registry: %s", server.Name, some(resized))
+	}
+}
+
+// snapshotOf returns a server's snapshot, fresh or not. A damaged one is no evidence.
+func (s *Site) snapshotOf(server *Server) *Snapshot {
+	data, ok := s.stored.Snapshots[server.Name]
+	if !ok {
+		return nil
+	}
+	doc, err := parseStored(data)
+	snap := &Snapshot{}
+	if err == nil {
+		err = reason.Err(slices.DeleteFunc(reason.Of(jsondoc.Decode(doc, snap)), func(r reason.Reason) bool { return r.Code == reason.UnknownField }))
+	}
+	if err != nil || snap.T <= 0 || snap.T > 1e11 {
+		s.warn(CodeSnapshotDamaged, "the snapshot of %s cannot be read, so its availability is unknown; take a new one", server.Name)
+		return nil
+	}
+	return snap
+}
+
+func (snap *Snapshot) fresh(now, maxAge float64) bool {
+	return snap != nil && now-snap.T <= maxAge && snap.T-now <= clockSkew
+}
+
+func (snap *Snapshot) age(now float64) string {
+	if snap.T-now > clockSkew {
+		return "dated " + duration(snap.T-now) + " ahead"
+	}
+	return duration(max(0, now-snap.T)) + " old"
+}
