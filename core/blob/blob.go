@@ -11,7 +11,8 @@ import (
 )
 
 // Bytes is a JSON string when the content is UTF-8, so that requests stay readable,
-// and {"base64": "…"} when it is not. Either form is read.
+// and {"base64": "…"} when it is not. Either form is read, and so is any other object or list,
+// which stands for its own JSON text.
 type Bytes []byte
 
 // MarshalJSON implements json.Marshaler.
@@ -38,8 +39,10 @@ func (b *Bytes) UnmarshalTree(v *jsondoc.Value) (err error) {
 		*b = Bytes(v.Text)
 	case len(v.Members) == 1 && v.Get("base64").Is(jsondoc.String):
 		*b, err = base64.StdEncoding.DecodeString(v.Get("base64").Text)
+	case v.Is(jsondoc.Object) || v.Is(jsondoc.Array):
+		*b = jsondoc.Style{}.Append(nil, v)
 	default:
-		err = errors.New(`give a string, or {"base64": "…"}`)
+		err = errors.New(`give a string, a JSON document, or {"base64": "…"}`)
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package jsondoc
 
 import (
+	"math"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -27,6 +28,11 @@ func Parse(s string) (*Value, error) {
 // duplicate keys wins, half a surrogate pair becomes U+FFFD, and NaN and the infinities become null.
 func ParseStored(s string) (*Value, error) {
 	return (&parser{s: s, lenient: true}).document()
+}
+
+// ParseOwn reads JSON that the core has just written, whose size its inputs' limits have bounded already.
+func ParseOwn(s string) (*Value, error) {
+	return (&parser{s: s, lenient: true, values: math.MinInt, depth: -MaxDepth}).document()
 }
 
 type parser struct {

@@ -99,7 +99,7 @@ func (v *Value) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON lets a tree stand in a struct that encoding/json reads.
 func (v *Value) UnmarshalJSON(data []byte) error {
-	parsed, err := ParseStored(string(data))
+	parsed, err := ParseOwn(string(data))
 	if err == nil {
 		*v = *parsed
 	}
@@ -110,9 +110,9 @@ func (v *Value) UnmarshalJSON(data []byte) error {
 // validated; one that does not encode is a bug, and panics.
 func From(value any) *Value {
 	data, err := json.Marshal(value)
-	v := &Value{}
+	var v *Value
 	if err == nil {
-		err = v.UnmarshalJSON(data)
+		v, err = ParseOwn(string(data))
 	}
 	if err != nil {
 		panic("jsondoc: " + err.Error())

@@ -1,0 +1,60 @@
+// Package core is berth's engine: every rule, and no IO. A host reads a store into a World, asks an operation
+// for a Decision, makes the decision's Writes durable, and only then reports its Result.
+//
+//	decision, err := core.Allocate.Decide(world, request)
+//
+// Hosts in other languages make the same calls as bytes, through Call.
+package core
+
+import (
+	"github.com/berth/berth/core/blob"
+	"github.com/berth/berth/core/inventory"
+	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
+	"github.com/berth/berth/core/reason"
+)
+
+// World is everything that a decision may depend on. An operation's Info says which parts it reads.
+type World struct {
+	placement.Caller
+	placement.Documents
+	// Ledger is the fold of the whole ledger.
+	Ledger ledger.State `json:"ledger,omitzero"`
+	// Inventory is the files of the data folder.
+	Inventory []inventory.File `json:"inventory,omitempty"`
+
+	// attachment is the bytes after a call's JSON.
+	attachment []byte
+}
+
+// Decision is an operation's answer.
+type Decision[Result any] struct {
+	Result Result `json:"result"`
+	Effects
+}
+
+// Effects is what a decision asks of its host.
+type Effects struct {
+	Warnings []reason.Reason `json:"warnings,omitempty"`
+	Writes   *Writes         `json:"writes,omitempty"`
+	// Replay, when set, means that there is no result yet: the host folds the whole ledger from this
+	// state, and asks again with the outcome as the world's ledger.
+	Replay *ledger.State `json:"replay,omitempty"`
+}
+
+// Writes are to be made under the lock that the world was read under.
+type Writes struct {
+	// Documents replace those of the store; the ones that are empty stay as they are.
+	placement.Documents
+	// CutTail is set when the ledger's unfinished last line must be saved aside and cut off before Append.
+	CutTail bool `json:"cut_tail,omitempty"`
+	// Append goes at the end of the ledger.
+	Append blob.Bytes `json:"append,omitempty"`
+	// Drop is bytes to move out of the ledger, in order.
+	Drop []ledger.Damage `json:"drop,omitempty"`
+}
+
+// IsStoreFault reports whether a refusal is the fault of the store's files, and not of the request.
+func IsStoreFault(r reason.Refusal) bool {
+	return r.Has(ledger.Damaged) || r.Has(placement.CodeRegistryDamaged)
+}

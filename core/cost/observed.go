@@ -1,0 +1,110 @@
+package cost
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/berth/berth/core/internal/jsondoc"
+	"github.com/berth/berth/core/inventory"
+	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/reason"
+)
+
+// Observed is a consumer that the ledger has seen on a resource's servers, at any time.
+type Observed struct {
+	Consumer string  `json:"consumer"`
+	GPUHours float64 `json:"gpu_hours"`
+}
+
+func (b *Books) observed(state ledger.State) map[string][]Observed {
+	times := map[*asset]map[string]float64{}
+	note := func(server, pkg string, time float64) {
+		if a := b.payer[server]; a != nil && pkg != "" {
+			if times[a] == nil {
+				times[a] = map[string]float64{}
+			}
+			times[a][pkg] += time
+		}
+	}
+	for _, r := range state.Readings() {
+		note(r.Server, r.Pkg, r.Time)
+	}
+	for _, a := range state.Allocations() {
+		note(a.Server, a.Pkg, 0)
+	}
+	seen := map[string][]Observed{}
+	for a, byPkg := range times {
+		for _, pkg := range slices.Sorted(maps.Keys(byPkg)) {
+			seen[a.ID] = append(seen[a.ID], Observed{pkg, hours(byPkg[pkg])})
+		}
+	}
+	return seen
+}
+
+// ShowRequest asks for one resource, with its cost over a period.
+type ShowRequest struct {
+	ID string `json:"resource_id"`
+	Period
+}
+
+// Shown is a record, and what the ledger knows of it.
+type Shown struct {
+	inventory.Resource
+	Document          *jsondoc.Value  `json:"record"`
+	Missing           []inventory.Gap `json:"missing"`
+	Servers           []string        `json:"servers"`
+	ObservedConsumers []Observed      `json:"observed_consumers"`
+	// Cost is null while the inventory has errors that could change it.
+	Cost *Report `json:"cost"`
+}
+
+// Show joins one resource to a ledger that was read with the query's Meter.
+func (q *Query) Show(state ledger.State, priced bool) Shown {
+	a, observed := q.byID[q.req.ResourceID], q.observed(state)
+	s := Shown{a.Resource, a.Record, append([]inventory.Gap{}, a.gaps(observed[a.ID])...), append([]string{}, a.servers...), append([]Observed{}, observed[a.ID]...), nil}
+	if priced {
+		s.Cost = new(q.Report(state))
+	}
+	return s
+}
+
+// Gaps is the to-do list.
+type Gaps struct {
+	Gaps []inventory.Gap `json:"gaps"`
+}
+
+// Gaps lists what the records lack, and where they and the ledger disagree.
+func (q *Query) Gaps(state ledger.State) Gaps {
+	gaps, observed := []inventory.Gap{}, q.observed(state)
+	for _, a := range q.assets {
+		gaps = append(gaps, a.gaps(observed[a.ID])...)
+	}
+	for _, u := range q.unpaidServers(nil) {
+		gaps = append(gaps, inventory.Gap{Server: u.Server, Kind: "unrecorded_server", Reason: u.Reason})
+	}
+	return Gaps{gaps}
+}
+
+func (a *asset) gaps(observed []Observed) []inventory.Gap {
+	gaps := a.OwnGaps()
+	for _, o := range observed {
+		if !slices.Contains(a.Consumers.Actual, o.Consumer) {
+			gaps = append(gaps, inventory.Gap{ResourceID: a.ID, Kind: "undeclared_consumer", Name: o.Consumer, File: a.File, Reason: "the ledger saw it, but it is not in consumers.actual"})
+		}
+	}
+	for _, name := range a.Consumers.Actual {
+		if a.gpus > 0 && !slices.ContainsFunc(observed, func(o Observed) bool { return o.Consumer == name }) {
+			gaps = append(gaps, inventory.Gap{ResourceID: a.ID, Kind: "unseen_consumer", Name: name, File: a.File, Reason: "it is in consumers.actual, but the ledger never saw it"})
+		}
+	}
+	return gaps
+}
+
+// Retiring warns of a server whose resource is on its way out.
+func (b *Books) Retiring(server string) []reason.Reason {
+	if a := cmp.Or(b.payer[server], &asset{}); a.Status == inventory.Retiring || a.Status == inventory.Retired {
+		return []reason.Reason{reason.New(inventory.CodeRetiring, "%s is paid for by %s, which is %s; plan to run elsewhere", server, a.ID, a.Status)}
+	}
+	return nil
+}

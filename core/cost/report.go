@@ -1,0 +1,315 @@
+package cost
+
+import (
+	"cmp"
+	"maps"
+	"math/big"
+	"slices"
+	"time"
+
+	"github.com/berth/berth/core/internal/money"
+	"github.com/berth/berth/core/internal/sheet"
+	"github.com/berth/berth/core/inventory"
+	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/reason"
+)
+
+// NoReef is the share of a resource that no reef claims.
+const NoReef = "(no reef)"
+
+// Keys are those of a row. In a row only the ones that were asked for are set; in a request each one filters.
+type Keys struct {
+	ResourceID string `json:"resource_id,omitempty"`
+	Consumer   string `json:"consumer,omitempty"`
+	Reef       string `json:"reef,omitempty"`
+	Owner      string `json:"owner,omitempty"`
+	Provider   string `json:"provider,omitempty"`
+}
+
+var costKeys = []string{"resource_id", "consumer", "reef", "owner", "provider"}
+
+func (k *Keys) field(name string) *string {
+	return [...]*string{&k.ResourceID, &k.Consumer, &k.Reef, &k.Owner, &k.Provider}[slices.Index(costKeys, name)]
+}
+
+// Key returns one of the keys named in Report.By.
+func (k Keys) Key(name string) string { return *k.field(name) }
+
+// Request asks what was spent.
+type Request struct {
+	Period
+	Keys
+	By       []string `json:"by,omitempty" jsonschema:"Any of resource, consumer, reef, owner and provider; the default is resource and consumer"`
+	Forecast bool     `json:"forecast,omitempty" jsonschema:"Run past now, add proposed and ordered resources, and list renewals"`
+	Focus    bool     `json:"focus,omitempty" jsonschema:"Also give the charges as CSV in FOCUS 1.0"`
+}
+
+// Report is a showback.
+type Report struct {
+	Span
+	By   []string `json:"by"`
+	Rows []Row    `json:"rows"`
+	// Totals has one entry for each currency.
+	Totals   []Total   `json:"totals"`
+	Unknown  []Unknown `json:"unknown"`
+	Renewals []Renewal `json:"renewals,omitzero"`
+	Focus    string    `json:"focus,omitempty"`
+}
+
+// Row is one group's cost in one currency.
+type Row struct {
+	Keys
+	GPUHours float64 `json:"gpu_hours"`
+	Amount   string  `json:"amount"`
+	Currency string  `json:"currency"`
+}
+
+// Total is the sum of the rows in one currency, and the part of it that no one used.
+type Total struct {
+	Amount   string `json:"amount"`
+	Idle     string `json:"idle"`
+	Currency string `json:"currency"`
+}
+
+// Unknown is a cost that is not known, and so is in no total.
+type Unknown struct {
+	ResourceID string  `json:"resource_id,omitempty"`
+	Server     string  `json:"server,omitempty"`
+	GPUHours   float64 `json:"gpu_hours"`
+	Reason     string  `json:"reason"`
+}
+
+// Renewal is a contract that is about to renew.
+type Renewal struct {
+	ResourceID string `json:"resource_id"`
+	RenewsOn   string `json:"renews_on"`
+}
+
+func (req Request) keys() []string {
+	by := slices.Clone(req.By)
+	if i := slices.Index(by, "resource"); i >= 0 {
+		by[i] = "resource_id"
+	}
+	if len(by) == 0 {
+		return costKeys[:2]
+	}
+	return by
+}
+
+// A Query is a valid request against some books.
+type Query struct {
+	*Books
+	req Request
+	// end is where the period was asked to end, and to where it does.
+	from, to, end, now int64
+}
+
+// Query checks a request.
+func (b *Books) Query(req Request, now float64) (*Query, error) {
+	from, end, err := req.Bounds(now)
+	q := &Query{b, req, from, end, end, ledger.Millis(now)}
+	if !req.Forecast {
+		q.to = max(from, min(end, q.now))
+	}
+	if req.Reef != "" && req.Reef != NoReef {
+		q.req.Reef = inventory.ReefID(req.Reef)
+	}
+	return q, reason.Err(append(reason.Of(err), checkKeys(req.keys(), costKeys)...))
+}
+
+// Meter is what the ledger must be read with. It starts in 1970, so that it also tells who has ever used a server.
+func (q *Query) Meter() *ledger.Meter {
+	instants := []int64{0, q.from, q.to, q.now}
+	for _, a := range q.assets {
+		if a.servers != nil {
+			instants = append(instants, a.cuts(q.from, q.to, q.now)...)
+		}
+	}
+	return &ledger.Meter{Cuts: ascending(slices.DeleteFunc(instants, func(t int64) bool { return t > q.now })), ByPkg: true}
+}
+
+// Report prices a ledger that was read with the query's Meter.
+func (q *Query) Report(state ledger.State) Report {
+	r := Report{Span: spanOf(q.from, q.to), By: q.req.keys(), Unknown: []Unknown{}}
+	uses, unpaid := map[*asset][]use{}, map[string]float64{}
+	for _, reading := range state.Readings() {
+		if start := state.Meter.Cuts[reading.Span]; start < q.from || start >= q.to {
+			continue
+		} else if a := q.payer[reading.Server]; a != nil {
+			uses[a] = append(uses[a], use{start, cmp.Or(reading.Pkg, unknownKey), reading.Time})
+		} else {
+			unpaid[reading.Server] += reading.Time
+		}
+	}
+	var parts []part
+	for _, a := range q.assets {
+		charges, unknown := q.charges(a, uses[a])
+		parts = append(parts, q.parts(a, charges)...)
+		if unknown.Reason != "" && cmp.Or(q.req.ResourceID, a.ID) == a.ID {
+			r.Unknown = append(r.Unknown, unknown)
+		}
+	}
+	if q.req.ResourceID == "" {
+		r.Unknown = append(r.Unknown, q.unpaidServers(unpaid)...)
+	}
+	r.Rows, r.Totals = group(parts, r.By)
+	if q.req.Forecast {
+		r.Renewals = q.renewals()
+	}
+	if q.req.Focus {
+		r.Focus = q.focus(parts)
+	}
+	return r
+}
+
+func (q *Query) charges(a *asset, uses []use) ([]*charge, Unknown) {
+	unknown := Unknown{ResourceID: a.ID}
+	if a.Status == inventory.Cancelled || !q.req.Forecast && (a.Status == inventory.Proposed || a.Status == inventory.Ordered) {
+		for _, u := range uses {
+			unknown.GPUHours, unknown.Reason = unknown.GPUHours+u.time, "its servers were used, though it is "+a.Status
+		}
+		unknown.GPUHours = hours(unknown.GPUHours)
+		return nil, unknown
+	}
+	b := a.bill(q.from, q.to, q.now, uses)
+	unknown.GPUHours = hours(b.unpriced)
+	switch {
+	case len(a.lines) == 0:
+		unknown.Reason = "its record has no costs"
+	case b.unpriced > 0:
+		unknown.Reason = "its servers were used at a time that no cost line covers"
+	case a.servers == nil && slices.ContainsFunc(a.lines, func(l line) bool { return l.Per == "gpu-hour" && l.from < q.to && l.to > q.from }):
+		unknown.Reason = "it is priced by the GPU-hour, but no server has its resource_id"
+	case a.Status != inventory.Retired && !slices.ContainsFunc(a.lines, func(l line) bool { return l.to >= q.to || l.Per == "once" }):
+		unknown.Reason = "its cost lines end before the period does, though it is " + a.Status
+	}
+	return b.rounded(), unknown
+}
+
+func (q *Query) unpaidServers(used map[string]float64) (unknown []Unknown) {
+	for _, s := range q.servers {
+		why := "the server has no resource_id"
+		if s.ResourceID != "" {
+			why = "the server's resource_id, " + s.ResourceID + ", has no record"
+		}
+		if q.payer[s.Name] == nil {
+			unknown = append(unknown, Unknown{Server: s.Name, GPUHours: hours(used[s.Name]), Reason: why})
+		}
+		delete(used, s.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(used)) {
+		unknown = append(unknown, Unknown{Server: name, GPUHours: hours(used[name]), Reason: "the server is no longer registered"})
+	}
+	return unknown
+}
+
+// A part is the share of a charge that falls to one reef.
+type part struct {
+	charge
+	keys Keys
+}
+
+// parts splits charges among reefs, and only then filters, so that a filter changes no amount.
+func (q *Query) parts(a *asset, charges []*charge) (parts []part) {
+	shares, rest := slices.Clone(a.Shares), big.NewRat(1, 1)
+	var weights []*big.Rat
+	for _, s := range shares {
+		rest.Sub(rest, s.Share)
+	}
+	if rest.Sign() > 0 {
+		shares = append(shares, inventory.Share{Reef: NoReef, Share: rest})
+	}
+	totals := map[string]*big.Int{}
+	for _, c := range charges {
+		totals[c.currency] = new(big.Int).Add(cmp.Or(totals[c.currency], new(big.Int)), c.units)
+	}
+	for i, c := range charges {
+		// Each charge is split by what each reef has yet to take, so that both reefs and consumers sum exactly.
+		if i == 0 || c.currency != charges[i-1].currency {
+			weights = nil
+			for _, s := range shares {
+				weights = append(weights, s.Share)
+			}
+			for k, units := range money.Split(totals[c.currency], weights) {
+				weights[k] = new(big.Rat).SetInt(units)
+			}
+		}
+		for k, units := range money.Split(c.units, weights) {
+			weights[k].Sub(weights[k], new(big.Rat).SetInt(units))
+			share, _ := shares[k].Share.Float64()
+			p := part{*c, Keys{a.ID, c.consumer, shares[k].Reef, cmp.Or(a.Owner, unknownKey), cmp.Or(a.Provider, unknownKey)}}
+			p.units, p.time = units, float64(c.time*share)
+			if !slices.ContainsFunc(costKeys, func(name string) bool { return q.req.Key(name) != "" && q.req.Key(name) != p.keys.Key(name) }) {
+				parts = append(parts, p)
+			}
+		}
+	}
+	return parts
+}
+
+func amount(units *big.Int, currency string) string {
+	decimals, _ := money.Decimals(currency)
+	return money.Format(cmp.Or(units, new(big.Int)), decimals)
+}
+
+func group(parts []part, by []string) ([]Row, []Total) {
+	rows, at := []Row{}, map[Row]int{}
+	sums, totals, idle := map[int]*big.Int{}, map[string]*big.Int{}, map[string]*big.Int{}
+	plus := func(sum, units *big.Int) *big.Int { return new(big.Int).Add(cmp.Or(sum, new(big.Int)), units) }
+	for _, p := range parts {
+		row := Row{Currency: p.currency}
+		for _, name := range by {
+			*row.field(name) = p.keys.Key(name)
+		}
+		if _, seen := at[row]; !seen {
+			at[row], rows = len(rows), append(rows, row)
+		}
+		i := at[row]
+		rows[i].GPUHours += p.time
+		if sums[i], totals[p.currency] = plus(sums[i], p.units), plus(totals[p.currency], p.units); p.consumer == Idle {
+			idle[p.currency] = plus(idle[p.currency], p.units)
+		}
+	}
+	for i, row := range rows {
+		rows[i].GPUHours, rows[i].Amount = hours(row.GPUHours), amount(sums[i], row.Currency)
+	}
+	slices.SortFunc(rows, func(a, b Row) int {
+		for _, name := range by {
+			if c := cmp.Compare(sortable(a.Key(name)), sortable(b.Key(name))); c != 0 {
+				return c
+			}
+		}
+		return cmp.Compare(a.Currency, b.Currency)
+	})
+	sum := []Total{}
+	for _, currency := range slices.Sorted(maps.Keys(totals)) {
+		sum = append(sum, Total{amount(totals[currency], currency), amount(idle[currency], currency), currency})
+	}
+	return rows, sum
+}
+
+// renewals looks from today to 90 days past the period.
+func (q *Query) renewals() []Renewal {
+	first, last := utc(q.now).Format(time.DateOnly), utc(max(q.now, q.to)).AddDate(0, 0, 90).Format(time.DateOnly)
+	due := []Renewal{}
+	for _, a := range q.assets {
+		if a.RenewsOn >= first && a.RenewsOn <= last && a.Status != inventory.Cancelled && a.Status != inventory.Retired {
+			due = append(due, Renewal{a.ID, a.RenewsOn})
+		}
+	}
+	slices.SortStableFunc(due, func(a, b Renewal) int { return cmp.Compare(a.RenewsOn, b.RenewsOn) })
+	return due
+}
+
+// CSV is the rows for a spreadsheet.
+func (r Report) CSV() string {
+	table := [][]string{slices.Concat(r.By, []string{"gpu_hours", "amount", "currency"})}
+	for _, row := range r.Rows {
+		var cells []string
+		for _, name := range r.By {
+			cells = append(cells, row.Key(name))
+		}
+		table = append(table, append(cells, decimal(row.GPUHours), row.Amount, row.Currency))
+	}
+	return sheet.CSV(table)
+}

@@ -1,0 +1,182 @@
+package cost
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/berth/berth/core/internal/sheet"
+	"github.com/berth/berth/core/internal/suggest"
+	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
+	"github.com/berth/berth/core/reason"
+)
+
+// unknownKey stands for a key that the ledger or the record does not give.
+const unknownKey = "(unknown)"
+
+// UsageRequest asks for GPU-hours.
+type UsageRequest struct {
+	Period
+	By     []string `json:"by,omitempty" jsonschema:"Any of pkg, user, server and gpu_type, and one of day, week and month; the default is pkg"`
+	Pkg    string   `json:"pkg,omitempty"`
+	User   string   `json:"user,omitempty"`
+	Server string   `json:"server,omitempty"`
+}
+
+// Usage is GPU-hours, grouped.
+type Usage struct {
+	Span
+	By             []string      `json:"by"`
+	Rows           []UsageRow    `json:"rows"`
+	Servers        []ServerUsage `json:"servers"`
+	GPUHours       float64       `json:"gpu_hours"`
+	FailedGPUHours float64       `json:"failed_gpu_hours"`
+}
+
+// UsageKeys are those of a row. Only the ones that were asked for are set.
+type UsageKeys struct {
+	Day     string `json:"day,omitempty"`
+	Week    string `json:"week,omitempty"`
+	Month   string `json:"month,omitempty"`
+	Pkg     string `json:"pkg,omitempty"`
+	User    string `json:"user,omitempty"`
+	Server  string `json:"server,omitempty"`
+	GPUType string `json:"gpu_type,omitempty"`
+}
+
+func (k *UsageKeys) field(name string) *string {
+	return [...]*string{&k.Day, &k.Week, &k.Month, &k.Pkg, &k.User, &k.Server, &k.GPUType}[slices.Index(usageKeys, name)]
+}
+
+// Key returns one of the keys named in Usage.By.
+func (k UsageKeys) Key(name string) string { return *k.field(name) }
+
+var usageKeys = []string{"day", "week", "month", "pkg", "user", "server", "gpu_type"}
+
+// UsageRow is one group.
+type UsageRow struct {
+	UsageKeys
+	GPUHours       float64 `json:"gpu_hours"`
+	FailedGPUHours float64 `json:"failed_gpu_hours"`
+}
+
+// ServerUsage is how much of a server was booked. The share is null for a server with no GPUs in the registry.
+type ServerUsage struct {
+	Server           string   `json:"server"`
+	GPUHours         float64  `json:"gpu_hours"`
+	CapacityGPUHours float64  `json:"capacity_gpu_hours"`
+	BookedShare      *float64 `json:"booked_share"`
+}
+
+func checkKeys(by, known []string) (against []reason.Reason) {
+	for i, key := range by[:min(len(by), 20)] {
+		if !slices.Contains(known, key) || slices.Index(by, key) < i {
+			against = append(against, reason.New(reason.InvalidField, "by takes each of %s at most once, not %.40q%s", strings.Join(known, ", "), key, suggest.Hint(key, known)).At("/by"))
+		}
+	}
+	return against
+}
+
+func (req UsageRequest) keys() []string {
+	if len(req.By) == 0 {
+		return []string{"pkg"}
+	}
+	return req.By
+}
+
+// Meter is what the ledger must be read with to answer the request.
+func (req UsageRequest) Meter(now float64) (*ledger.Meter, error) {
+	from, to, err := req.Bounds(now)
+	by := req.keys()
+	against := append(reason.Of(err), checkKeys(by, usageKeys)...)
+	units := slices.DeleteFunc(slices.Clone(by), func(key string) bool { return !slices.Contains(usageKeys[:3], key) })
+	if len(units) > 1 {
+		against = append(against, reason.New(reason.InvalidField, "by takes only one of day, week and month").At("/by"))
+	}
+	if against != nil {
+		return nil, against
+	}
+	return &ledger.Meter{
+		Cuts:  cuts(cmp.Or(units...), from, max(from, min(to, ledger.Millis(now)))),
+		ByPkg: req.Pkg != "" || slices.Contains(by, "pkg"), ByUser: req.User != "" || slices.Contains(by, "user"), ByType: slices.Contains(by, "gpu_type"),
+	}, nil
+}
+
+// Report adds up a ledger that was read with the request's Meter.
+func (req UsageRequest) Report(state ledger.State, servers []placement.Server) Usage {
+	instants := state.Meter.Cuts
+	from, to := instants[0], instants[len(instants)-1]
+	u := Usage{Span: spanOf(from, to), By: req.keys(), Rows: []UsageRow{}, Servers: []ServerUsage{}}
+	at, onServer, types := map[UsageKeys]int{}, map[string]float64{}, typesOf(servers, state.Meter.ByType)
+	for _, r := range state.Readings() {
+		if req.Pkg != "" && r.Pkg != req.Pkg || req.User != "" && r.User != req.User || req.Server != "" && r.Server != req.Server {
+			continue
+		}
+		start := utc(instants[r.Span])
+		all := UsageKeys{start.Format(time.DateOnly), floor("week", start).Format(time.DateOnly), start.Format("2006-01"), r.Pkg, r.User, r.Server,
+			strings.ToLower(cmp.Or(r.GPUType, types[r.Server][r.GPUID], types[r.Server][""]))}
+		var keys UsageKeys
+		for _, name := range u.By {
+			*keys.field(name) = cmp.Or(all.Key(name), unknownKey)
+		}
+		if _, seen := at[keys]; !seen {
+			at[keys], u.Rows = len(u.Rows), append(u.Rows, UsageRow{UsageKeys: keys})
+		}
+		row := &u.Rows[at[keys]]
+		row.GPUHours, row.FailedGPUHours = row.GPUHours+r.Time, row.FailedGPUHours+r.Failed
+		u.GPUHours, u.FailedGPUHours = u.GPUHours+r.Time, u.FailedGPUHours+r.Failed
+		onServer[r.Server] += r.Time
+	}
+	for i, row := range u.Rows {
+		u.Rows[i].GPUHours, u.Rows[i].FailedGPUHours = hours(row.GPUHours), hours(row.FailedGPUHours)
+	}
+	u.GPUHours, u.FailedGPUHours = hours(u.GPUHours), hours(u.FailedGPUHours)
+	slices.SortFunc(u.Rows, func(a, b UsageRow) int {
+		return cmp.Or(cmp.Compare(a.Day, b.Day), cmp.Compare(a.Week, b.Week), cmp.Compare(a.Month, b.Month), cmp.Compare(b.GPUHours, a.GPUHours),
+			cmp.Compare(a.Pkg, b.Pkg), cmp.Compare(a.User, b.User), cmp.Compare(a.Server, b.Server), cmp.Compare(a.GPUType, b.GPUType))
+	})
+	for _, s := range servers {
+		row := ServerUsage{Server: s.Name, GPUHours: hours(onServer[s.Name]), CapacityGPUHours: hours(float64(s.GPUCount()) * float64(to-from))}
+		if row.CapacityGPUHours > 0 {
+			row.BookedShare = new(math.Round(row.GPUHours/row.CapacityGPUHours*1e6) / 1e6)
+		}
+		if req.Server == "" || req.Server == s.Name {
+			u.Servers = append(u.Servers, row)
+		}
+	}
+	return u
+}
+
+// typesOf gives each server's types by GPU id, and under "" its only type, if it has only one.
+func typesOf(servers []placement.Server, wanted bool) map[string]map[string]string {
+	types := map[string]map[string]string{}
+	for _, s := range servers {
+		if !wanted || len(s.Blocks) == 0 {
+			continue
+		}
+		types[s.Name] = s.Types()
+		if !slices.ContainsFunc(s.Blocks, func(b placement.Block) bool { return !strings.EqualFold(b.Type, s.Blocks[0].Type) }) {
+			types[s.Name][""] = s.Blocks[0].Type
+		}
+	}
+	return types
+}
+
+func decimal(f float64) string { return strconv.FormatFloat(f, 'f', -1, 64) }
+
+// CSV is the rows for a spreadsheet.
+func (u Usage) CSV() string {
+	table := [][]string{slices.Concat(u.By, []string{"gpu_hours", "failed_gpu_hours"})}
+	for _, row := range u.Rows {
+		var cells []string
+		for _, name := range u.By {
+			cells = append(cells, row.Key(name))
+		}
+		table = append(table, append(cells, decimal(row.GPUHours), decimal(row.FailedGPUHours)))
+	}
+	return sheet.CSV(table)
+}

@@ -1,0 +1,72 @@
+package inventory
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/core/internal/suggest"
+	"github.com/berth/berth/core/reason"
+)
+
+// ListRequest keeps the resources that match all that is set.
+type ListRequest struct {
+	Status   string `json:"status,omitempty"`
+	Reef     string `json:"reef,omitempty"`
+	Owner    string `json:"owner,omitempty"`
+	Consumer string `json:"consumer,omitempty" jsonschema:"A potential or an actual consumer"`
+}
+
+// ReefID accepts a reef's name with or without its prefix.
+func ReefID(name string) string { return "reef-" + strings.TrimPrefix(name, "reef-") }
+
+// List filters the resources.
+func (p *Portfolio) List(req ListRequest) ([]Resource, error) {
+	var against []reason.Reason
+	if req.Status != "" && !slices.Contains(statuses, req.Status) {
+		against = append(against, reason.New(reason.InvalidField, "status must be one of %s%s", strings.Join(statuses, ", "), suggest.Hint(req.Status, statuses)).At("/status"))
+	}
+	reef := ReefID(req.Reef)
+	if req.Reef != "" && p.views[reef] == nil {
+		against = append(against, reason.New(CodeUnknownReef, "%s has no view%s", reef, p.hint(reef)).At("/reef"))
+	}
+	return slices.DeleteFunc(p.Resources(), func(r Resource) bool {
+		return req.Status != "" && r.Status != req.Status || req.Owner != "" && r.Owner != req.Owner || req.Reef != "" && !slices.Contains(r.Reefs, reef) ||
+			req.Consumer != "" && !slices.Contains(slices.Concat(r.Consumers.Potential, r.Consumers.Actual), req.Consumer)
+	}), reason.Err(against)
+}
+
+// Gap is one item of the to-do list.
+type Gap struct {
+	ResourceID string `json:"resource_id,omitempty"`
+	Server     string `json:"server,omitempty"`
+	// Kind is decision, operational_ref, credential_handle, undeclared_consumer, unseen_consumer or unrecorded_server.
+	Kind   string `json:"kind"`
+	Name   string `json:"name,omitempty"`
+	Reason string `json:"reason"`
+	File   string `json:"file,omitempty"`
+}
+
+// OwnGaps is what the record itself says is missing. A 0.2 record lacks what migration would leave as gaps.
+func (r Resource) OwnGaps() (gaps []Gap) {
+	record := r.Record
+	if record.Get("schema_version").Str() == "0.2" {
+		record = upgraded(record)
+	}
+	switch decision := record.Get("decision"); {
+	case decision.Get("status").Str() == "gap":
+		gaps = append(gaps, Gap{Kind: "decision", Reason: decision.Get("reason").Str()})
+	case decision.Get("status").Str() == "proposed" && r.Status != Cancelled:
+		gaps = append(gaps, Gap{Kind: "decision", Reason: "proposed, and not yet decided"})
+	}
+	for _, kind := range [...]string{"operational_ref", "credential_handle"} {
+		for _, entry := range record.Get(kind + "s").Elements() {
+			if why := entry.Get("gap"); why != nil {
+				gaps = append(gaps, Gap{Kind: kind, Name: entry.Get("name").Str(), Reason: why.Str()})
+			}
+		}
+	}
+	for i := range gaps {
+		gaps[i].ResourceID, gaps[i].File = r.ID, r.File
+	}
+	return gaps
+}

@@ -1,0 +1,221 @@
+package inventory
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/core/internal/jsondoc"
+	"github.com/berth/berth/core/internal/money"
+	"github.com/berth/berth/core/internal/shape"
+	"github.com/berth/berth/core/reason"
+)
+
+// The life of a resource.
+const (
+	Proposed  = "proposed"
+	Ordered   = "ordered"
+	Active    = "active"
+	Retiring  = "retiring"
+	Retired   = "retired"
+	Cancelled = "cancelled"
+)
+
+var (
+	statuses = []string{Proposed, Ordered, Active, Retiring, Retired, Cancelled}
+	facets   = []string{"description", "decision", "operational_refs", "credential_handles", "consumers"}
+	// commonFields mean the same in 0.2 and 0.3.
+	commonFields = []string{"$schema", "schema_version", "resource_id", "name", "kind", "provider", "owner", "status",
+		"costs", "renews_on", "depends_on", "links", "external_ids", "workload_ids", "waivers", "extra"}
+	resourceFields = slices.Concat(commonFields, facets)
+)
+
+func (d *document) isOld() bool { return d.root.Get("schema_version").Str() == "0.2" }
+
+// checkResource holds the rules of schemas/resource-0.*.schema.json, and those of one file that a schema cannot state.
+func (d *document) checkResource() {
+	r := d.root
+	if !d.Is(r, jsondoc.Object) {
+		return
+	}
+	d.Require(r, "schema_version", "resource_id", "name", "kind", "status")
+	if version := r.Key("schema_version"); d.Is(version, jsondoc.String) {
+		d.OneOf(version, "0.3", "0.2")
+	}
+	if d.isOld() {
+		d.checkOld()
+	} else {
+		d.Object(r, resourceFields...)
+		d.Require(r, facets...)
+		for _, facet := range facets {
+			d.checkFacet(r.Key(facet), facet)
+		}
+	}
+	d.Name(r.Key("resource_id"))
+	for _, key := range [...]string{"$schema", "name", "kind", "provider", "owner"} {
+		d.Text(r.Key(key))
+	}
+	d.Date(r.Key("renews_on"))
+	d.names(r.Key("workload_ids"))
+	for _, id := range d.List(r.Key("depends_on")) {
+		d.Name(id)
+	}
+	d.checkPointers()
+	d.Is(r.Key("extra"), jsondoc.Object)
+	d.checkWaivers()
+	status := d.OneOf(r.Key("status"), statuses...)
+	for _, line := range d.List(r.Key("costs")) {
+		d.checkCost(line, status)
+	}
+	d.checkStatus(status)
+}
+
+func (d *document) checkOld() {
+	d.Fault(d.root.Key("schema_version"), CodeOldSchema, "is 0.2, which stays valid and can be migrated").Hint = "run `berth inventory migrate`"
+	for _, m := range d.root.Members {
+		if lower := strings.ToLower(m.Key); lower != m.Key && (slices.Contains(commonFields, lower) || slices.Contains(facets, lower) && d.root.Get(lower) != nil) {
+			d.Fault(d.root.Key(m.Key), CodeSchema, "is %q in another letter case", lower).Hint = "keep only the key in lower case"
+		}
+	}
+}
+
+func (d *document) checkPointers() {
+	for _, link := range d.List(d.root.Key("links")) {
+		if d.Is(link, jsondoc.String) && !strings.HasPrefix(link.Text, "https://") && !strings.HasPrefix(link.Text, "http://") {
+			d.Fault(link, CodeSchema, "must be the URL of a document").Hint = "start it with https://"
+		}
+	}
+	ids := d.root.Key("external_ids")
+	values := ids.Each()
+	if !ids.Is(jsondoc.Array) {
+		values = d.Members(ids)
+	}
+	for _, id := range values {
+		d.Text(id)
+	}
+}
+
+func (d *document) checkFacet(at shape.At, facet string) {
+	switch facet {
+	case "description":
+		d.Text(at)
+	case "decision":
+		d.checkDecision(at)
+	case "operational_refs":
+		d.checkEntries(at, "reef")
+	case "credential_handles":
+		d.checkEntries(at, "secret")
+	case "consumers":
+		if d.Object(at, "potential", "actual") {
+			d.Require(at, "potential", "actual")
+			d.names(at.Key("potential"))
+			d.names(at.Key("actual"))
+		}
+	}
+}
+
+func (d *document) names(at shape.At) {
+	seen := map[string]bool{}
+	for _, name := range d.List(at) {
+		if d.Text(name) && seen[name.Text] {
+			d.Fault(name, CodeSchema, "repeats an earlier name").Hint = "list each name once"
+		}
+		seen[name.Str()] = true
+	}
+}
+
+func (d *document) checkDecision(at shape.At) {
+	if !d.Object(at, "status", "by", "date", "rationale", "reason", "alternatives") {
+		return
+	}
+	d.Require(at, "status")
+	switch d.OneOf(at.Key("status"), "approved", "rejected", "proposed", "gap") {
+	case "approved", "rejected":
+		d.Require(at, "by", "date", "rationale")
+	case "gap":
+		d.Require(at, "reason")
+	}
+	d.Text(at.Key("by"))
+	d.Text(at.Key("rationale"))
+	d.Text(at.Key("reason"))
+	d.Date(at.Key("date"))
+	for _, alternative := range d.List(at.Key("alternatives")) {
+		if !alternative.Is(jsondoc.Object) {
+			d.Text(alternative)
+		}
+	}
+}
+
+func (d *document) checkEntries(at shape.At, scheme string) {
+	const hint = `give "ref", or "gap" with why it is missing, or "none" with why none is needed`
+	entries := d.List(at)
+	if at.Is(jsondoc.Array) && len(entries) == 0 {
+		d.Fault(at, CodeSchema, "needs at least one entry").Hint = `add one with a "name", and ` + hint
+	}
+	for _, entry := range entries {
+		if !d.Object(entry, "name", "ref", "gap", "none") {
+			continue
+		}
+		d.Require(entry, "name")
+		d.Text(entry.Key("name"))
+		d.Text(entry.Key("gap"))
+		d.Text(entry.Key("none"))
+		if len(slices.DeleteFunc([]string{"ref", "gap", "none"}, func(key string) bool { return entry.Get(key) == nil })) != 1 {
+			d.Fault(entry, CodeSchema, "must have exactly one of ref, gap and none").Hint = hint
+		}
+		if ref := entry.Key("ref"); d.Is(ref, jsondoc.String) {
+			if parsed, ok := parseRef(ref.Text); !ok || parsed.Scheme != scheme {
+				d.Fault(ref, CodeBadRef, "is not a %s: reference", scheme).Hint = map[string]string{
+					"reef": "write reef:<reef>/<path>[#<attribute>]", "secret": "write secret:<scope>/<path>[#<field>]",
+				}[scheme] + ", with no empty or .. segment and no space"
+			}
+		}
+	}
+}
+
+func (d *document) checkCost(line shape.At, status string) {
+	if !d.Object(line, "amount", "currency", "per", "months", "from", "to", "label") {
+		return
+	}
+	d.Require(line, "amount", "currency", "per", "from")
+	if _, ok := money.Parse(line.Get("amount").Str()); !ok && line.Get("amount") != nil {
+		d.Fault(line.Key("amount"), CodeSchema, "must be a decimal in a string").Hint = `write it as "14.60": in quotes, with a point, and no sign or grouping`
+	}
+	if _, ok := money.Decimals(line.Get("currency").Str()); !ok && line.Get("currency") != nil {
+		d.Fault(line.Key("currency"), CodeSchema, "must be an ISO 4217 code").Hint = "write it in capitals, such as EUR or USD"
+	}
+	per := d.OneOf(line.Key("per"), "hour", "day", "month", "year", "gpu-hour", "once")
+	if d.Whole(line.Key("months"), 1, 1200); per == "once" {
+		d.Require(line, "months")
+	} else if per != "" && line.Get("months") != nil {
+		d.Fault(line.Key("months"), CodeSchema, `goes only with "per": "once"`).Hint = `remove it, or end the line with "to"`
+	}
+	d.Is(line.Key("label"), jsondoc.String)
+	from, hasFrom := d.Date(line.Key("from"))
+	if to, hasTo := d.Date(line.Key("to")); hasFrom && hasTo && !to.After(from) {
+		d.Fault(line.Key("to"), reason.InvalidField, "must come after from").Hint = "to is the first day that the line does not cover"
+	}
+	if status == Retired && line.Get("to") == nil && per != "" && per != "once" && per != "gpu-hour" {
+		d.Fault(line, CodeOpenEndedCost, "goes on for ever, though the resource is retired").Hint = `add "to" with the day that billing stopped`
+	}
+}
+
+func (d *document) decision() string { return d.root.Get("decision").Get("status").Str() }
+
+const approvalHint = `record who approved it: "decision": {"status": "approved", "by": …, "date": …, "rationale": …}`
+
+func (d *document) checkStatus(status string) {
+	at := d.root.Key("status")
+	switch decision := d.decision(); {
+	case status == Ordered && decision != "approved":
+		d.Fault(at, CodeDecisionRequired, "is ordered, which needs an approved decision").Hint = approvalHint
+	case d.isOld():
+		if status == Ordered {
+			d.checkDecision(d.root.Key("decision"))
+		}
+	case (status == Active || status == Retiring || status == Retired) && (decision == "proposed" || decision == "rejected"):
+		d.Fault(at, CodeDecisionRequired, "is %s, which needs an approved decision or a gap", status).Hint = approvalHint + `, or, if it was found running, {"status": "gap", "reason": …}`
+	}
+	if actual := d.root.Key("consumers").Key("actual"); !d.isOld() && (status == Proposed || status == Ordered) && len(actual.Elements()) > 0 {
+		d.Fault(actual, CodeEarlyConsumer, "is not empty, but nothing can use a resource that is only %s", status).Hint = "list them under potential, or set the status to active"
+	}
+}

@@ -1,0 +1,224 @@
+package inventory
+
+import (
+	"cmp"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/core/blob"
+	"github.com/berth/berth/core/internal/jsondoc"
+	"github.com/berth/berth/core/internal/sensitive"
+	"github.com/berth/berth/core/internal/suggest"
+	"github.com/berth/berth/core/internal/text"
+	"github.com/berth/berth/core/reason"
+)
+
+// MaxSheetBytes is the size of the largest CSV.
+const MaxSheetBytes = 16 << 20
+
+// ImportRequest turns a spreadsheet into records.
+type ImportRequest struct {
+	CSV       blob.Bytes `json:"csv"`
+	Overwrite bool       `json:"overwrite,omitempty" jsonschema:"Replace records that exist and differ"`
+}
+
+// Imported is the files to write, all or none. The core writes nothing.
+type Imported struct {
+	Files     []File   `json:"files"`
+	Unchanged []string `json:"unchanged"`
+}
+
+type importer struct {
+	reader *csv.Reader
+	// header has each cell's index in columns, restIndex, or -1 for a column with no name.
+	header  []int
+	titles  []string
+	row     int
+	against []reason.Reason
+}
+
+const restIndex = len(columns)
+
+func (im *importer) fault(code reason.Code, row int, column, format string, args ...any) {
+	if len(im.against) < 50 {
+		im.against = append(im.against, reason.New(code, "row %d, column %s: %s", row, column, sensitive.Redact(fmt.Sprintf(format, args...))))
+	}
+}
+
+// Import reads a row for each record, and checks them together with the records that exist.
+func (p *Portfolio) Import(req ImportRequest) (Imported, error) {
+	out := Imported{[]File{}, []string{}}
+	im, err := openSheet(req.CSV)
+	if err != nil {
+		return out, err
+	}
+	rows := map[string]int{}
+	for record := im.next(); record != nil && len(im.against) < 50; record = im.next() {
+		id := record.Get("resource_id").Str()
+		file, old := File{recordPath(id), []byte(layOut(record))}, p.records[id]
+		if old != nil {
+			file.Path = old.path
+		}
+		switch key := strings.ToLower(file.Path); {
+		case rows[key] > 0 && id != "":
+			im.fault(CodeDuplicateID, im.row, "resource_id", "%q is also the id in row %d", id, rows[key])
+		case len(rows) >= MaxFiles:
+			return out, reason.Refuse(reason.TooLarge, "the sheet has more than %d rows", MaxFiles)
+		case old != nil && same(old.root.Value, record):
+			out.Unchanged, rows[key] = append(out.Unchanged, id), im.row
+		case old != nil && !req.Overwrite:
+			im.fault(CodeRecordExists, im.row, "resource_id", "%s exists and differs; give --overwrite to replace it", old.path)
+		case old == nil && p.at(file.Path) != nil:
+			im.fault(CodeRecordExists, im.row, "resource_id", "%s holds another resource; rename that file", p.at(file.Path).path)
+		default:
+			out.Files, rows[key] = append(out.Files, file), im.row
+		}
+	}
+	if len(rows) == 0 && im.against == nil {
+		return out, reason.Refuse(CodeBadCell, "the sheet has a header but no rows")
+	}
+	im.checkWith(p, out.Files, rows)
+	return out, reason.Err(im.against)
+}
+
+func (im *importer) checkWith(p *Portfolio, files []File, rows map[string]int) {
+	all, fresh := slices.Clone(files), map[string]bool{}
+	for _, file := range files {
+		fresh[file.Path] = true
+	}
+	for _, d := range p.documents {
+		if !fresh[d.path] {
+			all = append(all, File{d.path, []byte(d.source)})
+		}
+	}
+	// A cell that could not be read would be reported again as missing.
+	unread := len(im.against) > 0
+	for _, f := range Load(all).findings() {
+		if fresh[f.File] && f.Severity == Error && (!unread || f.Code != CodeSchema) {
+			name := restColumn
+			if i := slices.IndexFunc(columns[:], func(c column) bool {
+				return strings.HasPrefix(f.Pointer+"/", c.pointer()+"/") || strings.HasPrefix(c.pointer(), f.Pointer+"/")
+			}); i >= 0 {
+				name = im.title(i)
+			}
+			im.fault(f.Code, rows[strings.ToLower(f.File)], name, "%s (%s)", f.Message, f.Hint)
+		}
+	}
+}
+
+// title is a column's name as the sheet spells it.
+func (im *importer) title(index int) string {
+	if at := slices.Index(im.header, index); at >= 0 {
+		return im.titles[at]
+	}
+	return columnNames()[index]
+}
+
+func columnIndex(title string) int {
+	name := strings.NewReplacer(" ", "_", "-", "_", ".", "_", "\u00a0", "_").Replace(strings.ToLower(strings.TrimSpace(title)))
+	if name == restColumn {
+		return restIndex
+	}
+	return slices.IndexFunc(columns[:], func(c column) bool {
+		return c.name == name || name != "" && strings.Contains(" "+c.aliases, " "+name+" ")
+	})
+}
+
+// openSheet finds the separator and the header, which is the first row with several known columns.
+func openSheet(data []byte) (*importer, error) {
+	if len(data) > MaxSheetBytes {
+		return nil, reason.Refuse(reason.TooLarge, "the sheet is larger than %d MiB; split it", MaxSheetBytes>>20)
+	}
+	source, err := text.Decode(data)
+	if err != nil {
+		return nil, err
+	}
+	source = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source)
+	for _, separator := range ",;\t|" {
+		im := &importer{reader: csv.NewReader(strings.NewReader(source))}
+		im.reader.Comma, im.reader.FieldsPerRecord, im.reader.TrimLeadingSpace = separator, -1, separator != '\t'
+		for range 20 {
+			im.titles, _ = im.reader.Read()
+			im.header = nil
+			for _, title := range im.titles[:min(len(im.titles), 1000)] {
+				im.header = append(im.header, columnIndex(title))
+			}
+			if len(slices.DeleteFunc(slices.Clone(im.header), func(i int) bool { return i < 0 })) >= 2 {
+				im.checkHeader()
+				return im, reason.Err(im.against)
+			}
+		}
+	}
+	return nil, reason.Refuse(CodeBadCell, "the sheet has no header row; it needs at least the columns resource_id, name, kind and status")
+}
+
+func (im *importer) checkHeader() {
+	im.row, _ = im.reader.FieldPos(0)
+	for at, index := range im.header {
+		title := sensitive.Redact(strings.TrimSpace(im.titles[at]))
+		switch im.titles[at] = title; {
+		case index < 0 && title != "":
+			im.fault(reason.UnknownField, im.row, title, "no such column%s; rename or remove it", suggest.Hint(title, columnNames()))
+		case index >= 0 && slices.Index(im.header, index) < at:
+			im.fault(reason.DuplicateKey, im.row, title, "repeats the column %s; keep one", im.title(index))
+		}
+	}
+}
+
+// next returns the record of the next row that is not empty, or nil.
+func (im *importer) next() *jsondoc.Value {
+	for {
+		cells, err := im.reader.Read()
+		if bad, ok := errors.AsType[*csv.ParseError](err); ok {
+			im.fault(CodeBadCell, bad.StartLine, fmt.Sprint(len(cells)+1), `%s; put the cell in quotes, and double each quote inside it`, bad.Err)
+		}
+		if err != nil {
+			return nil
+		}
+		if strings.TrimSpace(strings.Join(cells, "")) != "" && !slices.Equal(cells, im.titles) {
+			im.row, _ = im.reader.FieldPos(0)
+			return im.record(cells)
+		}
+	}
+}
+
+func (im *importer) record(cells []string) *jsondoc.Value {
+	byColumn := make([]string, restIndex+1)
+	for at, cell := range cells {
+		if cell = tidy(cell); at < len(im.header) && im.header[at] >= 0 {
+			byColumn[im.header[at]] = cell
+		} else if cell != "" {
+			im.fault(CodeBadCell, im.row, fmt.Sprint(at+1), "the cell has no column name above it; if a value holds the separator, put it in quotes")
+		}
+	}
+	record := object("schema_version", "0.3")
+	for i, c := range &columns {
+		if byColumn[i] == "" {
+			continue
+		}
+		v, err := c.value(byColumn[i], im.reader.Comma == ',')
+		if err != nil {
+			im.fault(CodeBadCell, im.row, im.title(i), "%.60q %s", sensitive.Redact(byColumn[i]), err)
+			continue
+		}
+		record = c.set(record, v)
+	}
+	rest, err := jsondoc.Parse(cmp.Or(byColumn[restIndex], "{}"))
+	if err != nil || !rest.Is(jsondoc.Object) || len(rest.Members) > 1000 {
+		im.fault(CodeBadCell, im.row, restColumn, "the cell must be a JSON object of further fields")
+		rest = nil
+	}
+	for _, m := range rest.Fields() {
+		if m.Key != "schema_version" && record.Get(m.Key) != nil {
+			im.fault(CodeBadCell, im.row, restColumn, "%s is given both here and in its own column; keep one", m.Key)
+		}
+		record = record.With(m.Key, m.Value)
+	}
+	if record.Get("schema_version").Str() != "0.3" {
+		return record
+	}
+	return withGaps(record, "not in the imported sheet")
+}

@@ -1,0 +1,195 @@
+package inventory
+
+import (
+	"math/big"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/berth/berth/core/internal/jsondoc"
+	"github.com/berth/berth/core/internal/money"
+	"github.com/berth/berth/core/internal/sensitive"
+	"github.com/berth/berth/core/reason"
+)
+
+// Portfolio is a data folder, checked.
+type Portfolio struct {
+	documents      []*document
+	records, views map[string]*document
+	paths          map[string]*document
+	ids            []string
+	shares         map[string][]Share
+	// partial is set when the files are not the whole folder, so that an id may be missing without fault.
+	partial bool
+	hints   int
+}
+
+// Share is the part of a resource that a reef claims.
+type Share struct {
+	Reef  string
+	Share *big.Rat
+}
+
+// Load reads and checks a whole data folder. Faults do not stop it; they become findings.
+func Load(files []File) *Portfolio { return load(files, false) }
+
+func load(files []File, partial bool) *Portfolio {
+	p := &Portfolio{records: map[string]*document{}, views: map[string]*document{}, shares: map[string][]Share{}, partial: partial}
+	for _, file := range files {
+		p.documents = append(p.documents, read(file))
+	}
+	slices.SortStableFunc(p.documents, func(a, b *document) int { return strings.Compare(a.path, b.path) })
+	p.index()
+	p.checkAcross()
+	return p
+}
+
+func (p *Portfolio) findings() (all []Finding) {
+	if len(p.documents) == 0 {
+		return []Finding{{Severity: Error, Code: CodeNoInventory, Message: "the data folder is missing, or has no resources/*.json or reefs/*.json",
+			Hint: "name the folder with --data or BERTH_DATA, or start one with `berth inventory new ID`"}}
+	}
+	for _, d := range p.documents {
+		all = append(all, d.findings()...)
+	}
+	return all
+}
+
+// Unsound is the errors that could change a sum or hide a record. An inline endpoint, say, could not.
+func (p *Portfolio) Unsound() []reason.Reason {
+	return errorsOf(p.findings(), CodeInlineEndpoint, CodeBadRef, CodeUnknownReef, CodeDecisionRequired, CodeDependencyCycle)
+}
+
+// ValidateRequest says how to validate.
+type ValidateRequest struct {
+	Strict  bool     `json:"strict,omitempty" jsonschema:"Fail on warnings too"`
+	Only    []string `json:"only,omitempty" jsonschema:"Report only on the files with these paths"`
+	Partial bool     `json:"partial,omitempty" jsonschema:"The files are not a whole data folder, so an unknown id is no fault"`
+	Base    []File   `json:"base,omitempty" jsonschema:"The data folder as it was, for the rules on changes"`
+}
+
+// Payer is a registered server that names a resource.
+type Payer struct{ Server, ResourceID string }
+
+// Validate reports everything that is wrong, in one pass.
+func Validate(files []File, req ValidateRequest, servers []Payer) Report {
+	p := load(files, req.Partial)
+	deleted := p.checkChanges(req.Base)
+	findings, count := p.findings(), len(files)
+	if req.Only != nil {
+		wanted := map[string]bool{}
+		for _, path := range req.Only {
+			wanted[path] = true
+		}
+		findings, count = slices.DeleteFunc(findings, func(f Finding) bool { return f.File != "" && !wanted[f.File] }), len(wanted)
+	}
+	for _, s := range servers {
+		if p.records[s.ResourceID] == nil && len(files) > 0 && !req.Partial && req.Only == nil {
+			findings = append(findings, Finding{"servers.json", 0, 0, "/resource_id", Error, CodeUnknownResource,
+				"the server " + s.Server + " is paid for by " + s.ResourceID + ", which has no record" + p.hint(s.ResourceID),
+				"register it again with the right resource_id, or run `berth inventory new " + s.ResourceID + "`"})
+		}
+	}
+	return NewReport(count, append(findings, deleted...), req.Strict)
+}
+
+// Resource is a record at a glance. Whatever in the record is a secret is redacted.
+type Resource struct {
+	ID        string    `json:"resource_id"`
+	Name      string    `json:"name"`
+	Kind      string    `json:"kind"`
+	Status    string    `json:"status"`
+	Provider  string    `json:"provider,omitempty"`
+	Owner     string    `json:"owner,omitempty"`
+	Decision  string    `json:"decision"`
+	Consumers Consumers `json:"consumers"`
+	Reefs     []string  `json:"reefs"`
+	RenewsOn  string    `json:"renews_on,omitempty"`
+	Gaps      int       `json:"gaps"`
+	File      string    `json:"file"`
+
+	Record *jsondoc.Value `json:"-"`
+	Shares []Share        `json:"-"`
+}
+
+// Consumers are who might use a resource, and who does.
+type Consumers struct {
+	Potential []string `json:"potential"`
+	Actual    []string `json:"actual"`
+}
+
+func texts(list *jsondoc.Value) []string {
+	out := []string{}
+	for _, item := range list.Elements() {
+		out = append(out, item.Str())
+	}
+	return out
+}
+
+// Resources is every record that parses, by id.
+func (p *Portfolio) Resources() []Resource {
+	all := []Resource{}
+	for _, d := range p.documents {
+		if !d.isView && d.idField().Str() != "" {
+			all = append(all, p.resource(d))
+		}
+	}
+	slices.SortStableFunc(all, func(a, b Resource) int { return strings.Compare(a.ID, b.ID) })
+	return all
+}
+
+// Find returns one record.
+func (p *Portfolio) Find(id string) (Resource, error) {
+	switch d := p.records[id]; {
+	case len(p.documents) == 0:
+		return Resource{}, reason.Err(p.Unsound())
+	case d == nil:
+		return Resource{}, reason.Refuse(CodeUnknownResource, "no resource %q has a record%s", sensitive.Redact(id), p.hint(id))
+	case d.idField().Str() == "":
+		return Resource{}, reason.Err(errorsOf(d.findings()))
+	default:
+		return p.resource(d), nil
+	}
+}
+
+func (p *Portfolio) resource(d *document) Resource {
+	record := d.redacted()
+	facets := record
+	if d.isOld() {
+		facets = upgraded(record)
+	}
+	r := Resource{
+		ID: d.id(), Name: record.Get("name").Str(), Kind: record.Get("kind").Str(), Status: record.Get("status").Str(), Provider: record.Get("provider").Str(),
+		Owner: record.Get("owner").Str(), Decision: facets.Get("decision").Get("status").Str(), RenewsOn: record.Get("renews_on").Str(),
+		Consumers: Consumers{texts(facets.Get("consumers").Get("potential")), texts(facets.Get("consumers").Get("actual"))},
+		Reefs:     []string{}, File: d.path, Record: record, Shares: p.shares[d.id()],
+	}
+	for _, share := range r.Shares {
+		r.Reefs = append(r.Reefs, share.Reef)
+	}
+	r.Gaps = len(r.OwnGaps())
+	return r
+}
+
+// CostLine is one price. To is zero when the line has no end.
+type CostLine struct {
+	Amount        *big.Rat
+	Currency, Per string
+	Months        int
+	From, To      time.Time
+}
+
+// Costs is the record's valid cost lines.
+func (r Resource) Costs() (lines []CostLine) {
+	for _, v := range r.Record.Get("costs").Elements() {
+		line := CostLine{Currency: v.Get("currency").Str(), Per: v.Get("per").Str()}
+		line.Amount, _ = money.Parse(v.Get("amount").Str())
+		line.Months, _ = v.Get("months").Int()
+		line.To, _ = time.Parse(time.DateOnly, v.Get("to").Str())
+		var err error
+		if line.From, err = time.Parse(time.DateOnly, v.Get("from").Str()); err == nil && line.Amount != nil {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}

@@ -1,0 +1,113 @@
+package core
+
+import (
+	"slices"
+
+	"github.com/berth/berth/core/cost"
+	"github.com/berth/berth/core/inventory"
+	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
+	"github.com/berth/berth/core/reason"
+)
+
+// onPortfolio declares an operation that is a method of inventory.Portfolio.
+func onPortfolio[Request, Result any](name, summary string, method func(*inventory.Portfolio, Request) (Result, error)) Op[Request, Result] {
+	return declare(name, summary, Reads, NeedsInventory, func(s *scope, req Request) (Result, error) {
+		return method(inventory.Load(s.world.Inventory), req)
+	})
+}
+
+// browsable loads an inventory to look at. Its errors are warnings, since looking is how they get mended.
+func (s *scope) browsable() (*inventory.Portfolio, error) {
+	p := inventory.Load(s.world.Inventory)
+	unsound := reason.Refusal(p.Unsound())
+	if unsound.Has(inventory.CodeNoInventory) {
+		return nil, unsound
+	}
+	s.warnings = append(s.warnings, unsound[:min(len(unsound), 5)]...)
+	return p, nil
+}
+
+func validate(s *scope, req inventory.ValidateRequest) (inventory.Report, error) {
+	servers, err := placement.ReadRegistry(s.world.Servers)
+	s.warnings = reason.Of(err)
+	var payers []inventory.Payer
+	for _, server := range servers {
+		if server.ResourceID != "" {
+			payers = append(payers, inventory.Payer{Server: server.Name, ResourceID: server.ResourceID})
+		}
+	}
+	return inventory.Validate(s.world.Inventory, req, payers), nil
+}
+
+func listResources(s *scope, req inventory.ListRequest) ([]inventory.Resource, error) {
+	p, err := s.browsable()
+	if err != nil {
+		return nil, err
+	}
+	return p.List(req)
+}
+
+func refs(s *scope, _ Nothing) ([]inventory.Ref, error) {
+	p, err := s.browsable()
+	if err != nil {
+		return nil, err
+	}
+	return p.Refs(), nil
+}
+
+// query returns nil, with no error, while the ledger has yet to be read for it.
+func (s *scope) query(p *inventory.Portfolio, req cost.Request) (*cost.Query, error) {
+	if err := s.open(false); err != nil {
+		return nil, err
+	}
+	q, err := s.books(p).Query(req, s.world.Now)
+	if err != nil || !s.metered(q.Meter()) {
+		return nil, err
+	}
+	return q, nil
+}
+
+func showback(s *scope, req cost.Request) (none cost.Report, err error) {
+	p := inventory.Load(s.world.Inventory)
+	if err := reason.Err(p.Unsound()); err != nil {
+		return none, err
+	}
+	if req.ResourceID != "" {
+		if _, err := p.Find(req.ResourceID); err != nil {
+			return none, err
+		}
+	}
+	q, err := s.query(p, req)
+	if q == nil {
+		return none, err
+	}
+	return q.Report(s.state), nil
+}
+
+func show(s *scope, req cost.ShowRequest) (none cost.Shown, err error) {
+	p, err := s.browsable()
+	if err == nil {
+		_, err = p.Find(req.ID)
+	}
+	if err != nil {
+		return none, err
+	}
+	q, err := s.query(p, cost.Request{Period: req.Period, Keys: cost.Keys{ResourceID: req.ID}})
+	if q == nil {
+		return none, err
+	}
+	return q.Show(s.state, !slices.ContainsFunc(s.warnings, func(r reason.Reason) bool { return r.Code != ledger.Damaged })), nil
+}
+
+func gaps(s *scope, _ Nothing) (none cost.Gaps, err error) {
+	p, err := s.browsable()
+	if err != nil {
+		return none, err
+	}
+	q, err := s.query(p, cost.Request{})
+	if q == nil {
+		return none, err
+	}
+	return q.Gaps(s.state), nil
+}
