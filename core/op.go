@@ -34,8 +34,10 @@ const (
 	NeedsInventory
 	// LikesInventory reads it only for servers that name a resource, and does without if it cannot be read.
 	LikesInventory
-	// NeedsReplay answers first with Effects.Replay, so the world's first ledger may be left empty.
-	NeedsReplay
+	// NeedsNoFold lets the world's ledger start empty: the operation asks for a Replay if it wants one.
+	NeedsNoFold
+	// NeedsApply writes only when its request says "apply".
+	NeedsApply
 )
 
 // Info describes an operation to the hosts that offer it.
@@ -74,18 +76,29 @@ func (op Op[Request, Result]) Decide(w World, req Request) (d Decision[Result], 
 	return d, nil
 }
 
+// Writes reports whether a request could write, and so needs the store's lock.
+func (op Op[Request, Result]) Writes(req Request) bool {
+	return op.Access != Reads && (op.Needs&NeedsApply == 0 || jsondoc.From(req).Get("apply").True())
+}
+
+// Read gives a request its type. It is strict: an unknown key, or one in the wrong case, is refused.
+func (op Op[Request, Result]) Read(doc JSON) (req Request, err error) {
+	err = sensitive.RedactRefusal(jsondoc.Decode(doc, &req))
+	return req, err
+}
+
 // JSON is a parsed JSON value.
 type JSON = *jsondoc.Value
 
 // Untyped is an operation whose request and result are JSON.
 type Untyped = Op[JSON, json.RawMessage]
 
-// Untyped reads requests strictly: an unknown key, or one in the wrong case, is refused.
+// Untyped is the operation for hosts that only pass JSON on.
 func (op Op[Request, Result]) Untyped() Untyped {
 	return Untyped{op.Info, func(s *scope, doc JSON) (json.RawMessage, error) {
-		var req Request
-		if err := jsondoc.Decode(doc, &req); err != nil {
-			return nil, sensitive.RedactRefusal(err)
+		req, err := op.Read(doc)
+		if err != nil {
+			return nil, err
 		}
 		result, err := op.decide(s, req)
 		if err != nil || s.replay != nil {

@@ -32,7 +32,7 @@ var (
 	Release      = placing("release", "Close an allocation whose work is over", Books, 0, (*placement.Site).Release)
 	Status       = placing("status", "Show who holds what, with leaks, conflicts, strays and the queue", Reads, NeedsSnapshots, (*placement.Site).Status)
 	EvidencePlan = placing("evidence_plan", "List the files, jobs and processes that could prove allocations over", Reads, 0, (*placement.Site).Plan)
-	Reconcile    = placing("reconcile", "Find the allocations whose work is proved over, and with apply release them", Books, 0, (*placement.Site).Reconcile)
+	Reconcile    = placing("reconcile", "Find the allocations whose work is proved over, and with apply release them", Books, NeedsApply, (*placement.Site).Reconcile)
 	Environment  = declare("environment", "Give the shell lines that select an allocation's GPUs", Reads, 0,
 		func(_ *scope, req placement.EnvironmentRequest) (placement.Environment, error) {
 			return placement.Exports(req), nil
@@ -42,18 +42,18 @@ var (
 // The operations on the ledger as a whole.
 var (
 	Fold    = declare("fold", "Feed the next bytes of a ledger to its state", Reads, 0, fold)
-	History = declare("history", "List past and open allocations, newest first", Reads, NeedsStore|NeedsReplay, history)
-	Verify  = declare("verify", "Read the whole store, and report what is damaged", Reads, NeedsStore|NeedsSnapshots|NeedsReplay, verify)
-	Repair  = declare("repair", "Show the damaged bytes of the ledger, and with apply move them aside", Administers, NeedsStore, repair)
-	Usage   = declare("usage", "Add up GPU-hours over a period", Reads, NeedsStore|NeedsReplay, usage)
+	History = declare("history", "List past and open allocations, newest first", Reads, NeedsStore|NeedsNoFold, history)
+	Verify  = declare("verify", "Read the whole store, and report what is damaged", Reads, NeedsStore|NeedsSnapshots|NeedsNoFold, verify)
+	Repair  = declare("repair", "Show the damaged bytes of the ledger, and with apply move them aside", Administers, NeedsStore|NeedsApply, repair)
+	Usage   = declare("usage", "Add up GPU-hours over a period", Reads, NeedsStore|NeedsNoFold, usage)
 	Cost    = declare("cost", "Show what each consumer, resource, reef, owner or provider cost over a period", Reads, joined, showback)
 )
 
-const joined = NeedsStore | NeedsInventory | NeedsReplay
+const joined = NeedsStore | NeedsInventory | NeedsNoFold
 
 // The operations on the inventory. None writes: those that make files return them.
 var (
-	InventoryValidate = declare("inventory_validate", "Check the records and views, and report every finding", Reads, NeedsInventory|NeedsStore|NeedsReplay, validate)
+	InventoryValidate = declare("inventory_validate", "Check the records and views, and report every finding", Reads, NeedsInventory|NeedsStore|NeedsNoFold, validate)
 	InventoryList     = declare("inventory_list", "List the resources", Reads, NeedsInventory, listResources)
 	InventoryShow     = declare("inventory_show", "Show one resource, with its observed consumers and its cost", Reads, joined, show)
 	InventoryGaps     = declare("inventory_gaps", "List every missing decision, reference, handle and consumer", Reads, joined, gaps)

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/berth/berth/core/internal/shell"
@@ -17,6 +18,15 @@ type Command struct {
 // String is the command as a line for a shell.
 func (c Command) String() string {
 	return strings.TrimSpace(shell.Line(c.Env...) + " " + shell.Line(append([]string{c.Program}, c.Args...)...))
+}
+
+// IsQuery reports whether the command is exactly one that this package gives.
+func (c Command) IsQuery() bool {
+	known := []Command{NVIDIASMI(), OldNVIDIASMI(), AMDSMI(), ROCmSMI(), Sinfo()}
+	if n := len(c.Args); n > 0 && strings.Trim(c.Args[n-1], "0123456789_+,") == "" {
+		known = append(known, Sacct(c.Args[n-1:])[0]...)
+	}
+	return slices.ContainsFunc(append(known, Sacct(nil)[1]...), func(k Command) bool { return k.String() == c.String() })
 }
 
 // NVIDIASMI lists NVIDIA GPUs.

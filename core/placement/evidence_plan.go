@@ -137,3 +137,9 @@ func (s *Site) reachableClusters(req PlanRequest) []*Server {
 func work(a ledger.Allocation) []ledger.Entry {
 	return slices.DeleteFunc(append([]ledger.Entry{a.Opening()}, a.Links()...), func(e ledger.Entry) bool { return e.RunID == "" && e.JobID == "" && e.PID == 0 })
 }
+
+// IsPlanned reports whether the file is of a kind that a plan names, so that a host reads no other for a server.
+func (f RunFile) IsPlanned() bool {
+	pkg, run, _ := strings.Cut(strings.TrimSuffix(f.Path, "/status.json"), "/runs/")
+	return f.Path == runLog || f.Path != "" && f.Path == statusPath(pkg, run)
+}

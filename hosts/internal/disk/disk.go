@@ -1,0 +1,149 @@
+// Package disk makes files durable and keeps them usable by a group.
+package disk
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+)
+
+// Disk is the calls that can lose data, so that a test can fail each in turn.
+type Disk interface {
+	Write(f *os.File, p []byte) (int, error)
+	Sync(f *os.File) error
+	Rename(from, to string) error
+	Truncate(path string, size int64) error
+}
+
+// Real is the operating system's Disk.
+type Real struct{}
+
+// Write implements Disk.
+func (Real) Write(f *os.File, p []byte) (int, error) { return f.Write(p) }
+
+// Sync implements Disk.
+func (Real) Sync(f *os.File) error { return f.Sync() }
+
+// Rename implements Disk.
+func (Real) Rename(from, to string) error { return os.Rename(from, to) }
+
+// Truncate implements Disk.
+func (Real) Truncate(path string, size int64) error { return os.Truncate(path, size) }
+
+type writer struct {
+	d Disk
+	f *os.File
+}
+
+func (w writer) Write(p []byte) (int, error) { return w.d.Write(w.f, p) }
+
+// Copy writes all of r to the file.
+func Copy(d Disk, f *os.File, r io.Reader) (int64, error) { return io.Copy(writer{d, f}, r) }
+
+// Stage writes a temporary file beside path, with the permissions that path has or should have.
+// The caller renames it or removes it.
+func Stage(d Disk, path string, content io.Reader, sync bool) (temporary string, err error) {
+	temporary = filepath.Join(filepath.Dir(path), ".tmp-"+rand.Text())
+	f, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return "", err
+	}
+	if old, err := os.Stat(path); err == nil {
+		adopt(f, old, old.Mode().Perm())
+	}
+	Share(f)
+	if _, err = Copy(d, f, content); err == nil && sync {
+		err = d.Sync(f)
+	}
+	if err = errors.Join(err, f.Close()); err != nil {
+		_ = os.Remove(temporary)
+	}
+	return temporary, err
+}
+
+// Replace puts new content at path, durably and at once. If it fails after the rename, done is true.
+func Replace(d Disk, path string, content io.Reader) (done bool, err error) {
+	temporary, err := Stage(d, path, content, true)
+	if err != nil {
+		return false, err
+	}
+	if err := d.Rename(temporary, path); err != nil {
+		_ = os.Remove(temporary)
+		return false, err
+	}
+	return true, SyncFolder(d, filepath.Dir(path))
+}
+
+// SyncFolder makes the names in a folder durable. Windows has no such call, and needs none.
+func SyncFolder(d Disk, path string) error {
+	if runtime.GOOS == "windows" {
+		return nil
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(d.Sync(f), f.Close())
+}
+
+// MakeFolder creates a folder and those above it, each durable and as shared as its parent.
+func MakeFolder(d Disk, path string) error {
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := MakeFolder(d, filepath.Dir(path)); err != nil {
+		return err
+	}
+	if err := os.Mkdir(path, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	if f, err := os.Open(path); err == nil {
+		Share(f)
+		_ = f.Close()
+	}
+	return SyncFolder(d, filepath.Dir(path))
+}
+
+// Share gives a new file the group and the access of a folder that a group can write to, whatever the umask.
+// A sticky folder that all can write to, such as /tmp, is no one's shared store.
+func Share(f *os.File) {
+	folder, err := os.Stat(filepath.Dir(f.Name()))
+	if err != nil || folder.Mode()&0o020 == 0 || folder.Mode()&(fs.ModeSticky|0o002) == fs.ModeSticky|0o002 {
+		return
+	}
+	if own, err := f.Stat(); err == nil && own.IsDir() {
+		adopt(f, folder, own.Mode().Perm()|folder.Mode().Perm()|fs.ModeSetgid)
+	} else if err == nil {
+		adopt(f, folder, own.Mode().Perm()|folder.Mode().Perm()&0o666)
+	}
+}
+
+// ReadAll reads one byte more than the limit at most, so that an endless input ends, and the core can tell that it is too large.
+func ReadAll(r io.Reader, limit int) ([]byte, error) {
+	return io.ReadAll(io.LimitReader(r, int64(limit)+1))
+}
+
+// ReadFile is ReadAll for a regular file. A pipe in its place could block for ever.
+func ReadFile(path string, limit int) ([]byte, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file", path)
+	}
+	if info.Size() <= int64(limit) {
+		return os.ReadFile(path)
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	data, err := ReadAll(f, limit)
+	return data, errors.Join(err, f.Close())
+}

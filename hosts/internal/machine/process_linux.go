@@ -1,0 +1,49 @@
+package machine
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
+)
+
+func line(path string) string {
+	data, _ := os.ReadFile(path)
+	return strings.TrimSpace(string(data))
+}
+
+// Sight tells what has a pid now. Only the kernel's own word counts as gone, since hidepid hides other users' processes.
+func Sight(pid int) placement.Sighting {
+	s := placement.Sighting{PID: pid}
+	if pid <= 0 || pid > 1<<31-1 {
+		return s
+	}
+	if s.Gone = errors.Is(unix.Kill(pid, 0), unix.ESRCH); s.Gone {
+		return s
+	}
+	// The fields follow the command's name, which may itself hold spaces and brackets. See proc_pid_stat(5).
+	stat := line("/proc/" + strconv.Itoa(pid) + "/stat")
+	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
+	const state, threads, started = 0, 17, 19
+	if self, _ := os.Readlink("/proc/self"); len(fields) <= started || self != strconv.Itoa(os.Getpid()) {
+		return s // hidden, or a /proc of another pid namespace
+	}
+	if s.Gone = fields[state] == "Z" && fields[threads] == "1"; !s.Gone {
+		namespace, _ := os.Readlink("/proc/self/ns/pid")
+		s.Seen = &ledger.Process{Host: Named().Hostname, MachineID: machineID(), BootID: line("/proc/sys/kernel/random/boot_id"), Namespace: namespace, Start: fields[started]}
+	}
+	return s
+}
+
+// machineID is a hash, because machine-id(5) asks that the id itself not be shared.
+func machineID() string {
+	sum := sha256.Sum256([]byte("berth " + line("/etc/machine-id")))
+	return hex.EncodeToString(sum[:8])
+}

@@ -1,0 +1,178 @@
+// Package service runs the core's operations against a store: read, lock, decide, write. Every host goes through it.
+package service
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/inventory"
+	"github.com/berth/berth/core/placement"
+	"github.com/berth/berth/core/reason"
+	"github.com/berth/berth/hosts/internal/store"
+)
+
+// Service is safe for concurrent use once its fields are set.
+type Service struct {
+	Engine core.Engine
+	// Store is not used when Remote is set.
+	Store  store.Store
+	Remote Remote
+	// Inventory reads the data folder.
+	Inventory func() ([]inventory.File, error)
+	// Look fills in what it can of a plan for evidence.
+	Look func(context.Context, placement.Plan) placement.Plan
+	// Progress, when set, hears how much of the ledger has been read.
+	Progress func(done, total int64)
+	// NoCheckpoints keeps the folds of an engine that is not berth's own apart from everyone else's.
+	NoCheckpoints bool
+
+	fold    atomic.Pointer[fold]
+	folding sync.Mutex
+
+	mu         sync.Mutex
+	waiting    []*job
+	committing bool
+}
+
+// Remote is another berth that holds the store.
+type Remote interface {
+	// Exchange sends a request, and returns the JSON of an Answer.
+	Exchange(ctx context.Context, op core.Info, request []byte) ([]byte, error)
+}
+
+// Caller is who asks.
+type Caller struct {
+	User                   string
+	Restricted, OneMachine bool
+}
+
+// Answer is a result whose writes are durable.
+type Answer[Result any] struct {
+	Result   Result          `json:"result"`
+	Warnings []reason.Reason `json:"warnings,omitempty"`
+	// Notes tell what the store did besides, such as creating itself.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Nonce is 128 random bits in hex.
+func Nonce() string {
+	var b [16]byte
+	_, _ = rand.Read(b[:]) // it never fails
+	return hex.EncodeToString(b[:])
+}
+
+// now is taken at the moment of deciding, so that under the lock time follows the ledger's order.
+func (c Caller) now() placement.Caller {
+	return placement.Caller{Now: float64(time.Now().UnixMicro()) / 1e6, User: c.User, Nonce: Nonce(), Restricted: c.Restricted, OneMachine: c.OneMachine}
+}
+
+// Do runs an operation. Its error is a reason.Refusal, or else a failure of the store or the engine.
+func Do[Request, Result any](ctx context.Context, s *Service, caller Caller, op core.Op[Request, Result], req Request) (a Answer[Result], err error) {
+	if s.Remote != nil && op.Needs != 0 {
+		return exchange[Result](ctx, s.Remote, op.Info, req)
+	}
+	j := &job{ctx: ctx, info: op.Info, caller: caller, decide: func(ctx context.Context, w core.World) (core.Effects, error) {
+		d, err := op.On(ctx, s.Engine, w, req)
+		a.Result, a.Warnings = d.Result, d.Warnings
+		return d.Effects, err
+	}}
+	if op.Writes(req) {
+		err = s.write(j)
+	} else {
+		err = s.read(ctx, j)
+	}
+	if err != nil {
+		return Answer[Result]{}, err
+	}
+	a.Notes = j.notes
+	return a, nil
+}
+
+func exchange[Result, Request any](ctx context.Context, remote Remote, op core.Info, req Request) (a Answer[Result], err error) {
+	data, err := json.Marshal(req)
+	if err == nil {
+		data, err = remote.Exchange(ctx, op, data)
+	}
+	if err == nil && json.Unmarshal(data, &a) != nil {
+		err = store.Unsure(fmt.Errorf("the server's answer to %s is not berth's; check the URL", op.Name))
+	}
+	return a, err
+}
+
+// A job is one call of Do, whatever its types.
+type job struct {
+	ctx    context.Context
+	info   core.Info
+	caller Caller
+	decide func(context.Context, core.World) (core.Effects, error)
+
+	notes []string
+	err   error
+	done  chan struct{}
+}
+
+func (s *Service) inventoryFor(op core.Info, servers []byte) ([]inventory.File, error) {
+	if s.Inventory == nil || !op.ReadsInventory(servers) {
+		return nil, nil
+	}
+	files, err := s.Inventory()
+	if op.Needs&core.NeedsInventory == 0 {
+		err = nil
+	}
+	return files, err
+}
+
+func (s *Service) read(ctx context.Context, j *job) (err error) {
+	var w core.World
+	var tx store.Tx
+	if j.info.Needs&core.NeedsStore != 0 && s.Store != nil {
+		if tx, err = s.Store.Begin(ctx, false); err != nil {
+			return err
+		}
+		defer tx.Close()
+		if w, err = s.world(ctx, tx, j.info.Needs); err != nil {
+			return err
+		}
+		tx.Yield()
+	}
+	if w.Inventory, err = s.inventoryFor(j.info, w.Servers); err != nil {
+		return err
+	}
+	w.Caller = j.caller.now()
+	effects, err := j.decide(ctx, w)
+	if effects.Replay == nil {
+		return err
+	}
+	if w.Ledger = *effects.Replay; tx != nil {
+		if w.Ledger, err = s.feed(ctx, tx, w.Ledger); err != nil {
+			return err
+		}
+	}
+	if effects, err = j.decide(ctx, w); effects.Replay != nil {
+		return fmt.Errorf("the engine asked for the ledger twice in %s", j.info.Name)
+	}
+	return err
+}
+
+func (s *Service) world(ctx context.Context, tx store.Tx, needs core.Needs) (w core.World, err error) {
+	if w.Documents, err = tx.Documents(needs&core.NeedsSnapshots != 0); err == nil && needs&core.NeedsNoFold == 0 {
+		w.Ledger, err = s.catchUp(ctx, tx)
+	}
+	return w, err
+}
+
+// Healthy reports whether the store can be read.
+func (s *Service) Healthy(ctx context.Context) error {
+	tx, err := s.Store.Begin(ctx, false)
+	if err == nil {
+		tx.Close()
+	}
+	return err
+}

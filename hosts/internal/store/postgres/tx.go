@@ -1,0 +1,179 @@
+package postgres
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/berth/berth/core/blob"
+	"github.com/berth/berth/core/placement"
+	"github.com/berth/berth/hosts/internal/store"
+)
+
+const (
+	snapshotPrefix = "snapshots/"
+	putDocument    = "INSERT INTO berth_documents VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET content = excluded.content"
+	// pieceAt is the start of the piece that holds the byte at offset $1.
+	pieceAt      = "(SELECT coalesce(max(start), 0) FROM berth_ledger WHERE start <= $1)"
+	largestPiece = 256 << 10
+)
+
+// A tx whose pg is nil is the view of a database that has no tables yet.
+type tx struct {
+	ctx        context.Context
+	store      *Store
+	pg         pgx.Tx
+	size       int64
+	checkpoint []byte
+}
+
+func (t *tx) Close() {
+	if t.pg == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.ctx), 5*time.Second)
+	defer cancel()
+	_ = t.pg.Rollback(ctx)
+	if t.checkpoint != nil {
+		_, _ = t.store.pool.Exec(ctx, putDocument, "checkpoint", t.checkpoint)
+	}
+}
+
+// Yield has nothing to do: a reader's snapshot holds no writer up.
+func (t *tx) Yield() {}
+
+func (t *tx) Documents(snapshots bool) (docs placement.Documents, err error) {
+	if t.pg == nil {
+		return docs, nil
+	}
+	rows, _ := t.pg.Query(t.ctx, "SELECT name, content FROM berth_documents WHERE name IN ('servers', 'queue') OR $1 AND name LIKE 'snapshots/%'", snapshots)
+	var name string
+	var content []byte
+	_, err = pgx.ForEachRow(rows, []any{&name, &content}, func() error {
+		switch name {
+		case "servers":
+			docs.Servers = content
+		case "queue":
+			docs.Queue = content
+		default:
+			if docs.Snapshots == nil {
+				docs.Snapshots = map[string]blob.Bytes{}
+			}
+			docs.Snapshots[strings.TrimPrefix(name, snapshotPrefix)] = content
+		}
+		return nil
+	})
+	return docs, err
+}
+
+func (t *tx) Ledger(from int64) (io.Reader, int64, error) {
+	return &pieces{tx: t, at: from}, t.size, nil
+}
+
+// pieces reads the ledger some megabytes at a time.
+type pieces struct {
+	*tx
+	at   int64
+	page []byte
+}
+
+func (p *pieces) Read(into []byte) (int, error) {
+	if len(p.page) == 0 {
+		if p.at >= p.size {
+			return 0, io.EOF
+		}
+		var start int64
+		err := p.pg.QueryRow(p.ctx, "SELECT min(start), string_agg(bytes, '' ORDER BY start) FROM berth_ledger WHERE start >= "+pieceAt+" AND start < $1 + 4000000", p.at).Scan(&start, &p.page)
+		if err == nil && (start > p.at || start+int64(len(p.page)) <= p.at) {
+			err = errors.New("rows are missing from the table berth_ledger; restore it from a backup")
+		}
+		if err != nil {
+			return 0, err
+		}
+		p.page = p.page[p.at-start:]
+	}
+	n := copy(into, p.page)
+	p.page, p.at = p.page[n:], p.at+int64(n)
+	return n, nil
+}
+
+// Mark is the random id of the piece that ends the prefix. Pieces never change, and a repair makes them all anew.
+func (t *tx) Mark(offset int64) (mark string, err error) {
+	if t.pg != nil && offset > 0 && offset <= t.size {
+		err = t.pg.QueryRow(t.ctx, "SELECT mark::text FROM berth_ledger WHERE start = "+pieceAt, offset-1).Scan(&mark)
+	}
+	return mark, err
+}
+
+func (t *tx) Checkpoint() (data []byte) {
+	if t.pg != nil {
+		_ = t.pg.QueryRow(t.ctx, "SELECT content FROM berth_documents WHERE name = 'checkpoint'").Scan(&data)
+	}
+	return data
+}
+
+// SaveCheckpoint waits for Close, since a reader's transaction cannot write.
+func (t *tx) SaveCheckpoint(data []byte) { t.checkpoint = data }
+
+func (t *tx) Commit(c store.Changes) (notes []string, err error) {
+	if t.pg == nil {
+		if _, err := t.store.pool.Exec(t.ctx, tables); err != nil {
+			return nil, err
+		}
+		return nil, store.ErrAgain
+	}
+	batch := &pgx.Batch{}
+	for name, content := range map[string][]byte{"servers": c.Servers, "queue": c.Queue} {
+		if content != nil {
+			batch.Queue(putDocument, name, content)
+		}
+	}
+	for server, content := range c.Snapshots {
+		batch.Queue(putDocument, snapshotPrefix+server, append([]byte{}, content...))
+	}
+	end := t.size - c.Cut
+	if c.Cut > 0 {
+		batch.Queue("INSERT INTO berth_aside (kind, start, bytes) SELECT 'torn', greatest(start, $1), substr(bytes, greatest($1 - start, 0)::int + 1) FROM berth_ledger WHERE start >= "+pieceAt, end)
+		batch.Queue("DELETE FROM berth_ledger WHERE start >= $1", end)
+		batch.Queue("UPDATE berth_ledger SET bytes = substr(bytes, 1, ($1 - start)::int) WHERE start = "+pieceAt, end)
+		notes = []string{"saved the torn line in the table berth_aside"}
+	}
+	if c.Drop != nil {
+		kept, err := io.ReadAll(store.Without(&pieces{tx: t}, c.Drop))
+		if err != nil {
+			return nil, err
+		}
+		batch.Queue("INSERT INTO berth_aside (kind, start, bytes) SELECT 'original', start, bytes FROM berth_ledger")
+		batch.Queue("DELETE FROM berth_ledger")
+		c.Append, end, notes = bytes.NewReader(kept), 0, []string{"kept the ledger as it was in the table berth_aside"}
+	}
+	if err := t.send(batch, c.Append, end); err != nil {
+		return nil, err
+	}
+	return notes, store.Unsure(t.pg.Commit(t.ctx))
+}
+
+func (t *tx) send(batch *pgx.Batch, entries io.Reader, at int64) error {
+	for entries != nil {
+		piece, err := io.ReadAll(io.LimitReader(entries, largestPiece))
+		if err != nil {
+			return err
+		}
+		if len(piece) > 0 {
+			batch.Queue("INSERT INTO berth_ledger (start, bytes) VALUES ($1, $2)", at, piece)
+		}
+		if at += int64(len(piece)); len(piece) < largestPiece {
+			break
+		}
+		if err := t.pg.SendBatch(t.ctx, batch).Close(); err != nil {
+			return err
+		}
+		batch = &pgx.Batch{}
+	}
+	return t.pg.SendBatch(t.ctx, batch).Close()
+}

@@ -1,0 +1,88 @@
+// Package store is what the service asks of files and of PostgreSQL alike: bytes, a lock and durability.
+package store
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
+)
+
+// Store holds a registry, snapshots, a queue and a ledger. It is safe for concurrent use.
+type Store interface {
+	// Begin opens a consistent view. One for writing excludes every other writer, on any machine, until it is closed.
+	Begin(ctx context.Context, write bool) (Tx, error)
+	// Place names the store for people. It holds no password.
+	Place() string
+	Close()
+}
+
+// Tx is one view of a store.
+type Tx interface {
+	Documents(snapshots bool) (placement.Documents, error)
+	// Ledger returns the bytes from an offset on, and the size of the whole.
+	Ledger(from int64) (r io.Reader, size int64, err error)
+	// Mark is the same in two views only if their ledgers agree up to the offset.
+	Mark(offset int64) (string, error)
+	// Checkpoint and SaveCheckpoint keep a cache. Neither can fail, since nothing depends on it.
+	Checkpoint() []byte
+	SaveCheckpoint(data []byte)
+	// Yield lets writers go on while a reader reads the rest of the ledger.
+	Yield()
+	// Commit makes the changes durable. Its notes tell people what else it did.
+	Commit(c Changes) (notes []string, err error)
+	Close()
+}
+
+// Changes is what one commit writes.
+type Changes struct {
+	placement.Documents
+	// Cut is how many bytes at the ledger's end to save aside and cut off, before Append.
+	Cut    int64
+	Append io.Reader
+	// Drop is bytes to move out of the ledger, of which the original is kept. It comes alone.
+	Drop []ledger.Damage
+}
+
+// ErrAgain is Commit's answer when the view was of a store that did not exist. Now it does, and the caller starts again.
+var ErrAgain = errors.New("the store was created, and must be read again")
+
+// Unsure wraps the error of a write that may have happened. After any other error nothing was written.
+func Unsure(err error) error {
+	if err == nil || IsUnsure(err) {
+		return err
+	}
+	return unsure{err}
+}
+
+// IsUnsure reports whether the write may have happened.
+func IsUnsure(err error) bool { return errors.As(err, &unsure{}) }
+
+type unsure struct{ error }
+
+func (u unsure) Unwrap() error { return u.error }
+
+// Without returns the ledger less the ranges, which are in order.
+func Without(original io.Reader, drop []ledger.Damage) io.Reader {
+	var parts []io.Reader
+	var at int64
+	for _, d := range drop {
+		parts = append(parts, io.LimitReader(original, d.Offset-at), skipper{original, d.Length})
+		at = d.Offset + d.Length
+	}
+	return io.MultiReader(append(parts, original)...)
+}
+
+type skipper struct {
+	r io.Reader
+	n int64
+}
+
+func (s skipper) Read([]byte) (int, error) {
+	if _, err := io.CopyN(io.Discard, s.r, s.n); err != nil {
+		return 0, err
+	}
+	return 0, io.EOF
+}
