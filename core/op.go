@@ -78,7 +78,12 @@ func (op Op[Request, Result]) Decide(w World, req Request) (d Decision[Result], 
 
 // Writes reports whether a request could write, and so needs the store's lock.
 func (op Op[Request, Result]) Writes(req Request) bool {
-	return op.Access != Reads && (op.Needs&NeedsApply == 0 || jsondoc.From(req).Get("apply").True())
+	if op.Needs&NeedsApply == 0 {
+		return op.Access != Reads
+	}
+	data, _ := encode(req)
+	doc, _ := jsondoc.ParseOwn(string(data))
+	return doc.Get("apply").True()
 }
 
 // Read gives a request its type. It is strict: an unknown key, or one in the wrong case, is refused.
@@ -109,13 +114,11 @@ func (op Op[Request, Result]) Untyped() Untyped {
 }
 
 func encode[T any](value T) ([]byte, error) {
-	var out bytes.Buffer
-	e := json.NewEncoder(&out)
-	e.SetEscapeHTML(false)
-	if err := e.Encode(value); err != nil {
-		return nil, reason.Refuse(reason.InvalidField, "a number is not finite or is out of range: %s", err)
+	data, err := jsondoc.Encode(value)
+	if err != nil {
+		return nil, reason.Refuse(reason.InvalidField, "%s", err)
 	}
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), nil
+	return data, nil
 }
 
 // ParseJSON reads a request as people write it: duplicate keys and bad UTF-8 are refused, with line and column.

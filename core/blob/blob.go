@@ -3,7 +3,6 @@ package blob
 
 import (
 	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"unicode/utf8"
 
@@ -18,7 +17,7 @@ type Bytes []byte
 // MarshalJSON implements json.Marshaler.
 func (b Bytes) MarshalJSON() ([]byte, error) {
 	if utf8.Valid(b) {
-		return json.Marshal(string(b))
+		return jsondoc.Encode(string(b))
 	}
 	return []byte(`{"base64":"` + base64.StdEncoding.EncodeToString(b) + `"}`), nil
 }

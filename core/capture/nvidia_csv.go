@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/berth/berth/core/internal/order"
 )
 
 // A layout is the meaning of each column of a query CSV.
@@ -174,7 +176,7 @@ func (r *csvReader) bareRow(line string) (problem string) {
 			bare = append(bare, i)
 		}
 	}
-	figures := slices.Sorted(slices.Values(slices.Concat(sizes, shares, bare)))
+	figures := order.By(slices.Concat(sizes, shares, bare), cmp.Compare)
 	switch {
 	case len(figures) != 4:
 		return "a row with no header must be index, memory.used, memory.total, utilization.gpu"

@@ -1,9 +1,6 @@
 package capture
 
 import (
-	"encoding/xml"
-	"errors"
-	"io"
 	"strings"
 )
 
@@ -80,36 +77,36 @@ func readQuery(s string) (Capture, error) {
 	return r.capture()
 }
 
+// readXML needs no more of XML than nvidia-smi writes: tags, and text in which figures have no entities.
 func readXML(s string) (Capture, error) {
-	d := xml.NewDecoder(strings.NewReader(s[strings.LastIndex(s, "<nvidia_smi_log"):]))
 	var r report
 	var path []string
-	for {
-		token, err := d.RawToken()
-		if errors.Is(err, io.EOF) {
-			return Capture{}, unreadable(0, "the XML ends early", NVIDIASMI())
+	for s = s[strings.LastIndex(s, "<nvidia_smi_log"):]; len(path) < 100 && len(r.gpus) <= maxGPUs; {
+		content, rest, _ := strings.Cut(s, "<")
+		closer := ">"
+		if strings.HasPrefix(rest, "!--") {
+			closer = "-->"
 		}
-		if err != nil || len(path) > 100 || len(r.gpus) > maxGPUs {
-			return Capture{}, unreadable(0, "the XML is malformed or cut", NVIDIASMI())
-		}
-		switch t := token.(type) {
-		case xml.StartElement:
-			if path = append(path, t.Name.Local); len(path) == 2 && path[1] == "gpu" {
+		tag, rest, whole := strings.Cut(rest, closer)
+		name := tag[:strings.IndexAny(tag+" ", " \t\n")]
+		switch s = rest; {
+		case !whole || name == "" || name[0] == '/' && (len(path) == 0 || name[1:] != path[len(path)-1]):
+			return Capture{}, unreadable(0, "the XML is cut or malformed", NVIDIASMI())
+		case name[0] == '!' || name[0] == '?' || strings.HasSuffix(tag, "/"):
+		case name[0] != '/':
+			if path = append(path, name); len(path) == 2 && name == "gpu" {
 				r.gpus = append(r.gpus, cells{})
 			}
-		case xml.EndElement:
-			if len(path) == 0 || path[len(path)-1] != t.Name.Local {
-				return Capture{}, unreadable(0, "the XML is malformed or cut", NVIDIASMI())
-			}
-			if path = path[:len(path)-1]; len(path) == 0 {
-				return r.capture()
-			}
-		case xml.CharData:
+		case len(path) == 1:
+			return r.capture()
+		default:
 			if len(path) == 2 && path[1] == "attached_gpus" {
-				r.attached, _ = index(string(t))
+				r.attached, _ = index(content)
 			} else if len(path) == 4 && path[1] == "gpu" {
-				r.set(path[2], path[3], string(t))
+				r.set(path[2], path[3], content)
 			}
+			path = path[:len(path)-1]
 		}
 	}
+	return Capture{}, unreadable(0, "the XML nests too deeply, or lists too many GPUs", NVIDIASMI())
 }

@@ -2,11 +2,13 @@
 package cost
 
 import (
+	"cmp"
 	"math"
 	"math/big"
 	"slices"
 	"time"
 
+	"github.com/berth/berth/core/internal/order"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/reason"
 )
@@ -115,8 +117,7 @@ func cuts(unit string, from, to int64) []int64 {
 }
 
 func ascending(instants []int64) []int64 {
-	slices.Sort(instants)
-	return slices.Compact(instants)
+	return slices.Compact(order.By(instants, cmp.Compare))
 }
 
 // elapsed is the time from one instant to another in hours, days, or calendar months or years.

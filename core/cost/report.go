@@ -2,12 +2,12 @@ package cost
 
 import (
 	"cmp"
-	"maps"
 	"math/big"
 	"slices"
 	"time"
 
 	"github.com/berth/berth/core/internal/money"
+	"github.com/berth/berth/core/internal/order"
 	"github.com/berth/berth/core/internal/sheet"
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/ledger"
@@ -197,7 +197,7 @@ func (q *Query) unpaidServers(used map[string]float64) (unknown []Unknown) {
 		}
 		delete(used, s.Name)
 	}
-	for _, name := range slices.Sorted(maps.Keys(used)) {
+	for _, name := range order.Keys(used) {
 		unknown = append(unknown, Unknown{Server: name, GPUHours: hours(used[name]), Reason: "the server is no longer registered"})
 	}
 	return unknown
@@ -273,7 +273,7 @@ func group(parts []part, by []string) ([]Row, []Total) {
 	for i, row := range rows {
 		rows[i].GPUHours, rows[i].Amount = hours(row.GPUHours), amount(sums[i], row.Currency)
 	}
-	slices.SortFunc(rows, func(a, b Row) int {
+	order.By(rows, func(a, b Row) int {
 		for _, name := range by {
 			if c := cmp.Compare(sortable(a.Key(name)), sortable(b.Key(name))); c != 0 {
 				return c
@@ -282,7 +282,7 @@ func group(parts []part, by []string) ([]Row, []Total) {
 		return cmp.Compare(a.Currency, b.Currency)
 	})
 	sum := []Total{}
-	for _, currency := range slices.Sorted(maps.Keys(totals)) {
+	for _, currency := range order.Keys(totals) {
 		sum = append(sum, Total{amount(totals[currency], currency), amount(idle[currency], currency), currency})
 	}
 	return rows, sum
@@ -297,7 +297,7 @@ func (q *Query) renewals() []Renewal {
 			due = append(due, Renewal{a.ID, a.RenewsOn})
 		}
 	}
-	slices.SortStableFunc(due, func(a, b Renewal) int { return cmp.Compare(a.RenewsOn, b.RenewsOn) })
+	order.By(due, func(a, b Renewal) int { return cmp.Compare(a.RenewsOn, b.RenewsOn) })
 	return due
 }
 

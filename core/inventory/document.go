@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/core/internal/jsondoc"
+	"github.com/berth/berth/core/internal/order"
 	"github.com/berth/berth/core/internal/sensitive"
 	"github.com/berth/berth/core/internal/shape"
 	"github.com/berth/berth/core/internal/text"
@@ -118,7 +119,7 @@ func (d *document) id() string {
 
 func (d *document) findings() []Finding {
 	all, locator := slices.Clone(d.unplaced), text.NewLocator(d.source)
-	slices.SortStableFunc(d.Faults, func(a, b shape.Fault) int { return a.Offset - b.Offset })
+	order.By(d.Faults, func(a, b shape.Fault) int { return a.Offset - b.Offset })
 	for _, f := range d.Faults {
 		line, column := locator.Locate(f.Offset)
 		switch f.Code {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/core/internal/order"
 	"github.com/berth/berth/core/internal/sensitive"
 )
 
@@ -34,7 +35,7 @@ func (f *folder) state() State {
 	for _, b := range f.open {
 		s.Open = append(s.Open, b.record())
 	}
-	slices.SortFunc(s.Open, func(a, b Record) int {
+	order.By(s.Open, func(a, b Record) int {
 		if a.Line != b.Line {
 			return a.Line - b.Line
 		}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sort"
 	"strings"
+
+	"github.com/berth/berth/core/internal/order"
 )
 
 // Meter adds up GPU time between cuts. It counts whole milliseconds, so that sums are exact and a period
@@ -130,6 +132,6 @@ func (s State) Readings() []Reading {
 		b := record.booking()
 		m.charge(b, Millis(number(b.allocate.raw(keyT))), math.MaxInt64, false)
 	}
-	slices.SortStableFunc(m.Readings, func(a, b Reading) int { return cmp.Compare(a.Span, b.Span) })
+	order.By(m.Readings, func(a, b Reading) int { return cmp.Compare(a.Span, b.Span) })
 	return slices.DeleteFunc(m.Readings, func(r Reading) bool { return r.Span < 0 || r.Span >= len(m.Cuts)-1 })
 }

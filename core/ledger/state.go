@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/core/blob"
+	"github.com/berth/berth/core/internal/order"
 	"github.com/berth/berth/core/reason"
 )
 
@@ -119,7 +120,7 @@ func (s State) Allocations() []Allocation {
 	for i, record := range s.Open {
 		open[i] = record.read()
 	}
-	slices.SortStableFunc(open, func(a, b Allocation) int { return cmp.Compare(a.T, b.T) })
+	order.By(open, func(a, b Allocation) int { return cmp.Compare(a.T, b.T) })
 	return open
 }
 

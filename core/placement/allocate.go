@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/core/capture"
+	"github.com/berth/berth/core/internal/order"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/reason"
 )
@@ -89,7 +90,7 @@ func (s *Site) checkAllocate(req AllocateRequest) (need, []*Server, error) {
 func (req AllocateRequest) hash(n need) string {
 	h := fnv.New64a()
 	fmt.Fprintf(h, "%q %q %d %q %g %g %q %q %q", n.Pkg, n.Exp, n.count, strings.ToLower(n.GPUType), n.MinMemGB, n.MinHours,
-		slices.Sorted(slices.Values(n.Tags)), req.Server, slices.Sorted(slices.Values(n.ids)))
+		order.Strings(n.Tags), req.Server, order.Strings(n.ids))
 	return strconv.FormatUint(h.Sum64(), 16)
 }
 

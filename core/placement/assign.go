@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/berth/berth/core/internal/order"
 )
 
 // An assignment is the GPUs that a fit would be given.
@@ -67,22 +69,22 @@ func (f *fit) pick() []*slot {
 	if count > maxIDs {
 		return nil
 	}
-	order := func(a, b *slot) int {
+	better := func(a, b *slot) int {
 		return cmp.Or(cmp.Compare(a.tier(), b.tier()), cmp.Compare(memoryOf(f.server.Blocks[a.block]), memoryOf(f.server.Blocks[b.block])))
 	}
 	for worst := idle; worst <= busy; worst++ {
 		var best, mixed []*slot
 		for _, st := range f.stocks {
 			usable := slices.DeleteFunc(slices.Clone(st.unheld), func(g *slot) bool { return g.tier() > worst || !f.certain(g) })
-			slices.SortStableFunc(usable, order)
+			order.By(usable, better)
 			usable = usable[:min(len(usable), st.free, count)]
-			if len(usable) == count && (best == nil || slices.CompareFunc(usable, best, order) < 0) {
+			if len(usable) == count && (best == nil || slices.CompareFunc(usable, best, better) < 0) {
 				best = usable
 			}
 			mixed = append(mixed, usable...)
 		}
 		if best == nil && len(mixed) >= count {
-			slices.SortStableFunc(mixed, order)
+			order.By(mixed, better)
 			best = mixed[:count]
 		}
 		if best != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/berth/berth/core/internal/order"
 	"github.com/berth/berth/core/reason"
 )
 
@@ -71,7 +72,7 @@ func (s *Site) Recommend(req Requirement) (Recommendation, error) {
 		beside, heldUp := s.behind(queue, ft)
 		r.Candidates = append(r.Candidates, s.candidate(ft, beside.assign(), heldUp))
 	}
-	slices.SortStableFunc(r.Candidates, byPreference)
+	order.By(r.Candidates, byPreference)
 	return r, nil
 }
 

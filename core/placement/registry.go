@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth/berth/core/blob"
 	"github.com/berth/berth/core/internal/jsondoc"
+	"github.com/berth/berth/core/internal/order"
 	"github.com/berth/berth/core/internal/sensitive"
 	"github.com/berth/berth/core/internal/shape"
 	"github.com/berth/berth/core/internal/suggest"
@@ -199,7 +200,7 @@ func readServers(data []byte) (Registered, error) {
 			given.Servers = append(given.Servers, serverOf(withDefaults(item.Value)))
 		}
 	}
-	slices.SortStableFunc(c.Faults, func(a, b shape.Fault) int { return a.Offset - b.Offset })
+	order.By(c.Faults, func(a, b shape.Fault) int { return a.Offset - b.Offset })
 	locator := text.NewLocator(source)
 	var reasons []reason.Reason
 	for _, f := range c.Faults {

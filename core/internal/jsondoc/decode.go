@@ -1,7 +1,6 @@
 package jsondoc
 
 import (
-	"encoding/json"
 	"reflect"
 	"strings"
 
@@ -115,7 +114,7 @@ func (d *decoder) custom(v *Value, into reflect.Value, at *path) bool {
 		*self = *v
 	case Unmarshaler:
 		err = self.UnmarshalTree(v)
-	case json.Unmarshaler:
+	case interface{ UnmarshalJSON([]byte) error }:
 		err = self.UnmarshalJSON(Style{}.Append(nil, v))
 	default:
 		return false
@@ -127,12 +126,7 @@ func (d *decoder) custom(v *Value, into reflect.Value, at *path) bool {
 }
 
 func (d *decoder) object(v *Value, into reflect.Value, at *path) {
-	fields := d.fields[into.Type()]
-	if fields == nil {
-		fields = &fieldSet{index: map[string][]int{}}
-		fields.add(into.Type(), nil)
-		d.fields[into.Type()] = fields
-	}
+	fields := fieldsOf(d.fields, into.Type())
 	for _, m := range v.Members {
 		here := &path{at, m.Key, -1}
 		if index, known := fields.index[m.Key]; known {
@@ -144,20 +138,28 @@ func (d *decoder) object(v *Value, into reflect.Value, at *path) {
 }
 
 type fieldSet struct {
-	names []string
-	index map[string][]int
+	names, options []string
+	index          map[string][]int
+}
+
+func fieldsOf(known map[reflect.Type]*fieldSet, t reflect.Type) *fieldSet {
+	if known[t] == nil {
+		known[t] = &fieldSet{index: map[string][]int{}}
+		known[t].add(t, nil)
+	}
+	return known[t]
 }
 
 func (s *fieldSet) add(t reflect.Type, prefix []int) {
 	for i := range t.NumField() {
 		field := t.Field(i)
 		index := append(prefix[:len(prefix):len(prefix)], i)
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		name, option, _ := strings.Cut(field.Tag.Get("json"), ",")
 		switch {
 		case field.Anonymous && name == "":
 			s.add(field.Type, index)
 		case name != "" && name != "-":
-			s.names, s.index[name] = append(s.names, name), index
+			s.names, s.options, s.index[name] = append(s.names, name), append(s.options, option), index
 		}
 	}
 }

@@ -3,8 +3,9 @@ package money
 
 import (
 	"math/big"
-	"slices"
 	"strings"
+
+	"github.com/berth/berth/core/internal/order"
 )
 
 // Codes of ISO 4217 by their number of decimals, with those withdrawn recently enough to be in a record.
@@ -59,7 +60,7 @@ func Split(units *big.Int, weights []*big.Rat) []*big.Int {
 	for _, w := range weights {
 		sum.Add(sum, w)
 	}
-	parts, remainders, order := make([]*big.Int, len(weights)), make([]*big.Rat, len(weights)), make([]int, len(weights))
+	parts, remainders, rank := make([]*big.Int, len(weights)), make([]*big.Rat, len(weights)), make([]int, len(weights))
 	left := new(big.Int).Set(units)
 	for i, w := range weights {
 		exact := new(big.Rat)
@@ -67,11 +68,11 @@ func Split(units *big.Int, weights []*big.Rat) []*big.Int {
 			exact.Quo(exact.Mul(w, new(big.Rat).SetInt(units)), sum)
 		}
 		parts[i] = new(big.Int).Quo(exact.Num(), exact.Denom())
-		remainders[i], order[i] = exact.Sub(exact, new(big.Rat).SetInt(parts[i])), i
+		remainders[i], rank[i] = exact.Sub(exact, new(big.Rat).SetInt(parts[i])), i
 		left.Sub(left, parts[i])
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return remainders[b].Cmp(remainders[a]) })
-	for _, i := range order[:min(left.Int64(), int64(len(order)))] {
+	order.By(rank, func(a, b int) int { return remainders[b].Cmp(remainders[a]) })
+	for _, i := range rank[:min(left.Int64(), int64(len(rank)))] {
 		parts[i].Add(parts[i], big.NewInt(1))
 	}
 	return parts

@@ -1,11 +1,12 @@
 package jsondoc
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/berth/berth/core/internal/order"
 )
 
 // Style is a way to lay JSON out. The zero Style is one line, spaced as Python's json.dumps spaces it.
@@ -38,7 +39,7 @@ func (s Style) value(out []byte, v *Value, depth int) []byte {
 		members := v.Members
 		if s.SortKeys {
 			members = slices.Clone(members)
-			slices.SortFunc(members, func(a, b Member) int { return strings.Compare(a.Key, b.Key) })
+			order.By(members, func(a, b Member) int { return strings.Compare(a.Key, b.Key) })
 		}
 		out = append(out, '{')
 		for i, m := range members {
@@ -104,18 +105,4 @@ func (v *Value) UnmarshalJSON(data []byte) error {
 		*v = *parsed
 	}
 	return err
-}
-
-// From turns a Go value into a tree, by its json tags. It is for the core's own types once their input is
-// validated; one that does not encode is a bug, and panics.
-func From(value any) *Value {
-	data, err := json.Marshal(value)
-	var v *Value
-	if err == nil {
-		v, err = ParseOwn(string(data))
-	}
-	if err != nil {
-		panic("jsondoc: " + err.Error())
-	}
-	return v
 }
