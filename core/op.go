@@ -87,7 +87,7 @@ func (op Op[Request, Result]) Writes(req Request) bool {
 }
 
 // Read gives a request its type. It is strict: an unknown key, or one in the wrong case, is refused.
-func (op Op[Request, Result]) Read(doc JSON) (req Request, err error) {
+func Read[Request any](doc JSON) (req Request, err error) {
 	err = sensitive.RedactRefusal(jsondoc.Decode(doc, &req))
 	return req, err
 }
@@ -101,7 +101,7 @@ type Untyped = Op[JSON, json.RawMessage]
 // Untyped is the operation for hosts that only pass JSON on.
 func (op Op[Request, Result]) Untyped() Untyped {
 	return Untyped{op.Info, func(s *scope, doc JSON) (json.RawMessage, error) {
-		req, err := op.Read(doc)
+		req, err := Read[Request](doc)
 		if err != nil {
 			return nil, err
 		}
@@ -143,3 +143,6 @@ func Indent[Result any](result Result) ([]byte, error) {
 
 // Redact replaces each secret in a text, for hosts that quote what a user gave them.
 func Redact(s string) string { return sensitive.Redact(s) }
+
+// Tree is the JSON of a typed request, or of a part of one. Its numbers must be finite.
+func Tree[T any](value T) JSON { return jsondoc.From(value) }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/core/internal/order"
+	"github.com/berth/berth/core/internal/shell"
 )
 
 // An assignment is the GPUs that a fit would be given.
@@ -164,3 +165,6 @@ func (f *fit) submission(a assignment) (s Submission) {
 	}
 	return s
 }
+
+// SbatchLine is the start of the command to submit with, quoted for a shell.
+func (s Submission) SbatchLine() string { return "sbatch " + shell.Line(s.Sbatch...) }

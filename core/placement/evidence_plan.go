@@ -52,6 +52,8 @@ type PlanRequest struct {
 	Machine Machine `json:"machine,omitzero"`
 	// Server says that this machine's sacct speaks for that cluster.
 	Server string `json:"server,omitempty"`
+	// NoQueries is for a caller that has sacct's output already.
+	NoQueries bool `json:"no_queries,omitempty"`
 }
 
 const runLog = "_live/runs.jsonl"
@@ -114,7 +116,7 @@ func (s *Site) Plan(req PlanRequest) (Plan, error) {
 		}
 	}
 	for _, server := range s.reachableClusters(req) {
-		if ids := jobs[server.Name]; ids != nil {
+		if ids := jobs[server.Name]; ids != nil && !req.NoQueries {
 			p.Clusters = append(p.Clusters, Cluster{Server: server.Name, Queries: capture.Sacct(ids)})
 		}
 	}

@@ -47,9 +47,11 @@ type ServerStatus struct {
 	SnapshotAge     *float64 `json:"snapshot_age"`
 	SnapshotFresh   *bool    `json:"snapshot_fresh"`
 	// GPUs is empty on Slurm, which has Pools instead.
-	GPUs  []GPUStatus  `json:"gpus"`
-	Pools []PoolStatus `json:"pools,omitempty"`
-	// HeldByCount is how many GPUs are held by allocations that do not say which.
+	GPUs      []GPUStatus  `json:"gpus"`
+	Pools     []PoolStatus `json:"pools,omitempty"`
+	TotalGPUs int          `json:"total_gpus"`
+	HeldGPUs  int          `json:"held_gpus"`
+	// HeldByCount is how many of those are held by allocations that do not say which.
 	HeldByCount int `json:"held_by_count"`
 }
 
@@ -175,6 +177,10 @@ func (r *report) server(server *Server) {
 	st.OpenAllocations = len(o.open)
 	for _, h := range o.loose {
 		st.HeldByCount += h.count
+	}
+	st.TotalGPUs, st.HeldGPUs = len(o.slots), st.HeldByCount
+	for _, g := range o.slots {
+		st.HeldGPUs += min(1, len(g.holders))
 	}
 	if server.Kind == Slurm {
 		st.Pools = o.pools()

@@ -5,7 +5,7 @@ import (
 	"errors"
 )
 
-//go:embed embedded
+//go:embed embedded web js/berth.js
 var embedded embed.FS
 
 // Module returns the module that this program was built with.
@@ -15,4 +15,15 @@ func Module() ([]byte, error) {
 		return nil, errors.New("this berth was built without its WASM module; build it with `make build`, or give berth-core.wasm with --module")
 	}
 	return module, nil
+}
+
+// PageFile returns a file of the validator page, as `make web` lays it out.
+func PageFile(name string) ([]byte, error) {
+	switch name {
+	case "berth-core.wasm":
+		return Module()
+	case "berth.js":
+		return embedded.ReadFile("js/" + name)
+	}
+	return embedded.ReadFile("web/" + name)
 }

@@ -24,6 +24,7 @@ var shapes = [...]shape{
 	{"hf_ api_org_", 28, false, "a Hugging Face token"},
 	{"npm_ pypi- dckr_pat_ rubygems_", 24, false, "a package registry's token"},
 	{"dop_v1_ doo_v1_ dor_v1_", 32, false, "a DigitalOcean token"},
+	{"berth_", 26, true, "a berth token"},
 	{"AGE-SECRET-KEY-1", 40, false, "an age secret key"},
 	{"SG. key- shpat_ shpss_ glsa_ glc_ tskey- dapi dp.pt. dp.st. lin_api_ sntrys_ PMAK- ATATT LTAI wandb_v1_ rpa_", 20, false, "a service's API key"},
 }

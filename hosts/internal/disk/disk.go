@@ -54,7 +54,7 @@ func Stage(d Disk, path string, content io.Reader, sync bool) (temporary string,
 		return "", err
 	}
 	if old, err := os.Stat(path); err == nil {
-		adopt(f, old, old.Mode().Perm())
+		Adopt(f, old, old.Mode().Perm())
 	}
 	Share(f)
 	if _, err = Copy(d, f, content); err == nil && sync {
@@ -117,9 +117,9 @@ func Share(f *os.File) {
 		return
 	}
 	if own, err := f.Stat(); err == nil && own.IsDir() {
-		adopt(f, folder, own.Mode().Perm()|folder.Mode().Perm()|fs.ModeSetgid)
+		Adopt(f, folder, own.Mode().Perm()|folder.Mode().Perm()|fs.ModeSetgid)
 	} else if err == nil {
-		adopt(f, folder, own.Mode().Perm()|folder.Mode().Perm()&0o666)
+		Adopt(f, folder, own.Mode().Perm()|folder.Mode().Perm()&0o666)
 	}
 }
 

@@ -5,5 +5,5 @@ import (
 	"os"
 )
 
-// adopt has nothing to do: a new file inherits its folder's access list.
-func adopt(*os.File, fs.FileInfo, fs.FileMode) {}
+// Adopt has nothing to do: a new file inherits its folder's access list.
+func Adopt(*os.File, fs.FileInfo, fs.FileMode) {}

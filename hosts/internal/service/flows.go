@@ -3,11 +3,13 @@ package service
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
+	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/hosts/internal/store"
 )
 
@@ -45,6 +47,9 @@ func (s *Service) Wait(ctx context.Context, caller Caller, req placement.Allocat
 				continue
 			case <-ctx.Done():
 				err = ctx.Err()
+			}
+			if errors.Is(err, context.DeadlineExceeded) {
+				err = reason.Refuse(placement.CodeCapacity, "the wait timed out at place %d in the queue: %s", a.Result.Place, strings.Join(a.Result.Reasons, "; "))
 			}
 		}
 		// If this fails, the lease runs out by itself.

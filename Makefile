@@ -1,0 +1,58 @@
+# `make build`, `make demo` and `make test` need only Go.
+
+VERSION := 0.1.0
+MODULE  := github.com/berth/berth
+BUILD   := go build -trimpath -buildvcs=false
+# The guest is built without inlining, which takes a tenth off its size, except where the time goes.
+SMALL   := -gcflags=all=-l -gcflags=internal/runtime/...= -gcflags=$(MODULE)/core/ledger= -gcflags=$(MODULE)/core/internal/sensitive=
+
+.PHONY: build wasm web npm demo test lint generate bench fuzz soak dist clean
+
+build: wasm
+	CGO_ENABLED=0 $(BUILD) -o bin/berth ./hosts/cli/berth
+
+wasm:
+	GOOS=wasip1 GOARCH=wasm $(BUILD) $(SMALL) -ldflags='-s -w' -buildmode=c-shared -o bin/berth-core.wasm ./hosts/wasm/guest
+	@cmp -s bin/berth-core.wasm hosts/wasm/embedded/berth-core.wasm || cp bin/berth-core.wasm hosts/wasm/embedded/
+
+web: wasm
+	rm -rf dist/web && mkdir -p dist/web
+	cp hosts/wasm/web/* hosts/wasm/js/berth.js bin/berth-core.wasm dist/web/
+	@echo 'Serve dist/web with any static file server.'
+
+npm: wasm
+	rm -rf dist/package && mkdir -p dist/package
+	cp hosts/wasm/js/* bin/berth-core.wasm LICENSE dist/package/
+	tar -czf dist/berth-core-$(VERSION).tgz -C dist package && rm -r dist/package
+
+demo: build
+	@sh examples/demo.sh
+
+# TESTFLAGS=-race runs the race detector too.
+test: build
+	BERTH_TEST_BINARY=$(CURDIR)/bin/berth go test -timeout 30m $(TESTFLAGS) ./...
+
+lint:
+	golangci-lint run
+	GOOS=wasip1 GOARCH=wasm golangci-lint run ./hosts/wasm/guest
+	GOOS=darwin go vet ./hosts/... && GOOS=windows go vet ./hosts/cli/berth
+	tsc -p tsconfig.json
+
+generate:
+	BERTH_UPDATE=1 go test ./hosts/http -run TestOpenAPI
+
+bench: build
+	BERTH_TEST_BINARY=$(CURDIR)/bin/berth go test -timeout 30m -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x ./internal/bench
+
+fuzz:
+	@set -e; grep -rHo '^func Fuzz[A-Za-z]*' --include='*_test.go' . | while IFS=': ' read -r file _ name; do \
+	  echo "$$name"; go test "$${file%/*}" -run '^$$' -fuzz "^$$name$$" -fuzztime $(or $(FUZZTIME),30s) -fuzzminimizetime 2s; done
+
+soak: build
+	BERTH_SOAK=1 BERTH_TEST_BINARY=$(CURDIR)/bin/berth go test -timeout 60m -count 1 -v ./internal/faults
+
+dist: build npm
+	sh scripts/dist.sh $(VERSION)
+
+clean:
+	rm -rf bin dist hosts/wasm/embedded/berth-core.wasm

@@ -1,0 +1,155 @@
+package conformance
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/blob"
+	"github.com/berth/berth/core/reason"
+)
+
+// Report is how an engine did.
+type Report struct {
+	OK       bool      `json:"ok"`
+	Passed   int       `json:"passed"`
+	Failed   int       `json:"failed"`
+	Failures []Failure `json:"failures"`
+}
+
+// Failure is the first step of a case that went wrong.
+type Failure struct {
+	Case        string   `json:"case"`
+	Step        int      `json:"step"`
+	Op          string   `json:"op"`
+	Differences []string `json:"differences"`
+}
+
+// Run holds an engine to the cases.
+func Run(ctx context.Context, engine core.Engine, cases []Case) Report {
+	r := Report{Failures: []Failure{}}
+	for _, c := range cases {
+		if failure := c.run(ctx, engine); failure != nil {
+			r.Failures = append(r.Failures, *failure)
+		}
+	}
+	r.Failed = len(r.Failures)
+	r.Passed, r.OK = len(cases)-r.Failed, r.Failed == 0 && len(cases) > 0
+	return r
+}
+
+func (c Case) run(ctx context.Context, engine core.Engine) *Failure {
+	var ledger []byte
+	for _, piece := range c.Ledger {
+		var text string
+		if json.Unmarshal(piece, &text) != nil {
+			text = string(encode(piece)) + "\n"
+		}
+		ledger = append(ledger, text...)
+	}
+	for _, chunk := range append([]int{1 << 20}, c.Chunks...) {
+		h := &host{ctx: ctx, engine: engine, chunk: chunk, ledger: slices.Clone(ledger), world: object{}}
+		maps.Copy(h.world, c.World)
+		for i, step := range c.Steps {
+			h.world["nonce"] = encode(fmt.Sprintf("%012x", i+1))
+			maps.Copy(h.world, step.World)
+			a, err := h.take(step)
+			differences := []string{fmt.Sprint(err)}
+			if err == nil {
+				differences = step.compare(a)
+			}
+			if differences != nil {
+				return &Failure{c.Description, i + 1, step.Op, differences}
+			}
+		}
+	}
+	return nil
+}
+
+// A host keeps a store in memory, and does with each answer what docs/embedding.md asks of any host.
+type host struct {
+	ctx    context.Context
+	engine core.Engine
+	chunk  int
+	world  object
+	ledger []byte
+}
+
+type answer struct {
+	OK       *bool           `json:"ok"`
+	Result   json.RawMessage `json:"result"`
+	Reasons  []reason.Reason `json:"reasons"`
+	Warnings []reason.Reason `json:"warnings"`
+	Writes   *core.Writes    `json:"writes"`
+	Replay   json.RawMessage `json:"replay"`
+}
+
+func (h *host) send(call []byte) (a answer, err error) {
+	output, err := h.engine.Call(h.ctx, call)
+	if err == nil && (json.Unmarshal(output, &a) != nil || a.OK == nil) {
+		err = fmt.Errorf("the answer is not one of berth's: %.200q", output)
+	}
+	return a, err
+}
+
+func (h *host) call(op string, world object, request json.RawMessage) (answer, error) {
+	return h.send(encode(object{"version": encode(core.Version), "op": encode(op), "world": encode(world), "request": request}))
+}
+
+func (h *host) fold(state json.RawMessage) (json.RawMessage, error) {
+	for chunk := range slices.Chunk(h.ledger, h.chunk) {
+		a, err := h.call("fold", nil, encode(object{"state": state, "data": encode(blob.Bytes(chunk))}))
+		if err != nil || !*a.OK {
+			return nil, fmt.Errorf("the ledger was not folded: %w", cmp.Or(err, error(reason.Refusal(a.Reasons))))
+		}
+		state = a.Result
+	}
+	return state, nil
+}
+
+func (h *host) take(step Step) (a answer, err error) {
+	if step.Call != "" {
+		return h.send([]byte(step.Call))
+	}
+	for tries := 0; tries == 0 || tries == 1 && a.Replay != nil; tries++ {
+		if h.world["ledger"], err = h.fold(a.Replay); err != nil {
+			return a, err
+		}
+		if a, err = h.call(step.Op, h.world, step.Request); err != nil {
+			return a, err
+		}
+	}
+	if a.Writes != nil {
+		h.write(*a.Writes)
+	}
+	return a, nil
+}
+
+func (h *host) write(w core.Writes) {
+	if w.Servers != nil {
+		h.world["servers"] = encode(w.Servers)
+	}
+	if w.Queue != nil {
+		h.world["queue"] = encode(w.Queue)
+	}
+	snapshots := object{}
+	_ = json.Unmarshal(h.world["snapshots"], &snapshots) // there may be none yet
+	for server, content := range w.Snapshots {
+		snapshots[server] = encode(content)
+		h.world["snapshots"] = encode(snapshots)
+	}
+	for _, d := range slices.Backward(w.Drop) {
+		if d.Offset >= 0 && d.Length >= 0 && d.Offset+d.Length <= int64(len(h.ledger)) {
+			h.ledger = slices.Delete(h.ledger, int(d.Offset), int(d.Offset+d.Length))
+		}
+	}
+	if w.CutTail {
+		h.ledger = h.ledger[:bytes.LastIndexByte(h.ledger, '\n')+1]
+	}
+	h.ledger = append(h.ledger, w.Append...)
+}

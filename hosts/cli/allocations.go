@@ -1,0 +1,171 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
+	"github.com/berth/berth/hosts/cli/internal/view"
+	"github.com/berth/berth/hosts/internal/machine"
+)
+
+func requirementFlags(more ...cli.Flag) []cli.Flag {
+	return append([]cli.Flag{
+		text("pkg", "the `NAME` of the package or project that uses the GPUs"),
+		text("exp", "the experiment's `ID`"),
+		text("gpu-count", "ask for `N` GPUs; 0 asks for none (default: 1)"),
+		text("gpu-type", "only GPUs of this `TYPE`"),
+		text("min-mem-gb", "at least this many `GB` on each GPU"),
+		text("min-hours", "the job must be allowed this many `HOURS`"),
+		repeated("tag", "the server must have this `TAG`"),
+		toggle("here", "consider only this machine"),
+	}, more...)
+}
+
+func (in *invocation) requirement() placement.Requirement {
+	r := placement.Requirement{
+		Pkg: in.String("pkg"), Exp: in.String("exp"), GPUCount: in.whole("gpu-count"), GPUType: in.String("gpu-type"),
+		MinMemGB: in.number("min-mem-gb"), MinHours: in.number("min-hours"), Tags: in.StringSlice("tag"), MaxAge: in.seconds("max-age"),
+	}
+	if in.Bool("here") {
+		r.Here = machine.This()
+	}
+	return r
+}
+
+func recommendCommand() *cli.Command {
+	return &cli.Command{
+		Name: "recommend", Usage: summary(core.Recommend.Info),
+		Description: "berth recommend --gpu-count 2 --min-mem-gb 40 --tag imagenet",
+		Flags:       requirementFlags(),
+		Action:      action(func(in *invocation) error { return run(in, core.Recommend, in.requirement(), view.Recommendation) }),
+	}
+}
+
+func allocateCommand() *cli.Command {
+	return &cli.Command{
+		Name: "allocate", Usage: "book GPUs",
+		Description: `Without --server, takes the best candidate that is not busy.
+--format env prints lines for a shell, and without --server implies --here.
+
+berth allocate --server atlas --pkg retrieval --exp E3 --gpu-count 2 --reason ablation
+eval "$(berth allocate --pkg retrieval --exp E3 --gpu-count 2 --format env)" || exit
+berth allocate --pkg retrieval --exp E4 --gpu-count 4 --wait --wait-timeout 2h`,
+		Flags: requirementFlags(
+			text("server", "the server's `NAME`"),
+			repeated("gpu-ids", "exactly the GPUs with these `IDS`, such as 0,1"),
+			text("reason", "the `TEXT` that the ledger records"),
+			text("request-id", "a repeat with the same `ID` returns the same allocation"),
+			text("for", "the expected `DURATION`, past which status lists it as overdue"),
+			toggle("wait", "wait for the GPUs, first come first served"),
+			text("wait-timeout", "wait, but give up after this `DURATION`"),
+			toggle("skip-queue", "go ahead of those who wait; the ledger records it"),
+		),
+		Action: action(allocate, "env"),
+	}
+}
+
+func allocate(in *invocation) (err error) {
+	in.required("pkg")
+	in.required("exp")
+	req := placement.AllocateRequest{
+		Requirement: in.requirement(), Server: in.String("server"), GPUIDs: in.list("gpu-ids"), Reason: in.String("reason"),
+		RequestID: in.String("request-id"), For: or0(in.seconds("for")), SkipQueue: in.Bool("skip-queue"), NeedIDs: in.format == "env",
+	}
+	if in.IsSet("server") && req.Server == "" {
+		in.complain("--server is empty; leave it out to let berth choose")
+	}
+	if in.format == "env" && req.Server == "" {
+		req.Here = machine.This()
+	}
+	var entry ledger.Entry
+	if in.Bool("wait") || in.IsSet("wait-timeout") {
+		entry, err = wait(in, req)
+	} else {
+		entry, err = do(in, core.Allocate, req)
+	}
+	if err != nil {
+		return err
+	}
+	if in.format != "env" {
+		return show(in, entry, view.Entry)
+	}
+	environment, err := do(in, core.Environment, placement.EnvironmentRequest{Entry: entry})
+	if err != nil {
+		return fmt.Errorf("%s is booked, but %w", entry.AllocID, err)
+	}
+	return emitText(environment.Script)
+}
+
+func wait(in *invocation, req placement.AllocateRequest) (ledger.Entry, error) {
+	timeout := in.duration("wait-timeout")
+	if err := in.connect(); err != nil {
+		return ledger.Entry{}, err
+	}
+	ctx, stop := interruptible(in.Context.Context)
+	defer stop()
+	if in.IsSet("wait-timeout") {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
+	var last placement.Turn
+	a, err := in.service.Wait(ctx, in.caller, req, func(turn placement.Turn) {
+		if turn.Place != last.Place {
+			in.note("waiting, place %d in the queue: %s", turn.Place, strings.Join(turn.Reasons[:min(3, len(turn.Reasons))], "; "))
+		}
+		last = turn
+	})
+	if err != nil {
+		err = writeError{err}
+	}
+	return heard(in, a), err
+}
+
+func linkCommand() *cli.Command {
+	return &cli.Command{
+		Name: "link", Usage: summary(core.Link.Info),
+		Description: `Once everything linked is known to be over, status lists a leak, and reconcile can release it.
+
+berth link --alloc "$BERTH_ALLOC" --pid $$
+berth link --alloc a-5c01be77d2f0 --job-id "$(sbatch --parsable train.sh)"`,
+		Flags: []cli.Flag{
+			text("alloc", "the allocation's `ID`"), text("run-id", "a run's `ID`"), text("runs-root", "the outputs `DIR` that the run writes to, if not the store's"),
+			text("job-id", "a Slurm job's `ID`"), text("pid", "the `PID` of a process on this machine"),
+		},
+		Action: action(func(in *invocation) (err error) {
+			req := placement.LinkRequest{Alloc: in.required("alloc"), RunID: in.String("run-id"), JobID: in.String("job-id"), PID: or0(in.whole("pid"))}
+			req.Process = machine.Sight(req.PID).Seen
+			if root := in.String("runs-root"); root != "" {
+				if req.RunsRoot, err = filepath.Abs(root); err != nil {
+					return err
+				}
+			}
+			return run(in, core.Link, req, view.Entry)
+		}),
+	}
+}
+
+func releaseCommand() *cli.Command {
+	return &cli.Command{
+		Name: "release", Usage: summary(core.Release.Info),
+		Description: `berth release --alloc "$BERTH_ALLOC" --outcome COMPLETED
+berth release --alloc a-5c01be77d2f0 --outcome ENDED --force --reason "its owner has left"`,
+		Flags: []cli.Flag{
+			text("alloc", "the allocation's `ID`"), text("outcome", "the `WORD` COMPLETED, RUN_FAILED, RUN_HALTED, SKIPPED or ENDED"),
+			toggle("force", "release another user's allocation; needs --reason"), text("reason", "the `TEXT` that the ledger records"),
+			text("ended-at", "the `TIME` at which the work really ended, for usage and cost"),
+		},
+		Action: action(func(in *invocation) error {
+			return run(in, core.Release, placement.ReleaseRequest{
+				Alloc: in.required("alloc"), Outcome: in.required("outcome"), Force: in.Bool("force"), Reason: in.String("reason"), EndedAt: in.instant("ended-at"),
+			}, view.Entry)
+		}),
+	}
+}

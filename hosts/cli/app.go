@@ -1,0 +1,217 @@
+// Package cli is the berth command: flags in, one call of the service, tables or JSON out.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/placement"
+	"github.com/berth/berth/core/reason"
+	"github.com/berth/berth/hosts/cli/internal/view"
+	"github.com/berth/berth/hosts/internal/store"
+)
+
+// version is set by the linker for a release.
+var version = "0.1.0"
+
+// Exit statuses.
+const (
+	exitRefused     = 1
+	exitUsage       = 2
+	exitFailed      = 3
+	exitInterrupted = 130
+)
+
+const overview = `berth records which GPU servers a team has, who holds each GPU, and what that costs.
+It recommends and books; it never launches work.
+
+   echo '{"name": "desk", "kind": "local", "gpus": [{"type": "rtx4090", "count": 2}]}' | berth register
+   berth snapshot --server desk --probe
+   eval "$(berth allocate --pkg retrieval --exp E3 --gpu-count 2 --format env)" || exit
+   berth release --alloc "$BERTH_ALLOC" --outcome COMPLETED
+
+Output is a table on a terminal and JSON elsewhere. Global options work before or after the command.
+Exit status: 0 done, 1 refused, 2 wrong usage, 3 the store or a probe failed.`
+
+func newApp() *cli.App {
+	app := &cli.App{
+		Name: "berth", Usage: "one record of a team's GPUs, their users and their cost", Description: overview, Version: version,
+		Flags: globalFlags(false), EnableBashCompletion: true, DisableSliceFlagSeparator: true,
+		Commands: slices.Concat(
+			section("Servers", registerCommand(), listCommand(), snapshotCommand(), serviceCommand(core.Disable), serviceCommand(core.Enable)),
+			section("Allocations", recommendCommand(), allocateCommand(), linkCommand(), releaseCommand(), statusCommand(), reconcileCommand(), historyCommand()),
+			section("Inventory and cost", inventoryCommand(), usageCommand(), costCommand()),
+			section("The store", verifyCommand(), repairCommand(), storeCommand(), serveCommand(), tokenCommand()),
+			section("Tools", skillCommand(), mcpCommand(), conformanceCommand(), completionCommand(), manCommand()),
+		),
+		Action: noSuchCommand, OnUsageError: onUsageError, ExitErrHandler: func(*cli.Context, error) {},
+	}
+	equip(app.Commands)
+	return app
+}
+
+func section(name string, commands ...*cli.Command) []*cli.Command {
+	for _, c := range commands {
+		c.Category = name
+	}
+	return commands
+}
+
+func equip(commands []*cli.Command) {
+	for _, c := range commands {
+		c.Flags, c.OnUsageError, c.HideHelpCommand = append(c.Flags, globalFlags(true)...), onUsageError, true
+		if equip(c.Subcommands); c.Action == nil {
+			c.Action = noSuchCommand
+		}
+	}
+}
+
+// Run runs a command line, and returns its exit status.
+func Run(args []string) int {
+	app := newApp()
+	forShell := wantsEnv(args)
+	if forShell {
+		app.Writer = os.Stderr // help must not reach eval
+	}
+	exit := report(app.Run(flagsFirst(app, args)))
+	if forShell && exit != 0 {
+		fmt.Print(placement.RefusedScript)
+	}
+	return exit
+}
+
+// wantsEnv reads the raw arguments, because even a line that does not parse must stop a launch script.
+func wantsEnv(args []string) bool {
+	line := "\x00" + strings.Join(args, "\x00") + "\x00"
+	return strings.Contains(line, "-format\x00env\x00") || strings.Contains(line, "-format=env\x00")
+}
+
+// A usageError is a command line that is wrong whatever the store holds.
+type usageError string
+
+func (e usageError) Error() string { return string(e) }
+
+func misuse(format string, args ...any) error { return usageError(fmt.Sprintf(format, args...)) }
+
+// errReported is a verdict of "no" that the command's output has given already.
+var errReported = errors.New("reported")
+
+// A writeError is the failure of a command that meant to write.
+type writeError struct{ error }
+
+func (e writeError) Unwrap() error { return e.error }
+
+func report(err error) int {
+	say := func(prefix, text string) { fmt.Fprintln(os.Stderr, prefix+view.Safe(core.Redact(text))) }
+	_, usage := errors.AsType[usageError](err)
+	_, unknownTopic := errors.AsType[exitCoder](err)
+	switch refusal := reason.Of(err); {
+	case err == nil:
+		return 0
+	case errors.Is(err, errReported):
+		return exitRefused
+	case usage || unknownTopic && strings.HasPrefix(err.Error(), "No help topic"):
+		say("berth: ", err.Error())
+		return exitUsage
+	case refusal != nil && !core.IsStoreFault(refusal):
+		say("REJECTED: ", refusal.Error())
+		return exitRefused
+	case store.IsUnsure(err):
+		say("berth: ", err.Error()+"; the write may have happened, so check with `berth status` before trying again")
+	case errors.Is(err, context.Canceled):
+		say("berth: ", "interrupted; nothing is held")
+		return exitInterrupted
+	case errors.As(err, &writeError{}):
+		say("berth: ", err.Error()+"; nothing was written")
+	default:
+		say("berth: ", err.Error())
+	}
+	return exitFailed
+}
+
+type exitCoder interface {
+	error
+	ExitCode() int
+}
+
+func onUsageError(c *cli.Context, err error, _ bool) error {
+	hint := ""
+	if name, ok := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); ok {
+		err = fmt.Errorf("there is no flag --%s", name)
+		if near := cli.SuggestFlag(c.Command.Flags, name, false); near != "" {
+			hint = " (did you mean " + near + "?)"
+		}
+	}
+	return misuse("%s%s; see `%s --help`", err, hint, c.Command.HelpName)
+}
+
+func noSuchCommand(c *cli.Context) error {
+	if !c.Args().Present() {
+		c.App.Writer = os.Stderr
+		if c.Command.Name == c.App.Name {
+			_ = cli.ShowAppHelp(c)
+		} else {
+			_ = cli.ShowSubcommandHelp(c)
+		}
+		return misuse("give a command")
+	}
+	return misuse("there is no command %q. %s See `%s --help`", c.Args().First(), cli.SuggestCommand(c.Command.Subcommands, c.Args().First()), c.Command.HelpName)
+}
+
+// flagsFirst moves a command's operands after its flags, since urfave/cli stops reading flags at the first operand.
+func flagsFirst(app *cli.App, args []string) []string {
+	if len(args) == 0 || args[len(args)-1] == "--generate-bash-completion" {
+		return args
+	}
+	ordered, flags, commands := []string{args[0]}, app.Flags, app.Commands
+	var operands []string
+	for i := 1; i < len(args); i++ {
+		arg := args[i]
+		switch at := slices.IndexFunc(commands, func(c *cli.Command) bool { return c.HasName(arg) }); {
+		case arg == "--":
+			operands, i = append(operands, args[i+1:]...), len(args)
+		case len(arg) > 1 && arg[0] == '-':
+			if ordered = append(ordered, arg); takesValue(flags, strings.TrimLeft(arg, "-")) {
+				if i++; i == len(args) {
+					return ordered
+				}
+				ordered = append(ordered, args[i])
+			}
+		case at >= 0 && operands == nil:
+			ordered, flags, commands = append(ordered, arg), commands[at].Flags, commands[at].Subcommands
+		default:
+			operands = append(operands, arg)
+		}
+	}
+	if operands != nil {
+		return slices.Concat(ordered, []string{"--"}, operands)
+	}
+	return ordered
+}
+
+func takesValue(flags []cli.Flag, name string) bool {
+	return slices.ContainsFunc(flags, func(f cli.Flag) bool {
+		_, isSwitch := f.(*cli.BoolFlag)
+		return !isSwitch && slices.Contains(f.Names(), name)
+	})
+}
+
+// interruptible is for the commands that have something to tidy. A second signal ends the process at once.
+func interruptible(parent context.Context) (context.Context, context.CancelFunc) {
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(parent, signals...)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}

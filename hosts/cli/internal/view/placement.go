@@ -1,0 +1,209 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
+)
+
+// Servers draws the registry.
+func Servers(s *Screen, servers []placement.Server) {
+	if len(servers) == 0 {
+		s.Say("No server is registered. `berth register --help` shows how to add one.")
+		return
+	}
+	t := newTable("SERVER", "KIND", "STATUS", "GPUS", "HOST", "TAGS", "RESOURCE")
+	for _, server := range servers {
+		status := green.of(server.Status)
+		if server.Status != placement.Active {
+			status.tone = red
+		}
+		t.add(append([]cell{bold.of(server.Name), plain.of(server.Kind), status}, cells(cmp.Or(server.Summary(), "-"), server.Host, strings.Join(server.Tags, ","), server.ResourceID)...)...)
+	}
+	s.table(t)
+}
+
+// Snapshot draws what a capture showed.
+func Snapshot(s *Screen, stored placement.Stored) {
+	t := newTable(">GPU", ">USED", ">TOTAL", ">UTIL", "STATE")
+	for _, g := range stored.GPUs {
+		state := faint.of("unknown")
+		switch {
+		case g.MIG:
+			state = yellow.of("MIG, never free as a whole")
+		case g.Free != nil && *g.Free:
+			state = green.of("free")
+		case g.Free != nil:
+			state = yellow.of("busy")
+		}
+		t.add(append(cells(strconv.Itoa(g.Index), figure(g.MemUsedGB, " GB"), figure(g.MemTotalGB, " GB"), figure(g.Util, "%")), state)...)
+	}
+	if stored.Pools != nil {
+		t = newTable("TYPE", ">TOTAL", ">FREE")
+		for _, p := range stored.Pools {
+			t.add(cells(*cmp.Or(p.Type, new("untyped")), strconv.Itoa(p.Total), count(p.Free))...)
+		}
+	}
+	s.table(t)
+}
+
+func count(n *int) string {
+	if n == nil {
+		return "unknown"
+	}
+	return strconv.Itoa(*n)
+}
+
+// Recommendation draws the ranking, with each server's reasons.
+func Recommendation(s *Screen, r placement.Recommendation) {
+	t := newTable(">#", "SERVER", "AVAILABILITY", ">FREE", ">MEMORY", "WOULD GET", "PER GPU-HOUR")
+	for i, c := range r.Candidates {
+		price := ""
+		if c.CostPerGPUHour != nil {
+			price = c.CostPerGPUHour.Amount + " " + c.CostPerGPUHour.Currency
+		}
+		availability := map[string]tone{placement.ConfirmedFree: green, placement.BusyNow: yellow}[c.Availability].of(c.Availability)
+		t.add(append([]cell{plain.of(strconv.Itoa(i + 1)), bold.of(c.Server), availability},
+			cells(strconv.Itoa(c.FreeDeclared), figure(c.FitMemGB, " GB"), join(" ", c.GPUType, strings.Join(c.GPUIDs, ",")), price)...)...)
+		remarks := append([]string{c.Reasons[0], strings.Join(c.Reasons[1:min(3, len(c.Reasons))], "; ")}, c.Reasons[min(3, len(c.Reasons)):]...)
+		if c.Sbatch != nil {
+			remarks = append(remarks, c.SbatchLine())
+		}
+		t.remark(remarks...)
+	}
+	if len(r.Candidates) == 0 {
+		s.tell(yellow, "No server can take this now.")
+	} else {
+		s.table(t)
+	}
+	if len(r.Blocked) > 0 {
+		s.heading(bold, "Blocked")
+		t = newTable("", "")
+		for _, b := range r.Blocked {
+			for i, why := range b.Reasons {
+				t.add(red.of(first(i, b.Server)), plain.of(why))
+			}
+		}
+		s.table(t)
+	}
+}
+
+// first is the text on a group's first row, and nothing on the others.
+func first(row int, text string) string {
+	if row > 0 {
+		return ""
+	}
+	return text
+}
+
+func holding(e ledger.Entry) string {
+	switch {
+	case len(e.GPUIDs) > 0:
+		return join(" ", e.GPUType, strings.Join(e.GPUIDs, ","))
+	case e.GPUCount == 0:
+		return "no GPU"
+	}
+	return fmt.Sprintf("%d × %s", e.GPUCount, cmp.Or(e.GPUType, "any"))
+}
+
+func linked(e ledger.Entry) (work string) {
+	if e.RunID != "" {
+		work = "run " + e.RunID
+	}
+	if e.JobID != "" {
+		work = join(", ", work, "job "+e.JobID)
+	}
+	if e.PID != 0 {
+		work = join(", ", work, "pid "+strconv.Itoa(e.PID))
+	}
+	return work
+}
+
+// Entry draws what was just written.
+func Entry(s *Screen, e ledger.Entry) {
+	switch e.Op {
+	case "link":
+		s.Say("Linked %s to %s.", e.AllocID, linked(e))
+	case "release":
+		s.Say("Released %s: %s.", e.AllocID, e.Outcome)
+	default:
+		t := newTable("ALLOCATION", "SERVER", "GPUS", "WORK", "USER")
+		t.add(append([]cell{green.of(e.AllocID)}, cells(e.Server, holding(e), e.Pkg+"/"+e.ExpID, e.User)...)...)
+		if e.Sbatch != nil {
+			t.remark(placement.Submission{Sbatch: e.Sbatch}.SbatchLine())
+		}
+		s.table(t)
+	}
+}
+
+// Reconciled draws the releases that evidence supports.
+func Reconciled(s *Screen, r placement.Reconciled) {
+	if len(r.Releases) == 0 {
+		s.Say("No open allocation is proved to be over.")
+		return
+	}
+	t := newTable("ALLOCATION", "OUTCOME", "EVIDENCE")
+	for _, e := range r.Releases {
+		t.add(plain.of(e.AllocID), outcome(e), plain.of(e.Evidence))
+	}
+	if s.table(t); r.Applied {
+		s.heading(green, "Released.")
+	} else {
+		s.heading(yellow, "Nothing was written. Add --apply to release these.")
+	}
+}
+
+func outcome(e ledger.Entry) cell {
+	if e.ReleasedAt == 0 && e.Outcome == "" {
+		return cyan.of("open")
+	}
+	return map[string]tone{ledger.Completed: green, ledger.RunFailed: red, ledger.RunHalted: yellow}[e.Outcome].of(e.Outcome)
+}
+
+// History draws past allocations.
+func History(s *Screen, h ledger.History) {
+	if len(h.Allocations) == 0 {
+		s.Say("No allocation matches.")
+		return
+	}
+	t := newTable("ALLOCATION", "START (UTC)", ">LENGTH", "SERVER", "GPUS", "USER", "WORK", "OUTCOME")
+	for _, e := range h.Allocations {
+		length := ""
+		if e.ReleasedAt > 0 {
+			length = span(e.ReleasedAt - e.T)
+		}
+		t.add(append(cells(e.AllocID, clock(e.T), length, e.Server, holding(e), e.User, e.Pkg+"/"+e.ExpID), outcome(e))...)
+	}
+	s.table(t)
+}
+
+// Verdict draws the health of a store.
+func Verdict(s *Screen, v core.Verdict) {
+	for _, p := range v.Problems {
+		s.tell(red, "%s", p)
+	}
+	if v.OK {
+		s.tell(green, "The store is sound: %d ledger lines, %d open allocations.", v.Lines, v.Open)
+	}
+}
+
+// Repaired draws what a repair drops.
+func Repaired(s *Screen, r core.Repaired) {
+	if len(r.Drop) == 0 {
+		s.Say("The ledger has no damage.")
+		return
+	}
+	t := newTable(">LINE", ">BYTES", "WHY")
+	for _, d := range r.Drop {
+		t.add(cells(strconv.Itoa(d.Line), strconv.FormatInt(d.Length, 10), d.Why)...)
+		t.remark(d.Excerpt)
+	}
+	if s.table(t); r.Remaining > 0 {
+		s.tell(yellow, "%d more damaged lines follow; run repair again for them.", r.Remaining)
+	}
+}

@@ -1,0 +1,142 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berth/berth/core/placement"
+)
+
+// Status draws each server's GPUs and who holds them, then whatever needs mending.
+func Status(s *Screen, st placement.Status) {
+	if len(st.Servers)+len(st.Open) == 0 {
+		Servers(s, nil)
+		return
+	}
+	t := newTable("SERVER", "SNAPSHOT", "GPUS", "TYPE", "SEEN", "HELD BY")
+	for _, server := range st.Servers {
+		for i, row := range serverRows(server) {
+			age := snapshotAge(server)
+			t.add(append([]cell{bold.of(first(i, server.Name)), age.tone.of(first(i, age.text))}, row...)...)
+		}
+	}
+	s.table(t)
+	if len(st.Open) > 0 {
+		s.heading(bold, "Open")
+		t = newTable("ALLOCATION", "SERVER", "GPUS", "USER", "WORK", ">FOR", "LINKED")
+		for _, e := range st.Open {
+			t.add(cells(e.AllocID, e.Server, holding(e), e.User, e.Pkg+"/"+e.ExpID, span(st.Now-e.T), linked(e))...)
+		}
+		s.table(t)
+	}
+	if len(st.Queue) > 0 {
+		s.heading(bold, "Queue")
+		t = newTable(">#", "USER", "WORK", "WANTS", "ON", ">WAITING")
+		for i, w := range st.Queue {
+			t.add(cells(strconv.Itoa(i+1), w.User, w.Pkg+"/"+w.Exp, count(w.GPUCount)+" × "+cmp.Or(w.GPUType, "any"), cmp.Or(strings.Join(w.Servers, ","), "any"), span(st.Now-w.Since))...)
+		}
+		s.table(t)
+	}
+	attention(s, st)
+}
+
+func snapshotAge(server placement.ServerStatus) cell {
+	switch {
+	case server.SnapshotAge == nil:
+		return faint.of("none")
+	case *server.SnapshotFresh:
+		return plain.of(span(*server.SnapshotAge) + " old")
+	}
+	return yellow.of("stale, " + span(*server.SnapshotAge))
+}
+
+func serverRows(server placement.ServerStatus) (rows [][]cell) {
+	var ids []string
+	for i, g := range server.GPUs {
+		// Neighbours that look the same share a row.
+		if ids = append(ids, g.ID); i+1 < len(server.GPUs) && slices.Equal(gpuCells(g), gpuCells(server.GPUs[i+1])) {
+			continue
+		}
+		mark := "□"
+		if g.OutOfService != nil {
+			mark = "×"
+		} else if len(g.Holders) > 0 {
+			mark = "■"
+		}
+		label := strings.Join(ids, ",")
+		if len(ids) > 4 {
+			label = ids[0] + "…" + g.ID
+		}
+		row := gpuCells(g)
+		rows, ids = append(rows, append([]cell{row[2].tone.of(strings.Repeat(mark, min(len(ids), 8)) + " " + label)}, row...)), nil
+	}
+	unplaced := server.HeldByCount
+	for _, p := range server.Pools {
+		seen := faint.of("-")
+		if unplaced -= p.Held; p.Idle != nil {
+			seen = plain.of(count(p.Idle) + " idle")
+		}
+		rows = append(rows, []cell{plain.of(fmt.Sprintf("%d of %d held", p.Held, p.Total)), plain.of(p.Type), seen})
+	}
+	if unplaced > 0 {
+		rows = append(rows, []cell{cyan.of(fmt.Sprintf("%d more held", unplaced)), {}, {}, cyan.of("by count, on GPUs not named")})
+	}
+	if server.Status != placement.Active {
+		rows = append([][]cell{{red.of("DISABLED"), {}, {}, red.of(server.DisabledReason)}}, rows...)
+	}
+	if rows == nil {
+		return [][]cell{{faint.of("no GPU")}}
+	}
+	return rows
+}
+
+func gpuCells(g placement.GPUStatus) []cell {
+	var holders []string
+	for _, h := range g.Holders {
+		holders = append(holders, join(" ", h.User, h.Pkg, h.AllocID))
+	}
+	held := cyan.of(strings.Join(holders, " AND "))
+	switch {
+	case g.OutOfService != nil:
+		held = red.of(join("; ", held.text, "out of service: "+*g.OutOfService))
+	case len(holders) > 1:
+		held.tone = red
+	case len(holders) == 0 && g.State == "busy":
+		held = yellow.of("no one")
+	case len(holders) == 0:
+		held = green.of("-")
+	}
+	seen := map[string]cell{"idle": plain.of("idle"), "busy": yellow.of("busy"), "unknown": faint.of("-")}[g.State]
+	return []cell{plain.of(g.Type), seen, held}
+}
+
+func attention(s *Screen, st placement.Status) {
+	t := newTable("", "")
+	item := func(kind cell, text, fix string) {
+		t.add(kind, plain.of(text))
+		t.add(cell{}, faint.of("$ "+fix))
+	}
+	for _, c := range st.Conflicts {
+		item(red.of("conflict"), c.Message, c.Fix)
+	}
+	for _, e := range st.Leaks {
+		item(red.of("leak"), fmt.Sprintf("%s (%s) on %s: %s", e.AllocID, join(", ", e.User, e.Pkg), e.Server, e.Evidence), e.Fix)
+	}
+	for _, g := range st.Strays {
+		item(yellow.of("stray"), fmt.Sprintf("GPU %s of %s is held by no one, but %s", g.GPUID, g.Server, g.Evidence), g.Fix)
+	}
+	for i, l := range slices.Concat(st.Idle, st.Overdue) {
+		kind := "idle"
+		if i >= len(st.Idle) {
+			kind = "overdue"
+		}
+		item(yellow.of(kind), fmt.Sprintf("%s (%s) on %s: %s", l.AllocID, join(", ", l.User, l.Pkg), l.Server, l.Evidence), l.Fix)
+	}
+	if t.rows != nil {
+		s.heading(bold, "Needs attention")
+		s.table(t)
+	}
+}

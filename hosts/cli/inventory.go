@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"github.com/urfave/cli/v2"
+
+	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/cost"
+	"github.com/berth/berth/core/inventory"
+	"github.com/berth/berth/hosts/cli/internal/view"
+)
+
+func inventoryCommand() *cli.Command {
+	return &cli.Command{
+		Name: "inventory", Usage: "check and browse the records of what was bought, why, and for whom",
+		Description: "The records are <data>/resources/*.json, and the reef views <data>/reefs/*.json.",
+		Subcommands: []*cli.Command{
+			validateCommand(), listResourcesCommand(), showCommand(), gapsCommand(), newCommand(), migrateCommand(), importCommand(), exportCommand(), checkRefsCommand(),
+		},
+	}
+}
+
+// connectToFiles makes a command work on this machine's data folder, even where a server is set.
+func (in *invocation) connectToFiles() error {
+	err := in.connect()
+	if err == nil {
+		in.service.Remote = nil
+	}
+	return err
+}
+
+// browse reads a server's inventory, unless --data names one here.
+func browse[Request, Result any](in *invocation, op core.Op[Request, Result], req Request) (none Result, err error) {
+	if in.given("data") != "" {
+		if err := in.connectToFiles(); err != nil {
+			return none, err
+		}
+	}
+	return do(in, op, req)
+}
+
+func browsing[Request, Result any](op core.Op[Request, Result], request func(*invocation) Request, draw func(*view.Screen, Result)) cli.ActionFunc {
+	return action(func(in *invocation) error {
+		result, err := browse(in, op, request(in))
+		if err != nil {
+			return err
+		}
+		return show(in, result, draw)
+	})
+}
+
+func (in *invocation) operand() string {
+	if in.NArg() != 1 {
+		in.complain("give one %s", in.Command.ArgsUsage)
+	}
+	return in.Args().First()
+}
+
+func listResourcesCommand() *cli.Command {
+	return &cli.Command{
+		Name: "list", Usage: summary(core.InventoryList.Info), Description: "berth inventory list --status active --reef reef-railiance",
+		Flags: []cli.Flag{
+			text("status", "only those with this `STATUS`"), text("reef", "only those in the reef with this `ID`"),
+			text("owner", "only those of the owner with this `NAME`"), text("consumer", "only those with a potential or actual consumer of this `NAME`"),
+		},
+		Action: browsing(core.InventoryList, func(in *invocation) inventory.ListRequest {
+			return inventory.ListRequest{Status: in.String("status"), Reef: in.String("reef"), Owner: in.String("owner"), Consumer: in.String("consumer")}
+		}, view.Resources),
+	}
+}
+
+func showCommand() *cli.Command {
+	return &cli.Command{
+		Name: "show", Usage: summary(core.InventoryShow.Info), ArgsUsage: "ID", Description: "berth inventory show gpu-box --month 2026-09", Flags: periodFlags(),
+		Action: browsing(core.InventoryShow, func(in *invocation) cost.ShowRequest { return cost.ShowRequest{ID: in.operand(), Period: in.period()} }, view.Resource),
+	}
+}
+
+func gapsCommand() *cli.Command {
+	return &cli.Command{
+		Name: "gaps", Usage: summary(core.InventoryGaps.Info), Description: "berth inventory gaps",
+		Action: browsing(core.InventoryGaps, func(*invocation) core.Nothing { return core.Nothing{} }, view.Gaps),
+	}
+}
+
+func exportCommand() *cli.Command {
+	return &cli.Command{
+		Name: "export", Usage: "print the records as CSV, which import reads back", Description: "berth inventory export > inventory.csv",
+		Action: action(func(in *invocation) error {
+			sheet, err := browse(in, core.InventoryExport, core.Nothing{})
+			switch {
+			case err != nil:
+				return err
+			case in.given("format") == "json":
+				return show(in, sheet, nil)
+			}
+			return emitText(sheet.CSV)
+		}, "csv"),
+	}
+}

@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"cmp"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/berth/berth/hosts/cli/internal/view"
+	berthhttp "github.com/berth/berth/hosts/http"
+	"github.com/berth/berth/hosts/internal/machine"
+	"github.com/berth/berth/hosts/internal/tokens"
+)
+
+func serveCommand() *cli.Command {
+	return &cli.Command{
+		Name: "serve", Usage: "serve the API and the dashboard",
+		Description: `Without --tokens, makes one admin token for this run, and prints a link that carries it.
+
+berth serve
+berth --store postgres://berth@db.lab.example/berth serve --listen :8470 --tokens tokens.json --tls-cert cert.pem --tls-key key.pem`,
+		Flags: []cli.Flag{
+			text("listen", "the `ADDRESS` to listen on (default: 127.0.0.1:8470)"), text("tokens", "the tokens `FILE` that berth token writes"),
+			text("tls-cert", "the certificate's PEM `FILE`"), text("tls-key", "its key's PEM `FILE`"), text("rate", "allow each user `N` requests a second (default: 10000)"),
+		},
+		Action: action(serve),
+	}
+}
+
+func serve(in *invocation) error {
+	config := berthhttp.Config{Log: slog.New(slog.NewJSONHandler(os.Stderr, nil)), Rate: *cmp.Or(in.whole("rate"), new(10000))}
+	if in.IsSet("tls-cert") != in.IsSet("tls-key") || config.Rate < 1 {
+		in.complain("give --tls-cert and --tls-key together, and a --rate of at least 1")
+	}
+	if err := in.connectHere(); err != nil {
+		return err
+	}
+	config.Service, in.service.Progress, in.service.Look = in.service, nil, machine.Witness{Outputs: in.outputs()}.LookAtOwnFiles
+	link := "/"
+	if in.IsSet("tokens") {
+		file := &tokens.File{Path: in.String("tokens")}
+		if _, err := file.List(); err != nil {
+			return fmt.Errorf("%w; make one with `berth token create`", err)
+		}
+		config.Tokens = file
+	} else {
+		// In the fragment, which a browser sends to no server.
+		token, keeper := tokens.Single(in.caller.User)
+		config.Tokens, link = keeper, "/#token="+token
+	}
+	listener, scheme, err := listen(in)
+	if err != nil {
+		return err
+	}
+	ctx, stop := interruptible(in.Context.Context)
+	defer stop()
+	config.Log.Info("listening", "address", listener.Addr().String(), "store", in.service.Store.Place())
+	if address, ok := listener.Addr().(*net.TCPAddr); ok && !address.IP.IsLoopback() && scheme == "http" {
+		config.Log.Warn("tokens will cross the network in the clear; give --tls-cert and --tls-key, or put a TLS proxy in front")
+	}
+	fmt.Println(scheme + "://" + listener.Addr().String() + link)
+	return berthhttp.Serve(ctx, listener, config)
+}
+
+func listen(in *invocation) (l net.Listener, scheme string, err error) {
+	var certificate tls.Certificate
+	if in.IsSet("tls-cert") {
+		if certificate, err = tls.LoadX509KeyPair(in.String("tls-cert"), in.String("tls-key")); err != nil {
+			return nil, "", err
+		}
+	}
+	if l, err = net.Listen("tcp", cmp.Or(in.String("listen"), "127.0.0.1:8470")); err != nil {
+		return nil, "", fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	if in.IsSet("tls-cert") {
+		return tls.NewListener(l, &tls.Config{Certificates: []tls.Certificate{certificate}}), "https", nil
+	}
+	return l, "http", nil
+}
+
+func tokenCommand() *cli.Command {
+	file := func(more ...cli.Flag) []cli.Flag {
+		return append([]cli.Flag{text("tokens", "the tokens `FILE`")}, more...)
+	}
+	return &cli.Command{
+		Name: "token", Usage: "give and take back access to a server",
+		Subcommands: []*cli.Command{{
+			Name: "create", Usage: "print a new token, once", Description: "berth token create --tokens tokens.json --user ci --role user",
+			Flags:  file(text("user", "the `NAME` that the ledger records"), text("role", "the `ROLE`: viewer, user or admin")),
+			Action: action(createToken),
+		}, {
+			Name: "list", Usage: "list the tokens' ids, users and roles", Description: "berth token list --tokens tokens.json", Flags: file(),
+			Action: action(func(in *invocation) error {
+				return withTokens(in, (*tokens.File).List)
+			}),
+		}, {
+			Name: "revoke", Usage: "take a token back; running servers refuse it at once", ArgsUsage: "[ID]",
+			Description: "berth token revoke --tokens tokens.json t-5c01be77\nberth token revoke --tokens tokens.json --user ci",
+			Flags:       file(text("id", "the token's `ID`"), text("user", "every token of the user with this `NAME`")),
+			Action: action(func(in *invocation) error {
+				id, user := cmp.Or(in.String("id"), in.Args().First()), in.String("user")
+				if id+user == "" || in.NArg() > 1 {
+					in.complain("give one token's id, or --user")
+				}
+				return withTokens(in, func(f *tokens.File) ([]tokens.Grant, error) { return f.Revoke(id, user) })
+			}),
+		}},
+	}
+}
+
+func withTokens(in *invocation, use func(*tokens.File) ([]tokens.Grant, error)) error {
+	file := &tokens.File{Path: in.required("tokens")}
+	if err := in.misused(); err != nil {
+		return err
+	}
+	grants, err := use(file)
+	if err != nil {
+		return err
+	}
+	return show(in, grants, view.Grants)
+}
+
+type createdToken struct {
+	tokens.Grant
+	Token string `json:"token"`
+}
+
+func createToken(in *invocation) error {
+	file, user, role := &tokens.File{Path: in.required("tokens")}, in.required("user"), in.String("role")
+	if !slices.Contains(tokens.Roles, role) {
+		in.complain("--role takes %s", strings.Join(tokens.Roles, ", "))
+	}
+	if err := in.misused(); err != nil {
+		return err
+	}
+	token, grant, err := file.Create(user, role)
+	if err != nil {
+		return err
+	}
+	in.format = "json"
+	return show(in, createdToken{grant, token}, nil)
+}

@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"github.com/urfave/cli/v2"
+
+	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/capture"
+	"github.com/berth/berth/core/placement"
+	"github.com/berth/berth/core/reason"
+	"github.com/berth/berth/hosts/cli/internal/view"
+	"github.com/berth/berth/hosts/internal/machine"
+)
+
+func (in *invocation) evidence(req placement.PlanRequest) (placement.Plan, error) {
+	if err := in.connect(); err != nil {
+		return placement.Plan{}, err
+	}
+	req.Machine = machine.Named()
+	return in.service.Evidence(in.Context.Context, in.caller, req)
+}
+
+func statusCommand() *cli.Command {
+	return &cli.Command{
+		Name: "status", Usage: summary(core.Status.Info),
+		Description: "berth status\nberth status --check --mine    # before you stop work",
+		Flags: []cli.Flag{
+			toggle("mine", "only your allocations"), text("user", "only the allocations of the user with this `NAME`"),
+			toggle("check", "exit 1 on a leak, a conflict or a missing store"),
+			text("idle-after", "list allocations on idle GPUs once held for this `DURATION` (default: 30m)"),
+		},
+		Action: action(func(in *invocation) (err error) {
+			req := placement.StatusRequest{Mine: in.Bool("mine"), User: in.String("user"), MaxAge: in.seconds("max-age"), IdleAfter: in.seconds("idle-after")}
+			if req.Evidence, err = in.evidence(placement.PlanRequest{}); err != nil {
+				return err
+			}
+			status, err := do(in, core.Status, req)
+			if err == nil {
+				err = show(in, status, view.Status)
+			}
+			if err == nil && in.Bool("check") && len(status.Problems) > 0 {
+				in.note("REJECTED: %s", reason.Refusal(status.Problems))
+				return errReported
+			}
+			return err
+		}),
+	}
+}
+
+func reconcileCommand() *cli.Command {
+	return &cli.Command{
+		Name: "reconcile", Usage: "release the allocations whose work is proved to be over",
+		Description: `The proof is a run's final status, a final state in sacct, or a linked process that is gone.
+Time and silence prove nothing.
+
+berth reconcile
+berth reconcile --mine --apply
+ssh hpc 'SLURM_TIME_FORMAT=%s sacct -X -P -o JobID,State,Start,End -S now-7days' | berth reconcile --server hpc --from-sacct - --apply`,
+		Flags: []cli.Flag{
+			toggle("apply", "write the releases"), toggle("mine", "only your allocations"), text("server", "only the server with this `NAME`"),
+			text("from-sacct", "read that server's sacct output from `FILE`, or - for stdin"),
+		},
+		Action: action(func(in *invocation) (err error) {
+			req := placement.ReconcileRequest{Mine: in.Bool("mine"), Server: in.String("server"), Apply: in.Bool("apply")}
+			var sacct []byte
+			if in.IsSet("from-sacct") {
+				in.required("server")
+				if sacct, _, err = in.input(in.String("from-sacct"), capture.MaxBytes); err != nil {
+					return err
+				}
+			}
+			if req.Evidence, err = in.evidence(placement.PlanRequest{Server: req.Server, NoQueries: in.IsSet("from-sacct")}); err != nil {
+				return err
+			}
+			if sacct != nil {
+				req.Evidence.Clusters = []placement.Cluster{{Server: req.Server, Output: sacct}}
+			}
+			return run(in, core.Reconcile, req, view.Reconciled)
+		}),
+	}
+}

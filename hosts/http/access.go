@@ -1,0 +1,120 @@
+package http
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/reason"
+	"github.com/berth/berth/hosts/internal/service"
+	"github.com/berth/berth/hosts/internal/tokens"
+)
+
+// A visitor is a request whose token is good.
+type visitor struct {
+	*http.Request
+	grant tokens.Grant
+	token string
+}
+
+func (v visitor) caller() service.Caller {
+	return service.Caller{User: v.grant.User, Restricted: !v.grant.May(core.Administers)}
+}
+
+// foreign reports whether a browser sent the request for a page of another origin. Another port of the same
+// host is another origin, though it shares the cookie, so SameSite alone would not do.
+func foreign(r *http.Request) bool {
+	if site := r.Header.Get("Sec-Fetch-Site"); site != "" {
+		return site != "same-origin" && site != "none"
+	}
+	origin, err := url.Parse(r.Header.Get("Origin"))
+	return r.Header.Get("Origin") != "" && (err != nil || origin.Host != r.Host)
+}
+
+// cookieName keeps two servers on one host from replacing each other's cookie.
+func cookieName(r *http.Request) string { return "berth" + (&url.URL{Host: r.Host}).Port() }
+
+func tokenOf(r *http.Request) (token string, fromCookie bool) {
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token), false
+	}
+	if cookie, err := r.Cookie(cookieName(r)); err == nil {
+		return cookie.Value, true
+	}
+	return "", false
+}
+
+func (s *server) guard(route route) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if route.public {
+			route.handle(w, visitor{Request: r})
+			return
+		}
+		token, fromCookie := tokenOf(r)
+		// No form, and no script of another origin, can send this content type without asking first.
+		if foreign(r) || fromCookie && r.Method == http.MethodPost && !strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") {
+			refuse(w, http.StatusForbidden, reason.Forbidden, "requests from other web origins are refused")
+			return
+		}
+		grant, good, err := s.Tokens.Find(token)
+		if rec, ok := w.(*recorder); ok && good {
+			rec.user = grant.User
+		}
+		switch {
+		case err != nil:
+			failWith(w, problem{Status: http.StatusServiceUnavailable, Detail: "the server cannot read its tokens file"}, err)
+		case !good:
+			w.Header().Set("WWW-Authenticate", `Bearer realm="berth"`)
+			refuse(w, http.StatusUnauthorized, "unauthorized", "the token is missing, unknown or revoked; send it as a bearer token, which the command line takes from BERTH_TOKEN")
+		case !grant.May(route.access):
+			refuse(w, http.StatusForbidden, reason.Forbidden, "this needs a token with the role "+tokens.Roles[route.access]+", and yours has "+grant.Role)
+		case !s.limiter.allow(grant.User, s.Rate):
+			w.Header().Set("Retry-After", "1")
+			refuse(w, http.StatusTooManyRequests, "rate_limited", "too many requests; slow down, or raise the server's --rate")
+		default:
+			route.handle(w, visitor{r, grant, token})
+		}
+	})
+}
+
+// session moves a token into a cookie, where no script can read it, or takes the cookie away.
+func session(w http.ResponseWriter, v visitor) {
+	cookie := &http.Cookie{
+		Name: cookieName(v.Request), Value: v.token, Path: "/", MaxAge: 30 * 24 * 3600, HttpOnly: true, SameSite: http.SameSiteStrictMode,
+		Secure: v.TLS != nil || strings.HasPrefix(v.Header.Get("Origin"), "https://"),
+	}
+	if v.Method == http.MethodDelete {
+		cookie.Value, cookie.MaxAge = "", -1
+	}
+	if v.Method != http.MethodGet && v.Method != http.MethodHead {
+		http.SetCookie(w, cookie)
+	}
+	respond(w, http.StatusOK, "application/json", v.grant)
+}
+
+// A limiter lets each user run up to a second ahead of the rate.
+type limiter struct {
+	mu sync.Mutex
+	// due is when each user's requests so far will have been paid for.
+	due map[string]time.Time
+}
+
+func (l *limiter) allow(user string, rate int) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	now, due := time.Now(), l.due[user]
+	if due.Before(now) {
+		due = now
+	}
+	if due.Sub(now) >= time.Second {
+		return false
+	}
+	if l.due == nil {
+		l.due = map[string]time.Time{}
+	}
+	l.due[user] = due.Add(time.Second / time.Duration(max(1, rate)))
+	return true
+}

@@ -1,0 +1,106 @@
+package http
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/reason"
+	"github.com/berth/berth/hosts/internal/disk"
+	"github.com/berth/berth/hosts/internal/service"
+	"github.com/berth/berth/hosts/internal/store"
+)
+
+// Client is a service.Remote. It repeats a request that got no answer under the same Idempotency-Key, so a
+// retry cannot allocate twice.
+type Client struct {
+	base, token string
+	http        http.Client
+}
+
+// NewClient checks the URL, and connects to nothing yet.
+func NewClient(address, token string) (*Client, error) {
+	u, err := url.Parse(address)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
+		return nil, errors.New("the server's URL must be like https://berth.lab.example:8470, with the token in BERTH_TOKEN and not in the URL")
+	}
+	// A redirect would turn a POST into a GET, or carry the token elsewhere.
+	noRedirects := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &Client{strings.TrimSuffix(address, "/"), strings.TrimSpace(token), http.Client{Timeout: 2 * requestTimeout, CheckRedirect: noRedirects}}, nil
+}
+
+// patience is how long a request is repeated: long enough for a restart where a write or a wait hangs on it.
+func patience(op core.Info, unsure bool) time.Duration {
+	if unsure || op.Name == core.Wait.Name {
+		return 20 * time.Second
+	}
+	return 2 * time.Second
+}
+
+// Exchange implements service.Remote.
+func (c *Client) Exchange(ctx context.Context, op core.Info, request []byte) ([]byte, error) {
+	key, started, unsure := service.Nonce(), time.Now(), false
+	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		answer, again, err := c.try(ctx, op, key, request)
+		if unsure = unsure || store.IsUnsure(err) && op.Access != core.Reads; again && time.Since(started)+pause < patience(op, unsure) {
+			select {
+			case <-time.After(pause):
+				continue
+			case <-ctx.Done():
+			}
+		}
+		switch refusal := reason.Of(err); {
+		case err == nil:
+			return answer, nil
+		case unsure && (refusal == nil || refusal.Has(reason.Forbidden) || refusal.Has("unauthorized")):
+			return nil, store.Unsure(errors.New(err.Error()))
+		case refusal == nil:
+			return nil, errors.New(err.Error())
+		}
+		return nil, err
+	}
+}
+
+func (c *Client) try(ctx context.Context, op core.Info, key string, request []byte) (answer []byte, again bool, err error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.base+pathOf(op), bytes.NewReader(request))
+	if err != nil {
+		return nil, false, err
+	}
+	req.Header = http.Header{"Authorization": {"Bearer " + c.token}, "Content-Type": {"application/json"}, "Accept": {answerType}, "Idempotency-Key": {key}}
+	res, err := c.http.Do(req)
+	if err != nil {
+		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+			return nil, false, fmt.Errorf("%w; name its certificate in SSL_CERT_FILE", err)
+		}
+		if network, ok := errors.AsType[*net.OpError](err); ok && network.Op == "dial" {
+			return nil, true, fmt.Errorf("cannot reach %s: %w", c.base, network.Err)
+		}
+		return nil, true, store.Unsure(err)
+	}
+	defer res.Body.Close() //nolint:errcheck // it was only read
+	if answer, err = disk.ReadAll(res.Body, 256<<20); err != nil || res.StatusCode == http.StatusOK {
+		return answer, err != nil, store.Unsure(err)
+	}
+	var p problem
+	switch {
+	case json.Unmarshal(answer, &p) != nil || p.Status != res.StatusCode:
+		if err = fmt.Errorf("%s answered %d, and not as berth does; check the URL", c.base, res.StatusCode); res.StatusCode >= http.StatusInternalServerError {
+			return nil, true, store.Unsure(err)
+		}
+		return nil, false, err
+	case p.Reasons != nil && p.Status != http.StatusTooManyRequests:
+		return nil, false, reason.Refusal(p.Reasons)
+	case p.MayHaveWritten:
+		return nil, true, store.Unsure(errors.New(p.Detail))
+	}
+	return nil, true, errors.New(p.Detail)
+}

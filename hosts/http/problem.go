@@ -1,0 +1,77 @@
+package http
+
+import (
+	"encoding/json"
+	"net/http"
+	"slices"
+
+	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/inventory"
+	"github.com/berth/berth/core/placement"
+	"github.com/berth/berth/core/reason"
+	"github.com/berth/berth/hosts/internal/store"
+)
+
+// A problem is an error in the form of RFC 9457. One with no reasons is a failure of the store.
+type problem struct {
+	Type           string          `json:"type"`
+	Title          string          `json:"title"`
+	Status         int             `json:"status"`
+	Detail         string          `json:"detail"`
+	Reasons        []reason.Reason `json:"reasons,omitempty"`
+	MayHaveWritten bool            `json:"may_have_written,omitempty"`
+}
+
+// statuses are tried in order. A refusal with none of these codes is of a request that is wrong in itself.
+var statuses = [...]struct {
+	status int
+	codes  []reason.Code
+}{
+	{http.StatusForbidden, []reason.Code{reason.Forbidden}},
+	{http.StatusRequestEntityTooLarge, []reason.Code{reason.TooLarge}},
+	{http.StatusBadRequest, []reason.Code{reason.Syntax, reason.DuplicateKey, reason.Encoding, reason.UnknownField, reason.MissingField, reason.InvalidField}},
+	{http.StatusNotFound, []reason.Code{placement.CodeUnknownServer, placement.CodeNotOpen, inventory.CodeUnknownResource, inventory.CodeNoInventory}},
+	{http.StatusConflict, []reason.Code{
+		placement.CodeCapacity, placement.CodeGPUHeld, placement.CodeQueuedAhead, placement.CodeBusy, placement.CodeDisabled, placement.CodeNotOwner,
+		placement.CodeIDsUncertain, placement.CodeNameClash, inventory.CodeRecordExists,
+	}},
+}
+
+func statusOf(refusal reason.Refusal) int {
+	if core.IsStoreFault(refusal) {
+		return http.StatusInternalServerError
+	}
+	for _, s := range &statuses {
+		if slices.ContainsFunc(s.codes, refusal.Has) {
+			return s.status
+		}
+	}
+	return http.StatusUnprocessableEntity
+}
+
+func fail(w http.ResponseWriter, err error) {
+	if refusal := reason.Of(err); refusal != nil {
+		failWith(w, problem{Status: statusOf(refusal), Detail: refusal.Error(), Reasons: refusal}, nil)
+		return
+	}
+	failWith(w, problem{Status: http.StatusServiceUnavailable, Detail: core.Redact(err.Error()), MayHaveWritten: store.IsUnsure(err)}, err)
+}
+
+func refuse(w http.ResponseWriter, status int, code reason.Code, message string) {
+	failWith(w, problem{Status: status, Detail: message, Reasons: []reason.Reason{{Code: code, Message: message}}}, nil)
+}
+
+// failWith logs the cause, if there is one.
+func failWith(w http.ResponseWriter, p problem, cause error) {
+	if rec, ok := w.(*recorder); ok {
+		rec.err = cause
+	}
+	p.Type, p.Title = "about:blank", http.StatusText(p.Status)
+	respond(w, p.Status, "application/problem+json", p)
+}
+
+func respond[Body any](w http.ResponseWriter, status int, contentType string, body Body) {
+	w.Header().Set("Content-Type", contentType)
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // it fails only when the caller has gone
+}

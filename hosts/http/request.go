@@ -1,0 +1,112 @@
+package http
+
+import (
+	"bytes"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/placement"
+	"github.com/berth/berth/core/reason"
+	"github.com/berth/berth/hosts/internal/disk"
+)
+
+const (
+	smallBody = 256 << 10
+	// maxBody leaves room for the largest capture in base64.
+	maxBody = 24 << 20
+)
+
+// body reads a request's body. done must be called once it is no longer needed.
+func (s *server) body(v visitor) (data []byte, done func(), err error) {
+	done = func() {}
+	tooLarge := reason.Refuse(reason.TooLarge, "the body is larger than %d MiB", maxBody>>20)
+	if v.ContentLength > maxBody {
+		return nil, done, tooLarge
+	}
+	if data, err = disk.ReadAll(v.Body, smallBody); err == nil && len(data) > smallBody {
+		select {
+		case s.large <- struct{}{}:
+			done = func() { <-s.large }
+		case <-v.Context().Done():
+			return nil, done, v.Context().Err()
+		}
+		data, err = disk.ReadAll(io.MultiReader(bytes.NewReader(data), v.Body), maxBody)
+	}
+	switch {
+	case err != nil:
+		return nil, done, reason.Refuse(reason.Syntax, "the body was cut short")
+	case len(data) > maxBody:
+		return nil, done, tooLarge
+	}
+	return data, done, nil
+}
+
+// requestOf reads an operation's request from the query of a GET, or the body of a POST.
+func requestOf(r *http.Request, op core.Info, body []byte) (req core.JSON, err error) {
+	switch {
+	case r.Method != http.MethodPost:
+		return fromQuery(r.URL.RawQuery, op.Request)
+	case r.URL.RawQuery != "":
+		return nil, reason.Refuse(reason.InvalidField, "a POST takes its fields in the body, not in the query")
+	case len(body) == 0:
+		body = []byte("{}")
+	}
+	if req, err = core.ParseJSON(body); err != nil {
+		return nil, err
+	}
+	if op.Name == core.Register.Name && req.Get("servers") == nil {
+		return core.Tree(placement.RegisterRequest{Servers: body}), nil
+	}
+	if !bytes.HasPrefix(bytes.TrimLeft(body, " \t\r\n\uFEFF"), []byte("{")) {
+		return nil, reason.Refuse(reason.InvalidField, "the body must be a JSON object in UTF-8")
+	}
+	// The key becomes the request's id, which the ledger keeps, so it holds across replicas and restarts.
+	if key := strings.Trim(r.Header.Get("Idempotency-Key"), `"`); key != "" && takesKey(op) && req.Get("request_id").Str() == "" {
+		req = req.With("request_id", core.Tree(key))
+	}
+	return req, nil
+}
+
+// takesKey is false of the operations that can be repeated as they are.
+func takesKey(op core.Info) bool {
+	_, has := op.Request.FieldByName("RequestID")
+	return has
+}
+
+// fromQuery gives each parameter the type of its field. What does not fit is left as text, for the core to refuse.
+func fromQuery(query string, request reflect.Type) (core.JSON, error) {
+	values, err := url.ParseQuery(query)
+	if err != nil || len(values) > 100 {
+		return nil, reason.Refuse(reason.Syntax, "the query cannot be read")
+	}
+	kinds := map[string]reflect.Kind{}
+	for _, field := range reflect.VisibleFields(request) {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if kinds[name] = field.Type.Kind(); kinds[name] == reflect.Pointer {
+			kinds[name] = field.Type.Elem().Kind()
+		}
+	}
+	req := core.Tree(core.Nothing{})
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		given := values[name]
+		value := core.Tree(given[0])
+		switch kind := kinds[name]; {
+		case name == "by":
+			value = core.Tree(strings.Split(strings.Join(given, ","), ","))
+		case kind == reflect.Slice || len(given) > 1:
+			value = core.Tree(given)
+		case kind != reflect.String:
+			if parsed, err := core.ParseJSON([]byte(given[0])); err == nil {
+				value = parsed
+			}
+		}
+		req = req.With(name, value)
+	}
+	return req, nil
+}

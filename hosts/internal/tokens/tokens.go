@@ -1,0 +1,196 @@
+// Package tokens keeps the bearer tokens of a server. Only their hashes are stored.
+package tokens
+
+import (
+	"bytes"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/reason"
+	"github.com/berth/berth/hosts/internal/disk"
+)
+
+// Roles, in the order of core.Access: each may do what the one before may.
+var Roles = []string{"viewer", "user", "admin"}
+
+// Grant is who a token stands for.
+type Grant struct {
+	ID      string `json:"id"`
+	User    string `json:"user"`
+	Role    string `json:"role"`
+	Created string `json:"created,omitempty"`
+}
+
+// May reports whether the role allows an operation.
+func (g Grant) May(access core.Access) bool { return slices.Index(Roles, g.Role) >= int(access) }
+
+type record struct {
+	Grant
+	SHA256 string `json:"sha256"`
+}
+
+// A token has 130 random bits, so a plain hash of it cannot be searched.
+func hash(token string) string {
+	sum := sha256.Sum256([]byte(token))
+	return hex.EncodeToString(sum[:])
+}
+
+func issue(user, role string) (token string, r record) {
+	token = "berth_" + rand.Text()
+	return token, record{Grant{"t-" + hash(token)[:8], user, role, time.Now().UTC().Format(time.RFC3339)}, hash(token)}
+}
+
+// Keeper tells who a token stands for.
+type Keeper interface {
+	Find(token string) (Grant, bool, error)
+}
+
+// Single is one admin's token, for as long as the process lives.
+func Single(user string) (string, Keeper) {
+	token, r := issue(user, "admin")
+	return token, single(r)
+}
+
+type single record
+
+func (s single) Find(token string) (Grant, bool, error) { return s.Grant, hash(token) == s.SHA256, nil }
+
+// File is a tokens file. A change to it holds from the next request on.
+type File struct {
+	Path string
+
+	mu     sync.Mutex
+	seen   []byte
+	byHash map[string]Grant
+}
+
+const maxFile = 4 << 20
+
+func (f *File) parse(data []byte) ([]record, error) {
+	doc, err := core.ParseJSON(data)
+	var records []record
+	if err == nil {
+		records, err = core.Read[[]record](doc)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s is not a tokens file: %s", f.Path, err.Error())
+	}
+	return records, nil
+}
+
+func (f *File) read() ([]record, error) {
+	data, err := disk.ReadFile(f.Path, maxFile)
+	if err != nil {
+		return nil, err
+	}
+	return f.parse(data)
+}
+
+// Find implements Keeper. While the file cannot be read, no token is good.
+func (f *File) Find(token string) (Grant, bool, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	data, err := disk.ReadFile(f.Path, maxFile)
+	if err != nil {
+		return Grant{}, false, err
+	}
+	if f.byHash == nil || !bytes.Equal(data, f.seen) {
+		records, err := f.parse(data)
+		if err != nil {
+			return Grant{}, false, err
+		}
+		f.seen, f.byHash = data, map[string]Grant{}
+		for _, r := range records {
+			f.byHash[r.SHA256] = r.Grant
+		}
+	}
+	grant, ok := f.byHash[hash(token)]
+	return grant, ok && grant.User != "" && grant.May(core.Reads), nil
+}
+
+// List returns every grant.
+func (f *File) List() ([]Grant, error) {
+	records, err := f.read()
+	grants := []Grant{}
+	for _, r := range records {
+		grants = append(grants, r.Grant)
+	}
+	return grants, err
+}
+
+// Create adds a token, and returns it. It cannot be had again.
+func (f *File) Create(user, role string) (token string, g Grant, err error) {
+	if strings.TrimSpace(user) == "" || len(user) > 256 {
+		return "", g, reason.Refuse(reason.InvalidField, "user must be a name of 1 to 256 bytes")
+	}
+	token, r := issue(user, role)
+	return token, r.Grant, f.change(func(records []record) ([]record, error) { return append(records, r), nil })
+}
+
+// Revoke removes the token with an id, or that is given itself, or else all of a user's.
+func (f *File) Revoke(id, user string) (revoked []Grant, err error) {
+	err = f.change(func(records []record) ([]record, error) {
+		records = slices.DeleteFunc(records, func(r record) bool {
+			match := (id == "" || r.ID == id || r.SHA256 == hash(id)) && (user == "" || r.User == user)
+			if match {
+				revoked = append(revoked, r.Grant)
+			}
+			return match
+		})
+		if revoked == nil {
+			return nil, reason.Refuse(reason.InvalidField, "no token in %s matches; `berth token list` shows their ids and users", f.Path)
+		}
+		return records, nil
+	})
+	return revoked, err
+}
+
+// change makes its new file under a fixed name, which keeps two changes from losing one another.
+func (f *File) change(edit func([]record) ([]record, error)) error {
+	next, err := f.claim()
+	if err != nil {
+		return err
+	}
+	if old, err := os.Stat(f.Path); err == nil {
+		disk.Adopt(next, old, old.Mode().Perm())
+	}
+	records, err := f.read()
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		records, err = edit(records)
+	}
+	if err == nil {
+		data, _ := core.Indent(records)
+		_, err = next.Write(data)
+	}
+	if err = errors.Join(err, next.Sync(), next.Close()); err == nil {
+		err = os.Rename(next.Name(), f.Path)
+	}
+	if err != nil {
+		_ = os.Remove(next.Name())
+		return err
+	}
+	return disk.SyncFolder(disk.Real{}, filepath.Dir(f.Path))
+}
+
+func (f *File) claim() (*os.File, error) {
+	for deadline := time.Now().Add(10 * time.Second); ; time.Sleep(10 * time.Millisecond) {
+		next, err := os.OpenFile(f.Path+".lock", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		if !errors.Is(err, fs.ErrExist) {
+			return next, err
+		}
+		if time.Now().After(deadline) {
+			return nil, fmt.Errorf("%s.lock exists; if no other `berth token` is running, remove it", f.Path)
+		}
+	}
+}

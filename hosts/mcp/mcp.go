@@ -1,0 +1,97 @@
+// Package mcp offers berth's operations to agents, over the Model Context Protocol.
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"reflect"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/reason"
+	"github.com/berth/berth/hosts/internal/opschema"
+	"github.com/berth/berth/hosts/internal/service"
+	"github.com/berth/berth/hosts/internal/store"
+)
+
+const instructions = `berth records which GPUs are booked; it never launches work. Take a snapshot, recommend, allocate, launch, link, and release once the work is
+verified to be over. Never invent a server. Unless told to act alone, present the candidates and let the user choose. Before you finish, call status with
+mine set, and mend every problem that it lists.`
+
+// Config is what a server needs.
+type Config struct {
+	Service *service.Service
+	Caller  service.Caller
+	Version string
+	// AllowRegister offers the tools that change the registry.
+	AllowRegister bool
+}
+
+type server struct {
+	Config
+	sdk *mcp.Server
+}
+
+// Serve answers on stdin and stdout until the client leaves.
+func Serve(ctx context.Context, c Config) error {
+	s := &server{c, mcp.NewServer(&mcp.Implementation{Name: "berth", Version: c.Version}, &mcp.ServerOptions{Instructions: instructions})}
+	s.addTools()
+	return s.sdk.Run(ctx, &mcp.StdioTransport{})
+}
+
+// offer adds a tool. Its input is read by the core's strict rules, less the fields that the host fills in itself.
+func offer[Input, Result any](s *server, op core.Info, call func(context.Context, Input) (service.Answer[Result], error), ownFields ...string) {
+	input := opschema.Request(reflect.TypeFor[Input]())
+	for _, name := range ownFields {
+		delete(input.Properties, name)
+	}
+	input.PropertyOrder = nil
+	tool := &mcp.Tool{
+		Name: op.Name, Description: op.Summary + ".", InputSchema: input, OutputSchema: opschema.Result(reflect.TypeFor[Result]()),
+		Annotations: &mcp.ToolAnnotations{
+			ReadOnlyHint: op.Access == core.Reads, OpenWorldHint: new(false),
+			DestructiveHint: new(op.Access == core.Administers || op.Name == core.Release.Name || op.Name == core.Reconcile.Name),
+		},
+	}
+	s.sdk.AddTool(tool, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		in, err := read[Input](req.Params.Arguments)
+		var a service.Answer[Result]
+		if err == nil {
+			a, err = call(ctx, in)
+		}
+		if err != nil {
+			return failure(err), nil
+		}
+		result, err := json.Marshal(a.Result)
+		out := &mcp.CallToolResult{StructuredContent: json.RawMessage(result), Content: []mcp.Content{&mcp.TextContent{Text: string(result)}}}
+		for _, w := range a.Warnings {
+			out.Content = append(out.Content, &mcp.TextContent{Text: "warning [" + string(w.Code) + "]: " + w.Message})
+		}
+		return out, err
+	})
+}
+
+func read[Input any](arguments json.RawMessage) (none Input, err error) {
+	if len(arguments) == 0 {
+		return none, nil
+	}
+	doc, err := core.ParseJSON(arguments)
+	if err != nil {
+		return none, err
+	}
+	return core.Read[Input](doc)
+}
+
+func failure(err error) *mcp.CallToolResult {
+	text := "FAILED: " + err.Error()
+	if refusal := reason.Of(err); refusal != nil {
+		text = "REJECTED, and nothing changed:"
+		for _, r := range refusal {
+			text += "\n[" + string(r.Code) + "] " + r.String()
+		}
+	} else if store.IsUnsure(err) {
+		text += "; the write may have happened, so call status before trying again"
+	}
+	return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: core.Redact(text)}}}
+}
