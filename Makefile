@@ -42,14 +42,14 @@ generate:
 	BERTH_UPDATE=1 go test ./hosts/http -run TestOpenAPI
 
 bench: build
-	BERTH_TEST_BINARY=$(CURDIR)/bin/berth go test -timeout 30m -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x ./internal/bench
+	BERTH_TEST_BINARY=$(CURDIR)/bin/berth go test -timeout 30m -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x ./hosts/internal/bench
 
 fuzz:
 	@set -e; grep -rHo '^func Fuzz[A-Za-z]*' --include='*_test.go' . | while IFS=': ' read -r file _ name; do \
 	  echo "$$name"; go test "$${file%/*}" -run '^$$' -fuzz "^$$name$$" -fuzztime $(or $(FUZZTIME),30s) -fuzzminimizetime 2s; done
 
 soak: build
-	BERTH_SOAK=1 BERTH_TEST_BINARY=$(CURDIR)/bin/berth go test -timeout 60m -count 1 -v ./internal/faults
+	BERTH_SOAK=1 BERTH_TEST_BINARY=$(CURDIR)/bin/berth go test -timeout 60m -count 1 -v ./hosts/internal/faults
 
 dist: build npm
 	sh scripts/dist.sh $(VERSION)

@@ -28,6 +28,8 @@ func readCSV(s string) (Capture, error) {
 		switch header := headerOf(line); {
 		case strings.Contains(line, "used_gpu_memory") || strings.Contains(line, "process_name"):
 			problem = "this is a list of processes, not of GPUs"
+		case header.names != nil && r.position == 0 && r.names != nil:
+			problem = "the header is wrapped"
 		case header.names != nil:
 			r.layout, r.position = header, 0
 		case headerless:
@@ -99,8 +101,8 @@ func looksLikeData(row []string) bool {
 		return false
 	}
 	_, unit, isFigure := quantity(row[0])
-	return isFigure && len(unit) <= 3 && !strings.ContainsAny(unit, "/-:") ||
-		len(row) > 1 && (absent(row[0]) || has("GPU-", "NVIDIA ", "Tesla ", "GeForce ", "0000:")(row[0]) && !strings.HasPrefix(row[0], "Unable") ||
+	return isFigure && len(unit) <= 3 && !strings.ContainsAny(unit, "/-:") || strings.HasPrefix(row[0], "GPU-") ||
+		len(row) > 1 && (absent(row[0]) || has("NVIDIA ", "Tesla ", "GeForce ", "0000:")(row[0]) && !strings.HasPrefix(row[0], "Unable") ||
 			len(row[0]) > 18 && row[0][4] == '/' && row[0][13] == ':')
 }
 

@@ -2,6 +2,8 @@ package capture
 
 import (
 	"strings"
+
+	"github.com/berth/berth/core/reason"
 )
 
 // A report is `nvidia-smi -q`, as text or XML. It has no index: its GPUs come in bus order, as indices do.
@@ -37,7 +39,7 @@ func isDigits(s string) bool { return s != "" && strings.Trim(s, "0123456789") =
 
 func (r *report) capture() (c Capture, err error) {
 	if len(r.gpus) > 0 && len(r.gpus) < r.attached {
-		return c, unreadable(0, "the report shows only some of the attached GPUs, so they cannot be numbered", NVIDIASMI())
+		c.Warnings = reason.Of(unreadable(0, "the report shows only some of the attached GPUs, which are numbered from 0 here", NVIDIASMI()))
 	}
 	for i, figures := range r.gpus {
 		g, ok := figures.gpu(i)

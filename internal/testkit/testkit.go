@@ -3,11 +3,11 @@ package testkit
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -72,20 +72,27 @@ func Write(t testing.TB, path, content string) {
 }
 
 var build = sync.OnceValues(func() (string, error) {
-	path := Root("bin", "test", "berth")
-	if runtime.GOOS == "windows" {
-		path += ".exe"
+	// A folder for each package, since they are tested side by side.
+	here, _ := os.Getwd()
+	dir := Root("bin", "test", filepath.Base(here))
+	guest := exec.Command("go", "build", "-buildmode=c-shared", "-o", filepath.Join(dir, "berth-core.wasm"), "./hosts/wasm/guest")
+	guest.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
+	// The overlay embeds the module without touching the checkout.
+	overlay, _ := json.Marshal(map[string]map[string]string{"Replace": {Root("hosts", "wasm", "embedded", "berth-core.wasm"): filepath.Join(dir, "berth-core.wasm")}})
+	if err := errors.Join(os.MkdirAll(dir, 0o755), os.WriteFile(filepath.Join(dir, "overlay.json"), overlay, 0o644)); err != nil {
+		return "", err
 	}
-	cmd := exec.Command("go", "build", "-o", path, "./hosts/cli/berth")
-	cmd.Dir = Root()
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return "", errors.New(string(out))
+	for _, cmd := range []*exec.Cmd{guest, exec.Command("go", "build", "-overlay", filepath.Join(dir, "overlay.json"), "-o", filepath.Join(dir, "berth"), "./hosts/cli/berth")} {
+		cmd.Dir = Root()
+		if out, err := cmd.CombinedOutput(); err != nil {
+			return "", errors.New(string(out))
+		}
 	}
-	return path, nil
+	return filepath.Join(dir, "berth"), nil
 })
 
 // Berth returns the path of a berth binary built from this checkout. `make test` builds it beforehand and
-// names it in BERTH_TEST_BINARY, so that packages tested side by side do not replace it under each other.
+// names it in BERTH_TEST_BINARY; a bare `go test` builds it here.
 func Berth(t testing.TB) string {
 	t.Helper()
 	if path := os.Getenv("BERTH_TEST_BINARY"); path != "" {

@@ -4,8 +4,9 @@
  * Makes an element. A string among the children is always text, never markup.
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
- * @param {string | Partial<HTMLElementTagNameMap[Tag]>} properties a class, or properties
+ * @param {string | Partial<NoInfer<HTMLElementTagNameMap[Tag]>>} properties a class, or properties
  * @param {...(Child | Child[])} children
+ * @returns {HTMLElementTagNameMap[Tag]}
  */
 export function h(tag, properties = {}, ...children) {
   const element = Object.assign(document.createElement(tag), typeof properties === "string" ? { className: properties } : properties);
@@ -18,7 +19,8 @@ export function h(tag, properties = {}, ...children) {
  * @param {...(Child | Child[])} children
  */
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat().flatMap((child) => (child instanceof Node ? [child] : child || child === 0 ? [String(child)] : [])));
+  const shown = children.flat().filter((child) => child || child === 0);
+  element.replaceChildren(...shown.map((child) => (child instanceof Node ? child : String(child))));
 }
 
 /**

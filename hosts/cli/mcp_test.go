@@ -1,0 +1,70 @@
+package cli_test
+
+import (
+	"encoding/json"
+	"testing"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/internal/testkit"
+)
+
+func connect(t *testing.T, lab *testkit.Lab, args ...string) (*mcp.ClientSession, map[string]*mcp.Tool) {
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: lab.Command(args...)}, nil)
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, session.Close()) })
+	tools := map[string]*mcp.Tool{}
+	for tool, err := range session.Tools(t.Context(), nil) {
+		require.NoError(t, err)
+		tools[tool.Name] = tool
+	}
+	return session, tools
+}
+
+func fits(t *testing.T, schema, value any) {
+	var s jsonschema.Schema
+	data, _ := json.Marshal(schema)
+	require.NoError(t, json.Unmarshal(data, &s))
+	resolved, err := s.Resolve(nil)
+	require.NoError(t, err)
+	require.NoError(t, resolved.Validate(value))
+}
+
+func TestAnMCPClientCompletesTheFlow(t *testing.T) {
+	lab := testkit.NewLab(t)
+	_, tools := connect(t, lab, "mcp")
+	assert.NotContains(t, tools, "register")
+	assert.True(t, tools["status"].Annotations.ReadOnlyHint)
+	assert.False(t, tools["allocate"].Annotations.ReadOnlyHint)
+
+	session, tools := connect(t, lab, "mcp", "--allow-register")
+	call := func(name, arguments string) string {
+		var input any
+		require.NoError(t, json.Unmarshal([]byte(arguments), &input))
+		fits(t, tools[name].InputSchema, input)
+		result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: name, Arguments: input})
+		require.NoError(t, err)
+		if !result.IsError {
+			fits(t, tools[name].OutputSchema, result.StructuredContent)
+		}
+		return result.Content[0].(*mcp.TextContent).Text
+	}
+	call("register", `{"servers": {"name": "box", "kind": "local", "gpus": [{"type": "t4", "count": 2}]}}`)
+	assert.Contains(t, call("list", `{}`), `"box"`)
+	assert.Contains(t, call("probe", `{"server": "box"}`), "nvidia-smi")
+	call("snapshot", `{"server": "box", "capture": "0, 9000, 16000, 90\n1, 0, 16000, 0\n"}`)
+	assert.Contains(t, call("recommend", `{"here": true}`), "confirmed-free")
+	entry := ledger.ParseEntry(call("allocate", `{"pkg": "p", "exp": "e", "wait_seconds": 60}`))
+	require.Equal(t, []string{"1"}, entry.GPUIDs)
+	assert.Contains(t, call("allocate", `{"pkg": "p", "exp": "e", "gpu_count": 2}`), "[capacity]")
+	call("link", `{"alloc": "`+entry.AllocID+`", "run_id": "r"}`)
+	assert.Contains(t, call("status", `{"mine": true}`), `"run_id":"r"`)
+	assert.Contains(t, call("reconcile", `{"apply": true}`), `"releases":[]`)
+	assert.Contains(t, call("release", `{"alloc": "`+entry.AllocID+`", "outcome": "COMPLETED"}`), "COMPLETED")
+	assert.Contains(t, call("history", `{}`), "released_at")
+	assert.Empty(t, status(lab).Open)
+}
