@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -34,7 +35,7 @@ type Failure struct {
 func Run(ctx context.Context, engine core.Engine, cases []Case) Report {
 	r := Report{Failures: []Failure{}}
 	for _, c := range cases {
-		if failure := c.run(ctx, engine); failure != nil {
+		if failure := c.run(ctx, engine, Step.compare); failure != nil {
 			r.Failures = append(r.Failures, *failure)
 		}
 	}
@@ -43,7 +44,15 @@ func Run(ctx context.Context, engine core.Engine, cases []Case) Report {
 	return r
 }
 
-func (c Case) run(ctx context.Context, engine core.Engine) *Failure {
+// Play takes a case's steps without judging the answers, to put an engine through sequences that no case has.
+func Play(ctx context.Context, engine core.Engine, c Case) error {
+	if failure := c.run(ctx, engine, func(Step, answer) []string { return nil }); failure != nil {
+		return errors.New(failure.Differences[0])
+	}
+	return nil
+}
+
+func (c Case) run(ctx context.Context, engine core.Engine, judge func(Step, answer) []string) *Failure {
 	var ledger []byte
 	for _, piece := range c.Ledger {
 		var text string
@@ -61,7 +70,7 @@ func (c Case) run(ctx context.Context, engine core.Engine) *Failure {
 			a, err := h.take(step)
 			differences := []string{fmt.Sprint(err)}
 			if err == nil {
-				differences = step.compare(a)
+				differences = judge(step, a)
 			}
 			if differences != nil {
 				return &Failure{c.Description, i + 1, step.Op, differences}

@@ -87,10 +87,13 @@ berth inventory validate data/resources/backup-bucket.json`,
 	}
 }
 
-func validate(in *invocation) error {
-	s, err := in.selectFiles()
-	if err != nil {
-		return err
+func validate(in *invocation) (err error) {
+	// With nothing here to check, it checks the inventory of a server that is set.
+	s := selection{root: in.setting("data")}
+	if _, missing := os.Stat(s.root); missing == nil || in.Args().Present() || in.given("data") != "" {
+		if s, err = in.selectFiles(); err != nil {
+			return err
+		}
 	}
 	req := inventory.ValidateRequest{Strict: in.Bool("strict"), Only: s.only, Partial: s.partial}
 	if _, missing := os.Stat(s.root); in.IsSet("base") && (missing == nil || s.partial) {

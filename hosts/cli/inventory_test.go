@@ -36,8 +36,8 @@ func TestValidateReportsEverythingAndNoSecret(t *testing.T) {
 	edit(t, lab, "resources/host-01.json", `"active",`, `"active",,`, "Runs", "password="+secret)
 	edit(t, lab, "resources/host-02.json", "Runs", "s3://example-copies/db", `"owner"`, `"Password=`+secret+`": 1, "owner"`)
 	for format, want := range map[string]string{
-		"text": "data/resources/host-02.json:9:3: error", "json": `"file": "resources/host-02.json"`,
-		"github": "::error file=data/resources/host-02.json,line=9,col=3,title=inline_endpoint::", "sarif": `"uri": "data/resources/host-01.json"`,
+		"text": "data/resources/host-02.json:9:18: error", "json": `"file": "resources/host-02.json"`,
+		"github": "::error file=data/resources/host-02.json,line=9,col=18,title=inline_endpoint::", "sarif": `"uri": "data/resources/host-01.json"`,
 	} {
 		got := lab.Run("inventory", "validate", "--format", format)
 		assert.Equal(t, 1, got.Exit)
