@@ -1,0 +1,98 @@
+package bench
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/internal/testkit"
+)
+
+var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}}
+
+func post(b *testing.B, s testkit.Server, op, body string) string {
+	req, _ := http.NewRequest(http.MethodPost, s.URL+"/v1/"+op, strings.NewReader(body))
+	req.Header.Set("Authorization", "Bearer "+s.Token)
+	res, err := client.Do(req)
+	if !assert.NoError(b, err) {
+		return ""
+	}
+	answer, err := io.ReadAll(res.Body)
+	assert.NoError(b, errors.Join(err, res.Body.Close()))
+	assert.Equal(b, http.StatusOK, res.StatusCode, "%s", answer)
+	return string(answer)
+}
+
+// bareAppends is the milliseconds that each append and fsync of an entry takes.
+func bareAppends(b *testing.B) times {
+	f, err := os.OpenFile(filepath.Join(b.TempDir(), "bare"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	require.NoError(b, err)
+	t := interleaved(1000, func() {
+		_, err := f.Write(make([]byte, 200))
+		require.NoError(b, errors.Join(err, f.Sync()))
+	})
+	require.NoError(b, f.Close())
+	return t[0]
+}
+
+func writes(b *testing.B, s testkit.Server) (perSecond float64, latency times) {
+	all := make([]times, 64)
+	var clients sync.WaitGroup
+	started := time.Now()
+	for i := range all {
+		clients.Go(func() {
+			var id string
+			all[i] = slices.Concat(interleaved(50, func() {
+				id = ledger.ParseEntry(post(b, s, "allocate", fmt.Sprintf(`{"pkg": "p", "exp": "e", "server": "gpu%04d"}`, i%50))).AllocID
+			}, func() { post(b, s, "release", `{"alloc": "`+id+`", "outcome": "COMPLETED"}`) })...)
+		})
+	}
+	clients.Wait()
+	latency = slices.Sorted(slices.Values(slices.Concat(all...)))
+	return float64(len(latency)) / time.Since(started).Seconds(), latency
+}
+
+func BenchmarkServer(b *testing.B) {
+	database := testkit.StartPostgres(b)
+	for _, kind := range []string{"files", "postgres"} {
+		serve := func(lines, servers int) testkit.Server {
+			lab := storeOf(b, lines, servers)
+			if kind == "files" {
+				return lab.Serve()
+			}
+			url := database.Database()
+			run(b, lab.Command("store", "copy", "--to", url))
+			return lab.Serve("--store", url)
+		}
+		recommend := func(s testkit.Server) func() {
+			post(b, s, "recommend", "")
+			return func() { post(b, s, "recommend", "") }
+		}
+		empty := serve(0, 50)
+		t := interleaved(1000, recommend(serve(million, 50)), recommend(empty))
+		ratio(b, kind+": recommend at 1M lines / at none", t[0], t[1], 1.2)
+		t = interleaved(200, recommend(serve(0, 1000)), recommend(serve(0, 100)))
+		ratio(b, kind+": recommend at 1,000 servers / at 100", t[0], t[1], 12)
+
+		bare, limit := bareAppends(b), math.Inf(1)
+		if kind == "files" && bare.median() >= 1 {
+			limit = 2
+		}
+		rate, latency := writes(b, empty)
+		atMost(b, kind+": bare fsync rate / writes by 64 clients", 1000/bare.median()/rate, limit,
+			"%.0f writes/s, median %.3g ms, p99 %.3g; an fsync takes %.3g ms", rate, latency.median(), latency.p99(), bare.median())
+	}
+}
