@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/berth/berth/core/internal/jsondoc"
@@ -50,6 +51,9 @@ func (b *booking) text(k key) string { return unquote(b.raw(k)) }
 
 func (b *booking) ids() (ids []string) {
 	if raw := b.raw(keyIDs); strings.HasPrefix(raw, "[") {
+		if id := raw[1 : len(raw)-1]; len(id) > 2 && id[0] == '"' && strings.Trim(id[1:], "0123456789") == `"` && id[len(id)-1] == '"' {
+			return []string{unquote(id)} // by far the commonest
+		}
 		list, _ := jsondoc.ParseStored(raw)
 		for _, id := range list.Elements() {
 			ids = append(ids, strings.TrimSpace(id.Scalar()))
@@ -109,9 +113,18 @@ func (a Allocation) Links() []Entry {
 	return links
 }
 
+// Work is the entries that name a run, a job or a process. The opening entry is among them if it does so itself.
+func (a Allocation) Work() []Entry {
+	entries := a.Links()
+	if line := a.record.Allocate; strings.Contains(line, `run_id"`) || strings.Contains(line, `job_id"`) || strings.Contains(line, `pid"`) {
+		entries = append([]Entry{a.Opening()}, entries...)
+	}
+	return slices.DeleteFunc(entries, func(e Entry) bool { return e.RunID == "" && e.JobID == "" && e.PID == 0 })
+}
+
 // Folded is the allocate entry with its links merged in. Where a later link hides an earlier, "links" has them all.
 func (a Allocation) Folded() Entry {
-	doc := a.Opening().doc
+	doc, _ := jsondoc.ParseStored(a.record.Allocate)
 	var links []*jsondoc.Value
 	for _, link := range a.Links() {
 		for _, m := range link.doc.Fields() {
@@ -124,5 +137,5 @@ func (a Allocation) Folded() Entry {
 	if len(links) > 1 {
 		doc = doc.With("links", jsondoc.List(links...))
 	}
-	return EntryOf(doc)
+	return entryOf(doc)
 }

@@ -64,19 +64,21 @@ func NewEntry(f Fields) Entry {
 		doc = doc.With("gpu_count", jsondoc.Int(f.GPUCount)).With("reason", jsondoc.Str(f.Reason))
 		doc = doc.With("gpu_ids", doc.Get("gpu_ids")).With("gpu_type", doc.Get("gpu_type"))
 	}
-	return EntryOf(doc)
+	return entryOf(doc)
 }
 
 // ParseEntry reads a line that the fold accepted.
 func ParseEntry(text string) Entry {
 	doc, _ := jsondoc.ParseStored(text)
-	return EntryOf(doc)
+	return entryOf(doc)
 }
 
-// EntryOf reads what it can: other writers have put numbers where berth puts strings.
-func EntryOf(doc *jsondoc.Value) Entry {
+var readFields = jsondoc.Reader[Fields]()
+
+// entryOf reads what it can: other writers have put numbers where berth puts strings.
+func entryOf(doc *jsondoc.Value) Entry {
 	e := Entry{doc: doc}
-	_ = jsondoc.Decode(doc, &e.Fields)
+	_ = readFields(doc, &e.Fields)
 	e.RunID, e.JobID = doc.Get("run_id").Scalar(), doc.Get("job_id").Scalar()
 	for i, id := range doc.Get("gpu_ids").Elements() {
 		e.GPUIDs[i] = id.Scalar()
@@ -90,7 +92,7 @@ func (e Entry) With(more Fields) Entry {
 	for _, m := range jsondoc.From(more).Fields()[3:] {
 		doc = doc.With(m.Key, m.Value)
 	}
-	return EntryOf(doc)
+	return entryOf(doc)
 }
 
 // Line is the entry as the Python tool would write it, with its newline.
@@ -109,6 +111,6 @@ func (e Entry) MarshalJSON() ([]byte, error) {
 // UnmarshalJSON implements json.Unmarshaler.
 func (e *Entry) UnmarshalJSON(data []byte) error {
 	doc, err := jsondoc.ParseStored(string(data))
-	*e = EntryOf(doc)
+	*e = entryOf(doc)
 	return err
 }

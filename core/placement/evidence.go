@@ -132,7 +132,7 @@ func (j *judge) over(a ledger.Allocation) (end, bool) {
 	var ends []end
 	all := true
 	note := func(e end, over bool) { ends, all = append(ends, e), all && over }
-	for _, link := range work(a) {
+	for _, link := range a.Work() {
 		if link.RunID != "" {
 			note(j.run(a, link))
 		}

@@ -96,7 +96,7 @@ func (s *Site) Plan(req PlanRequest) (Plan, error) {
 	}
 	logs, jobs := map[string]int{}, map[string][]string{}
 	for _, a := range s.open {
-		for _, link := range work(a) {
+		for _, link := range a.Work() {
 			if link.RunID != "" {
 				if _, planned := logs[link.RunsRoot]; !planned {
 					logs[link.RunsRoot], p.Files = len(p.Files), append(p.Files, RunFile{Root: link.RunsRoot, Path: runLog})
@@ -133,11 +133,6 @@ func (s *Site) reachableClusters(req PlanRequest) []*Server {
 		clusters = slices.DeleteFunc(clusters, notSlurm)
 	}
 	return clusters
-}
-
-// work is an allocation's links, with the opening entry among them if it names work itself.
-func work(a ledger.Allocation) []ledger.Entry {
-	return slices.DeleteFunc(append([]ledger.Entry{a.Opening()}, a.Links()...), func(e ledger.Entry) bool { return e.RunID == "" && e.JobID == "" && e.PID == 0 })
 }
 
 // IsPlanned reports whether the file is of a kind that a plan names, so that a host reads no other for a server.

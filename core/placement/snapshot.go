@@ -220,6 +220,8 @@ func (s *Site) warnOfDrift(server *Server, snap *Snapshot) {
 	}
 }
 
+var readSnapshot = jsondoc.Reader[Snapshot]()
+
 // snapshotOf returns a server's snapshot, fresh or not. A damaged one is no evidence.
 func (s *Site) snapshotOf(server *Server) *Snapshot {
 	data, ok := s.stored.Snapshots[server.Name]
@@ -229,7 +231,7 @@ func (s *Site) snapshotOf(server *Server) *Snapshot {
 	doc, err := parseStored(data)
 	snap := &Snapshot{}
 	if err == nil {
-		err = reason.Err(slices.DeleteFunc(reason.Of(jsondoc.Decode(doc, snap)), func(r reason.Reason) bool { return r.Code == reason.UnknownField }))
+		err = reason.Err(slices.DeleteFunc(reason.Of(readSnapshot(doc, snap)), func(r reason.Reason) bool { return r.Code == reason.UnknownField }))
 	}
 	if err != nil || snap.T <= 0 || snap.T > 1e11 {
 		s.warn(CodeSnapshotDamaged, "the snapshot of %s cannot be read, so its availability is unknown; take a new one", server.Name)

@@ -19,6 +19,27 @@ func Decode(v *Value, into any) error {
 	return reason.Err(d.faults)
 }
 
+// Reader is Decode for a type that is read often. It studies the type once, and is safe for concurrent use.
+func Reader[T any]() func(v *Value, into *T) error {
+	known := map[reflect.Type]*fieldSet{}
+	var study func(t reflect.Type)
+	study = func(t reflect.Type) {
+		if t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
+			study(t.Elem())
+		} else if t.Kind() == reflect.Struct {
+			for _, index := range fieldsOf(known, t).index {
+				study(t.FieldByIndex(index).Type)
+			}
+		}
+	}
+	study(reflect.TypeFor[T]())
+	return func(v *Value, into *T) error {
+		d := decoder{fields: known}
+		d.value(v, reflect.ValueOf(into).Elem(), nil)
+		return reason.Err(d.faults)
+	}
+}
+
 // Unmarshaler is a type that reads itself from a tree, which spares Decode a second parse.
 type Unmarshaler interface {
 	UnmarshalTree(v *Value) error

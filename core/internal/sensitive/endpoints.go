@@ -1,7 +1,7 @@
 package sensitive
 
 import (
-	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -71,12 +71,11 @@ func (s *scanner) url(start, hostStart, hostEnd, end int) {
 	if len(rest) > 30 && (host == "hooks.slack.com" || strings.HasPrefix(rest, "/api/webhooks/") || strings.HasSuffix(host, ".webhook.office.com")) {
 		s.add(Secret, "a webhook URL", hostEnd, end)
 	}
-	_, notIP := netip.ParseAddr(host)
 	switch {
 	case scheme == "" || scheme == "file" || host == "" && !strings.HasPrefix(rest, "["):
 	case scheme != "http" && scheme != "https":
 		s.add(Endpoint, "a storage, database or service URL", start, end)
-	case notIP == nil || !strings.Contains(host, ".") || len(rest) > 1 && rest[0] == ':' && isDigit(rest[1]):
+	case isIPv4(host) || !strings.Contains(host, ".") || len(rest) > 1 && rest[0] == ':' && isDigit(rest[1]):
 		s.add(Endpoint, "the URL of a host", start, end)
 	case strings.HasSuffix(rest, ".pdf") || strings.HasPrefix(rest, "/doc"):
 	case isServiceHost(host):
@@ -157,8 +156,11 @@ func isIPv4(word string) bool {
 		return false
 	}
 	word, _, _ = strings.Cut(word, "-") // a range
-	_, err := netip.ParseAddr(word)
-	return err == nil
+	octets := strings.Split(word, ".")
+	return len(octets) == 4 && !slices.ContainsFunc(octets, func(octet string) bool {
+		_, err := strconv.ParseUint(octet, 10, 8)
+		return err != nil || len(octet) > 1 && octet[0] == '0'
+	})
 }
 
 func (s *scanner) isVersion(start, end int) bool {
@@ -183,7 +185,11 @@ func isIPv6(word string) bool {
 	if !strings.HasSuffix(word, "::") {
 		word = strings.TrimSuffix(word, ":")
 	}
-	_, err := netip.ParseAddr(word)
-	isWWN := len(word) == 23 && strings.Count(word, ":") == 7 && !strings.Contains(word, "::") && word[2] == ':'
-	return err == nil && !isWWN
+	head, tail, shortened := strings.Cut(word, "::")
+	groups := strings.Split(strings.Trim(head+":"+tail, ":"), ":")
+	if slices.ContainsFunc(groups, func(group string) bool { return len(group) > 4 || !all(group, isHex) }) {
+		return false
+	}
+	isWWN := len(word) == 23 && word[2] == ':'
+	return shortened && len(groups) < 8 || len(groups) == 8 && !isWWN
 }

@@ -97,7 +97,10 @@ func (s *Store) begin(ctx context.Context, write bool) (*tx, error) {
 	}
 	if err == nil {
 		// Only now, with the lock held, is the size the latest.
-		err = pg.QueryRow(ctx, "SELECT coalesce((SELECT start + length(bytes) FROM berth_ledger ORDER BY start DESC LIMIT 1), 0)").Scan(&t.size)
+		last := pg.QueryRow(ctx, "SELECT start + length(bytes), mark::text FROM berth_ledger ORDER BY start DESC LIMIT 1")
+		if err = last.Scan(&t.size, &t.lastMark); errors.Is(err, pgx.ErrNoRows) {
+			err = nil
+		}
 	}
 	if err != nil {
 		t.Close()

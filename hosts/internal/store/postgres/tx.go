@@ -29,6 +29,7 @@ type tx struct {
 	store      *Store
 	pg         pgx.Tx
 	size       int64
+	lastMark   string
 	checkpoint []byte
 }
 
@@ -104,7 +105,10 @@ func (p *pieces) Read(into []byte) (int, error) {
 
 // Mark is the random id of the piece that ends the prefix. Pieces never change, and a repair makes them all anew.
 func (t *tx) Mark(offset int64) (mark string, err error) {
-	if t.pg != nil && offset > 0 && offset <= t.size {
+	if offset == t.size {
+		return t.lastMark, nil
+	}
+	if offset > 0 && offset < t.size {
 		err = t.pg.QueryRow(t.ctx, "SELECT mark::text FROM berth_ledger WHERE start = "+pieceAt, offset-1).Scan(&mark)
 	}
 	return mark, err
