@@ -8,9 +8,7 @@ func readTable(s string) (Capture, error) {
 	gpus := samples{}
 	number, at, row := 0, 0, 0
 	inGPUs := true
-	cut := func() (Capture, error) {
-		return Capture{}, unreadable(number, "this row of the table is cut or wrapped", NVIDIASMI())
-	}
+	cut := func() error { return unreadable(number, "this row of the table is cut or wrapped", NVIDIASMI()) }
 	for line := range strings.Lines(s) {
 		number++
 		line = strings.TrimSpace(line)
@@ -20,11 +18,11 @@ func readTable(s string) (Capture, error) {
 		case line == "":
 		case row == 1:
 			if !whole {
-				return cut()
+				return Capture{}, cut()
 			}
 			g, ok := figureRow(boxes[2], boxes[3]).gpu(at)
 			if !ok {
-				return cut()
+				return Capture{}, cut()
 			}
 			gpus[at], row = g, 2
 		case strings.Contains(line, "NVIDIA-SMI"):
@@ -40,16 +38,16 @@ func readTable(s string) (Capture, error) {
 			first, _, _ := strings.Cut(strings.TrimSpace(boxes[1]), " ")
 			if i, ok := index(first); ok {
 				if !whole || !strings.Contains(boxes[2], ":") {
-					return cut()
+					return Capture{}, cut()
 				}
 				at, row = i, 1
 			} else if strings.Contains(line, "MiB") {
-				return cut()
+				return Capture{}, cut()
 			}
 		}
 	}
 	if row == 1 {
-		return cut()
+		return Capture{}, cut()
 	}
 	return gpus.capture(), nil
 }

@@ -24,7 +24,7 @@ func parseGres(list string) (gpus []Gres, ok bool) {
 		}
 		list = strings.TrimPrefix(list, ",")
 		parts := slices.DeleteFunc(strings.SplitN(item, ":", 5), func(part string) bool { return part == "no_consume" })
-		if len(parts) < 2 && strings.HasPrefix("gpu", item) {
+		if len(parts) < 2 && slices.Contains([]string{"", "g", "gp", "gpu"}, item) {
 			return nil, false
 		}
 		if len(parts) < 2 || parts[0] != "gpu" {

@@ -144,7 +144,7 @@ func (s *Site) offer(server *Server, req AllocateRequest, n need, ahead []Waiter
 }
 
 func (o *offer) byCount() bool {
-	return o.need.count > 0 && o.server.Kind != Slurm && o.assignment.slots == nil
+	return o.need.count > 0 && o.server.Kind != Slurm && o.picked == nil
 }
 
 func (o *offer) uncertain() reason.Reason {
@@ -169,7 +169,7 @@ func (s *Site) grant(req AllocateRequest, o *offer) ledger.Entry {
 		e.ExpectedEnd = s.caller.Now + req.For
 	}
 	var looksBusy, unsure []string
-	for _, g := range o.assignment.slots {
+	for _, g := range o.picked {
 		if g.tier() == busy {
 			looksBusy = append(looksBusy, g.id)
 		} else if !o.certain(g) {

@@ -12,14 +12,14 @@ import (
 
 // An assignment is the GPUs that a fit would be given.
 type assignment struct {
-	// slots is nil on Slurm, and where the grant can only be by count.
-	slots []*slot
+	// picked is nil on Slurm, and where the grant can only be by count.
+	picked []*slot
 	// block is set when all the GPUs are of one type.
 	block *Block
 }
 
 func (a assignment) ids() (ids []string) {
-	for _, g := range a.slots {
+	for _, g := range a.picked {
 		ids = append(ids, g.id)
 	}
 	return ids
@@ -33,10 +33,10 @@ func (f *fit) assign() (a assignment) {
 		return f.assignType()
 	case len(f.need.ids) > 0:
 		for _, id := range f.need.ids {
-			a.slots = append(a.slots, f.slot(id))
+			a.picked = append(a.picked, f.slot(id))
 		}
 	default:
-		if a.slots = f.pick(); a.slots == nil {
+		if a.picked = f.pick(); a.picked == nil {
 			// No one can say which GPUs the work will land on, so only the asker's own word limits its type.
 			if f.need.GPUType != "" {
 				a.block = &f.stocks[0].block
@@ -44,8 +44,8 @@ func (f *fit) assign() (a assignment) {
 			return a
 		}
 	}
-	if !slices.ContainsFunc(a.slots, func(g *slot) bool { return g.kind != a.slots[0].kind }) {
-		a.block = &f.server.Blocks[a.slots[0].block]
+	if !slices.ContainsFunc(a.picked, func(g *slot) bool { return g.kind != a.picked[0].kind }) {
+		a.block = &f.server.Blocks[a.picked[0].block]
 	}
 	return a
 }

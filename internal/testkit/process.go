@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -91,14 +92,14 @@ func (l *Lab) Token(user, role string) string {
 // With returns the same lab with more in its environment.
 func (l *Lab) With(env ...string) *Lab {
 	other := *l
-	other.Env = append(l.Env[:len(l.Env):len(l.Env)], env...)
+	other.Env = slices.Concat(l.Env, env)
 	return &other
 }
 
 // Shell runs a script with the binary on its PATH.
 func (l *Lab) Shell(shell, script string) Result {
 	cmd := exec.Command(shell, "-c", script)
-	cmd.Dir, cmd.Env = l.Dir, Env(append(l.Env[:len(l.Env):len(l.Env)], "PATH="+filepath.Join(l.Dir, "bin")+":"+filepath.Dir(l.binary)+":"+os.Getenv("PATH"))...)
+	cmd.Dir, cmd.Env = l.Dir, Env(l.With("PATH="+filepath.Join(l.Dir, "bin")+":"+filepath.Dir(l.binary)+":"+os.Getenv("PATH")).Env...)
 	return Run(cmd)
 }
 

@@ -2,6 +2,7 @@ package jsondoc
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/berth/berth/core/internal/suggest"
@@ -82,7 +83,8 @@ func (d *decoder) value(v *Value, into reflect.Value, at *path) {
 	if !v.Given() || d.custom(v, into, at) {
 		return
 	}
-	want, ok := "", false
+	var want string
+	var ok bool
 	switch into.Kind() {
 	case reflect.Pointer:
 		into.Set(reflect.New(into.Type().Elem()))
@@ -174,7 +176,7 @@ func fieldsOf(known map[reflect.Type]*fieldSet, t reflect.Type) *fieldSet {
 func (s *fieldSet) add(t reflect.Type, prefix []int) {
 	for i := range t.NumField() {
 		field := t.Field(i)
-		index := append(prefix[:len(prefix):len(prefix)], i)
+		index := slices.Concat(prefix, []int{i})
 		name, option, _ := strings.Cut(field.Tag.Get("json"), ",")
 		switch {
 		case field.Anonymous && name == "":

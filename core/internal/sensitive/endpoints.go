@@ -44,8 +44,8 @@ func (s *scanner) urls() {
 		for start > at && (isAlnum(s.text[start-1]) || s.text[start-1] == '+') {
 			start--
 		}
-		authority := skip(s.text, i+3, func(c byte) bool { return !isSpace(c) && !strings.Contains(`/"<>`, string(c)) })
-		end := skip(s.text, authority, func(c byte) bool { return !isSpace(c) && !strings.Contains(`"<>),`, string(c)) })
+		authority := skip(s.text, i+3, func(c byte) bool { return !isSpace(c) && strings.IndexByte(`/"<>`, c) < 0 })
+		end := skip(s.text, authority, func(c byte) bool { return !isSpace(c) && strings.IndexByte(`"<>),`, c) < 0 })
 		// A URL may carry another in its query, and that one is judged by itself.
 		if inner := strings.Index(s.text[authority:end], "://"); inner >= 0 {
 			end = authority + max(0, strings.LastIndexFunc(s.text[authority:authority+inner], func(r rune) bool { return r > 'z' || !isAlnum(byte(r)) }))

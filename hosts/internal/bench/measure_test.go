@@ -24,10 +24,9 @@ func storeOf(b *testing.B, lines, servers int) *testkit.Lab {
 	return lab
 }
 
-func run(b *testing.B, cmd *exec.Cmd) string {
+func run(b *testing.B, cmd *exec.Cmd) {
 	got := testkit.Run(cmd)
 	require.Zero(b, got.Exit, "%v: %s", cmd.Args, got.Stderr)
-	return got.Stdout
 }
 
 // Times are in milliseconds, sorted.

@@ -21,7 +21,7 @@ import (
 	"github.com/berth/berth/hosts/internal/disk"
 )
 
-// Roles, in the order of core.Access: each may do what the one before may.
+// Roles are in the order of core.Access: each may do what the one before may.
 var Roles = []string{"viewer", "user", "admin"}
 
 // Grant is who a token stands for.

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"encoding/json"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/urfave/cli/v2"
+
+	"github.com/berth/berth/internal/testkit"
+	"github.com/berth/berth/schemas"
+)
+
+func flagsOf(path string, flags []cli.Flag, commands []*cli.Command) []string {
+	all := []string{path}
+	for _, f := range flags {
+		for _, name := range f.Names() {
+			if f.(cli.VisibleFlag).IsVisible() {
+				all = append(all, path+" --"+name)
+			}
+		}
+	}
+	for _, c := range commands {
+		all = append(all, flagsOf(path+" "+c.Name, c.Flags, c.Subcommands)...)
+	}
+	return all
+}
+
+func fieldsOf(path string, s *jsonschema.Schema) (all []string) {
+	if s.Items != nil {
+		return fieldsOf(path+"[]", s.Items)
+	}
+	for name, property := range s.Properties {
+		all = append(all, fieldsOf(path+"."+name, property)...)
+	}
+	if all == nil {
+		return []string{path}
+	}
+	return all
+}
+
+func TestNothingLeavesThePublicSurface(t *testing.T) {
+	var api struct {
+		Paths      map[string]map[string]any
+		Components struct{ Schemas map[string]*jsonschema.Schema }
+	}
+	require.NoError(t, json.Unmarshal([]byte(schemas.OpenAPI), &api))
+	app := newApp()
+	now := flagsOf("berth", app.Flags, app.Commands)
+	for path, methods := range api.Paths {
+		for method := range methods {
+			now = append(now, strings.ToUpper(method)+" "+path)
+		}
+	}
+	for name, schema := range api.Components.Schemas {
+		now = append(now, fieldsOf(name, schema)...)
+	}
+	released := strings.FieldsFunc(string(testkit.Read(t, "testdata/surface.txt")), func(r rune) bool { return r == '\n' })
+	if os.Getenv("BERTH_UPDATE") != "" {
+		released = slices.Compact(slices.Sorted(slices.Values(slices.Concat(released, now))))
+		testkit.Write(t, "testdata/surface.txt", strings.Join(released, "\n")+"\n")
+	}
+	require.Greater(t, len(released), 500)
+	assert.Empty(t, slices.DeleteFunc(released, func(line string) bool { return slices.Contains(now, line) }), "these were released, and are gone")
+}
+
+func TestTheVersionAgreesEverywhere(t *testing.T) {
+	assert.Contains(t, string(testkit.Read(t, testkit.Root("Makefile"))), "VERSION := "+version+"\n")
+	assert.Contains(t, string(testkit.Read(t, testkit.Root("hosts", "wasm", "js", "package.json"))), `"version": "`+version+`"`)
+}
