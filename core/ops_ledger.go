@@ -108,11 +108,14 @@ type Repaired struct {
 
 func repair(s *scope, req RepairRequest) (Repaired, error) {
 	r := Repaired{append([]ledger.Damage{}, s.state.Damage...), s.state.DamagedLines - len(s.state.Damage), req.Apply}
-	if s.ending == ledger.EndsTorn {
-		if ended := s.world.Ledger.Feed([]byte("\n")); len(ended.Damage) > len(r.Drop) {
-			torn := ended.Damage[len(r.Drop)]
-			torn.Length, torn.Why = min(torn.Length, s.world.Ledger.Tail.Size), "it is torn"
-			r.Drop = append(r.Drop, torn)
+	if whole := s.world.Ledger; whole.Tail != nil {
+		if ended := whole.Feed([]byte("\n")); s.ending == ledger.EndsTorn && len(ended.Damage) > len(r.Drop) {
+			r.Drop = append(r.Drop, ended.Damage[len(r.Drop)])
+			r.Drop[len(r.Drop)-1].Why = "it is torn"
+		}
+		// The last line has no newline to drop.
+		for i, d := range r.Drop {
+			r.Drop[i].Length = min(d.Length, whole.Offset+whole.Tail.Size-d.Offset)
 		}
 	}
 	if req.Apply && len(r.Drop) > 0 {

@@ -22,7 +22,9 @@ func sinfoCells(line string) []string {
 
 func sinfoHeader(row []string) (c sinfoColumns, ok bool) {
 	find := func(names ...string) int {
-		return slices.IndexFunc(row, func(cell string) bool { return slices.Contains(names, strings.ToUpper(cell)) })
+		return slices.IndexFunc(row, func(cell string) bool {
+			return slices.Contains(names, strings.ReplaceAll(strings.ToUpper(cell), " ", "_"))
+		})
 	}
 	c = sinfoColumns{len(row), find("NODELIST", "HOSTNAMES"), find("PARTITION"), find("STATE"), find("GRES"), find("GRES_USED")}
 	return c, c.node >= 0 && c.state >= 0 || c.gres >= 0

@@ -64,7 +64,7 @@ func (f *folder) feed(data string) {
 		}
 		f.Lines++
 		if size > MaxLine {
-			f.damage("", size, "it is longer than 1 MiB")
+			f.damage("", size, "it is longer than 1 MiB, or its line ends are not LF")
 		} else if why := f.entry(text); why != "" {
 			f.damage(text, size, why)
 		}
@@ -82,6 +82,8 @@ func (f *folder) entry(text string) (why string) {
 			return ""
 		case strings.Contains(text, "\"\x00"):
 			return "it is UTF-16; save the ledger as UTF-8"
+		case strings.Contains(text, "}\r{"):
+			return "its lines end in CR alone; save the ledger with LF line ends"
 		case !l.scan(text):
 			return "it is not a JSON object in UTF-8"
 		}
@@ -179,7 +181,7 @@ func (f *folder) damage(text string, size int64, why string) {
 		return
 	}
 	d := Damage{Line: f.Lines, Offset: f.Offset, Length: size + 1, Why: why}
-	if start := gluedEntry(text); start > 0 {
+	if start := gluedEntry(text); start > 0 && !strings.Contains(text, "}\r{") {
 		text, d.Length, d.Why = text[:start], int64(start), "a torn entry runs into the next one, which is whole"
 	}
 	excerpt := sensitive.Redact(text[:min(len(text), 1024)])

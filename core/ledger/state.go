@@ -107,11 +107,22 @@ func (s State) Settle() (State, Ending) {
 	if s.Tail == nil {
 		return s, EndsClean
 	}
-	if whole := s.Feed([]byte("\n")); whole.DamagedLines == s.DamagedLines {
+	if whole := s.Feed([]byte("\n")); whole.DamagedLines == s.DamagedLines || !s.Tail.couldBeTorn() {
 		return whole, EndsWhole
 	}
 	s.Tail = nil
 	return s, EndsTorn
+}
+
+// couldBeTorn tells part of one entry from a ledger that was saved as one line, which must never be cut off as a tail.
+func (t *Tail) couldBeTorn() bool {
+	// After a crash, some file systems show zeros where the rest was.
+	l := line{text: strings.TrimRight(strings.TrimPrefix(string(t.Bytes), "\uFEFF"), "\x00")}
+	if t.Size > MaxLine || strings.HasPrefix(l.text, "[") || strings.Contains(l.text, "\"\x00") {
+		return false
+	}
+	end := l.value(0, 0)
+	return end == 0 || !strings.Contains(l.text[end:], "{")
 }
 
 // Allocations returns the open allocations, oldest first.

@@ -41,19 +41,19 @@ func runExamples(t *testing.T, page string) (commands int) {
 			}
 			commands++
 			_, exit, _ := strings.Cut(strings.TrimSpace(command), "# exits ")
-			script += fmt.Sprintf("echo @@\n%s[ $? = %s ] || exit 9\n", command, cmp.Or(exit, "0"))
+			script += fmt.Sprintf("echo ==next\n%s[ $? = %s ] || exit 9\n", command, cmp.Or(exit, "0"))
 		}
 	}
 	lab := testkit.NewLab(t).With("BERTH_USER=demo", "NO_COLOR=1")
 	testkit.CopyTree(t, testkit.Root("examples"), lab.Dir)
-	testkit.Write(t, filepath.Join(lab.Dir, "page.sh"), script+"echo @@\n")
+	testkit.Write(t, filepath.Join(lab.Dir, "page.sh"), script+"echo ==next\n")
 	testkit.Write(t, filepath.Join(lab.Dir, "train.sh"), "sleep 3")
 	require.NoError(t, os.Mkdir(filepath.Join(lab.Dir, "bin"), 0o755))
 	for name, body := range elsewhere {
 		require.NoError(t, os.WriteFile(filepath.Join(lab.Dir, "bin", name), []byte("#!/bin/sh\n"+body+"\n"), 0o755))
 	}
 	got := lab.With("SHELL=/bin/sh").Shell("sh", testkit.Need(t, "script")+" -qec 'bash page.sh' /dev/null")
-	outputs := strings.Split(got.Stdout, "@@\r\n")
+	outputs := strings.Split(got.Stdout, "==next\r\n")
 	require.Len(t, outputs, commands+2, "command %d failed: %.2000s", len(outputs)-1, outputs[len(outputs)-1])
 	for i, lines := range shown {
 		for _, line := range lines {

@@ -182,7 +182,7 @@ func do[Request, Result any](in *invocation, op core.Op[Request, Result], req Re
 
 func heard[Result any](in *invocation, a service.Answer[Result]) Result {
 	for _, note := range a.Notes {
-		in.note("%s", note)
+		fmt.Fprintln(os.Stderr, view.Safe(note))
 	}
 	for _, w := range a.Warnings {
 		in.note("warning: %s", w)

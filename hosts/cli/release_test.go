@@ -83,7 +83,7 @@ func TestInstallingOutsideTheCheckout(t *testing.T) {
 			console.log("free:", (await berth.call("recommend", {}, {servers, ledger})).result.candidates[0].gpu_ids.join())'`), "free: 1")
 	})
 	t.Run("as a library", func(t *testing.T) {
-		testkit.Write(t, filepath.Join(dir, "tool", "go.mod"), "module tool\ngo 1.26.0\nrequire github.com/berth/berth v0.0.0\nreplace github.com/berth/berth => ../clone\n")
+		testkit.Write(t, filepath.Join(dir, "tool", "go.mod"), "module example.org/tool\ngo 1.26.0\nrequire github.com/berth/berth v0.0.0\nreplace github.com/berth/berth => ../clone\n")
 		testkit.Write(t, filepath.Join(dir, "tool", "main.go"), `package main
 			import ("fmt"; "github.com/berth/berth/core"; "github.com/berth/berth/core/placement")
 			func main() {
