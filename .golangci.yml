@@ -22,6 +22,11 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
+  exclusions:
+    rules:
+      # It does not know that //go:wasmexport is a use.
+      - path: hosts/wasm/guest/
+        linters: [unused]
 
 formatters:
   enable: [gofmt]

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/core/capture"
+	"github.com/berth/berth/core/internal/shell"
 	"github.com/berth/berth/core/reason"
 )
 
@@ -74,7 +75,7 @@ func (s *Site) Probe(req ProbeRequest) (Probe, error) {
 	if req.Here != nil && server.Kind != Slurm {
 		if here, _ := s.here(*req.Here); !slices.Contains(here, server) {
 			return Probe{}, reason.Refuse(CodeNotHere, `%s is not this machine (%s), and berth never connects to another; pipe in a capture: `+
-				`ssh HOST "$(berth snapshot --server %[1]s --print-command)" | berth snapshot --server %[1]s --from -, or, if it is this machine, set BERTH_HERE=%[1]s`, server.Name, req.Here.Hostname)
+				`ssh HOST "$(berth snapshot --server %[1]s --print-command)" | berth snapshot --server %[1]s --from -, or, if it is this machine, set BERTH_HERE=%[1]s`, shell.Quote(server.Name), req.Here.Hostname)
 		}
 	}
 	p := Probe{commands, commands[0].String()}

@@ -50,7 +50,19 @@ func ReadRegistry(data []byte) ([]Server, error) {
 		}
 		servers, seen[s.Name] = append(servers, s), true
 	}
+	if tooManyGPUs(servers) {
+		return damaged("it has more than 250,000 GPUs")
+	}
 	return servers, nil
+}
+
+// tooManyGPUs bounds the work of a decision, which a few bytes of counts could otherwise make huge.
+func tooManyGPUs(servers []Server) bool {
+	total := 0
+	for _, s := range servers {
+		total += s.GPUCount()
+	}
+	return total > 250_000
 }
 
 func (s *Site) find(name string) (*Server, error) {
@@ -72,8 +84,8 @@ func (s *Site) saveRegistry() error {
 	for i, server := range s.servers {
 		docs[i] = server.doc
 	}
-	if s.Changed.Servers = document(jsondoc.List(docs...)); len(s.Changed.Servers) > MaxRegistryBytes {
-		return reason.Refuse(reason.TooLarge, "the registry would be larger than %d MiB; shorten its entries", MaxRegistryBytes>>20)
+	if s.Changed.Servers = document(jsondoc.List(docs...)); len(s.Changed.Servers) > MaxRegistryBytes || tooManyGPUs(s.servers) {
+		return reason.Refuse(reason.TooLarge, "the registry would pass %d MiB or 250,000 GPUs; split it into several stores", MaxRegistryBytes>>20)
 	}
 	return nil
 }
@@ -118,6 +130,9 @@ func (s *Site) Register(req RegisterRequest) (Registered, error) {
 	at := make(map[string]int, len(s.servers))
 	for i, server := range s.servers {
 		at[strings.ToLower(server.Name)], at[server.Name] = i, i
+	}
+	if tooManyGPUs(given.Servers) {
+		return Registered{}, reason.Refuse(reason.TooLarge, "these servers have more than 250,000 GPUs; check each count")
 	}
 	var f faults
 	for _, server := range given.Servers {

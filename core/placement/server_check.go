@@ -82,6 +82,9 @@ func checkIDs(c *shape.Checker, server shape.At, blocks []shape.At) {
 		c.Fault(server.Key("gpus"), reason.TooLarge, "adds up to more than %d GPUs; split the server", MaxGPUs)
 		return
 	}
+	if !slices.ContainsFunc(blocks, func(b shape.At) bool { return b.Get("ids").Given() || b.Get("out_of_service").Given() }) {
+		return
+	}
 	blockOf := map[string]int{}
 	for _, g := range s.devices() {
 		if _, again := blockOf[g.id]; again {

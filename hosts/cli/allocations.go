@@ -84,6 +84,10 @@ func allocate(in *invocation) (err error) {
 	if in.format == "env" && req.Server == "" {
 		req.Here = machine.This()
 	}
+	// A signal must not end the process in silence: eval would take no output for success, and a waiter has a place to give up.
+	ctx, stop := interruptible(in.Context.Context)
+	defer stop()
+	in.Context.Context = ctx
 	var entry ledger.Entry
 	if in.Bool("wait") || in.IsSet("wait-timeout") {
 		entry, err = wait(in, req)
@@ -96,6 +100,7 @@ func allocate(in *invocation) (err error) {
 	if in.format != "env" {
 		return show(in, entry, view.Entry)
 	}
+	in.Context.Context = context.WithoutCancel(ctx)
 	environment, err := do(in, core.Environment, placement.EnvironmentRequest{Entry: entry})
 	if err != nil {
 		return fmt.Errorf("%s is booked, but %w", entry.AllocID, err)
@@ -108,8 +113,7 @@ func wait(in *invocation, req placement.AllocateRequest) (ledger.Entry, error) {
 	if err := in.connect(); err != nil {
 		return ledger.Entry{}, err
 	}
-	ctx, stop := interruptible(in.Context.Context)
-	defer stop()
+	ctx := in.Context.Context
 	if in.IsSet("wait-timeout") {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, timeout)

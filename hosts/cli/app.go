@@ -77,15 +77,17 @@ func equip(commands []*cli.Command) {
 
 // Run runs a command line, and returns its exit status.
 func Run(args []string) int {
-	app := newApp()
-	forShell := wantsEnv(args)
-	if forShell {
+	app, exit := newApp(), exitFailed
+	if wantsEnv(args) {
 		app.Writer = os.Stderr // help must not reach eval
+		// Deferred, so that even a panic stops the launch script.
+		defer func() {
+			if exit != 0 {
+				fmt.Print(placement.RefusedScript)
+			}
+		}()
 	}
-	exit := report(app.Run(flagsFirst(app, args)))
-	if forShell && exit != 0 {
-		fmt.Print(placement.RefusedScript)
-	}
+	exit = report(app.Run(flagsFirst(app, args)))
 	return exit
 }
 
@@ -111,7 +113,9 @@ type writeError struct{ error }
 func (e writeError) Unwrap() error { return e.error }
 
 func report(err error) int {
-	say := func(prefix, text string) { fmt.Fprintln(os.Stderr, prefix+view.Safe(core.Redact(text))) }
+	say := func(prefix, text string) {
+		fmt.Fprintln(os.Stderr, prefix+view.Safe(core.Redact(strings.ReplaceAll(text, "\n\t", " "))))
+	}
 	_, usage := errors.AsType[usageError](err)
 	_, unknownTopic := errors.AsType[exitCoder](err)
 	switch refusal := reason.Of(err); {

@@ -1,9 +1,11 @@
 package cli_test
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -77,6 +79,18 @@ func TestAHeldLockTimesOutAndStopsNoReader(t *testing.T) {
 	assert.Equal(t, 3, got.Exit)
 	assert.Contains(t, got.Stderr, "nothing was written")
 	assert.Zero(t, lab.Run("status").Exit)
+
+	var stdout strings.Builder
+	blocked := lab.With("BERTH_LOCK_TIMEOUT=600").Command(allocate("--format", "env")...)
+	blocked.Stdout = &stdout
+	testkit.Start(t, blocked)
+	testkit.Until(t, "it to open the ledger", func() bool {
+		return strings.Contains(lab.Shell("sh", fmt.Sprintf("ls -l /proc/%d/fd", blocked.Process.Pid)).Stdout, "allocations.jsonl") || runtime.GOOS != "linux"
+	})
+	require.NoError(t, blocked.Process.Signal(syscall.SIGTERM))
+	require.Error(t, blocked.Wait())
+	assert.True(t, strings.HasSuffix(stdout.String(), "\nfalse\n") || runtime.GOOS != "linux", "a signal stops a launch script too")
+
 	require.NoError(t, f.Close())
 	assert.Zero(t, lab.Run(allocate()...).Exit)
 }
