@@ -16,8 +16,8 @@ import (
 // Version is that of the call interface. It changes only with a change that would break a host.
 const Version = 1
 
-// MaxCallBytes is the size of the largest call.
-const MaxCallBytes = 64 << 20
+// maxCallBytes is the size of the largest call.
+const maxCallBytes = 64 << 20
 
 // Why a call is refused before any operation sees it.
 const (
@@ -54,8 +54,8 @@ func Call(input []byte) []byte {
 }
 
 func dispatch(input []byte) (none Decision[json.RawMessage], err error) {
-	if len(input) > MaxCallBytes {
-		return none, reason.Refuse(reason.TooLarge, "the call is larger than %d MiB; feed a ledger in chunks", MaxCallBytes>>20)
+	if len(input) > maxCallBytes {
+		return none, reason.Refuse(reason.TooLarge, "the call is larger than %d MiB; feed a ledger in chunks", maxCallBytes>>20)
 	}
 	head, attachment, _ := bytes.Cut(input, []byte{0})
 	doc, err := ParseJSON(head)

@@ -2,11 +2,9 @@ package cost
 
 import (
 	"cmp"
-	"math/big"
 	"slices"
 	"time"
 
-	"github.com/berth/berth/core/internal/money"
 	"github.com/berth/berth/core/internal/order"
 	"github.com/berth/berth/core/internal/sheet"
 	"github.com/berth/berth/core/inventory"
@@ -14,8 +12,8 @@ import (
 	"github.com/berth/berth/core/reason"
 )
 
-// NoReef is the share of a resource that no reef claims.
-const NoReef = "(no reef)"
+// noReef is the share of a resource that no reef claims.
+const noReef = "(no reef)"
 
 // Keys are those of a row. In a row only the ones that were asked for are set; in a request each one filters.
 type Keys struct {
@@ -111,7 +109,7 @@ func (b *Books) Query(req Request, now float64) (*Query, error) {
 	if !req.Forecast {
 		q.to = max(from, min(end, q.now))
 	}
-	if req.Reef != "" && req.Reef != NoReef {
+	if req.Reef != "" && req.Reef != noReef {
 		q.req.Reef = inventory.ReefID(req.Reef)
 	}
 	return q, reason.Err(append(reason.Of(err), checkKeys(req.keys(), costKeys)...))
@@ -201,91 +199,6 @@ func (q *Query) unpaidServers(used map[string]float64) (unknown []Unknown) {
 		unknown = append(unknown, Unknown{Server: name, GPUHours: hours(used[name]), Reason: "the server is no longer registered"})
 	}
 	return unknown
-}
-
-// A part is the share of a charge that falls to one reef.
-type part struct {
-	charge
-	keys Keys
-}
-
-// parts splits charges among reefs, and only then filters, so that a filter changes no amount.
-func (q *Query) parts(a *asset, charges []*charge) (parts []part) {
-	shares, rest := slices.Clone(a.Shares), big.NewRat(1, 1)
-	var weights []*big.Rat
-	for _, s := range shares {
-		rest.Sub(rest, s.Share)
-	}
-	if rest.Sign() > 0 {
-		shares = append(shares, inventory.Share{Reef: NoReef, Share: rest})
-	}
-	totals := map[string]*big.Int{}
-	for _, c := range charges {
-		totals[c.currency] = new(big.Int).Add(cmp.Or(totals[c.currency], new(big.Int)), c.units)
-	}
-	for i, c := range charges {
-		// Each charge is split by what each reef has yet to take, so that both reefs and consumers sum exactly.
-		if i == 0 || c.currency != charges[i-1].currency {
-			weights = nil
-			for _, s := range shares {
-				weights = append(weights, s.Share)
-			}
-			for k, units := range money.Split(totals[c.currency], weights) {
-				weights[k] = new(big.Rat).SetInt(units)
-			}
-		}
-		for k, units := range money.Split(c.units, weights) {
-			weights[k].Sub(weights[k], new(big.Rat).SetInt(units))
-			share, _ := shares[k].Share.Float64()
-			p := part{*c, Keys{a.ID, c.consumer, shares[k].Reef, cmp.Or(a.Owner, unknownKey), cmp.Or(a.Provider, unknownKey)}}
-			p.units, p.time = units, float64(c.time*share)
-			if !slices.ContainsFunc(costKeys, func(name string) bool { return q.req.Key(name) != "" && q.req.Key(name) != p.keys.Key(name) }) {
-				parts = append(parts, p)
-			}
-		}
-	}
-	return parts
-}
-
-func amount(units *big.Int, currency string) string {
-	decimals, _ := money.Decimals(currency)
-	return money.Format(cmp.Or(units, new(big.Int)), decimals)
-}
-
-func group(parts []part, by []string) ([]Row, []Total) {
-	rows, at := []Row{}, map[Row]int{}
-	sums, totals, idle := map[int]*big.Int{}, map[string]*big.Int{}, map[string]*big.Int{}
-	plus := func(sum, units *big.Int) *big.Int { return new(big.Int).Add(cmp.Or(sum, new(big.Int)), units) }
-	for _, p := range parts {
-		row := Row{Currency: p.currency}
-		for _, name := range by {
-			*row.field(name) = p.keys.Key(name)
-		}
-		if _, seen := at[row]; !seen {
-			at[row], rows = len(rows), append(rows, row)
-		}
-		i := at[row]
-		rows[i].GPUHours += p.time
-		if sums[i], totals[p.currency] = plus(sums[i], p.units), plus(totals[p.currency], p.units); p.consumer == Idle {
-			idle[p.currency] = plus(idle[p.currency], p.units)
-		}
-	}
-	for i, row := range rows {
-		rows[i].GPUHours, rows[i].Amount = hours(row.GPUHours), amount(sums[i], row.Currency)
-	}
-	order.By(rows, func(a, b Row) int {
-		for _, name := range by {
-			if c := cmp.Compare(sortable(a.Key(name)), sortable(b.Key(name))); c != 0 {
-				return c
-			}
-		}
-		return cmp.Compare(a.Currency, b.Currency)
-	})
-	sum := []Total{}
-	for _, currency := range order.Keys(totals) {
-		sum = append(sum, Total{amount(totals[currency], currency), amount(idle[currency], currency), currency})
-	}
-	return rows, sum
 }
 
 // renewals looks from today to 90 days past the period.

@@ -36,8 +36,8 @@ func (f *faults) need(r Requirement, ids []string) need {
 		n.count = *r.GPUCount
 	}
 	switch {
-	case n.count < 0 || n.count > MaxGPUs:
-		f.add(reason.InvalidField, "gpu_count", "gpu_count must be from 0 to %d, not %d", MaxGPUs, n.count)
+	case n.count < 0 || n.count > maxGPUs:
+		f.add(reason.InvalidField, "gpu_count", "gpu_count must be from 0 to %d, not %d", maxGPUs, n.count)
 	case len(ids) > 0 && n.count != len(ids):
 		f.add(reason.InvalidField, "gpu_count", "gpu_count is %d, but gpu_ids names %d; drop one or make them agree", n.count, len(ids))
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/berth/berth/core/internal/jsondoc"
 )
 
-// MaxGPUs is the most that one server can have.
-const MaxGPUs = 65536
+// maxGPUs is the most that one server can have.
+const maxGPUs = 65536
 
 // Kinds and states of a server.
 const (
@@ -70,7 +70,7 @@ func serverOf(doc *jsondoc.Value) Server {
 				b.partition, b.qos = cmp.Or(m.Value.Get("partition").Scalar(), m.Value.Scalar()), m.Value.Get("qos").Scalar()
 			}
 		}
-		if total += b.Count; b.Count < 1 || total > MaxGPUs {
+		if total += b.Count; b.Count < 1 || total > maxGPUs {
 			s.Blocks, s.fault = nil, "each GPU block needs a whole count, and a server at most 65536 GPUs"
 			break
 		}

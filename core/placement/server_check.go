@@ -57,7 +57,7 @@ func checkBlocks(c *shape.Checker, server shape.At) {
 		c.Text(block.Key("type"))
 		c.Text(block.Key("gres").OrAbsent())
 		c.Positive(block.Key("mem_gb").OrAbsent())
-		count := c.Whole(block.Key("count"), 1, MaxGPUs)
+		count := c.Whole(block.Key("count"), 1, maxGPUs)
 		ids := block.Key("ids").OrAbsent()
 		for _, id := range c.List(ids) {
 			if !isGPUID(id.Scalar()) || id.Is(jsondoc.Number) && strings.Trim(id.Text, "0123456789") != "" {
@@ -79,7 +79,7 @@ func checkBlocks(c *shape.Checker, server shape.At) {
 func checkIDs(c *shape.Checker, server shape.At, blocks []shape.At) {
 	s := serverOf(server.Value)
 	if s.fault != "" {
-		c.Fault(server.Key("gpus"), reason.TooLarge, "adds up to more than %d GPUs; split the server", MaxGPUs)
+		c.Fault(server.Key("gpus"), reason.TooLarge, "adds up to more than %d GPUs; split the server", maxGPUs)
 		return
 	}
 	if !slices.ContainsFunc(blocks, func(b shape.At) bool { return b.Get("ids").Given() || b.Get("out_of_service").Given() }) {

@@ -4,23 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/berth/berth/core"
-	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/hosts/cli/internal/view"
-	berthhttp "github.com/berth/berth/hosts/http"
-	"github.com/berth/berth/hosts/internal/datadir"
-	"github.com/berth/berth/hosts/internal/machine"
 	"github.com/berth/berth/hosts/internal/service"
-	"github.com/berth/berth/hosts/internal/store"
-	"github.com/berth/berth/hosts/internal/store/files"
-	"github.com/berth/berth/hosts/internal/store/postgres"
-	"github.com/berth/berth/hosts/wasm"
 )
 
 // An invocation is one command being run.
@@ -62,110 +53,6 @@ func action(run func(*invocation) error, formats ...string) cli.ActionFunc {
 
 func (in *invocation) note(format string, args ...any) {
 	fmt.Fprintln(os.Stderr, view.Safe(core.Redact(fmt.Sprintf(format, args...))))
-}
-
-func (in *invocation) engine() (core.Engine, error) {
-	name, path := in.setting("engine"), in.setting("module")
-	switch {
-	case name == "native" && path == "":
-		return core.Native{}, nil
-	case name == "native":
-		return nil, misuse("--module needs --engine wasm")
-	case name != "wasm":
-		return nil, misuse("--engine takes native or wasm, not %q", name)
-	}
-	module, err := wasm.Module()
-	if path != "" {
-		module, _, err = in.input(path, 256<<20)
-	}
-	if err != nil {
-		return nil, err
-	}
-	options := wasm.Options{Trusted: path == ""}
-	if cache, err := os.UserCacheDir(); err == nil {
-		options.CacheDir = filepath.Join(cache, "berth")
-	}
-	engine, err := wasm.Load(in.Context.Context, module, options)
-	if err != nil {
-		return nil, err
-	}
-	in.closers = append(in.closers, engine.Close)
-	return engine, nil
-}
-
-func isDatabase(place string) bool {
-	return strings.HasPrefix(place, "postgres://") || strings.HasPrefix(place, "postgresql://")
-}
-
-func (in *invocation) openStore(place string) (store.Store, error) {
-	timeout := in.duration("lock-timeout")
-	if isDatabase(place) {
-		s, err := postgres.Open(place, timeout)
-		if err != nil {
-			return nil, misuse("%s", err)
-		}
-		in.closers = append(in.closers, s.Close)
-		return s, nil
-	}
-	if strings.Contains(place, "://") || strings.Contains(place, "password=") {
-		return nil, misuse("a store is a folder or a postgres:// URL; for a berth server use --url")
-	}
-	s := files.Open(place)
-	s.LockTimeout = timeout
-	return s, nil
-}
-
-// places is the server or else the store to use. A flag beats any variable, so that it is never silently ignored.
-func (in *invocation) places() (url, place string) {
-	if in.given("url") != "" && in.given("store") != "" {
-		in.complain("give --url or --store, not both")
-	}
-	if place = cmp.Or(in.given("store"), in.given("outputs-root")); place != "" {
-		return in.given("url"), place
-	}
-	return in.setting("url"), cmp.Or(in.setting("store"), in.setting("outputs-root"))
-}
-
-// outputs is the folder in which runs leave their evidence.
-func (in *invocation) outputs() string {
-	if _, place := in.places(); !isDatabase(place) {
-		return place
-	}
-	return in.setting("outputs-root")
-}
-
-// connect sets the service up, once.
-func (in *invocation) connect() (err error) {
-	url, place := in.places()
-	if err := in.misused(); err != nil || in.service != nil {
-		return err
-	}
-	s := &service.Service{
-		Inventory:     func() ([]inventory.File, error) { return datadir.Read(in.setting("data")) },
-		Look:          machine.Witness{Outputs: in.outputs(), Trouble: func(err error) { in.note("warning: %s", err) }}.Look,
-		Progress:      view.Progress(os.Stderr),
-		NoCheckpoints: in.setting("module") != "",
-	}
-	if s.Engine, err = in.engine(); err != nil {
-		return err
-	}
-	if url != "" {
-		if s.Remote, err = berthhttp.NewClient(url, os.Getenv("BERTH_TOKEN")); err != nil {
-			return misuse("%s", err)
-		}
-	} else if s.Store, err = in.openStore(place); err != nil {
-		return err
-	}
-	in.service, in.caller = s, service.Caller{User: machine.User(), OneMachine: url == "" && !isDatabase(place)}
-	return in.misused()
-}
-
-// connectHere is connect for the commands that make sense only where the store is.
-func (in *invocation) connectHere() error {
-	if url, _ := in.places(); url != "" {
-		return misuse("%s works on the store itself; give --outputs-root or --store in place of --url", in.Command.HelpName)
-	}
-	return in.connect()
 }
 
 // do runs an operation, and passes its warnings on.

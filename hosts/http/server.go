@@ -37,8 +37,7 @@ type server struct {
 
 const requestTimeout = 60 * time.Second
 
-// Handler serves the API and the dashboard.
-func Handler(c Config) http.Handler {
+func handler(c Config) http.Handler {
 	s := &server{Config: c, large: make(chan struct{}, 2)}
 	s.registry, s.requests = newMetrics(c.Service)
 	mux, allowed := http.NewServeMux(), map[string]string{}
@@ -100,7 +99,7 @@ func (s *server) observed(next http.Handler) http.Handler {
 // Serve answers until the context ends, and then lets the requests in flight finish.
 func Serve(ctx context.Context, listener net.Listener, c Config) error {
 	srv := &http.Server{
-		Handler: Handler(c), ErrorLog: slog.NewLogLogger(c.Log.Handler(), slog.LevelWarn), MaxHeaderBytes: 64 << 10,
+		Handler: handler(c), ErrorLog: slog.NewLogLogger(c.Log.Handler(), slog.LevelWarn), MaxHeaderBytes: 64 << 10,
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: requestTimeout, WriteTimeout: 2 * requestTimeout, IdleTimeout: 2 * time.Minute,
 	}
 	failed := make(chan error, 1)

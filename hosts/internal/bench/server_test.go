@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"math"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -13,6 +15,13 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/berth/berth/core"
+	berthhttp "github.com/berth/berth/hosts/http"
+	"github.com/berth/berth/hosts/internal/disk"
+	"github.com/berth/berth/hosts/internal/service"
+	"github.com/berth/berth/hosts/internal/store/files"
+	"github.com/berth/berth/hosts/internal/tokens"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -37,12 +46,12 @@ func post(b *testing.B, s testkit.Server, op, body string) string {
 }
 
 // bareAppends is the milliseconds that each append and fsync of an entry takes.
-func bareAppends(b *testing.B) times {
+func bareAppends(b *testing.B, d disk.Disk) times {
 	f, err := os.OpenFile(filepath.Join(b.TempDir(), "bare"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
 	require.NoError(b, err)
 	t := interleaved(1000, func() {
 		_, err := f.Write(make([]byte, 200))
-		require.NoError(b, errors.Join(err, f.Sync()))
+		require.NoError(b, errors.Join(err, d.Sync(f)))
 	})
 	require.NoError(b, f.Close())
 	return t[0]
@@ -86,13 +95,35 @@ func BenchmarkServer(b *testing.B) {
 		ratio(b, kind+": recommend at 1M lines / at none", t[0], t[1], 1.2)
 		t = interleaved(200, recommend(serve(0, 1000)), recommend(serve(0, 100)))
 		ratio(b, kind+": recommend at 1,000 servers / at 100", t[0], t[1], 12)
-
-		bare, limit := bareAppends(b), math.Inf(1)
-		if kind == "files" && bare.median() >= 1 {
-			limit = 2
-		}
-		rate, latency := writes(b, empty)
-		atMost(b, kind+": bare fsync rate / writes by 64 clients", 1000/bare.median()/rate, limit,
-			"%.0f writes/s, median %.3g ms, p99 %.3g; an fsync takes %.3g ms", rate, latency.median(), latency.p99(), bare.median())
+		reportWrites(b, kind, empty, disk.Real{})
 	}
+}
+
+// slowDisk stands in for a disk whose fsync takes a millisecond or more, where the machine has none.
+type slowDisk struct{ disk.Real }
+
+func (slowDisk) Sync(f *os.File) error {
+	time.Sleep(time.Millisecond)
+	return f.Sync()
+}
+
+func BenchmarkGroupCommit(b *testing.B) {
+	s := files.Open(filepath.Join(storeOf(b, 0, 50).Dir, "outputs"))
+	s.Disk = slowDisk{}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(b, err)
+	token, keeper := tokens.Single("u")
+	config := berthhttp.Config{Service: &service.Service{Engine: core.Native{}, Store: s}, Tokens: keeper, Log: slog.New(slog.DiscardHandler), Rate: million}
+	go func() { _ = berthhttp.Serve(b.Context(), listener, config) }()
+	reportWrites(b, "slowed files", testkit.Server{URL: "http://" + listener.Addr().String(), Token: token}, s.Disk)
+}
+
+func reportWrites(b *testing.B, kind string, s testkit.Server, d disk.Disk) {
+	bare, limit := bareAppends(b, d), math.Inf(1)
+	if kind != "postgres" && bare.median() >= 1 {
+		limit = 2
+	}
+	rate, latency := writes(b, s)
+	atMost(b, kind+": bare fsync rate / writes by 64 clients", 1000/bare.median()/rate, limit,
+		"%.0f writes/s, median %.3g ms, p99 %.3g; an fsync takes %.3g ms", rate, latency.median(), latency.p99(), bare.median())
 }

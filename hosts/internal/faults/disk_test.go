@@ -21,6 +21,7 @@ import (
 	"github.com/berth/berth/hosts/internal/service"
 	"github.com/berth/berth/hosts/internal/store"
 	"github.com/berth/berth/hosts/internal/store/files"
+	"github.com/berth/berth/hosts/internal/tokens"
 	"github.com/berth/berth/internal/testkit"
 )
 
@@ -187,5 +188,50 @@ func TestInventoryFilesAreWrittenAllOrNone(t *testing.T) {
 		}
 		require.True(t, errors.Is(err, syscall.EIO) || errors.Is(err, syscall.ENOSPC), err)
 		require.Equal(t, map[string]string{"/resources/a.json": "old"}, testkit.Tree(t, root), n)
+	}
+}
+
+func TestATokensFileIsWholeAfterAnyFault(t *testing.T) {
+	for n := 1; ; n++ {
+		file, d := &tokens.File{Path: filepath.Join(t.TempDir(), "tokens.json")}, &failing{n: n}
+		first, _, err := file.Create("first", "user")
+		require.NoError(t, err)
+		file.Disk = d
+		_, _, failed := file.Create("second", "user")
+		_, good, err := file.Find(first)
+		require.True(t, good, err)
+		grants, err := file.List()
+		require.NoError(t, err)
+		require.Equal(t, failed == nil || store.IsUnsure(failed), len(grants) == 2)
+		require.NoFileExists(t, file.Path+".lock")
+		if d.n > 0 {
+			t.Logf("%d faults", n-1)
+			return
+		}
+		require.Error(t, failed)
+	}
+}
+
+func TestACopyIsWholeOrSaysThatItIsNot(t *testing.T) {
+	source := t.TempDir()
+	for name, content := range map[string]string{"servers.json": registry, "allocations.jsonl": booked, "snapshots/box.json": `{"t": 1}`} {
+		testkit.Write(t, filepath.Join(source, "_resources", name), content)
+	}
+	for n := 1; ; n++ {
+		target, d := files.Open(t.TempDir()), &failing{n: n}
+		target.Disk = d
+		_, err := store.Copy(t.Context(), files.Open(source), target)
+		switch {
+		case d.n > 0:
+			require.NoError(t, err)
+			require.Equal(t, testkit.Tree(t, source), testkit.Tree(t, target.Place()))
+			t.Logf("%d faults", n-1)
+			return
+		case store.IsUnsure(err):
+			require.ErrorContains(t, err, "may be incomplete")
+		default:
+			require.Error(t, err)
+			require.Empty(t, requireSound(t, target.Place()).Servers)
+		}
 	}
 }

@@ -3,6 +3,7 @@ package tokens
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
@@ -19,6 +20,7 @@ import (
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/hosts/internal/disk"
+	"github.com/berth/berth/hosts/internal/store"
 )
 
 // Roles are in the order of core.Access: each may do what the one before may.
@@ -69,6 +71,8 @@ func (s single) Find(token string) (Grant, bool, error) { return s.Grant, hash(t
 // File is a tokens file. A change to it holds from the next request on.
 type File struct {
 	Path string
+	// Disk is the real one unless a test sets it.
+	Disk disk.Disk
 
 	mu     sync.Mutex
 	seen   []byte
@@ -158,6 +162,7 @@ func (f *File) Revoke(id, user string) (revoked []Grant, err error) {
 
 // change makes its new file under a fixed name, which keeps two changes from losing one another.
 func (f *File) change(edit func([]record) ([]record, error)) error {
+	d := cmp.Or[disk.Disk](f.Disk, disk.Real{})
 	next, err := f.claim()
 	if err != nil {
 		return err
@@ -171,16 +176,16 @@ func (f *File) change(edit func([]record) ([]record, error)) error {
 	}
 	if err == nil {
 		data, _ := core.Indent(records)
-		_, err = next.Write(data)
+		_, err = d.Write(next, data)
 	}
-	if err = errors.Join(err, next.Sync(), next.Close()); err == nil {
-		err = os.Rename(next.Name(), f.Path)
+	if err = errors.Join(err, d.Sync(next), next.Close()); err == nil {
+		err = d.Rename(next.Name(), f.Path)
 	}
 	if err != nil {
 		_ = os.Remove(next.Name())
 		return err
 	}
-	return disk.SyncFolder(disk.Real{}, filepath.Dir(f.Path))
+	return store.Unsure(disk.SyncFolder(d, filepath.Dir(f.Path)))
 }
 
 func (f *File) claim() (*os.File, error) {
