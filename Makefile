@@ -4,7 +4,7 @@ VERSION := 0.1.0
 MODULE  := github.com/berth/berth
 BUILD   := go build -trimpath -buildvcs=false
 # The guest is built without inlining, which takes a tenth off its size, except where the time goes.
-SMALL   := -gcflags=all=-l -gcflags=internal/runtime/...= -gcflags=$(MODULE)/core/ledger= -gcflags=$(MODULE)/core/internal/sensitive=
+SMALL   := -gcflags=all=-l -gcflags=internal/runtime/...= -gcflags=strings= -gcflags=internal/stringslite= -gcflags=$(MODULE)/core/ledger= -gcflags=$(MODULE)/core/internal/sensitive=
 
 .PHONY: build wasm web npm demo test lint generate bench fuzz soak dist clean
 

@@ -113,13 +113,15 @@ func (req UsageRequest) Report(state ledger.State, servers []placement.Server) U
 	from, to := instants[0], instants[len(instants)-1]
 	u := Usage{Span: spanOf(from, to), By: req.keys(), Rows: []UsageRow{}, Servers: []ServerUsage{}}
 	at, onServer, types := map[UsageKeys]int{}, map[string]float64{}, typesOf(servers, state.Meter.ByType)
+	span, all := -1, UsageKeys{}
 	for _, r := range state.Readings() {
 		if req.Pkg != "" && r.Pkg != req.Pkg || req.User != "" && r.User != req.User || req.Server != "" && r.Server != req.Server {
 			continue
 		}
-		start := utc(instants[r.Span])
-		all := UsageKeys{start.Format(time.DateOnly), floor("week", start).Format(time.DateOnly), start.Format("2006-01"), r.Pkg, r.User, r.Server,
-			strings.ToLower(cmp.Or(r.GPUType, types[r.Server][r.GPUID], types[r.Server][""]))}
+		if start := utc(instants[r.Span]); r.Span != span {
+			span, all.Day, all.Week, all.Month = r.Span, start.Format(time.DateOnly), floor("week", start).Format(time.DateOnly), start.Format("2006-01")
+		}
+		all.Pkg, all.User, all.Server, all.GPUType = r.Pkg, r.User, r.Server, strings.ToLower(cmp.Or(r.GPUType, types[r.Server][r.GPUID], types[r.Server][""]))
 		var keys UsageKeys
 		for _, name := range u.By {
 			*keys.field(name) = cmp.Or(all.Key(name), unknownKey)

@@ -64,7 +64,9 @@ func (b *booking) ids() (ids []string) {
 
 // gpus is how many GPUs the allocation asked for.
 func (b *booking) gpus() int {
-	if count := b.raw(keyCount); isNumber(count) {
+	if count := b.raw(keyCount); len(count) == 1 && isNumber(count) {
+		return int(count[0] - '0')
+	} else if isNumber(count) {
 		return int(min(number(count), 1<<31))
 	}
 	return len(b.ids())

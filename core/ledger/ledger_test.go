@@ -76,7 +76,7 @@ func FuzzFeed(f *testing.F) {
 
 // FuzzScan holds the scanner to the core's parser, and to sonic on what is standard JSON.
 func FuzzScan(f *testing.F) {
-	for _, seed := range []string{`{"op": "allocate", "gpu_ids": ["0"], "t": 1e3, "x": {"op": null}}`, `{"\u006fp": "a\n", "op": "é"}`, `{"t": NaN}`, `{"a": 01}`, `{"a":1,}`} {
+	for _, seed := range []string{`{"op": "allocate", "gpu_ids": ["0"], "t": 1e3, "x": {"op": null}}`, `{"\u006fp": "a\n", "op": "é"}`, `{"t": NaN}`, `{"t": 1790000000.123}`, `{"a": 01}`, `{"a":1,}`} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -87,6 +87,8 @@ func FuzzScan(f *testing.F) {
 			return
 		}
 		require.Equal(t, doc.Get("op").Str(), unquote(l.raw(keyOp)))
+		seconds, _ := doc.Get("t").Float()
+		require.True(t, number(l.raw(keyT)) == max(0, min(seconds, latest)) || seconds == 0)
 		var fields map[string]any
 		if json.Valid([]byte(text)) && !strings.Contains(strings.ToLower(text), `\ud`) && sonic.ConfigStd.UnmarshalFromString(text, &fields) == nil {
 			op, _ := fields["op"].(string)

@@ -43,19 +43,30 @@ type Reading struct {
 
 type metering struct {
 	Meter
-	index map[Group]int
+	// index finds a reading by its group's key, which is faster to hash than the group.
+	index map[string]int
+	key   []byte
 }
 
 func (m *Meter) begin() *metering {
 	if m == nil {
 		return nil
 	}
-	own := &metering{Meter: *m, index: make(map[Group]int, len(m.Readings))}
+	own := &metering{Meter: *m, index: make(map[string]int, len(m.Readings))}
 	own.Readings = slices.Clone(m.Readings)
 	for i, r := range own.Readings {
-		own.index[r.Group] = i
+		own.index[string(r.appendKey(nil))] = i
 	}
 	return own
+}
+
+// appendKey parts the texts with a byte that UTF-8 never has.
+func (g *Group) appendKey(key []byte) []byte {
+	key = append(key, byte(g.Span), byte(g.Span>>8), byte(g.Span>>16), byte(g.Span>>24))
+	for _, text := range [...]string{g.Server, g.Pkg, g.User, g.GPUType, g.GPUID} {
+		key = append(append(key, text...), 0xff)
+	}
+	return key
 }
 
 // Millis converts a time in an entry.
@@ -67,6 +78,9 @@ func (m *metering) add(b *booking, release *line) {
 }
 
 func failed(word string) bool {
+	if word == Completed {
+		return false
+	}
 	outcome, _ := Outcome(word)
 	return outcome == RunFailed
 }
@@ -106,10 +120,11 @@ func (m *metering) spread(g Group, gpus int, start, end int64, failed bool) {
 		if time <= 0 {
 			continue
 		}
-		i, ok := m.index[g]
+		m.key = g.appendKey(m.key[:0])
+		i, ok := m.index[string(m.key)]
 		if !ok {
 			own := Group{g.Span, strings.Clone(g.Server), strings.Clone(g.Pkg), strings.Clone(g.User), strings.Clone(g.GPUType), strings.Clone(g.GPUID)}
-			i, m.index[own] = len(m.Readings), len(m.Readings)
+			i, m.index[string(m.key)] = len(m.Readings), len(m.Readings)
 			m.Readings = append(m.Readings, Reading{Group: own})
 		}
 		if m.Readings[i].Time += time; failed {

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"math/bits"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -104,16 +105,23 @@ func (l *line) object(i, depth int) int {
 		if escaped {
 			name = unquote(s[i:end])
 		}
-		if i = space(s, end); i == len(s) || s[i] != ':' {
-			return 0
+		if i = end + 2; len(s)-end > 2 && s[end:end+3] == `: "` { // as nearly every field goes on
+			end, _ = stringEnd(s, i)
+		} else if i = space(s, end); i < len(s) && s[i] == ':' {
+			i = space(s, i+1)
+			end = l.value(i, depth)
+		} else {
+			end = 0
 		}
-		i = space(s, i+1)
-		if end = l.value(i, depth); end == 0 {
+		if end == 0 {
 			return 0
 		}
 		if depth == 1 {
 			at := &l.at[keyOf(name)]
 			at.from, at.to = int32(i), int32(end)
+		}
+		if i = end + 2; len(s)-end > 2 && s[end:end+3] == `, "` {
+			continue
 		}
 		if i = space(s, end); i == len(s) || s[i] != ',' {
 			return closed(s, i, '}')
@@ -170,13 +178,26 @@ func (l *line) value(i, depth int) int {
 	return 0
 }
 
+// special is 1 for each byte that does not simply continue a string.
+var special = func() (table [256]uint32) {
+	for c := range table {
+		if c == '"' || c == '\\' || c < ' ' || c >= utf8.RuneSelf {
+			table[c] = 1
+		}
+	}
+	return table
+}()
+
 func stringEnd(s string, i int) (end int, escaped bool) {
 	for i++; i < len(s); i++ {
-		c := s[i]
-		if c-'#' < '\\'-'#' || c-']' < utf8.RuneSelf-']' {
-			continue
+		// Eight bytes at a time and with no branch, because under WASM each branch is an indirect jump.
+		if len(s)-i > 8 {
+			w := s[i : i+8]
+			n := bits.TrailingZeros32(special[w[0]] | special[w[1]]<<1 | special[w[2]]<<2 | special[w[3]]<<3 |
+				special[w[4]]<<4 | special[w[5]]<<5 | special[w[6]]<<6 | special[w[7]]<<7 | 1<<8)
+			i += n
 		}
-		switch {
+		switch c := s[i]; {
 		case c == '"':
 			return i + 1, escaped
 		case c == '\\':
@@ -233,6 +254,18 @@ func number(raw string) float64 {
 	if !isNumber(raw) {
 		return 0
 	}
-	f, _ := strconv.ParseFloat(raw, 64)
-	return max(0, min(f, latest))
+	// Up to 15 digits are exact as a float, and then one division rounds as ParseFloat would.
+	digits, scale, step := 0.0, 1.0, 1.0
+	for i := range len(raw) {
+		switch c := raw[i]; {
+		case c == '.':
+			step = 10
+		case c-'0' <= 9 && len(raw) <= 15:
+			digits, scale = digits*10+float64(c-'0'), scale*step
+		default:
+			f, _ := strconv.ParseFloat(raw, 64)
+			return max(0, min(f, latest))
+		}
+	}
+	return min(digits/scale, latest)
 }

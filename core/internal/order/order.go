@@ -2,16 +2,30 @@
 package order
 
 import (
+	"cmp"
 	"maps"
 	"slices"
-	"sort"
 	"strings"
 )
 
 // By sorts in place, and keeps equal elements in their order.
 func By[E any](s []E, compare func(a, b E) int) []E {
-	sort.SliceStable(s, func(i, j int) bool { return compare(s[i], s[j]) < 0 })
+	if len(s) > 1 {
+		unsorted := slices.Clone(s)
+		for to, from := range positions(len(s), func(i, j int) int { return compare(unsorted[i], unsorted[j]) }) {
+			s[to] = unsorted[from]
+		}
+	}
 	return s
+}
+
+func positions(n int, compare func(i, j int) int) []int {
+	at := make([]int, n)
+	for i := range at {
+		at[i] = i
+	}
+	slices.SortFunc(at, func(i, j int) int { return cmp.Or(compare(i, j), i-j) })
+	return at
 }
 
 // Strings returns a sorted copy.

@@ -99,7 +99,7 @@ func (s *Service) feed(ctx context.Context, tx store.Tx, state ledger.State) (le
 	var chunk []byte
 	for done := state.Offset; done < size; {
 		// Each chunk costs a pass over the state, so a large state gets large chunks.
-		if want := min(size-done, max(chunkSize, min(16<<20, 1024*int64(weight(state))))); int64(len(chunk)) < want {
+		if want := min(size-done, max(chunkSize, min(16<<20, 512*int64(weight(state))))); int64(len(chunk)) < want {
 			chunk = make([]byte, want)
 		}
 		n, err := io.ReadFull(rest, chunk)
