@@ -132,7 +132,7 @@ func (s *Site) offer(server *Server, req AllocateRequest, n need, ahead []Waiter
 		return o, against
 	}
 	o.fit, o.assignment = beside, beside.assign()
-	o.rank = s.candidate(o.fit, o.assignment, nil)
+	o.rank = s.candidate(o.fit, o.assignment)
 	switch {
 	case n.count == 0:
 	case o.rank.Availability == BusyNow && req.Server == "" && len(n.ids) == 0 && !server.queues:

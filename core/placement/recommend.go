@@ -65,12 +65,12 @@ func (s *Site) Recommend(req Requirement) (Recommendation, error) {
 	queue := s.queue()
 	for _, server := range servers {
 		ft := s.measure(server, s.snapshotOf(server), n, nil)
-		if blocked := ft.blocked(); len(blocked) > 0 {
+		beside, heldUp := s.behind(queue, ft)
+		if blocked := append(ft.blocked(), heldUp...); len(blocked) > 0 {
 			r.Blocked = append(r.Blocked, Blocked{server.Name, why(blocked)})
 			continue
 		}
-		beside, heldUp := s.behind(queue, ft)
-		r.Candidates = append(r.Candidates, s.candidate(ft, beside.assign(), heldUp))
+		r.Candidates = append(r.Candidates, s.candidate(beside, beside.assign()))
 	}
 	order.By(r.Candidates, byPreference)
 	return r, nil
@@ -100,7 +100,7 @@ func (s *Site) considered(name string, machine *Machine) (servers []*Server, err
 	return []*Server{server}, err
 }
 
-func (s *Site) candidate(f *fit, a assignment, more []reason.Reason) Candidate {
+func (s *Site) candidate(f *fit, a assignment) Candidate {
 	availability, evidence := f.availability(s.caller.Now)
 	free := reason.New(CodeFreeDeclared, "%d of %d eligible GPUs free of open allocations", f.free(), f.total())
 	if f.need.count == 0 {
@@ -111,7 +111,7 @@ func (s *Site) candidate(f *fit, a assignment, more []reason.Reason) Candidate {
 	c := Candidate{
 		Server: f.server.Name, Availability: availability, StartLatency: f.server.StartLatency, FitMemGB: f.memory(), FreeDeclared: f.free(),
 		GPUIDs: a.ids(), Submission: f.submission(a),
-		Why: why(append([]reason.Reason{evidence, reason.New(CodeStartLatency, "start_latency=%d", f.server.StartLatency), free}, more...)),
+		Why: why([]reason.Reason{evidence, reason.New(CodeStartLatency, "start_latency=%d", f.server.StartLatency), free}),
 	}
 	if a.block != nil {
 		c.GPUType = a.block.Type

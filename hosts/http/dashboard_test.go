@@ -55,12 +55,12 @@ func TestDashboard(t *testing.T) {
 	busyLab(t, lab)
 	testkit.Start(t, lab.With("BERTH_USER=agent").Command("allocate", "--server", "desk", "--pkg", "speech", "--exp", "S3", "--gpu-count", "2", "--wait"))
 	b.See("#view", "speech/S3") // with no reload
-	for _, page := range [][2]string{{"servers", "GPU 3 of atlas"}, {"timeline", "retrieval/E61"}, {"cost", "(idle)"}, {"inventory", "undeclared consumer speech"}, {"place", "2. atlas"}} {
+	for _, page := range [][2]string{{"servers", "GPU 3 of atlas"}, {"timeline", "retrieval/E61"}, {"cost", "(idle)"}, {"inventory", "undeclared consumer speech"}, {"place", "1. atlas"}} {
 		visit(page[0], page[1], "lab")
 	}
 
 	b.Set("[name=gpu_type]", "a100")
-	b.See("#view", "1. atlas")
+	b.See("#view", "no GPU block matches")
 	const markup = `<img src=x onerror="document.title='run'">`
 	for pair := range slices.Chunk([]string{"pkg", markup, "exp", "e", "reason", markup}, 2) {
 		b.Set("[name="+pair[0]+"]", pair[1])

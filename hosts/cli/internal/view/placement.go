@@ -70,7 +70,7 @@ func Recommendation(s *Screen, r placement.Recommendation) {
 		availability := map[string]tone{placement.ConfirmedFree: green, placement.BusyNow: yellow}[c.Availability].of(c.Availability)
 		t.add(append([]cell{plain.of(strconv.Itoa(i + 1)), bold.of(c.Server), availability},
 			cells(strconv.Itoa(c.FreeDeclared), figure(c.FitMemGB, " GB"), join(" ", c.GPUType, strings.Join(c.GPUIDs, ",")), price)...)...)
-		remarks := append([]string{c.Reasons[0], strings.Join(c.Reasons[1:min(3, len(c.Reasons))], "; ")}, c.Reasons[min(3, len(c.Reasons)):]...)
+		remarks := []string{c.Reasons[0], strings.Join(c.Reasons[1:], "; ")}
 		if c.Sbatch != nil {
 			remarks = append(remarks, c.SbatchLine())
 		}
