@@ -77,7 +77,7 @@ func (s *scanner) url(start, hostStart, hostEnd, end int) {
 		s.add(Endpoint, "a storage, database or service URL", start, end)
 	case isIPv4(host) || !strings.Contains(host, ".") || len(rest) > 1 && rest[0] == ':' && isDigit(rest[1]):
 		s.add(Endpoint, "the URL of a host", start, end)
-	case strings.HasSuffix(rest, ".pdf") || strings.HasPrefix(rest, "/doc"):
+	case strings.HasPrefix(host, "api.") && strings.HasPrefix(rest, "/doc"):
 	case isServiceHost(host):
 		s.add(Endpoint, "the URL of a service", start, end)
 	}
@@ -145,7 +145,7 @@ func takesPort(host string, port int) bool {
 		return len(host)-i > 2 && all(host[i+1:], isLetter) && !among(host[i+1:], fileExtensions)
 	}
 	if among(strconv.Itoa(port), " 22 80 ") {
-		return host == "localhost" || strings.Contains(host, "-") && isLower(host[0])
+		return isLower(host[0]) && (strings.Contains(host, "host") || strings.ContainsAny(host, "-0123456789"))
 	}
 	return isLetter(host[0]) && count(host, isLower) > 1 && !among(asciiLower(host), " port ports tcp udp gpu mps mem memory vlan id uid gid ") &&
 		(port >= 2222 || among(strconv.Itoa(port), " 389 443 587 636 993 1433 1521 1883 2049 2181 "))

@@ -28,7 +28,7 @@ func nameOf(name string) naming {
 	case strings.HasSuffix(last, "password"), strings.HasSuffix(last, "passwd"), among(last, " pwd passphrase passcode "),
 		last == "pass" && len(parts) > 1 && strings.Contains(name, "_"):
 		return namesPassword
-	case among(last, " secret token apikey secretkey accesskey authtoken psk sig "),
+	case among(last, " secret token apikey secretkey accesskey authtoken psk sig "), name == "pass",
 		last == "key" && len(parts) > 1 && among(parts[len(parts)-2], " api secret access private account auth client master license licence encryption signing app application shared admin subscription unseal "):
 		return namesKey
 	}

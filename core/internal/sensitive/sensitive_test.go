@@ -37,6 +37,13 @@ func TestHarmlessTextPasses(t *testing.T) {
 	}
 }
 
+func TestNearMisses(t *testing.T) {
+	for text, class := range map[string]Class{"https://s3.fr-par.scw.cloud/docs/a.pdf": Endpoint, "gpu01:22": Endpoint, "pass=madeUp7": Secret} {
+		assert.True(t, has(Scan("description", text), class), text)
+	}
+	assert.Empty(t, Scan("description", "node:22, see https://api.example.org/docs; the first pass is slow"))
+}
+
 func TestFieldDecides(t *testing.T) {
 	const uuid = "6170692e-7363-416c-a577-61792e636f6d"
 	for field, secret := range map[string]bool{
