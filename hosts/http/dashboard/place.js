@@ -37,6 +37,9 @@ function allocate(server, event) {
   act(ask("allocate", request), (e) => `Booked ${gpusOf(e)} on ${e.server} as ${e.alloc_id}.`);
 }
 
+/** @param {string} word */
+const quoted = (word) => (/^[\w=:,.+/@%-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+
 /** @type {(c: Candidate, rank: number, mayBook: boolean) => HTMLElement} */
 const candidateCard = (c, rank, mayBook) =>
   h("div", "card candidate",
@@ -45,7 +48,7 @@ const candidateCard = (c, rank, mayBook) =>
         c.cost_per_gpu_hour && `${c.cost_per_gpu_hour.amount} ${c.cost_per_gpu_hour.currency} a GPU-hour`].filter(Boolean).join(" · ")),
       mayBook && h("button", { className: rank === 1 ? "primary push" : "push", onclick: (event) => allocate(c.server, event) }, "Allocate")),
     h("ul", "soft", c.reasons.map((reason) => h("li", {}, reason))),
-    c.sbatch && h("p", {}, h("code", {}, `sbatch ${c.sbatch.join(" ")}`)));
+    c.sbatch && h("p", {}, h("code", {}, `sbatch ${c.sbatch.map(quoted).join(" ")}`)));
 
 /** @param {unknown[]} all */
 const rest = (all) => all.length > MOST_SHOWN && h("p", "soft", `and ${all.length - MOST_SHOWN} more`);
