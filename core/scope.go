@@ -12,7 +12,6 @@ import (
 
 // A scope is one decision in the making.
 type scope struct {
-	info  Info
 	world World
 	// state is the ledger, settled.
 	state  ledger.State
@@ -31,7 +30,7 @@ func enter(info Info, w World) (*scope, error) {
 	if !(w.Now >= 0 && w.Now < 1e11) {
 		return nil, reason.Refuse(reason.InvalidField, "the world's now must be Unix seconds")
 	}
-	s := &scope{info: info, world: w}
+	s := &scope{world: w}
 	if info.Needs&NeedsStore != 0 {
 		s.state, s.ending = w.Ledger.Settle()
 	}

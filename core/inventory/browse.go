@@ -48,18 +48,14 @@ type Gap struct {
 
 // OwnGaps is what the record itself says is missing. A 0.2 record lacks what migration would leave as gaps.
 func (r Resource) OwnGaps() (gaps []Gap) {
-	record := r.Record
-	if record.Get("schema_version").Str() == "0.2" {
-		record = upgraded(record)
-	}
-	switch decision := record.Get("decision"); {
+	switch decision := r.facets.Get("decision"); {
 	case decision.Get("status").Str() == "gap":
 		gaps = append(gaps, Gap{Kind: "decision", Reason: decision.Get("reason").Str()})
 	case decision.Get("status").Str() == "proposed" && r.Status != Cancelled:
 		gaps = append(gaps, Gap{Kind: "decision", Reason: "proposed, and not yet decided"})
 	}
 	for _, kind := range [...]string{"operational_ref", "credential_handle"} {
-		for _, entry := range record.Get(kind + "s").Elements() {
+		for _, entry := range r.facets.Get(kind + "s").Elements() {
 			if why := entry.Get("gap"); why != nil {
 				gaps = append(gaps, Gap{Kind: kind, Name: entry.Get("name").Str(), Reason: why.Str()})
 			}

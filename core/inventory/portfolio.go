@@ -111,6 +111,8 @@ type Resource struct {
 
 	Record *jsondoc.Value `json:"-"`
 	Shares []Share        `json:"-"`
+	// facets is the record as 0.3, which for a 0.2 record is what migration would make of it.
+	facets *jsondoc.Value
 }
 
 // Consumers are who might use a resource, and who does.
@@ -163,7 +165,7 @@ func (p *Portfolio) resource(d *document) Resource {
 		ID: d.id(), Name: record.Get("name").Str(), Kind: record.Get("kind").Str(), Status: record.Get("status").Str(), Provider: record.Get("provider").Str(),
 		Owner: record.Get("owner").Str(), Decision: facets.Get("decision").Get("status").Str(), RenewsOn: record.Get("renews_on").Str(),
 		Consumers: Consumers{texts(facets.Get("consumers").Get("potential")), texts(facets.Get("consumers").Get("actual"))},
-		Reefs:     []string{}, File: d.path, Record: record, Shares: p.shares[d.id()],
+		Reefs:     []string{}, File: d.path, Record: record, Shares: p.shares[d.id()], facets: facets,
 	}
 	for _, share := range r.Shares {
 		r.Reefs = append(r.Reefs, share.Reef)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"time"
 
 	"github.com/berth/berth/core/internal/order"
 )
@@ -69,6 +70,9 @@ func (g *Group) appendKey(key []byte) []byte {
 	return key
 }
 
+// Seconds is a time as entries give it.
+func Seconds(t time.Time) float64 { return float64(t.UnixMicro()) / 1e6 }
+
 // Millis converts a time in an entry.
 func Millis(t float64) int64 { return int64(math.Round(t * 1000)) }
 
@@ -116,8 +120,8 @@ func (m *metering) charge(b *booking, start, end int64, failed bool) {
 func (m *metering) spread(g Group, gpus int, start, end int64, failed bool) {
 	g.Span = sort.Search(len(m.Cuts)-1, func(i int) bool { return m.Cuts[i+1] > start })
 	for ; g.Span < len(m.Cuts)-1 && m.Cuts[g.Span] < end; g.Span++ {
-		time := float64(gpus) * float64(min(end, m.Cuts[g.Span+1])-max(start, m.Cuts[g.Span]))
-		if time <= 0 {
+		used := float64(gpus) * float64(min(end, m.Cuts[g.Span+1])-max(start, m.Cuts[g.Span]))
+		if used <= 0 {
 			continue
 		}
 		m.key = g.appendKey(m.key[:0])
@@ -127,8 +131,8 @@ func (m *metering) spread(g Group, gpus int, start, end int64, failed bool) {
 			i, m.index[string(m.key)] = len(m.Readings), len(m.Readings)
 			m.Readings = append(m.Readings, Reading{Group: own})
 		}
-		if m.Readings[i].Time += time; failed {
-			m.Readings[i].Failed += time
+		if m.Readings[i].Time += used; failed {
+			m.Readings[i].Failed += used
 		}
 	}
 }

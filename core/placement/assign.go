@@ -55,11 +55,12 @@ func (f *fit) certain(g *slot) bool {
 	})
 }
 
-func memoryOf(b Block) float64 {
-	if b.MemGB == nil {
+// memoryOf sorts an unknown size last.
+func memoryOf(gb *float64) float64 {
+	if gb == nil {
 		return math.MaxFloat64
 	}
-	return *b.MemGB
+	return *gb
 }
 
 // pick takes idle GPUs before unjudged before busy, of one type where one has enough, smallest first.
@@ -69,7 +70,7 @@ func (f *fit) pick() []*slot {
 		return nil
 	}
 	better := func(a, b *slot) int {
-		return cmp.Or(cmp.Compare(a.tier(), b.tier()), cmp.Compare(memoryOf(f.server.Blocks[a.block]), memoryOf(f.server.Blocks[b.block])))
+		return cmp.Or(cmp.Compare(a.tier(), b.tier()), cmp.Compare(memoryOf(f.server.Blocks[a.block].MemGB), memoryOf(f.server.Blocks[b.block].MemGB)))
 	}
 	for worst := idle; worst <= busy; worst++ {
 		var best, mixed []*slot
@@ -117,7 +118,7 @@ func (f *fit) assignType() assignment {
 		return []int{max(0, count-st.idle), max(0, count-st.maybe), max(0, count-st.free)}
 	}
 	best := slices.MinFunc(fitting, func(a, b *stock) int {
-		return cmp.Or(slices.Compare(lacks(a), lacks(b)), cmp.Compare(memoryOf(a.block), memoryOf(b.block)))
+		return cmp.Or(slices.Compare(lacks(a), lacks(b)), cmp.Compare(memoryOf(a.block.MemGB), memoryOf(b.block.MemGB)))
 	})
 	return assignment{block: &best.block}
 }

@@ -124,7 +124,7 @@ func (s *Site) candidate(f *fit, a assignment) Candidate {
 
 // byPreference is used in stable sorts, because registration order is the user's way to break a tie.
 func byPreference(a, b Candidate) int {
-	order := []string{ConfirmedFree, Unknown, BusyNow}
-	return cmp.Or(slices.Index(order, a.Availability)-slices.Index(order, b.Availability), cmp.Compare(a.StartLatency, b.StartLatency),
-		cmp.Compare(memoryOf(Block{MemGB: a.FitMemGB}), memoryOf(Block{MemGB: b.FitMemGB})))
+	bestFirst := []string{ConfirmedFree, Unknown, BusyNow}
+	return cmp.Or(slices.Index(bestFirst, a.Availability)-slices.Index(bestFirst, b.Availability), cmp.Compare(a.StartLatency, b.StartLatency),
+		cmp.Compare(memoryOf(a.FitMemGB), memoryOf(b.FitMemGB)))
 }

@@ -29,8 +29,11 @@ func (in *invocation) engine() (core.Engine, error) {
 	case name != "wasm":
 		return nil, misuse("--engine takes native or wasm, not %q", name)
 	}
-	module, err := wasm.Module()
-	if path != "" {
+	var module []byte
+	var err error
+	if path == "" {
+		module, err = wasm.Module()
+	} else {
 		module, _, err = in.input(path, 256<<20)
 	}
 	if err != nil {

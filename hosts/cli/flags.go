@@ -13,6 +13,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/berth/berth/core/cost"
+	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/hosts/cli/internal/view"
 	"github.com/berth/berth/hosts/internal/disk"
@@ -153,7 +154,7 @@ func (in *invocation) duration(name string) time.Duration {
 // instant reads Unix seconds, or a time that is UTC unless it has a zone.
 func (in *invocation) instant(name string) float64 {
 	if t, ok := cost.ParseTime(in.String(name)); ok {
-		return float64(t.UnixMicro()) / 1e6
+		return ledger.Seconds(t)
 	}
 	f, ok := finite(in.String(name))
 	if in.IsSet(name) && (!ok || f <= 0) {
@@ -199,7 +200,7 @@ func (in *invocation) input(path string, limit int) (data []byte, modified float
 		in.note("reading from the terminal; end with Ctrl-D")
 	}
 	if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
-		modified = float64(info.ModTime().UnixMicro()) / 1e6
+		modified = ledger.Seconds(info.ModTime())
 	}
 	if data, err = disk.ReadAll(f, limit); err != nil {
 		return nil, 0, unreadable(path, err)

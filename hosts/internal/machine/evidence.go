@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 )
 
@@ -60,7 +61,7 @@ func (w Witness) read(wanted []placement.RunFile) (found []placement.RunFile) {
 	for _, file := range wanted {
 		path := filepath.Join(cmp.Or(file.Root, w.Outputs), file.Path)
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && file.IsPlanned() {
-			file.Content, file.Only, file.Modified = linesOf(path, file.Only), nil, float64(info.ModTime().UnixMicro())/1e6
+			file.Content, file.Only, file.Modified = linesOf(path, file.Only), nil, ledger.Seconds(info.ModTime())
 			found = append(found, file)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/inventory"
+	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/hosts/internal/store"
@@ -70,7 +71,7 @@ func Nonce() string {
 
 // now is taken at the moment of deciding, so that under the lock time follows the ledger's order.
 func (c Caller) now() placement.Caller {
-	return placement.Caller{Now: float64(time.Now().UnixMicro()) / 1e6, User: c.User, Nonce: Nonce(), Restricted: c.Restricted, OneMachine: c.OneMachine}
+	return placement.Caller{Now: ledger.Seconds(time.Now()), User: c.User, Nonce: Nonce(), Restricted: c.Restricted, OneMachine: c.OneMachine}
 }
 
 // Do runs an operation. Its error is a reason.Refusal, or else a failure of the store or the engine.
