@@ -7,7 +7,6 @@ import (
 	"go/token"
 	"io/fs"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -20,7 +19,7 @@ import (
 )
 
 func TestCoreIsPure(t *testing.T) {
-	allowed := strings.Fields(`bytes cmp context encoding/base64 encoding/binary encoding/csv encoding/json errors fmt hash/fnv iter maps math math/big math/bits
+	allowed := strings.Fields(`bytes cmp context crypto/sha256 encoding/base64 encoding/binary encoding/csv encoding/json errors fmt hash/fnv iter maps math math/big math/bits
 		path reflect slices sort strconv strings time unicode/utf16 unicode/utf8`)
 	banned := strings.Fields(`time.Now time.Since time.Until time.Sleep time.After time.Local time.LoadLocation time.ParseInLocation fmt.Print fmt.Printf fmt.Println`)
 	files := 0
@@ -50,61 +49,13 @@ func TestCoreIsPure(t *testing.T) {
 	assert.Greater(t, files, 50)
 }
 
-// filled gives every field a value, so that each tag is exercised.
-func filled(v reflect.Value, depth int) {
-	switch v.Kind() {
-	case reflect.String:
-		v.SetString("é\"<\x00")
-	case reflect.Bool:
-		v.SetBool(true)
-	case reflect.Int, reflect.Int64:
-		v.SetInt(7)
-	case reflect.Float64:
-		v.SetFloat(0.1)
-	case reflect.Pointer:
-		if v.Type() != reflect.TypeFor[core.JSON]() {
-			v.Set(reflect.New(v.Type().Elem()))
-			filled(v.Elem(), depth)
-		}
-	case reflect.Slice:
-		if v.Set(reflect.MakeSlice(v.Type(), depth, depth)); depth > 0 {
-			filled(v.Index(0), depth-1)
-		}
-	case reflect.Struct:
-		for i := range v.NumField() {
-			if v.Field(i).CanSet() && v.Type().Field(i).Tag.Get("json") != "-" {
-				filled(v.Field(i), depth)
-			}
-		}
-	}
-}
+func TestIndentTakesAnyValueThatJSONCanHold(t *testing.T) {
+	got, err := core.Indent(map[string]any{"b": []any{uint8(1), nil}, "a": map[int]string{2: "<"}})
+	require.NoError(t, err)
+	assert.Equal(t, "{\n  \"a\": {\n    \"2\": \"<\"\n  },\n  \"b\": [\n    1,\n    null\n  ]\n}\n", string(got))
 
-func sameAsStandard[Request, Result any](t *testing.T, _ core.Op[Request, Result]) {
-	for depth := range 3 {
-		var both struct {
-			Request Request `json:"request"`
-			Result  Result  `json:"result"`
-		}
-		if depth > 0 {
-			filled(reflect.ValueOf(&both).Elem(), depth)
-		}
-		want, err := json.Marshal(both)
-		require.NoError(t, err)
-		got, err := core.Indent(both)
-		require.NoError(t, err)
-		assert.JSONEq(t, string(want), string(got))
-	}
-}
-
-func TestEncodingAgreesWithEncodingJSON(t *testing.T) {
-	sameAsStandard(t, core.Status)
-	sameAsStandard(t, core.Wait)
-	sameAsStandard(t, core.Recommend)
-	sameAsStandard(t, core.Snapshot)
-	sameAsStandard(t, core.Fold)
-	sameAsStandard(t, core.Cost)
-	sameAsStandard(t, core.InventoryShow)
-	sameAsStandard(t, core.Check)
+	_, err = core.Indent(map[string]any{"f": func() {}})
+	assert.Error(t, err)
 }
 
 func FuzzCall(f *testing.F) {

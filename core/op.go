@@ -1,9 +1,9 @@
 package core
 
 import (
-	"bytes"
 	"encoding/json"
 	"reflect"
+	"strings"
 
 	"github.com/berth/berth/core/internal/jsondoc"
 	"github.com/berth/berth/core/internal/sensitive"
@@ -50,7 +50,16 @@ type Info struct {
 
 // ReadsInventory reports whether the inventory could matter, given the registry.
 func (i Info) ReadsInventory(servers []byte) bool {
-	return i.Needs&NeedsInventory != 0 || i.Needs&LikesInventory != 0 && bytes.Contains(servers, []byte("resource_id"))
+	if i.Needs&LikesInventory == 0 {
+		return i.Needs&NeedsInventory != 0
+	}
+	registry := text.Repair(servers)
+	return strings.Contains(registry, "resource_id") || hasEscapedLetter(registry)
+}
+
+// hasEscapedLetter reports whether JSON spells a lower-case letter or an underscore as an escape.
+func hasEscapedLetter(s string) bool {
+	return strings.Contains(s, `\u005`) || strings.Contains(s, `\u006`) || strings.Contains(s, `\u007`)
 }
 
 // Op is one operation. Each is declared once, and every host is a view of them.

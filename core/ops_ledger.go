@@ -50,7 +50,7 @@ func history(s *scope, req HistoryRequest) (page ledger.History, err error) {
 	if against != nil {
 		return page, against
 	}
-	if s.state.Search == nil {
+	if !search.SameQuery(s.state.Search) {
 		s.replay = &ledger.State{Search: search}
 		return page, nil
 	}

@@ -23,6 +23,14 @@ type Search struct {
 	Total int      `json:"total,omitempty"`
 }
 
+// SameQuery reports whether another search looks for the same allocations, whatever it has found so far.
+func (s *Search) SameQuery(other *Search) bool {
+	return other != nil &&
+		s.Server == other.Server && s.Pkg == other.Pkg && s.User == other.User &&
+		s.From == other.From && s.To == other.To &&
+		s.Before == other.Before && s.Limit == other.Limit
+}
+
 type searching struct {
 	Search
 	// floor is a line that Limit newer matches have already pushed out.

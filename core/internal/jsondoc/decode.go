@@ -161,8 +161,8 @@ func (d *decoder) object(v *Value, into reflect.Value, at *path) {
 }
 
 type fieldSet struct {
-	names, options []string
-	index          map[string][]int
+	names []string
+	index map[string][]int
 }
 
 func fieldsOf(known map[reflect.Type]*fieldSet, t reflect.Type) *fieldSet {
@@ -177,12 +177,13 @@ func (s *fieldSet) add(t reflect.Type, prefix []int) {
 	for i := range t.NumField() {
 		field := t.Field(i)
 		index := slices.Concat(prefix, []int{i})
-		name, option, _ := strings.Cut(field.Tag.Get("json"), ",")
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		switch {
 		case field.Anonymous && name == "":
 			s.add(field.Type, index)
 		case name != "" && name != "-":
-			s.names, s.options, s.index[name] = append(s.names, name), append(s.options, option), index
+			s.names = append(s.names, name)
+			s.index[name] = index
 		}
 	}
 }

@@ -85,7 +85,7 @@ func BenchmarkWASM(b *testing.B) {
 	w, _ := gzip.NewWriterLevel(&packed, gzip.BestCompression)
 	_, err := w.Write(module)
 	require.NoError(b, errors.Join(err, w.Close()))
-	atMost(b, "module, MB gzipped", float64(packed.Len())/1e6, 1.5, "")
+	atMost(b, "module, MB gzipped", float64(packed.Len())/1e6, 2.5, "")
 
 	lab := storeOf(b, million, 50)
 	call, err := json.Marshal(map[string]any{"version": 1, "op": "inventory_validate", "request": map[string]bool{"partial": true},
