@@ -146,6 +146,10 @@ func (h *host) write(w core.Writes) {
 	if w.Queue != nil {
 		h.world["queue"] = encode(w.Queue)
 	}
+	if w.Manifest != nil {
+		h.world["manifest"] = encode(w.Manifest)
+		delete(h.world, "ledger_lost")
+	}
 	snapshots := object{}
 	_ = json.Unmarshal(h.world["snapshots"], &snapshots) // there may be none yet
 	for server, content := range w.Snapshots {

@@ -20,6 +20,11 @@ type World struct {
 	placement.Documents
 	// Ledger is the fold of the whole ledger.
 	Ledger ledger.State `json:"ledger,omitzero"`
+	// LedgerLost is how many bytes shorter the ledger is than the host last knew it, where the host can tell.
+	// Once it has written a Manifest, the host measures from the ledger as it then is.
+	LedgerLost int64 `json:"ledger_lost,omitempty"`
+	// LedgerAbsent is set when the store has no ledger at all, not even an empty one.
+	LedgerAbsent bool `json:"ledger_absent,omitempty"`
 	// Inventory is the files of the data folder.
 	Inventory []inventory.File `json:"inventory,omitempty"`
 
@@ -46,6 +51,8 @@ type Effects struct {
 type Writes struct {
 	// Documents replace those of the store; the ones that are empty stay as they are.
 	placement.Documents
+	// SyncQueue is set when Queue must be as durable as the rest. Otherwise a crash may undo it.
+	SyncQueue bool `json:"sync_queue,omitempty"`
 	// CutTail is set when the ledger's unfinished last line must be saved aside and cut off before Append.
 	CutTail bool `json:"cut_tail,omitempty"`
 	// Append goes at the end of the ledger.
@@ -56,5 +63,6 @@ type Writes struct {
 
 // IsStoreFault reports whether a refusal is the fault of the store's files, and not of the request.
 func IsStoreFault(r reason.Refusal) bool {
-	return r.Has(ledger.Damaged) || r.Has(placement.CodeRegistryDamaged)
+	return r.Has(ledger.Damaged) || r.Has(placement.CodeRegistryDamaged) ||
+		r.Has(CodeStoreTooNew) || r.Has(CodeManifestDamaged)
 }

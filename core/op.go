@@ -78,10 +78,12 @@ func (op Op[Request, Result]) Decide(w World, req Request) (d Decision[Result], 
 	if err == nil {
 		d.Result, err = op.decide(s, req)
 	}
+	if err == nil {
+		d.Effects, err = s.effects()
+	}
 	if err != nil {
 		return Decision[Result]{}, err
 	}
-	d.Effects = s.effects()
 	return d, nil
 }
 
@@ -152,6 +154,9 @@ func Indent[Result any](result Result) ([]byte, error) {
 
 // Redact replaces each secret in a text, for hosts that quote what a user gave them.
 func Redact(s string) string { return sensitive.Redact(s) }
+
+// StorableUser is a user's name as a store keeps it: the name itself, or its digest if it holds a secret.
+func StorableUser(name string) string { return sensitive.DigestIfSure(name) }
 
 // Tree is the JSON of a typed request, or of a part of one. Its numbers must be finite.
 func Tree[T any](value T) JSON { return jsondoc.From(value) }

@@ -28,9 +28,10 @@ var (
 	Wait      = placing("wait", "Book GPUs if it is the caller's turn, or else hold a place in the queue", Books, toChoose, (*placement.Site).Wait).
 			then(func(s *scope, turn *placement.Turn) { warnOfRetiring(s, turn.Entry) })
 	Leave        = placing("leave", "Give up a place in the queue", Books, 0, (*placement.Site).Leave)
+	Withdraw     = placing("withdraw", "End a wait, and release what it alone was granted", Books, 0, (*placement.Site).Withdraw)
 	Link         = placing("link", "Tie an allocation to its run, Slurm job or process", Books, 0, (*placement.Site).Link)
 	Release      = placing("release", "Close an allocation whose work is over", Books, 0, (*placement.Site).Release)
-	Status       = placing("status", "Show who holds what, with leaks, conflicts, strays and the queue", Reads, NeedsSnapshots, (*placement.Site).Status)
+	Status       = placing("status", "Show who holds what, with leaks, conflicts, strays and the queue", Reads, NeedsSnapshots, (*placement.Site).Status).then(addLedgerHealth)
 	EvidencePlan = placing("evidence_plan", "List the files, jobs and processes that could prove allocations over", Reads, 0, (*placement.Site).Plan)
 	Reconcile    = placing("reconcile", "Find the allocations whose work is proved over, and with apply release them", Books, NeedsApply, (*placement.Site).Reconcile)
 	Environment  = declare("environment", "Give the shell lines that select an allocation's GPUs", Reads, 0,
@@ -72,7 +73,7 @@ var (
 func Operations() []Untyped {
 	return []Untyped{
 		Register.Untyped(), List.Untyped(), Disable.Untyped(), Enable.Untyped(), Probe.Untyped(), Snapshot.Untyped(),
-		Recommend.Untyped(), Allocate.Untyped(), Wait.Untyped(), Leave.Untyped(), Link.Untyped(), Release.Untyped(),
+		Recommend.Untyped(), Allocate.Untyped(), Wait.Untyped(), Leave.Untyped(), Withdraw.Untyped(), Link.Untyped(), Release.Untyped(),
 		Status.Untyped(), EvidencePlan.Untyped(), Reconcile.Untyped(), Environment.Untyped(),
 		Fold.Untyped(), History.Untyped(), Verify.Untyped(), Repair.Untyped(), Usage.Untyped(), Cost.Untyped(),
 		InventoryValidate.Untyped(), InventoryList.Untyped(), InventoryShow.Untyped(), InventoryGaps.Untyped(), InventoryMigrate.Untyped(),

@@ -1,11 +1,8 @@
 package core
 
 import (
-	"slices"
-
 	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/inventory"
-	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
@@ -62,7 +59,10 @@ func (s *scope) query(p *inventory.Portfolio, req cost.Request) (*cost.Query, er
 		return nil, err
 	}
 	q, err := s.books(p).Query(req, s.world.Now)
-	if err != nil || !s.metered(q.Meter()) {
+	if err != nil {
+		return nil, err
+	}
+	if ready, err := s.metered(q.Meter()); !ready {
 		return nil, err
 	}
 	return q, nil
@@ -93,11 +93,12 @@ func show(s *scope, req cost.ShowRequest) (none cost.Shown, err error) {
 	if err != nil {
 		return none, err
 	}
+	sound := len(s.warnings) == 0
 	q, err := s.query(p, cost.Request{Period: req.Period, Keys: cost.Keys{ResourceID: req.ID}})
 	if q == nil {
 		return none, err
 	}
-	return q.Show(s.state, !slices.ContainsFunc(s.warnings, func(r reason.Reason) bool { return r.Code != ledger.Damaged })), nil
+	return q.Show(s.state, sound), nil
 }
 
 func gaps(s *scope, _ Nothing) (none cost.Gaps, err error) {

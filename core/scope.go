@@ -14,39 +14,48 @@ import (
 type scope struct {
 	world World
 	// state is the ledger, settled.
-	state  ledger.State
-	ending ledger.Ending
-	site   *placement.Site
+	state    ledger.State
+	ending   ledger.Ending
+	site     *placement.Site
+	manifest manifest
+	// unwritable is what the manifest has against any write.
+	unwritable []reason.Reason
 
-	warnings []reason.Reason
-	drop     []ledger.Damage
-	replay   *ledger.State
+	warnings   []reason.Reason
+	drop       []ledger.Damage
+	acceptLoss bool
+	replay     *ledger.State
 }
 
 func enter(info Info, w World) (*scope, error) {
 	if info.Access == Administers && w.Restricted {
 		return nil, reason.Refuse(reason.Forbidden, "only an admin may %s", info.Name)
 	}
-	if !(w.Now >= 0 && w.Now < 1e11) {
-		return nil, reason.Refuse(reason.InvalidField, "the world's now must be Unix seconds")
+	isTime := func(t float64) bool { return t >= 0 && t < 1e11 }
+	if !isTime(w.Now) || !isTime(w.StoreNow) {
+		return nil, reason.Refuse(reason.InvalidField, "the world's now and store_now must be Unix seconds")
 	}
 	s := &scope{world: w}
 	if info.Needs&NeedsStore != 0 {
 		s.state, s.ending = w.Ledger.Settle()
+		s.manifest, s.unwritable = readManifest(w.Manifest)
 	}
 	return s, nil
 }
 
 // open reads the store for an operation that relies on it. Damage stops writes, and readers are warned of it.
 func (s *scope) open(writes bool) (err error) {
+	against := s.unwritable
 	if s.state.DamagedLines > 0 && len(s.state.Damage) > 0 {
 		first := s.state.Damage[0]
-		why := reason.New(ledger.Damaged, "allocations.jsonl is damaged at line %d (%s), and nothing is written until it is mended; see `berth verify` and `berth repair`", first.Line, first.Why)
-		if writes {
-			return reason.Refusal{why}
-		}
-		s.warnings = append(s.warnings, why)
+		against = append(against, reason.New(ledger.Damaged,
+			"allocations.jsonl is damaged at line %d (%s), and nothing is written until it is mended; "+
+				"see `berth verify` and `berth repair`", first.Line, first.Why))
 	}
+	if writes && len(against) > 0 {
+		return reason.Refusal(against)
+	}
+	s.warnings = slices.Concat(s.warnings, against, s.shrinkage())
 	s.site, err = placement.Open(s.world.Caller, s.world.Documents, s.state)
 	return err
 }
@@ -74,41 +83,18 @@ func (op Op[Request, Result]) then(step func(*scope, *Result)) Op[Request, Resul
 	return op
 }
 
-// metered reports whether the ledger has been read with the meter. If not, the host is asked to.
-func (s *scope) metered(m *ledger.Meter) bool {
-	if have := s.state.Meter; have == nil || !slices.Equal(have.Cuts, m.Cuts) || have.ByPkg != m.ByPkg || have.ByUser != m.ByUser || have.ByType != m.ByType {
+// metered reports whether the state has all the readings of the meter. If the ledger has yet to be read
+// with it, the host is asked to do so.
+func (s *scope) metered(m *ledger.Meter) (ready bool, err error) {
+	if !m.SameQuery(s.state.Meter) {
 		s.replay = &ledger.State{Meter: m}
+		return false, nil
 	}
-	return s.replay == nil
+	s.state = s.state.WithOpenMetered()
+	err = s.state.Meter.Err()
+	return err == nil, err
 }
 
 func (s *scope) books(p *inventory.Portfolio) *cost.Books {
 	return cost.Join(p.Resources(), s.site.Servers())
-}
-
-func (s *scope) effects() Effects {
-	if s.replay != nil {
-		return Effects{Replay: s.replay}
-	}
-	e, w := Effects{Warnings: s.warnings}, Writes{Drop: s.drop}
-	if s.site != nil {
-		e.Warnings, w.Documents = append(e.Warnings, s.site.Warnings...), s.site.Changed
-		if len(s.site.Entries) > 0 && s.ending == ledger.EndsWhole {
-			w.Append = []byte("\n")
-		}
-		for _, entry := range s.site.Entries {
-			w.Append = append(w.Append, entry.Line()...)
-		}
-	}
-	if w.Append != nil || w.Drop != nil || w.Servers != nil || w.Snapshots != nil || w.Queue != nil {
-		w.CutTail, e.Writes = s.ending == ledger.EndsTorn && w.Drop == nil, &w
-	}
-	if s.ending == ledger.EndsTorn && s.site != nil {
-		what := "it is skipped, and the next write saves it aside"
-		if w.CutTail {
-			what = "it is saved aside, and cut off"
-		}
-		e.Warnings = append(e.Warnings, reason.New(ledger.Torn, "the last line of allocations.jsonl, line %d, is torn; %s", s.state.Lines+1, what))
-	}
-	return e
 }

@@ -112,7 +112,28 @@ func (b *Books) Query(req Request, now float64) (*Query, error) {
 	if req.Reef != "" && req.Reef != noReef {
 		q.req.Reef = inventory.ReefID(req.Reef)
 	}
-	return q, reason.Err(append(reason.Of(err), checkKeys(req.keys(), costKeys)...))
+	against := append(reason.Of(err), checkKeys(req.keys(), costKeys)...)
+	if against == nil && q.steps() > maxSteps {
+		return q, reason.Refuse(reason.TooLarge, "the period has too many months for this inventory; ask for a shorter one")
+	}
+	return q, reason.Err(against)
+}
+
+// maxSteps is some seconds of work: 80 years of 1,000 priced servers.
+const maxSteps = 1_000_000
+
+// steps is about how many prices the query takes: each cost line of a server's resource, in each month that it runs.
+func (q *Query) steps() (n int64) {
+	const month = 30 * 24 * hour
+	for _, a := range q.assets {
+		if a.servers == nil {
+			continue
+		}
+		for _, l := range a.lines {
+			n += max(0, min(q.to, l.to)-max(q.from, l.from)) / month
+		}
+	}
+	return n
 }
 
 // Meter is what the ledger must be read with. It starts in 1970, so that it also tells who has ever used a server.

@@ -115,6 +115,14 @@ func (a Allocation) Links() []Entry {
 	return links
 }
 
+// LinkBytes is the size of the link entries together.
+func (a Allocation) LinkBytes() (size int) {
+	for _, link := range a.record.Links {
+		size += len(link)
+	}
+	return size
+}
+
 // Work is the entries that name a run, a job or a process. The opening entry is among them if it does so itself.
 func (a Allocation) Work() []Entry {
 	entries := a.Links()

@@ -29,6 +29,8 @@ type Fields struct {
 	PID      int      `json:"pid,omitempty"`
 	Process  *Process `json:"process,omitempty"`
 	LinkedBy string   `json:"linked_by,omitempty"`
+	// LinkRequestID is the request id of a link.
+	LinkRequestID string `json:"link_request_id,omitempty"`
 
 	Outcome   string  `json:"outcome,omitempty"`
 	Forced    bool    `json:"forced,omitempty"`

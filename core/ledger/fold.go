@@ -19,8 +19,8 @@ type folder struct {
 	line   line
 }
 
-func newFolder(s State) *folder {
-	f := &folder{State: s, open: make(map[string]*booking, len(s.Open)), search: s.Search.begin(), meter: s.Meter.begin()}
+func newFolder(s State, size int) *folder {
+	f := &folder{State: s, open: make(map[string]*booking, len(s.Open)), search: s.Search.begin(), meter: s.Meter.begin(size)}
 	f.Released, f.Damage = slices.Clip(s.Released), slices.Clip(s.Damage)
 	for _, record := range s.Open {
 		b := record.booking()

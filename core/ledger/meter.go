@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/core/internal/order"
+	"github.com/berth/berth/core/reason"
 )
 
 // Meter adds up GPU time between cuts. It counts whole milliseconds, so that sums are exact and a period
@@ -22,7 +23,38 @@ type Meter struct {
 	ByType bool `json:"by_type,omitempty"`
 
 	Readings []Reading `json:"readings,omitempty"`
+	// Overflowed is set once the readings have passed a limit. They are then dropped, and no more are taken.
+	Overflowed bool `json:"overflowed,omitempty"`
+
+	// hasOpen is set once the open allocations are among the readings.
+	hasOpen bool
 }
+
+// SameQuery reports whether another meter measures the same thing, whatever it has read so far.
+func (m *Meter) SameQuery(other *Meter) bool {
+	return other != nil && slices.Equal(m.Cuts, other.Cuts) &&
+		m.ByPkg == other.ByPkg && m.ByUser == other.ByUser && m.ByType == other.ByType
+}
+
+// Err is a refusal if the meter has overflowed.
+func (m *Meter) Err() error {
+	if m == nil || !m.Overflowed {
+		return nil
+	}
+	return reason.Refuse(reason.TooLarge, "the report has too many groups; ask for a shorter period, or fewer keys")
+}
+
+// A few cuts and a few entries multiply into many readings, so what some bytes of ledger may cost is bounded by
+// their size. Both bounds count a reading as readingBytes and its texts. Real ledgers stay far below them.
+const (
+	readingBytes = 128
+	// The memory of new readings.
+	baseMemory, memoryPerByte = 16 << 20, 16
+	// The work of adding to readings, new or not.
+	baseWork, workPerByte = 64 << 20, 256
+	// maxMemory is that of all readings together.
+	maxMemory = 256 << 20
+)
 
 // Group is what a reading is of.
 type Group struct {
@@ -47,17 +79,25 @@ type metering struct {
 	// index finds a reading by its group's key, which is faster to hash than the group.
 	index map[string]int
 	key   []byte
+	// memory and work are what may still be spent.
+	memory, work int64
 }
 
-func (m *Meter) begin() *metering {
+// begin opens the meter for that many bytes of ledger.
+func (m *Meter) begin(size int) *metering {
 	if m == nil {
 		return nil
 	}
 	own := &metering{Meter: *m, index: make(map[string]int, len(m.Readings))}
 	own.Readings = slices.Clone(m.Readings)
+	room := int64(maxMemory)
 	for i, r := range own.Readings {
-		own.index[string(r.appendKey(nil))] = i
+		key := r.appendKey(nil)
+		own.index[string(key)] = i
+		room -= int64(readingBytes + len(key))
 	}
+	own.memory = min(room, baseMemory+memoryPerByte*int64(size))
+	own.work = baseWork + workPerByte*int64(size)
 	return own
 }
 
@@ -90,7 +130,7 @@ func failed(word string) bool {
 }
 
 func (m *metering) charge(b *booking, start, end int64, failed bool) {
-	if len(m.Cuts) < 2 || end <= m.Cuts[0] || start >= m.Cuts[len(m.Cuts)-1] {
+	if m.Overflowed || len(m.Cuts) < 2 || end <= m.Cuts[0] || start >= m.Cuts[len(m.Cuts)-1] {
 		return
 	}
 	g, gpus := Group{Server: b.text(keyServer)}, b.gpus()
@@ -119,22 +159,37 @@ func (m *metering) charge(b *booking, start, end int64, failed bool) {
 
 func (m *metering) spread(g Group, gpus int, start, end int64, failed bool) {
 	g.Span = sort.Search(len(m.Cuts)-1, func(i int) bool { return m.Cuts[i+1] > start })
-	for ; g.Span < len(m.Cuts)-1 && m.Cuts[g.Span] < end; g.Span++ {
-		used := float64(gpus) * float64(min(end, m.Cuts[g.Span+1])-max(start, m.Cuts[g.Span]))
-		if used <= 0 {
-			continue
-		}
+	for ; !m.Overflowed && g.Span < len(m.Cuts)-1 && m.Cuts[g.Span] < end; g.Span++ {
 		m.key = g.appendKey(m.key[:0])
-		i, ok := m.index[string(m.key)]
-		if !ok {
-			own := Group{g.Span, strings.Clone(g.Server), strings.Clone(g.Pkg), strings.Clone(g.User), strings.Clone(g.GPUType), strings.Clone(g.GPUID)}
-			i, m.index[string(m.key)] = len(m.Readings), len(m.Readings)
-			m.Readings = append(m.Readings, Reading{Group: own})
+		m.work -= int64(readingBytes + len(m.key))
+		used := float64(gpus) * float64(min(end, m.Cuts[g.Span+1])-max(start, m.Cuts[g.Span]))
+		if used > 0 {
+			reading := m.readingOf(g)
+			reading.Time += used
+			if failed {
+				reading.Failed += used
+			}
 		}
-		if m.Readings[i].Time += used; failed {
-			m.Readings[i].Failed += used
+		if m.work < 0 || m.memory < 0 {
+			m.Overflowed, m.Readings = true, nil
 		}
 	}
+}
+
+// readingOf finds or starts the reading of a group, whose key is in m.key.
+func (m *metering) readingOf(g Group) *Reading {
+	i, known := m.index[string(m.key)]
+	if !known {
+		// The texts are parts of a chunk, which a reading must not keep alive.
+		for _, text := range [...]*string{&g.Server, &g.Pkg, &g.User, &g.GPUType, &g.GPUID} {
+			*text = strings.Clone(*text)
+		}
+		i = len(m.Readings)
+		m.index[string(m.key)] = i
+		m.Readings = append(m.Readings, Reading{Group: g})
+		m.memory -= int64(readingBytes + len(m.key))
+	}
+	return &m.Readings[i]
 }
 
 func (m *metering) end() *Meter {
@@ -144,13 +199,27 @@ func (m *metering) end() *Meter {
 	return &m.Meter
 }
 
-// Readings finishes the state's Meter with the allocations that are still open, which run to its last cut.
-func (s State) Readings() []Reading {
-	m := s.Meter.begin()
+// WithOpenMetered finishes the state's Meter with the allocations that are still open, which run to its last cut.
+// The state that it returns is for reports, and is not to be fed.
+func (s State) WithOpenMetered() State {
+	if s.Meter.hasOpen {
+		return s
+	}
+	size := 0
+	for _, record := range s.Open {
+		size += len(record.Allocate)
+	}
+	m := s.Meter.begin(size)
 	for _, record := range s.Open {
 		b := record.booking()
 		m.charge(b, Millis(number(b.allocate.raw(keyT))), math.MaxInt64, false)
 	}
 	order.By(m.Readings, func(a, b Reading) int { return cmp.Compare(a.Span, b.Span) })
-	return slices.DeleteFunc(m.Readings, func(r Reading) bool { return r.Span < 0 || r.Span >= len(m.Cuts)-1 })
+	m.Readings = slices.DeleteFunc(m.Readings, func(r Reading) bool { return r.Span < 0 || r.Span >= len(m.Cuts)-1 })
+	m.hasOpen = true
+	s.Meter = m.end()
+	return s
 }
+
+// Readings is those of the closed and the open allocations together, in order of span.
+func (s State) Readings() []Reading { return s.WithOpenMetered().Meter.Readings }

@@ -87,7 +87,7 @@ func (s State) Feed(data []byte) State {
 	if len(data) == 0 {
 		return s
 	}
-	f := newFolder(s)
+	f := newFolder(s, len(data))
 	f.feed(string(data))
 	return f.state()
 }

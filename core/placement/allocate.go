@@ -2,13 +2,11 @@ package placement
 
 import (
 	"fmt"
-	"hash/fnv"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/berth/berth/core/capture"
-	"github.com/berth/berth/core/internal/order"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/reason"
 )
@@ -27,27 +25,42 @@ type AllocateRequest struct {
 
 // Allocate chooses and books in one step.
 func (s *Site) Allocate(req AllocateRequest) (ledger.Entry, error) {
-	entry, _, err := s.allocate(req, s.queue())
+	b, err := s.readBooking(req)
+	if err != nil {
+		return ledger.Entry{}, err
+	}
+	entry, repeated, err := s.repeat(b)
+	switch {
+	case err != nil:
+		return ledger.Entry{}, err
+	case repeated:
+		s.shareGrant(s.queueRows(), entry.AllocID, "")
+		return entry, nil
+	}
+	entry, _, err = s.book(b, s.queue())
 	return entry, err
 }
 
-// allocate also reports whether a refused request could be served once GPUs come free.
-func (s *Site) allocate(req AllocateRequest, ahead []Waiter) (entry ledger.Entry, later bool, err error) {
-	n, servers, err := s.checkAllocate(req)
-	if err != nil {
-		return entry, false, err
-	}
-	if entry, repeated, err := s.repeat(req, n); repeated {
-		return entry, false, err
-	}
-	if req.SkipQueue {
+// A booking is a valid request, whose texts are fit to store.
+type booking struct {
+	AllocateRequest
+	need need
+	// servers are those that the request would take.
+	servers []*Server
+	// hash is that of the request as it came.
+	hash string
+}
+
+// book grants the best offer. If there is none, it tells whether there could be one once GPUs come free.
+func (s *Site) book(b booking, ahead []Waiter) (entry ledger.Entry, couldFitLater bool, err error) {
+	if b.SkipQueue {
 		ahead = nil
 	}
 	var best *offer
 	var against []reason.Reason
-	for _, server := range servers {
-		o, reasons := s.offer(server, req, n, ahead)
-		later = later || len(o.never) == 0
+	for _, server := range b.servers {
+		o, reasons := s.offer(server, b.AllocateRequest, b.need, ahead)
+		couldFitLater = couldFitLater || len(o.never) == 0
 		for _, r := range reasons {
 			r.Message = "cannot allocate on " + server.Name + ": " + r.Message
 			against = append(against, r)
@@ -57,12 +70,12 @@ func (s *Site) allocate(req AllocateRequest, ahead []Waiter) (entry ledger.Entry
 		}
 	}
 	if best == nil {
-		return entry, later, reason.Refusal(against)
+		return entry, couldFitLater, reason.Refusal(against)
 	}
-	return s.grant(req, best), false, nil
+	return s.grant(b, best), false, nil
 }
 
-func (s *Site) checkAllocate(req AllocateRequest) (need, []*Server, error) {
+func (s *Site) readBooking(req AllocateRequest) (booking, error) {
 	var f faults
 	f.required("pkg", req.Pkg)
 	f.required("exp", req.Exp)
@@ -83,39 +96,16 @@ func (s *Site) checkAllocate(req AllocateRequest) (need, []*Server, error) {
 	if f = append(f, reason.Of(err)...); err == nil && len(servers) == 0 {
 		f = append(f, noServers())
 	}
-	return n, servers, reason.Err(f)
-}
-
-// hash stands in the ledger for everything that makes two requests the same request.
-func (req AllocateRequest) hash(n need) string {
-	h := fnv.New64a()
-	fmt.Fprintf(h, "%q %q %d %q %g %g %q %q %q", n.Pkg, n.Exp, n.count, strings.ToLower(n.GPUType), n.MinMemGB, n.MinHours,
-		order.Strings(n.Tags), req.Server, order.Strings(n.ids))
-	return strconv.FormatUint(h.Sum64(), 16)
-}
-
-func (s *Site) repeat(req AllocateRequest, n need) (entry ledger.Entry, repeated bool, err error) {
-	if req.RequestID == "" {
-		return entry, false, nil
+	if f != nil {
+		return booking{}, reason.Refusal(f)
 	}
-	reused := func(format string, args ...any) (ledger.Entry, bool, error) {
-		return entry, true, reason.Refusal{reason.New(CodeRequestReused, format, args...).At("/request_id")}
-	}
-	for _, a := range s.open {
-		if a.RequestID != req.RequestID || a.User != s.caller.User {
-			continue
-		}
-		here, _ := s.considered("", req.Here)
-		if first := a.Opening(); first.RequestHash == req.hash(n) && slices.ContainsFunc(here, func(server *Server) bool { return server.Name == a.Server }) &&
-			(!req.NeedIDs || n.count == 0 || first.GPUIDs != nil || first.Sbatch != nil) {
-			return first, true, nil
-		}
-		return reused("request_id %q was used for %s with another requirement; use a new one", req.RequestID, a.ID)
-	}
-	if used, ok := s.ledger.UsedUp(s.caller.User, req.RequestID, s.caller.Now); ok {
-		return reused("request_id %q was used for %s, which was released %s ago; use a new one", req.RequestID, used.AllocID, duration(s.caller.Now-used.T))
-	}
-	return entry, false, nil
+	b := booking{AllocateRequest: req, need: n, servers: servers, hash: req.hash(n.count)}
+	b.Pkg = s.storableName("pkg", req.Pkg)
+	b.Exp = s.storableName("exp", req.Exp)
+	b.GPUIDs = s.storableNames("gpu_ids", req.GPUIDs)
+	b.Reason = s.storableProse("reason", req.Reason)
+	b.RequestID = s.storableKey(req.RequestID)
+	return b, nil
 }
 
 // An offer is what one server would grant.
@@ -152,7 +142,7 @@ func (o *offer) uncertain() reason.Reason {
 		"take a new snapshot, or name them with --gpu-ids", o.server.Name)
 }
 
-func (s *Site) grant(req AllocateRequest, o *offer) ledger.Entry {
+func (s *Site) grant(req booking, o *offer) ledger.Entry {
 	e := ledger.Fields{
 		Op: "allocate", AllocID: s.newID(), User: s.caller.User, Server: o.server.Name, Pkg: req.Pkg, ExpID: req.Exp, Reason: req.Reason,
 		GPUCount: o.need.count, GPUType: o.rank.GPUType, GPUIDs: o.rank.GPUIDs, Sbatch: o.rank.Sbatch, RequestID: req.RequestID, SkipQueue: req.SkipQueue,
@@ -163,7 +153,7 @@ func (s *Site) grant(req AllocateRequest, o *offer) ledger.Entry {
 		e.Vendor = string(capture.AMD)
 	}
 	if req.RequestID != "" {
-		e.RequestHash = req.hash(o.need)
+		e.RequestHash = req.hash
 	}
 	if req.For > 0 {
 		e.ExpectedEnd = s.caller.Now + req.For

@@ -19,6 +19,7 @@ const (
 	CodeIDsUncertain  reason.Code = "gpu_ids_uncertain"
 	CodeQueuedAhead   reason.Code = "queued_ahead"
 	CodeRequestReused reason.Code = "request_id_reused"
+	CodeWithdrawn     reason.Code = "wait_withdrawn"
 	CodeNotOpen       reason.Code = "allocation_not_open"
 	CodeNotOwner      reason.Code = "not_owner"
 	CodeBadOutcome    reason.Code = "bad_outcome"
@@ -46,5 +47,7 @@ const (
 	CodeRegistryDamaged reason.Code = "registry_damaged"
 	CodeConflict        reason.Code = "conflict"
 	CodeLeak            reason.Code = "leak"
+	CodeNotExtended     reason.Code = "not_extended"
+	CodeEvidenceUnread  reason.Code = "evidence_unread"
 	CodeNoStore         reason.Code = "no_store"
 )

@@ -28,7 +28,11 @@ type RunFile struct {
 	Root string `json:"root,omitempty"`
 	Path string `json:"path"`
 	// Only, when set, lets the host leave out each line that contains none of these.
-	Only     []string   `json:"only,omitempty"`
+	Only []string `json:"only,omitempty"`
+	// RunIDs are the runs of a log that matter. Filled goes by them, which is exact and faster than Only.
+	RunIDs []string `json:"run_ids,omitempty"`
+	// Unread is why the host could not read a file that exists, or some of it.
+	Unread   string     `json:"unread,omitempty"`
 	Content  blob.Bytes `json:"content,omitempty"`
 	Modified float64    `json:"modified,omitempty"`
 }
@@ -38,6 +42,8 @@ type Cluster struct {
 	Server  string              `json:"server"`
 	Queries [][]capture.Command `json:"queries,omitempty"`
 	Output  blob.Bytes          `json:"output,omitempty"`
+	// Unread is why the host could not ask.
+	Unread string `json:"unread,omitempty"`
 }
 
 // Sighting is what has a pid now. With neither Gone nor Seen, the host could not tell.
@@ -58,10 +64,13 @@ type PlanRequest struct {
 
 const runLog = "_live/runs.jsonl"
 
+// maxPath is the length of the longest path that Linux opens.
+const maxPath = 4096
+
 // statusPath is "" where the names would lead out of the outputs folder.
 func statusPath(pkg, run string) string {
 	path := pkg + "/runs/" + run + "/status.json"
-	if strings.ContainsAny(path, "\\\x00") || slices.ContainsFunc(strings.Split(path, "/"), func(part string) bool { return part == "" || part == ".." }) {
+	if len(path) > maxPath || strings.ContainsAny(path, "\\\x00") || slices.ContainsFunc(strings.Split(path, "/"), func(part string) bool { return part == "" || part == ".." }) {
 		return ""
 	}
 	return path
@@ -94,16 +103,18 @@ func (s *Site) Plan(req PlanRequest) (Plan, error) {
 			return p, err
 		}
 	}
-	logs, jobs := map[string]int{}, map[string][]string{}
+	logs, jobs, planned := map[string]int{}, map[string][]string{}, map[fileKey]bool{}
 	for _, a := range s.open {
 		for _, link := range a.Work() {
 			if link.RunID != "" {
-				if _, planned := logs[link.RunsRoot]; !planned {
+				if _, known := logs[link.RunsRoot]; !known {
 					logs[link.RunsRoot], p.Files = len(p.Files), append(p.Files, RunFile{Root: link.RunsRoot, Path: runLog})
 				}
 				log := &p.Files[logs[link.RunsRoot]]
 				log.Only = append(log.Only, needle(link.RunID))
-				if path := statusPath(a.Pkg, link.RunID); path != "" {
+				log.RunIDs = append(log.RunIDs, link.RunID)
+				if path := statusPath(a.Pkg, link.RunID); path != "" && !planned[fileKey{link.RunsRoot, path}] {
+					planned[fileKey{link.RunsRoot, path}] = true
 					p.Files = append(p.Files, RunFile{Root: link.RunsRoot, Path: path})
 				}
 			}

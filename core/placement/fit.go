@@ -126,7 +126,7 @@ func (f *fit) filter() {
 		f.never = append(f.never, reason.New(code, format, args...))
 	}
 	if server.fault != "" {
-		never(CodeServerInvalid, "its registry entry is invalid (%s); register it again", server.fault)
+		f.never = append(f.never, server.invalidEntry())
 	}
 	if server.Status != Active {
 		never(CodeDisabled, "server status is DISABLED (%s)", cmp.Or(server.disabledReason(), "`berth enable` brings it back"))

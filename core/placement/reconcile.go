@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"github.com/berth/berth/core/internal/sensitive"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/reason"
 )
@@ -22,7 +23,7 @@ type Reconciled struct {
 // Reconcile releases on evidence alone, never on time or silence.
 func (s *Site) Reconcile(req ReconcileRequest) (Reconciled, error) {
 	r := Reconciled{Releases: []ledger.Entry{}, Applied: req.Apply}
-	j, against := newJudge(req.Evidence)
+	j, against := s.newJudge(req.Evidence)
 	if req.Server != "" {
 		_, err := s.find(req.Server)
 		against = append(against, reason.Of(err)...)
@@ -39,7 +40,8 @@ func (s *Site) Reconcile(req ReconcileRequest) (Reconciled, error) {
 		if !over {
 			continue
 		}
-		release := ledger.Fields{Op: "release", AllocID: a.ID, User: s.caller.User, Outcome: e.outcome, Evidence: e.evidence, EndedAt: min(e.ended, s.caller.Now)}
+		release := ledger.Fields{Op: "release", AllocID: a.ID, User: s.caller.User, Outcome: e.outcome, EndedAt: min(e.ended, s.caller.Now)}
+		release.Evidence = sensitive.RedactSure(e.evidence) // it may quote a link of an earlier release
 		if !predates(e.started, a) && e.started <= s.caller.Now {
 			release.StartedAt = e.started
 		}

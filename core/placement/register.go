@@ -2,7 +2,6 @@ package placement
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/berth/berth/core/blob"
@@ -55,9 +54,6 @@ func (s *Site) Register(req RegisterRequest) (Registered, error) {
 	for i, server := range s.servers {
 		at[strings.ToLower(server.Name)], at[server.Name] = i, i
 	}
-	if tooManyGPUs(given.Servers) {
-		return Registered{}, reason.Refuse(reason.TooLarge, "these servers have more than 250,000 GPUs; check each count")
-	}
 	var f faults
 	for _, server := range given.Servers {
 		i, known := at[server.Name]
@@ -73,7 +69,25 @@ func (s *Site) Register(req RegisterRequest) (Registered, error) {
 			s.replace(i, server)
 		}
 	}
+	s.dropSecondEntries(given.Servers, at)
 	return given, cmp.Or(reason.Err(f), s.saveRegistry())
+}
+
+// dropSecondEntries mends a registry in which a hand edit has left two entries under a name that was just replaced.
+func (s *Site) dropSecondEntries(replaced []Server, at map[string]int) {
+	keep := map[string]int{}
+	for _, server := range replaced {
+		if i, known := at[server.Name]; known {
+			keep[server.Name] = i
+		}
+	}
+	var servers []Server
+	for i, server := range s.servers {
+		if kept, wasReplaced := keep[server.Name]; !wasReplaced || kept == i {
+			servers = append(servers, server)
+		}
+	}
+	s.servers = servers
 }
 
 func (s *Site) replace(i int, server Server) {
@@ -127,10 +141,16 @@ func readServers(data []byte) (Registered, error) {
 	} else if len(items) == 0 {
 		c.Fault(shape.Root(doc), reason.InvalidField, "is an empty list; give at least one server")
 	}
-	seen := map[string]bool{}
+	seen, total := map[string]bool{}, 0
 	for _, item := range items {
-		item.Members = slices.DeleteFunc(item.Members, func(m jsondoc.Member) bool { return !m.Value.Given() })
+		// Checking a server's ids takes a step for each GPU, so the total is checked first.
+		total += serverOf(item.Value).GPUCount()
+		if total > maxRegistryGPUs {
+			return Registered{}, reason.Refuse(reason.TooLarge, "these servers have more than 250,000 GPUs; check each count")
+		}
+		item.Value = withoutNulls(item.Value)
 		checkServer(&c, item)
+		checkForSecrets(&c, item)
 		name := strings.ToLower(item.Get("name").Str())
 		if name != "" && seen[name] {
 			c.Fault(item.Key("name"), CodeNameClash, "is in the list twice; keep one")

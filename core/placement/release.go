@@ -38,7 +38,7 @@ type LinkRequest struct {
 	JobID     string          `json:"job_id,omitempty" jsonschema:"A Slurm job"`
 	PID       int             `json:"pid,omitempty"`
 	Process   *ledger.Process `json:"process,omitempty" jsonschema:"What tells the process from a later one with its pid"`
-	RequestID string          `json:"request_id,omitempty" jsonschema:"When set, a repeat of the last link writes nothing"`
+	RequestID string          `json:"request_id,omitempty" jsonschema:"A repeat with the same id, or of the last link, writes nothing"`
 }
 
 // Link records a run, a job or a process.
@@ -48,6 +48,7 @@ func (s *Site) Link(req LinkRequest) (ledger.Entry, error) {
 	f.text("run_id", req.RunID)
 	f.text("runs_root", req.RunsRoot)
 	f.text("job_id", req.JobID)
+	f.text("request_id", req.RequestID)
 	if p := req.Process; p != nil {
 		f.text("process", p.Host+p.MachineID+p.BootID+p.Namespace+p.Start)
 	}
@@ -64,18 +65,44 @@ func (s *Site) Link(req LinkRequest) (ledger.Entry, error) {
 	if !found || f != nil {
 		return ledger.Entry{}, reason.Refusal(f)
 	}
-	if links := a.Links(); req.RequestID != "" && len(links) > 0 {
-		if last := links[len(links)-1]; last.RunID == req.RunID && last.RunsRoot == req.RunsRoot && last.JobID == req.JobID && last.PID == req.PID {
-			return last, nil
-		}
+	link := s.linkOf(req)
+	if earlier, repeated, err := repeatedLink(a, link); repeated || err != nil {
+		return earlier, err
+	}
+	if a.LinkBytes() > maxLinkBytes {
+		return ledger.Entry{}, reason.Refuse(reason.TooLarge,
+			"the links of %s fill %d MiB; release it, and allocate again", a.ID, maxLinkBytes>>20)
 	}
 	if s.isAnothers(a) {
 		s.warn(CodeNotOwner, "%s belongs to another user, and is released once all its links are over", describe(a))
 	}
-	// A link's fields are merged into the allocation, so a "user" here would change its owner.
-	return s.append(ledger.Fields{
-		Op: "link", AllocID: a.ID, LinkedBy: s.caller.User, RunID: req.RunID, RunsRoot: req.RunsRoot, JobID: req.JobID, PID: req.PID, Process: req.Process,
-	}), nil
+	return s.append(link), nil
+}
+
+// maxLinkBytes bounds what one open allocation adds to every decision.
+const maxLinkBytes = 4 << 20
+
+// linkOf is the entry for a valid request. Its fields are merged into the allocation,
+// so it has no "user" or "request_id", which would replace the allocation's own.
+func (s *Site) linkOf(req LinkRequest) ledger.Fields {
+	link := ledger.Fields{
+		Op:            "link",
+		AllocID:       req.Alloc,
+		LinkedBy:      s.caller.User,
+		LinkRequestID: s.storableKey(req.RequestID),
+		RunID:         s.storableName("run_id", req.RunID),
+		RunsRoot:      s.storableName("runs_root", req.RunsRoot),
+		JobID:         s.storableName("job_id", req.JobID),
+		PID:           req.PID,
+	}
+	if req.Process != nil {
+		p := *req.Process
+		for _, text := range []*string{&p.Host, &p.MachineID, &p.BootID, &p.Namespace, &p.Start} {
+			*text = s.storableName("process", *text)
+		}
+		link.Process = &p
+	}
+	return link
 }
 
 // ReleaseRequest closes an allocation.
@@ -90,12 +117,16 @@ type ReleaseRequest struct {
 
 // Release closes an allocation with a final outcome.
 func (s *Site) Release(req ReleaseRequest) (ledger.Entry, error) {
-	if used, ok := s.ledger.UsedUp(s.caller.User, req.RequestID, s.caller.Now); ok && used.Entry != "" && used.AllocID == req.Alloc {
-		return ledger.ParseEntry(used.Entry), nil
+	outcome, final := ledger.Outcome(req.Outcome)
+	release := ledger.Fields{
+		Op: "release", AllocID: req.Alloc, User: s.caller.User,
+		Outcome: outcome, EndedAt: req.EndedAt, RequestID: s.storableKey(req.RequestID),
+	}
+	if earlier, repeated, err := s.repeatedRelease(release); repeated || err != nil {
+		return earlier, err
 	}
 	var f faults
 	a, found := s.allocation(req.Alloc, &f)
-	outcome, final := ledger.Outcome(req.Outcome)
 	if f.required("outcome", req.Outcome); !final && req.Outcome != "" {
 		f.add(CodeBadOutcome, "outcome", "outcome %q is not a final state; release once the work is over, with COMPLETED, RUN_FAILED, RUN_HALTED, SKIPPED or ENDED", req.Outcome)
 	}
@@ -111,9 +142,8 @@ func (s *Site) Release(req ReleaseRequest) (ledger.Entry, error) {
 	if f != nil {
 		return ledger.Entry{}, reason.Refusal(f)
 	}
-	return s.append(ledger.Fields{
-		Op: "release", AllocID: a.ID, User: s.caller.User, Outcome: outcome, Forced: forced, Reason: req.Reason, EndedAt: req.EndedAt, RequestID: req.RequestID,
-	}), nil
+	release.Forced, release.Reason = forced, s.storableProse("reason", req.Reason)
+	return s.append(release), nil
 }
 
 func releaseCommand(id, outcome string) string {

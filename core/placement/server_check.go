@@ -10,6 +10,9 @@ import (
 	"github.com/berth/berth/core/reason"
 )
 
+// maxTypeBytes bounds a text that status repeats for every GPU.
+const maxTypeBytes = 200
+
 func isGPUID(id string) bool {
 	return id != "" && len(id) <= 128 && strings.Trim(id, shape.NameCharacters+":/") == ""
 }
@@ -39,12 +42,48 @@ func checkServer(c *shape.Checker, server shape.At) {
 	c.Is(server.Key("notes"), jsondoc.String)
 	c.Name(server.Key("resource_id"))
 	c.Whole(server.Key("start_latency"), 0, 1<<31-1)
+}
+
+func checkForSecrets(c *shape.Checker, server shape.At) {
 	sensitive.Walk(server.Value, func(f sensitive.Found) {
 		if f.Class == sensitive.Secret {
 			c.Fault(shape.Place(server.Pointer()+f.Pointer, f.Offset), CodeSecret, "holds %s; the registry is shared, so keep it in a secret store and write a secret: handle here", f.What)
 		}
 	})
 }
+
+// withoutNulls drops the fields that are null, which count as not given.
+func withoutNulls(entry *jsondoc.Value) *jsondoc.Value {
+	given := *entry
+	given.Members = slices.DeleteFunc(slices.Clone(entry.Members), func(m jsondoc.Member) bool { return !m.Value.Given() })
+	return &given
+}
+
+// storedFault is the first reason why register would refuse a stored entry, or "".
+func storedFault(entry *jsondoc.Value) string {
+	var c shape.Checker
+	checkServer(&c, shape.Root(withoutNulls(entry)))
+	for _, f := range c.Faults {
+		if !isOldForm(entry, f.Pointer) {
+			return f.Message
+		}
+	}
+	return ""
+}
+
+// isOldForm reports whether a value that register refuses is one that the Python tool let in, and has
+// one clear meaning: any name, a number for a tag or an account, or a partition given by its name alone.
+func isOldForm(entry *jsondoc.Value, pointer string) bool {
+	if pointer == "/name" {
+		return entry.Get("name").Scalar() != ""
+	}
+	return pointer == "/slurm/account" ||
+		strings.HasPrefix(pointer, "/tags/") ||
+		strings.HasPrefix(pointer, "/slurm/partitions/")
+}
+
+// sameGPU is equal for two ids that a driver takes for one GPU, such as 1 and 01.
+func sameGPU(id string) string { return strings.TrimLeft(strings.ToLower(id), "0") }
 
 func checkBlocks(c *shape.Checker, server shape.At) {
 	before := len(c.Faults)
@@ -54,7 +93,9 @@ func checkBlocks(c *shape.Checker, server shape.At) {
 			continue
 		}
 		c.Require(block, "type", "count")
-		c.Text(block.Key("type"))
+		if c.Text(block.Key("type")) && len(block.Get("type").Text) > maxTypeBytes {
+			c.Fault(block.Key("type"), reason.TooLarge, "is longer than %d bytes; shorten it", maxTypeBytes)
+		}
 		c.Text(block.Key("gres").OrAbsent())
 		c.Positive(block.Key("mem_gb").OrAbsent())
 		count := c.Whole(block.Key("count"), 1, maxGPUs)
@@ -85,17 +126,19 @@ func checkIDs(c *shape.Checker, server shape.At, blocks []shape.At) {
 	if !slices.ContainsFunc(blocks, func(b shape.At) bool { return b.Get("ids").Given() || b.Get("out_of_service").Given() }) {
 		return
 	}
-	blockOf := map[string]int{}
+	blockOf, ids := map[string]int{}, map[string]bool{}
 	for _, g := range s.devices() {
-		if _, again := blockOf[g.id]; again {
+		if _, again := blockOf[sameGPU(g.id)]; again {
 			c.Fault(blocks[g.block], reason.InvalidField, "repeats the GPU id %q; give each block its own ids", g.id)
 			return
 		}
-		blockOf[g.id] = g.block
+		blockOf[sameGPU(g.id)] = g.block
+		ids[g.id] = true
 	}
 	for i, block := range blocks {
 		out := block.Key("out_of_service")
-		if slices.ContainsFunc(out.Fields(), func(m jsondoc.Member) bool { at, ok := blockOf[m.Key]; return !ok || at != i }) {
+		isForeign := func(m jsondoc.Member) bool { return !ids[m.Key] || blockOf[sameGPU(m.Key)] != i }
+		if slices.ContainsFunc(out.Fields(), isForeign) {
 			c.Fault(out, reason.InvalidField, "names a GPU id that is not in this block")
 		}
 	}

@@ -15,6 +15,8 @@ type Caller struct {
 	// Now is Unix seconds.
 	Now  float64 `json:"now,omitempty"`
 	User string  `json:"user,omitempty"`
+	// StoreNow is the time by the store's own clock, if it has one. Leases go by it, so that callers agree on them.
+	StoreNow float64 `json:"store_now,omitempty"`
 	// Nonce is at least 12 random hex digits, from which a new id is made.
 	Nonce string `json:"nonce,omitempty"`
 	// Restricted callers touch only their own allocations, and never the registry or the queue's order.
@@ -29,6 +31,8 @@ type Documents struct {
 	// Snapshots are by server name.
 	Snapshots map[string]blob.Bytes `json:"snapshots,omitempty"`
 	Queue     blob.Bytes            `json:"queue,omitempty"`
+	// Manifest is store.json, which most stores lack.
+	Manifest blob.Bytes `json:"manifest,omitempty"`
 }
 
 // Site is one decision in the making: what it reads, and what it has to say and write.
@@ -37,6 +41,8 @@ type Site struct {
 	// Entries are to be appended, and Changed holds the documents to replace.
 	Entries []ledger.Entry
 	Changed Documents
+	// SyncQueue is set when the change to the queue must outlive a power cut, as a lease need not.
+	SyncQueue bool
 
 	caller  Caller
 	stored  Documents
@@ -53,6 +59,7 @@ func Open(caller Caller, stored Documents, state ledger.State) (*Site, error) {
 	for _, a := range s.open {
 		s.openOn[a.Server] = append(s.openOn[a.Server], a)
 	}
+	s.caller.User = s.storableKey(caller.User)
 	return s, err
 }
 

@@ -17,6 +17,8 @@ const (
 	defaultMaxAge = 600
 	// clockSkew is how far ahead a snapshot may be dated.
 	clockSkew = 60
+	// maxSnapshotBytes is room for 7,000 GPUs. Any user can take a snapshot, and every booking reads it.
+	maxSnapshotBytes = 1 << 20
 )
 
 // Snapshot is what a server's GPUs were doing at one time.
@@ -80,7 +82,17 @@ func (s *Site) Snapshot(req SnapshotRequest) (Stored, error) {
 		s.warn(CodeStale, "the capture is already stale (%s), so availability stays unknown; capture again, or give its true time with --taken-at", snap.age(s.caller.Now))
 	}
 	s.warnOfDrift(server, &snap)
-	s.Changed.Snapshots = map[string]blob.Bytes{server.Name: document(jsondoc.From(snap))}
+	for i, p := range snap.Pools {
+		if p.Type != nil {
+			snap.Pools[i].Type = new(s.storableName("capture", *p.Type))
+		}
+	}
+	stored := document(jsondoc.From(snap))
+	if len(stored) > maxSnapshotBytes {
+		return Stored{}, reason.Refuse(reason.TooLarge,
+			"the capture shows more GPUs or types than fit a snapshot of 1 MiB; give the capture of one server")
+	}
+	s.Changed.Snapshots = map[string]blob.Bytes{server.Name: stored}
 	return Stored{"_resources/snapshots/" + server.Name + ".json", snap}, nil
 }
 
@@ -164,11 +176,28 @@ func (s *Site) snapshotOf(server *Server) *Snapshot {
 	if err == nil {
 		err = reason.Err(slices.DeleteFunc(reason.Of(readSnapshot(doc, snap)), func(r reason.Reason) bool { return r.Code == reason.UnknownField }))
 	}
-	if err != nil || snap.T <= 0 || snap.T > 1e11 {
+	if err != nil || !snap.isSound() {
 		s.warn(CodeSnapshotDamaged, "the snapshot of %s cannot be read, so its availability is unknown; take a new one", server.Name)
 		return nil
 	}
 	return snap
+}
+
+// isSound reports whether a stored snapshot is one that a capture could have given.
+func (snap *Snapshot) isSound() bool {
+	seen := make(map[int]bool, len(snap.GPUs))
+	for _, g := range snap.GPUs {
+		if g.Index < 0 || seen[g.Index] {
+			return false
+		}
+		seen[g.Index] = true
+	}
+	for _, p := range snap.Pools {
+		if p.Free != nil && (*p.Free < 0 || *p.Free > p.Total) {
+			return false
+		}
+	}
+	return snap.T > 0 && snap.T <= 1e11
 }
 
 func (snap *Snapshot) fresh(now, maxAge float64) bool {

@@ -36,10 +36,12 @@ type Status struct {
 
 // ServerStatus is one server at a glance.
 type ServerStatus struct {
-	Name            string   `json:"name"`
-	Kind            string   `json:"kind"`
-	Status          string   `json:"status"`
-	DisabledReason  string   `json:"disabled_reason,omitempty"`
+	Name           string `json:"name"`
+	Kind           string `json:"kind"`
+	Status         string `json:"status"`
+	DisabledReason string `json:"disabled_reason,omitempty"`
+	// Invalid is what is wrong with its entry in the registry. Nothing is booked on such a server.
+	Invalid         string   `json:"invalid,omitempty"`
 	OpenAllocations int      `json:"open_allocations"`
 	SnapshotAge     *float64 `json:"snapshot_age"`
 	SnapshotFresh   *bool    `json:"snapshot_fresh"`
@@ -119,7 +121,7 @@ func (s *Site) Status(req StatusRequest) (Status, error) {
 		registered[s.servers[i].Name] = true
 		r.server(&s.servers[i])
 	}
-	j, unread := newJudge(req.Evidence)
+	j, unread := s.newJudge(req.Evidence)
 	s.Warnings = append(s.Warnings, unread...)
 	for _, a := range s.open {
 		if r.shows(a.User) {

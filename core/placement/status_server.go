@@ -11,6 +11,10 @@ import (
 
 func (r *report) server(server *Server) {
 	st := ServerStatus{Name: server.Name, Kind: server.Kind, Status: server.Status, DisabledReason: server.disabledReason(), GPUs: []GPUStatus{}}
+	if server.fault != "" {
+		st.Invalid = server.fault
+		r.Warnings = append(r.Warnings, server.invalidEntry())
+	}
 	snap := r.snapshotOf(server)
 	if snap != nil {
 		st.SnapshotAge, st.SnapshotFresh = new(tenths(r.caller.Now-snap.T)), new(snap.fresh(r.caller.Now, r.maxAge))

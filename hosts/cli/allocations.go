@@ -13,6 +13,7 @@ import (
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/hosts/cli/internal/view"
 	"github.com/berth/berth/hosts/internal/machine"
+	"github.com/berth/berth/hosts/internal/service"
 )
 
 func requirementFlags(more ...cli.Flag) []cli.Flag {
@@ -119,12 +120,16 @@ func wait(in *invocation, req placement.AllocateRequest) (ledger.Entry, error) {
 		ctx, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
-	var last placement.Turn
-	a, err := in.service.Wait(ctx, in.caller, req, func(turn placement.Turn) {
-		if turn.Place != last.Place {
-			in.note("waiting, place %d in the queue: %s", turn.Place, strings.Join(turn.Reasons[:min(3, len(turn.Reasons))], "; "))
+	var last service.Progress
+	a, err := in.service.Wait(ctx, in.caller, req, func(now service.Progress) {
+		switch turn := now.Turn; {
+		case now.Failure != nil && last.Failure == nil && ctx.Err() == nil:
+			in.note("warning: %s; still trying", now.Failure)
+		case now.Failure == nil && (turn.Place != last.Turn.Place || last.Failure != nil):
+			reasons := turn.Reasons[:min(3, len(turn.Reasons))]
+			in.note("waiting, place %d in the queue: %s", turn.Place, strings.Join(reasons, "; "))
 		}
-		last = turn
+		last = now
 	})
 	if err != nil {
 		err = writeError{err}

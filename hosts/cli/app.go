@@ -16,7 +16,8 @@ import (
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
-	"github.com/berth/berth/hosts/cli/internal/view"
+	"github.com/berth/berth/hosts/internal/inert"
+	"github.com/berth/berth/hosts/internal/service"
 	"github.com/berth/berth/hosts/internal/store"
 )
 
@@ -52,6 +53,7 @@ func newApp() *cli.App {
 			section("Inventory and cost", inventoryCommand(), usageCommand(), costCommand()),
 			section("The store", verifyCommand(), repairCommand(), storeCommand(), serveCommand(), tokenCommand()),
 			section("Tools", skillCommand(), mcpCommand(), conformanceCommand(), completionCommand(), manCommand()),
+			[]*cli.Command{sandboxCommand()},
 		),
 		Action: noSuchCommand, OnUsageError: onUsageError, ExitErrHandler: func(*cli.Context, error) {},
 	}
@@ -87,7 +89,11 @@ func Run(args []string) int {
 			}
 		}()
 	}
-	exit = report(app.Run(flagsFirst(app, args)))
+	line := readLine(app, args)
+	for _, name := range line.overridden {
+		fmt.Fprintf(os.Stderr, "warning: --%s is given more than once, with different values; the last one counts\n", name)
+	}
+	exit = report(app.Run(line.flagsFirst))
 	return exit
 }
 
@@ -114,7 +120,7 @@ func (e writeError) Unwrap() error { return e.error }
 
 func report(err error) int {
 	say := func(prefix, text string) {
-		fmt.Fprintln(os.Stderr, prefix+view.Safe(core.Redact(strings.ReplaceAll(text, "\n\t", " "))))
+		fmt.Fprintln(os.Stderr, prefix+inert.Text(core.Redact(strings.ReplaceAll(text, "\n\t", " "))))
 	}
 	_, usage := errors.AsType[usageError](err)
 	_, unknownTopic := errors.AsType[exitCoder](err)
@@ -129,6 +135,9 @@ func report(err error) int {
 	case refusal != nil && !core.IsStoreFault(refusal):
 		say("REJECTED: ", refusal.Error())
 		return exitRefused
+	case errors.As(err, &service.Interrupted{}):
+		say("berth: ", err.Error())
+		return exitInterrupted
 	case store.IsUnsure(err):
 		say("berth: ", err.Error()+"; the write may have happened, so check with `berth status` before trying again")
 	case errors.Is(err, context.Canceled):
@@ -169,44 +178,6 @@ func noSuchCommand(c *cli.Context) error {
 		return misuse("give a command")
 	}
 	return misuse("there is no command %q. %s See `%s --help`", c.Args().First(), cli.SuggestCommand(c.Command.Subcommands, c.Args().First()), c.Command.HelpName)
-}
-
-// flagsFirst moves a command's operands after its flags, since urfave/cli stops reading flags at the first operand.
-func flagsFirst(app *cli.App, args []string) []string {
-	if len(args) == 0 || args[len(args)-1] == "--generate-bash-completion" {
-		return args
-	}
-	ordered, flags, commands := []string{args[0]}, app.Flags, app.Commands
-	var operands []string
-	for i := 1; i < len(args); i++ {
-		arg := args[i]
-		switch at := slices.IndexFunc(commands, func(c *cli.Command) bool { return c.HasName(arg) }); {
-		case arg == "--":
-			operands, i = append(operands, args[i+1:]...), len(args)
-		case len(arg) > 1 && arg[0] == '-':
-			if ordered = append(ordered, arg); takesValue(flags, strings.TrimLeft(arg, "-")) {
-				if i++; i == len(args) {
-					return ordered
-				}
-				ordered = append(ordered, args[i])
-			}
-		case at >= 0 && operands == nil:
-			ordered, flags, commands = append(ordered, arg), commands[at].Flags, commands[at].Subcommands
-		default:
-			operands = append(operands, arg)
-		}
-	}
-	if operands != nil {
-		return slices.Concat(ordered, []string{"--"}, operands)
-	}
-	return ordered
-}
-
-func takesValue(flags []cli.Flag, name string) bool {
-	return slices.ContainsFunc(flags, func(f cli.Flag) bool {
-		_, isSwitch := f.(*cli.BoolFlag)
-		return !isSwitch && slices.Contains(f.Names(), name)
-	})
 }
 
 // interruptible is for the commands that have something to tidy. A second signal ends the process at once.

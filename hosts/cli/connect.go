@@ -16,6 +16,7 @@ import (
 	"github.com/berth/berth/hosts/internal/store"
 	"github.com/berth/berth/hosts/internal/store/files"
 	"github.com/berth/berth/hosts/internal/store/postgres"
+	"github.com/berth/berth/hosts/internal/suspend"
 	"github.com/berth/berth/hosts/wasm"
 )
 
@@ -56,6 +57,7 @@ func isDatabase(place string) bool {
 }
 
 func (in *invocation) openStore(place string) (store.Store, error) {
+	suspend.Watch()
 	timeout := in.duration("lock-timeout")
 	if isDatabase(place) {
 		s, err := postgres.Open(place, timeout)
@@ -100,7 +102,7 @@ func (in *invocation) connect() (err error) {
 	}
 	s := &service.Service{
 		Inventory:     func() ([]inventory.File, error) { return datadir.Read(in.setting("data")) },
-		Look:          machine.Witness{Outputs: in.outputs(), Trouble: func(err error) { in.note("warning: %s", err) }}.Look,
+		Look:          machine.Witness{Outputs: in.outputs()}.Look,
 		Progress:      view.Progress(os.Stderr),
 		NoCheckpoints: in.setting("module") != "",
 	}

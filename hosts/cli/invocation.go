@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/hosts/cli/internal/view"
+	"github.com/berth/berth/hosts/internal/inert"
 	"github.com/berth/berth/hosts/internal/service"
 )
 
@@ -52,7 +53,7 @@ func action(run func(*invocation) error, formats ...string) cli.ActionFunc {
 }
 
 func (in *invocation) note(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, view.Safe(core.Redact(fmt.Sprintf(format, args...))))
+	fmt.Fprintln(os.Stderr, inert.Text(core.Redact(fmt.Sprintf(format, args...))))
 }
 
 // do runs an operation, and passes its warnings on.
@@ -69,7 +70,7 @@ func do[Request, Result any](in *invocation, op core.Op[Request, Result], req Re
 
 func heard[Result any](in *invocation, a service.Answer[Result]) Result {
 	for _, note := range a.Notes {
-		fmt.Fprintln(os.Stderr, view.Safe(note))
+		fmt.Fprintln(os.Stderr, inert.Text(note))
 	}
 	for _, w := range a.Warnings {
 		in.note("warning: %s", w)
@@ -88,7 +89,7 @@ func show[Result any](in *invocation, result Result, draw func(*view.Screen, Res
 	if err != nil {
 		return err
 	}
-	return emit(string(data))
+	return emit(string(inert.JSON(data)))
 }
 
 func emit(s string) error {

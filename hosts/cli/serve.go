@@ -7,11 +7,16 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"os/exec"
+	"runtime"
 
 	"github.com/urfave/cli/v2"
 
 	berthhttp "github.com/berth/berth/hosts/http"
+	"github.com/berth/berth/hosts/internal/inert"
 	"github.com/berth/berth/hosts/internal/machine"
+	"github.com/berth/berth/hosts/internal/sandbox"
+	"github.com/berth/berth/hosts/internal/service"
 	"github.com/berth/berth/hosts/internal/tokens"
 )
 
@@ -31,7 +36,7 @@ berth --store postgres://berth@db.lab.example/berth serve --listen :8470 --token
 }
 
 func serve(in *invocation) error {
-	config := berthhttp.Config{Log: slog.New(slog.NewJSONHandler(os.Stderr, nil)), Rate: *cmp.Or(in.whole("rate"), new(10000))}
+	config := berthhttp.Config{Log: slog.New(slog.NewJSONHandler(inert.JSONLines(os.Stderr), nil)), Rate: *cmp.Or(in.whole("rate"), new(10000))}
 	if in.IsSet("tls-cert") != in.IsSet("tls-key") || config.Rate < 1 {
 		in.complain("give --tls-cert and --tls-key together, and a --rate of at least 1")
 	}
@@ -39,6 +44,10 @@ func serve(in *invocation) error {
 		return err
 	}
 	config.Service, in.service.Progress, in.service.Look = in.service, nil, machine.Witness{Outputs: in.outputs()}.LookAtOwnFiles
+	if err := in.useSandbox(); err != nil {
+		return err
+	}
+	service.ReserveThreads()
 	link := "/"
 	if in.IsSet("tokens") {
 		file := &tokens.File{Path: in.String("tokens")}
@@ -79,4 +88,34 @@ func listen(in *invocation) (l net.Listener, scheme string, err error) {
 		return tls.NewListener(l, &tls.Config{Certificates: []tls.Certificate{certificate}}), "https", nil
 	}
 	return l, "http", nil
+}
+
+const sandboxName = "engine-sandbox"
+
+// sandboxCommand is the child process of a server.
+func sandboxCommand() *cli.Command {
+	return &cli.Command{Name: sandboxName, Hidden: true, Action: func(*cli.Context) error { return sandbox.Serve() }}
+}
+
+// useSandbox leaves a --module to answer its own calls, which wazero bounds.
+func (in *invocation) useSandbox() error {
+	if in.setting("module") != "" {
+		return nil
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	// An upgrade replaces the file, but the child must be of this very release.
+	if runtime.GOOS == "linux" {
+		self = "/proc/self/exe"
+	}
+	engine := sandbox.New(func() *exec.Cmd {
+		cmd := exec.Command(self, sandboxName)
+		cmd.Args[0], cmd.Env = "berth", []string{}
+		return cmd
+	})
+	in.service.Sandbox = engine
+	in.closers = append(in.closers, engine.Close)
+	return nil
 }

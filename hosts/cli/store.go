@@ -16,7 +16,7 @@ import (
 
 func verifyCommand() *cli.Command {
 	return &cli.Command{
-		Name: "verify", Usage: summary(core.Verify.Info), Description: "Exits 1 if the store is missing, or has damage that stops writes.\n\nberth verify",
+		Name: "verify", Usage: summary(core.Verify.Info), Description: "Exits 1 if the store is missing, is damaged, or has lost entries.\n\nberth verify",
 		Action: action(func(in *invocation) error {
 			v, err := do(in, core.Verify, core.Nothing{})
 			if err != nil {
@@ -40,11 +40,11 @@ berth repair --yes`,
 			if err == nil {
 				err = show(in, plan, view.Repaired)
 			}
-			if err != nil || plan.Applied || len(plan.Drop) == 0 {
+			if err != nil || plan.Applied || len(plan.Drop) == 0 && plan.LostBytes == 0 {
 				return err
 			}
-			if !confirmed("Move these aside? [y/N] ") {
-				return reason.Refuse(reason.MissingField, "nothing was changed; to move these bytes aside, run `berth repair --yes`")
+			if !confirmed("Go ahead? [y/N] ") {
+				return reason.Refuse(reason.MissingField, "nothing was changed; to go ahead, run `berth repair --yes`")
 			}
 			_, err = do(in, core.Repair, core.RepairRequest{Apply: true})
 			return err

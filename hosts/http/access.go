@@ -16,8 +16,9 @@ import (
 // A visitor is a request whose token is good.
 type visitor struct {
 	*http.Request
-	grant tokens.Grant
-	token string
+	grant   tokens.Grant
+	token   string
+	account *account
 }
 
 func (v visitor) caller() service.Caller {
@@ -75,7 +76,9 @@ func (s *server) guard(route route) http.Handler {
 			w.Header().Set("Retry-After", "1")
 			refuse(w, http.StatusTooManyRequests, "rate_limited", "too many requests; slow down, or raise the server's --rate")
 		default:
-			route.handle(w, visitor{r, grant, token})
+			account := &account{budget: &s.budget, user: grant.User}
+			defer account.close()
+			route.handle(w, visitor{r, grant, token, account})
 		}
 	})
 }

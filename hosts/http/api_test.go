@@ -75,7 +75,7 @@ func TestEveryRouteWithEveryKindOfToken(t *testing.T) {
 	var spec struct{ Paths map[string]map[string]any }
 	require.NoError(t, json.Unmarshal([]byte(schemas.OpenAPI), &spec))
 	require.Greater(t, len(spec.Paths), 30)
-	admins, users := strings.Fields("register disable enable repair"), strings.Fields("snapshot allocate wait leave link release reconcile")
+	admins, users := strings.Fields("register disable enable repair"), strings.Fields("snapshot allocate wait leave withdraw link release reconcile")
 	for path, methods := range spec.Paths {
 		name := strings.TrimPrefix(path, "/v1/")
 		for method := range methods {

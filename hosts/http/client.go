@@ -38,9 +38,12 @@ func NewClient(address, token string) (*Client, error) {
 	return &Client{strings.TrimSuffix(address, "/"), strings.TrimSpace(token), http.Client{Timeout: 2 * requestTimeout, CheckRedirect: noRedirects}}, nil
 }
 
-// patience is how long a request is repeated: long enough for a restart where a write or a wait hangs on it.
-func patience(op core.Info, unsure bool) time.Duration {
-	if unsure || op.Name == core.Wait.Name {
+// SetTransport makes the client send its requests another way than Go's default.
+func (c *Client) SetTransport(t http.RoundTripper) { c.http.Transport = t }
+
+// patience is how long a request is repeated: long enough for a restart where a write hangs on it.
+func patience(unsure bool) time.Duration {
+	if unsure {
 		return 20 * time.Second
 	}
 	return 2 * time.Second
@@ -51,24 +54,50 @@ func (c *Client) Exchange(ctx context.Context, op core.Info, request []byte) ([]
 	key, started, unsure := service.Nonce(), time.Now(), false
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		answer, again, err := c.try(ctx, op, key, request)
-		if unsure = unsure || store.IsUnsure(err) && op.Access != core.Reads; again && time.Since(started)+pause < patience(op, unsure) {
-			select {
-			case <-time.After(pause):
-				continue
-			case <-ctx.Done():
-			}
-		}
-		switch refusal := reason.Of(err); {
-		case err == nil:
+		if err == nil {
 			return answer, nil
-		case unsure && (refusal == nil || refusal.Has(reason.Forbidden) || refusal.Has("unauthorized")):
-			return nil, store.Unsure(errors.New(err.Error()))
-		case refusal == nil:
-			return nil, errors.New(err.Error())
 		}
-		return nil, err
+		unsure = unsure || store.IsUnsure(err) && op.Access != core.Reads
+		if !again || time.Since(started)+pause >= patience(unsure) || !sleep(ctx, pause) {
+			return nil, lastWord(err, again, unsure)
+		}
 	}
 }
+
+// sleep reports whether there is time for another try after it.
+func sleep(ctx context.Context, pause time.Duration) bool {
+	if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < pause+replyTime {
+		return false
+	}
+	select {
+	case <-time.After(pause):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// lastWord is the error of a whole exchange, given that of its last try.
+func lastWord(err error, couldPass, unsure bool) error {
+	refusal := reason.Of(err)
+	// A refusal settles what an earlier try did, unless the request never reached the core.
+	if refusal != nil && (!unsure || !refusal.Has(reason.Forbidden) && !refusal.Has("unauthorized")) {
+		return err
+	}
+	plain := errors.New(err.Error())
+	switch {
+	case unsure:
+		return store.Unsure(plain)
+	case store.IsLocked(err):
+		return store.AsLocked(plain)
+	case couldPass:
+		return store.Unavailable(plain)
+	}
+	return plain
+}
+
+// replyTime is what a server is left in which to say that it has given up.
+const replyTime = 400 * time.Millisecond
 
 func (c *Client) try(ctx context.Context, op core.Info, key string, request []byte) (answer []byte, again bool, err error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.base+pathOf(op), bytes.NewReader(request))
@@ -76,6 +105,10 @@ func (c *Client) try(ctx context.Context, op core.Info, key string, request []by
 		return nil, false, err
 	}
 	req.Header = http.Header{"Authorization": {"Bearer " + c.token}, "Content-Type": {"application/json"}, "Accept": {answerType}, "Idempotency-Key": {key}}
+	if deadline, ok := ctx.Deadline(); ok {
+		left := time.Until(deadline)
+		req.Header.Set(timeoutHeader, fmt.Sprintf("%.3f", max(left/2, left-replyTime).Seconds()))
+	}
 	res, err := c.http.Do(req)
 	if err != nil {
 		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
@@ -101,6 +134,8 @@ func (c *Client) try(ctx context.Context, op core.Info, key string, request []by
 		return nil, false, reason.Refusal(p.Reasons)
 	case p.MayHaveWritten:
 		return nil, true, store.Unsure(errors.New(p.Detail))
+	case p.Locked:
+		return nil, true, store.AsLocked(errors.New(p.Detail))
 	}
 	return nil, true, errors.New(p.Detail)
 }

@@ -42,7 +42,12 @@ func (l lab) Collect(out chan<- prometheus.Metric) {
 		return
 	}
 	st := a.Result
+	seen := map[string]bool{}
 	for _, server := range st.Servers {
+		if seen[server.Name] {
+			continue // a hand edit has repeated it, and a series given twice would fail the whole scrape
+		}
+		seen[server.Name] = true
 		labels := prometheus.Labels{"server": server.Name}
 		gauge("gpus", "GPUs in the registry.", float64(server.TotalGPUs), labels)
 		gauge("gpus_held", "GPUs held by open allocations.", float64(server.HeldGPUs), labels)

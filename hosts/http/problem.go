@@ -2,6 +2,7 @@ package http
 
 import (
 	"encoding/json"
+	"errors"
 	"net/http"
 	"slices"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
+	"github.com/berth/berth/hosts/internal/inert"
 	"github.com/berth/berth/hosts/internal/store"
 )
 
@@ -20,6 +22,8 @@ type problem struct {
 	Detail         string          `json:"detail"`
 	Reasons        []reason.Reason `json:"reasons,omitempty"`
 	MayHaveWritten bool            `json:"may_have_written,omitempty"`
+	// Locked is set when the store is there, and only its lock was held.
+	Locked bool `json:"locked,omitempty"`
 }
 
 // statuses are tried in order. A refusal with none of these codes is of a request that is wrong in itself.
@@ -54,7 +58,15 @@ func fail(w http.ResponseWriter, err error) {
 		failWith(w, problem{Status: statusOf(refusal), Detail: refusal.Error(), Reasons: refusal}, nil)
 		return
 	}
-	failWith(w, problem{Status: http.StatusServiceUnavailable, Detail: core.Redact(err.Error()), MayHaveWritten: store.IsUnsure(err)}, err)
+	if errors.Is(err, errCrowded) {
+		w.Header().Set("Retry-After", "1")
+		refuse(w, http.StatusTooManyRequests, "rate_limited", err.Error())
+		return
+	}
+	failWith(w, problem{
+		Status: http.StatusServiceUnavailable, Detail: core.Redact(err.Error()),
+		MayHaveWritten: store.IsUnsure(err), Locked: store.IsLocked(err),
+	}, err)
 }
 
 func refuse(w http.ResponseWriter, status int, code reason.Code, message string) {
@@ -71,7 +83,12 @@ func failWith(w http.ResponseWriter, p problem, cause error) {
 }
 
 func respond[Body any](w http.ResponseWriter, status int, contentType string, body Body) {
+	data, _ := json.Marshal(body) // each body is of strings, counts and JSON
+	send(w, status, contentType, data)
+}
+
+func send(w http.ResponseWriter, status int, contentType string, data json.RawMessage) {
 	w.Header().Set("Content-Type", contentType)
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // it fails only when the caller has gone
+	_, _ = w.Write(append(inert.JSON(data), '\n')) // it fails only when the caller has gone
 }

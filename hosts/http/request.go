@@ -2,7 +2,6 @@ package http
 
 import (
 	"bytes"
-	"io"
 	"maps"
 	"net/http"
 	"net/url"
@@ -13,39 +12,7 @@ import (
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
-	"github.com/berth/berth/hosts/internal/disk"
 )
-
-const (
-	smallBody = 256 << 10
-	// maxBody leaves room for the largest capture in base64.
-	maxBody = 24 << 20
-)
-
-// body reads a request's body. done must be called once it is no longer needed.
-func (s *server) body(v visitor) (data []byte, done func(), err error) {
-	done = func() {}
-	tooLarge := reason.Refuse(reason.TooLarge, "the body is larger than %d MiB", maxBody>>20)
-	if v.ContentLength > maxBody {
-		return nil, done, tooLarge
-	}
-	if data, err = disk.ReadAll(v.Body, smallBody); err == nil && len(data) > smallBody {
-		select {
-		case s.large <- struct{}{}:
-			done = func() { <-s.large }
-		case <-v.Context().Done():
-			return nil, done, v.Context().Err()
-		}
-		data, err = disk.ReadAll(io.MultiReader(bytes.NewReader(data), v.Body), maxBody)
-	}
-	switch {
-	case err != nil:
-		return nil, done, reason.Refuse(reason.Syntax, "the body was cut short")
-	case len(data) > maxBody:
-		return nil, done, tooLarge
-	}
-	return data, done, nil
-}
 
 // requestOf reads an operation's request from the query of a GET, or the body of a POST.
 func requestOf(r *http.Request, op core.Info, body []byte) (req core.JSON, err error) {

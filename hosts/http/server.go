@@ -13,6 +13,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/berth/berth/core"
 	"github.com/berth/berth/hosts/internal/service"
 	"github.com/berth/berth/hosts/internal/tokens"
 )
@@ -29,7 +30,8 @@ type Config struct {
 type server struct {
 	Config
 	limiter limiter
-	// large bounds the memory of the big bodies that are being read at once.
+	budget  budget
+	// large bounds how many large bodies are parsed at once.
 	large    chan struct{}
 	registry *prometheus.Registry
 	requests *prometheus.HistogramVec
@@ -37,7 +39,8 @@ type server struct {
 
 const requestTimeout = 60 * time.Second
 
-func handler(c Config) http.Handler {
+// Handler is the API and the dashboard.
+func Handler(c Config) http.Handler {
 	s := &server{Config: c, large: make(chan struct{}, 2)}
 	s.registry, s.requests = newMetrics(c.Service)
 	mux, allowed := http.NewServeMux(), map[string]string{}
@@ -90,7 +93,7 @@ func (s *server) observed(next http.Handler) http.Handler {
 			slog.String("route", r.Pattern), slog.Int("status", rec.status), slog.String("user", rec.user), slog.Float64("ms", float64(time.Since(started).Microseconds())/1000),
 		}
 		if rec.err != nil {
-			level, attrs = slog.LevelError, append(attrs, slog.String("error", rec.err.Error()))
+			level, attrs = slog.LevelError, append(attrs, slog.String("error", core.Redact(rec.err.Error())))
 		}
 		s.Log.LogAttrs(ctx, level, "request", attrs...)
 	})
@@ -99,7 +102,7 @@ func (s *server) observed(next http.Handler) http.Handler {
 // Serve answers until the context ends, and then lets the requests in flight finish.
 func Serve(ctx context.Context, listener net.Listener, c Config) error {
 	srv := &http.Server{
-		Handler: handler(c), ErrorLog: slog.NewLogLogger(c.Log.Handler(), slog.LevelWarn), MaxHeaderBytes: 64 << 10,
+		Handler: Handler(c), ErrorLog: slog.NewLogLogger(c.Log.Handler(), slog.LevelWarn), MaxHeaderBytes: 64 << 10,
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: requestTimeout, WriteTimeout: 2 * requestTimeout, IdleTimeout: 2 * time.Minute,
 	}
 	failed := make(chan error, 1)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/reason"
+	"github.com/berth/berth/hosts/internal/inert"
 	"github.com/berth/berth/hosts/internal/opschema"
 	"github.com/berth/berth/hosts/internal/service"
 	"github.com/berth/berth/hosts/internal/store"
@@ -64,9 +65,10 @@ func offer[Input, Result any](s *server, op core.Info, call func(context.Context
 			return failure(err), nil
 		}
 		result, err := json.Marshal(a.Result)
+		result = inert.JSON(result)
 		out := &mcp.CallToolResult{StructuredContent: json.RawMessage(result), Content: []mcp.Content{&mcp.TextContent{Text: string(result)}}}
 		for _, w := range a.Warnings {
-			out.Content = append(out.Content, &mcp.TextContent{Text: "warning [" + string(w.Code) + "]: " + w.Message})
+			out.Content = append(out.Content, &mcp.TextContent{Text: "warning [" + string(w.Code) + "]: " + safe(w.Message)})
 		}
 		return out, err
 	})
@@ -84,14 +86,17 @@ func read[Input any](arguments json.RawMessage) (none Input, err error) {
 }
 
 func failure(err error) *mcp.CallToolResult {
-	text := "FAILED: " + err.Error()
+	text := "FAILED: " + safe(err.Error())
 	if refusal := reason.Of(err); refusal != nil {
 		text = "REJECTED, and nothing changed:"
 		for _, r := range refusal {
-			text += "\n[" + string(r.Code) + "] " + r.String()
+			text += "\n[" + string(r.Code) + "] " + safe(r.String())
 		}
 	} else if store.IsUnsure(err) {
 		text += "; the write may have happened, so call status before trying again"
 	}
-	return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: core.Redact(text)}}}
+	return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: text}}}
 }
+
+// safe is a message that is fit to show, whatever other users have called their work.
+func safe(message string) string { return inert.Text(core.Redact(message)) }

@@ -118,7 +118,7 @@ func (s *server) allocate(ctx context.Context, in allocateInput) (service.Answer
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(min(in.WaitSeconds, 86400))*time.Second)
 	defer cancel()
-	return s.Service.Wait(ctx, s.Caller, in.AllocateRequest, func(placement.Turn) {})
+	return s.Service.Wait(ctx, s.Caller, in.AllocateRequest, func(service.Progress) {})
 }
 
 func (s *server) link(ctx context.Context, req placement.LinkRequest) (service.Answer[ledger.Entry], error) {

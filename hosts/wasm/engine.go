@@ -8,6 +8,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"time"
@@ -44,7 +46,34 @@ type Engine struct {
 }
 
 // Load compiles a module, and checks that it speaks this version of the interface.
-func Load(ctx context.Context, module []byte, o Options) (_ *Engine, err error) {
+func Load(ctx context.Context, module []byte, o Options) (*Engine, error) {
+	e, err := load(ctx, module, o)
+	if o.CacheDir == "" || !errors.Is(err, errNotCompiled) {
+		return e, err
+	}
+	// A cache that is cut or cannot be written fails the compilation too, but must only cost time.
+	cacheDir := o.CacheDir
+	o.CacheDir = ""
+	e, err = load(ctx, module, o)
+	if err == nil {
+		clearCache(cacheDir)
+	}
+	return e, err
+}
+
+// clearCache removes only what wazero has put in the folder, so that the next Load can fill it again.
+func clearCache(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), "wazero-") {
+			_ = os.RemoveAll(filepath.Join(dir, entry.Name()))
+		}
+	}
+}
+
+var errNotCompiled = errors.New("the module cannot be compiled")
+
+func load(ctx context.Context, module []byte, o Options) (_ *Engine, err error) {
 	n := runtime.GOMAXPROCS(0)
 	e := &Engine{deadline: cmp.Or(o.Deadline, 30*time.Second), turns: make(chan struct{}, n), idle: make(chan *instance, n)}
 	config := wazero.NewRuntimeConfig().WithMemoryLimitPages(min(cmp.Or(o.MemoryMiB, 1024), 4096) * 16).WithCloseOnContextDone(!o.Trusted)
@@ -61,10 +90,10 @@ func Load(ctx context.Context, module []byte, o Options) (_ *Engine, err error) 
 		}
 	}()
 	if _, err = wasi_snapshot_preview1.Instantiate(ctx, e.runtime); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w: %w", errNotCompiled, err)
 	}
 	if e.compiled, err = e.runtime.CompileModule(ctx, module); err != nil {
-		return nil, fmt.Errorf("the module cannot be compiled: %w", err)
+		return nil, fmt.Errorf("%w: %w", errNotCompiled, err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, e.deadline)
 	defer cancel()

@@ -38,7 +38,7 @@ func nameOf(name string) naming {
 // namedValues finds a value that its name gives away: under a JSON key, or after "name=", "name:" or "name is".
 func (s *scanner) namedValues() {
 	if kind := nameOf(s.field[strings.LastIndexByte(s.field, '/')+1:]); kind != namesNothing && fieldHoldsSecret(kind, s.text) {
-		s.add(Secret, kind.what(), 0, len(s.text))
+		s.guess(kind.basis(), kind.what(), 0, len(s.text))
 	}
 	previous, covered := 0, 0
 	for start, end := range runs(s.text, isName) {
@@ -52,7 +52,7 @@ func (s *scanner) namedValues() {
 		}
 		if among(s.lower[start:end], " bearer basic ") {
 			if from, to := s.valueAt(end); from > end && to-from >= 12 && !wordy(s.text[from:to]) && generated(s.text[from:to]) {
-				s.add(Secret, "an HTTP credential", from, to)
+				s.guess(namedAsKey, "an HTTP credential", from, to)
 			}
 		} else if kind := nameOf(name); kind != namesNothing {
 			covered = s.assignment(kind, end)
@@ -65,6 +65,13 @@ func (n naming) what() string {
 		return "a password"
 	}
 	return "a key or token"
+}
+
+func (n naming) basis() basis {
+	if n == namesPassword {
+		return sure
+	}
+	return namedAsKey
 }
 
 // assignment judges what follows a name, and returns where the secret ends.
@@ -97,7 +104,7 @@ func (s *scanner) assignment(kind naming, at int) int {
 	if !secret {
 		return 0
 	}
-	s.add(Secret, kind.what(), from, to)
+	s.guess(kind.basis(), kind.what(), from, to)
 	return to
 }
 

@@ -3,6 +3,8 @@
 package sensitive
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -25,7 +27,20 @@ type Match struct {
 	What string
 	// Start and End are byte offsets in the scanned text.
 	Start, End int
+	basis      basis
 }
+
+// A basis is what a match rests on, from the weakest to the strongest.
+type basis uint8
+
+const (
+	// looksGenerated is also true of hashes and ids.
+	looksGenerated basis = iota
+	// namedAsKey is also true of a setting such as max_token=128000.
+	namedAsKey
+	// sure is a provider's shape, a private key, a credential in a URL, or a password.
+	sure
+)
 
 // Scan returns every secret and endpoint in text, in order. Matches of one class never overlap.
 // field is the path of JSON keys under which the text stands, joined by slashes, or "".
@@ -45,11 +60,28 @@ func Scan(field, text string) []Match {
 }
 
 // Redact returns text with every secret replaced by "[redacted]".
-func Redact(text string) string {
+func Redact(text string) string { return redact(text, looksGenerated) }
+
+// RedactSure is Redact for the secrets that are no guess. It suits names, which often look random.
+func RedactSure(text string) string { return redact(text, sure) }
+
+// DigestIfSure is for a key that must stay apart from others. If it holds a sure secret, all of it becomes a digest.
+func DigestIfSure(key string) string {
+	if RedactSure(key) == key {
+		return key
+	}
+	digest := sha256.Sum256([]byte(key))
+	return fmt.Sprintf("redacted-%x", digest[:8])
+}
+
+// NamesSecret reports whether text gives a value under a name such as "token".
+func NamesSecret(text string) bool { return redact(text, namedAsKey) != text }
+
+func redact(text string, least basis) string {
 	var out strings.Builder
 	at := 0
 	for _, m := range Scan("", text) {
-		if m.Class == Secret {
+		if m.Class == Secret && m.basis >= least {
 			out.WriteString(text[at:m.Start] + "[redacted]")
 			at = m.End
 		}
@@ -70,7 +102,12 @@ type scanner struct {
 }
 
 func (s *scanner) add(class Class, what string, start, end int) {
-	s.found = append(s.found, Match{class, what, start, end})
+	s.found = append(s.found, Match{class, what, start, end, sure})
+}
+
+// guess adds a secret that may be none.
+func (s *scanner) guess(on basis, what string, start, end int) {
+	s.found = append(s.found, Match{Secret, what, start, end, on})
 }
 
 func (s *scanner) inLink(at int) bool {
@@ -85,6 +122,7 @@ func (s *scanner) merged() (out []Match) {
 	for _, m := range s.found {
 		if i := last[m.Class]; i >= 0 && m.Start < out[i].End {
 			out[i].End = max(out[i].End, m.End)
+			out[i].basis = max(out[i].basis, m.basis)
 			continue
 		}
 		last[m.Class] = len(out)

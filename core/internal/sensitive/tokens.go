@@ -107,15 +107,15 @@ func (s *scanner) randomStrings() {
 		switch {
 		case isUUID(word):
 			if named || !harmless && strings.Join(s.following(end, 4), " ") == "is the secret key" {
-				s.add(Secret, "a UUID used as a secret key", start, end)
+				s.guess(namedAsKey, "a UUID used as a secret key", start, end)
 			}
 		case all(word, isHex):
 			mixed := count(word, isDigit) > 0 && count(word, isLetter) > 0
 			if mixed && (named && len(word) >= 24 || !harmless && len(word) >= 32 && len(word) != 40) {
-				s.add(Secret, "a long random string", start, end)
+				s.guess(looksGenerated, "a long random string", start, end)
 			}
 		case !harmless && looksRandom(word, named):
-			s.add(Secret, "a long random string", start, end)
+			s.guess(looksGenerated, "a long random string", start, end)
 		}
 	}
 }

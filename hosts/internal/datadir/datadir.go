@@ -99,11 +99,11 @@ func stage(d disk.Disk, path string, content []byte) (s step, err error) {
 		return s, err
 	}
 	if old, err := os.ReadFile(s.path); err == nil {
-		if s.old, err = disk.Stage(d, s.path, bytes.NewReader(old), true); err != nil {
+		if s.old, err = disk.Stage(d, filepath.Dir(s.path), s.path, bytes.NewReader(old), true); err != nil {
 			return s, err
 		}
 	}
-	s.next, err = disk.Stage(d, s.path, bytes.NewReader(content), true)
+	s.next, err = disk.Stage(d, filepath.Dir(s.path), s.path, bytes.NewReader(content), true)
 	return s, err
 }
 

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"time"
 )
 
 // Disk is the calls that can lose data, so that a test can fail each in turn.
@@ -17,7 +18,7 @@ type Disk interface {
 	Write(f *os.File, p []byte) (int, error)
 	Sync(f *os.File) error
 	Rename(from, to string) error
-	Truncate(path string, size int64) error
+	Truncate(f *os.File, size int64) error
 }
 
 // Real is the operating system's Disk.
@@ -32,8 +33,13 @@ func (Real) Sync(f *os.File) error { return f.Sync() }
 // Rename implements Disk.
 func (Real) Rename(from, to string) error { return os.Rename(from, to) }
 
-// Truncate implements Disk.
-func (Real) Truncate(path string, size int64) error { return os.Truncate(path, size) }
+// Truncate implements Disk. Windows cannot shorten a file through a handle that appends.
+func (Real) Truncate(f *os.File, size int64) error {
+	if runtime.GOOS == "windows" {
+		return os.Truncate(f.Name(), size)
+	}
+	return f.Truncate(size)
+}
 
 type writer struct {
 	d Disk
@@ -45,10 +51,10 @@ func (w writer) Write(p []byte) (int, error) { return w.d.Write(w.f, p) }
 // Copy writes all of r to the file.
 func Copy(d Disk, f *os.File, r io.Reader) (int64, error) { return io.Copy(writer{d, f}, r) }
 
-// Stage writes a temporary file beside path, with the permissions that path has or should have.
+// Stage writes a temporary file in a folder, with the permissions that path has or should have.
 // The caller renames it or removes it.
-func Stage(d Disk, path string, content io.Reader, sync bool) (temporary string, err error) {
-	temporary = filepath.Join(filepath.Dir(path), ".tmp-"+rand.Text())
+func Stage(d Disk, folder, path string, content io.Reader, sync bool) (temporary string, err error) {
+	temporary = filepath.Join(folder, ".tmp-"+rand.Text())
 	f, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return "", err
@@ -66,9 +72,10 @@ func Stage(d Disk, path string, content io.Reader, sync bool) (temporary string,
 	return temporary, err
 }
 
-// Replace puts new content at path, durably and at once. If it fails after the rename, done is true.
-func Replace(d Disk, path string, content io.Reader) (done bool, err error) {
-	temporary, err := Stage(d, path, content, true)
+// Replace puts new content at path, durably and at once, by way of a staging folder on the same file system.
+// If it fails after the rename, done is true.
+func Replace(d Disk, staging, path string, content io.Reader) (done bool, err error) {
+	temporary, err := Stage(d, staging, path, content, true)
 	if err != nil {
 		return false, err
 	}
@@ -107,6 +114,29 @@ func MakeFolder(d Disk, path string) error {
 		_ = f.Close()
 	}
 	return SyncFolder(d, filepath.Dir(path))
+}
+
+// MakeScratchFolder creates a folder that need not outlive a crash, and that whoever can write to its parent
+// can clear away. It returns the time that the file system gave it.
+func MakeScratchFolder(path string) (made time.Time, err error) {
+	parent, err := os.Stat(filepath.Dir(path))
+	if err != nil {
+		return made, err
+	}
+	if err := os.Mkdir(path, 0o777); err != nil {
+		return made, err
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return made, err
+	}
+	defer f.Close() //nolint:errcheck // it was only read
+	Adopt(f, parent, parent.Mode()&(fs.ModePerm|fs.ModeSetgid))
+	info, err := f.Stat()
+	if err != nil {
+		return made, err
+	}
+	return info.ModTime(), nil
 }
 
 // Share gives a new file the group and the access of a folder that a group can write to, whatever the umask.

@@ -54,8 +54,8 @@ func (f *failing) Rename(from, to string) error {
 	return f.unless(func() error { return os.Rename(from, to) })
 }
 
-func (f *failing) Truncate(path string, size int64) error {
-	return f.unless(func() error { return os.Truncate(path, size) })
+func (f *failing) Truncate(file *os.File, size int64) error {
+	return f.unless(func() error { return file.Truncate(size) })
 }
 
 const (

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -205,19 +206,29 @@ func (slow) Write(f *os.File, p []byte) (int, error) {
 	return f.Write(p)
 }
 
-func TestTheCheckFailsWhenTheLockIsTakenAway(t *testing.T) {
-	for _, locked := range []bool{true, false} {
+func TestEitherLockIsEnoughAndTheCheckFailsWithNeither(t *testing.T) {
+	for _, c := range []struct{ kernelLock, claim bool }{{true, false}, {false, true}, {false, false}} {
 		lab := newLab(t, gpus)
 		var clients []client
 		for range 6 {
-			s := files.Open(lab.Dir + "/outputs")
-			if s.Disk = (slow{}); !locked {
-				s.Lock = func(*os.File, bool, bool) error { return nil }
+			outputs := filepath.Join(lab.Dir, "outputs")
+			if !c.claim {
+				// A folder of its own gives each client a claim of its own, on the same files.
+				outputs = t.TempDir()
+				require.NoError(t, os.Mkdir(filepath.Join(outputs, "_resources"), 0o755))
+				for _, name := range []string{"servers.json", "allocations.jsonl"} {
+					require.NoError(t, os.Link(lab.Resource(name), filepath.Join(outputs, "_resources", name)))
+				}
+			}
+			s := files.Open(outputs)
+			s.Disk = slow{}
+			if !c.kernelLock {
+				s.Lock = func(*os.File, bool) error { return nil }
 			}
 			clients = append(clients, byService(&service.Service{Engine: core.Native{}, Store: s}))
 		}
 		history, _ := race(clients, 40)
-		assert.Equal(t, locked, porcupine.CheckOperations(model, history))
+		assert.Equal(t, c.kernelLock || c.claim, porcupine.CheckOperations(model, history), "%+v", c)
 	}
 }
 

@@ -1,35 +1,38 @@
 package machine
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
+	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/berth/berth/core/capture"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 )
 
-const maxRunFile = 4 << 20
-
-// Witness gathers evidence. What it cannot see, it leaves out, and so nothing is released for it.
+// Witness gathers evidence. It marks what it cannot read, and nothing is released for that.
 type Witness struct {
 	// Outputs is the folder that holds the store's own run files.
 	Outputs string
-	// Trouble hears why a cluster could not be asked.
-	Trouble func(error)
 }
 
 // Look fills in all of a plan.
 func (w Witness) Look(ctx context.Context, plan placement.Plan) placement.Plan {
-	plan.Files = w.read(plan.Files)
+	plan.Files = readRunFiles(plan.Files, func(file placement.RunFile) (*os.File, error) {
+		return os.OpenFile(filepath.Join(cmp.Or(file.Root, w.Outputs), file.Path), openFlags, 0)
+	})
 	for i, cluster := range plan.Clusters {
-		plan.Clusters[i].Output, plan.Clusters[i].Queries = w.ask(ctx, cluster), nil
+		plan.Clusters[i] = ask(ctx, cluster)
 	}
 	for i, sighting := range plan.Processes {
 		plan.Processes[i] = Sight(sighting.PID)
@@ -43,68 +46,72 @@ func (w Witness) Look(ctx context.Context, plan placement.Plan) placement.Plan {
 
 // LookAtOwnFiles reads nothing outside Outputs and runs nothing, as a server must for the plans that its callers shape.
 func (w Witness) LookAtOwnFiles(_ context.Context, plan placement.Plan) placement.Plan {
-	root, err := os.OpenRoot(w.Outputs)
-	if err != nil {
-		return placement.Plan{}
-	}
-	defer root.Close() //nolint:errcheck // it was only read
-	var found []placement.RunFile
-	for _, file := range plan.Files {
-		if info, err := root.Stat(file.Path); file.Root == "" && err == nil && info.Mode().IsRegular() {
-			found = append(found, file)
+	own := slices.DeleteFunc(plan.Files, func(file placement.RunFile) bool { return file.Root != "" })
+	return placement.Plan{Files: readRunFiles(own, func(file placement.RunFile) (*os.File, error) {
+		root, err := os.OpenRoot(w.Outputs)
+		if err != nil {
+			return nil, err
 		}
-	}
-	return placement.Plan{Files: w.read(found)}
+		defer root.Close() //nolint:errcheck // it was only read
+		return root.OpenFile(file.Path, openFlags, 0)
+	})}
 }
 
-func (w Witness) read(wanted []placement.RunFile) (found []placement.RunFile) {
+// openFlags keeps a pipe in a file's place from blocking the open.
+const openFlags = os.O_RDONLY | syscall.O_NONBLOCK
+
+// readRunFiles leaves out those that do not exist.
+func readRunFiles(wanted []placement.RunFile, open func(placement.RunFile) (*os.File, error)) []placement.RunFile {
+	var found []placement.RunFile
 	for _, file := range wanted {
-		path := filepath.Join(cmp.Or(file.Root, w.Outputs), file.Path)
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && file.IsPlanned() {
-			file.Content, file.Only, file.Modified = linesOf(path, file.Only), nil, ledger.Seconds(info.ModTime())
-			found = append(found, file)
+		if !file.IsPlanned() {
+			continue
+		}
+		f, err := open(file)
+		switch {
+		case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR), errors.Is(err, syscall.ENAMETOOLONG):
+		case err != nil:
+			found = append(found, file.Failed(cmp.Or(errors.Unwrap(err), err)))
+		default:
+			found = append(found, fill(file, f))
+			_ = f.Close() // it was only read
 		}
 	}
 	return found
 }
 
-// linesOf returns nothing of a file that it cannot read to the end, since a later line can undo an earlier.
-func linesOf(path string, only []string) (kept []byte) {
-	f, err := os.Open(path)
+func fill(file placement.RunFile, f *os.File) placement.RunFile {
+	info, err := f.Stat()
 	if err != nil {
-		return nil
+		return file.Failed(err)
 	}
-	defer f.Close() //nolint:errcheck // it was only read
-	lines := bufio.NewScanner(f)
-	lines.Buffer(nil, maxRunFile)
-	for lines.Scan() && len(kept) <= maxRunFile {
-		if only == nil || slices.ContainsFunc(only, func(text string) bool { return bytes.Contains(lines.Bytes(), []byte(text)) }) {
-			kept = append(append(kept, lines.Bytes()...), '\n')
-		}
+	if !info.Mode().IsRegular() {
+		return file.Failed(errors.New("it is not a regular file"))
 	}
-	if lines.Err() != nil || len(kept) > maxRunFile {
-		return nil
-	}
-	return kept
+	text := transform.NewReader(io.LimitReader(f, info.Size()), unicode.BOMOverride(transform.Nop))
+	return file.Filled(text, ledger.Seconds(info.ModTime()))
 }
 
-func (w Witness) ask(ctx context.Context, cluster placement.Cluster) []byte {
-	var first error
+// ask gives the output of the first of a cluster's queries that works, or else why the first did not.
+func ask(ctx context.Context, cluster placement.Cluster) placement.Cluster {
+	answer := placement.Cluster{Server: cluster.Server}
 	for _, commands := range cluster.Queries {
-		var joined []byte
-		var err error
-		for i := 0; i < len(commands) && err == nil; i++ {
-			var output []byte
-			output, err = run(ctx, commands[i])
-			joined = append(joined, output...)
-		}
+		output, err := runAll(ctx, commands)
 		if err == nil {
-			return joined
+			return placement.Cluster{Server: cluster.Server, Output: output}
 		}
-		first = cmp.Or(first, err)
+		answer.Unread = cmp.Or(answer.Unread, err.Error())
 	}
-	if first != nil && w.Trouble != nil {
-		w.Trouble(fmt.Errorf("the jobs on %s were not checked: %w; give sacct's output to `berth reconcile --server %[1]s --from-sacct FILE`", cluster.Server, first))
+	return answer
+}
+
+func runAll(ctx context.Context, commands []capture.Command) (joined []byte, err error) {
+	for _, command := range commands {
+		output, err := run(ctx, command)
+		if err != nil {
+			return nil, err
+		}
+		joined = append(joined, output...)
 	}
-	return nil
+	return joined, nil
 }

@@ -15,6 +15,10 @@ import (
 // Request is the schema of a type that berth reads, which takes no unknown field.
 func Request(t reflect.Type) *jsonschema.Schema {
 	document := func(description string, types ...string) *jsonschema.Schema {
+		// MCP wants the type of a tool's result to be "object", and not a list of that one word.
+		if len(types) == 1 {
+			return &jsonschema.Schema{Description: description, Type: types[0]}
+		}
 		return &jsonschema.Schema{Description: description, Types: types}
 	}
 	entry, _ := jsonschema.For[ledger.Fields](nil)

@@ -2,6 +2,7 @@ package service
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -55,19 +56,35 @@ func trusted(tx store.Tx, f *fold) bool {
 	return err == nil && markErr == nil && f.State.Offset <= size && mark == f.Mark
 }
 
-// catchUp folds the ledger, from this process's last fold or the stored one if either still holds.
-func (s *Service) catchUp(ctx context.Context, tx store.Tx) (ledger.State, error) {
-	from := s.fold.Load()
-	if !trusted(tx, from) {
-		// Requests that arrive together share one fold from the start.
-		s.folding.Lock()
-		defer s.folding.Unlock()
-		if from = s.fold.Load(); !trusted(tx, from) {
-			if from = decodeFold(tx.Checkpoint()); s.NoCheckpoints || !trusted(tx, from) {
-				from = &fold{}
-			}
+// bestFold is this process's last fold or the stored one, if either still holds, or else an empty one.
+func (s *Service) bestFold(tx store.Tx) *fold {
+	if own := s.fold.Load(); trusted(tx, own) {
+		return own
+	}
+	if !s.NoCheckpoints {
+		if stored := decodeFold(tx.Checkpoint()); trusted(tx, stored) {
+			s.fold.Store(stored)
+			return stored
 		}
 	}
+	return &fold{}
+}
+
+// isFarBehind reports whether catching up would take more than a moment.
+func (s *Service) isFarBehind(tx store.Tx) bool {
+	_, size, _ := tx.Ledger(0)
+	return size > chunkSize && size-s.bestFold(tx).State.Offset > chunkSize
+}
+
+// catchUp folds the rest of the ledger.
+func (s *Service) catchUp(ctx context.Context, tx store.Tx) (ledger.State, error) {
+	if s.isFarBehind(tx) {
+		if err := s.lanes().coldFold.enter(ctx); err != nil {
+			return ledger.State{}, err
+		}
+		defer s.lanes().coldFold.leave()
+	}
+	from := s.bestFold(tx)
 	state, err := s.feed(ctx, tx, from.State)
 	if err != nil {
 		return state, err
@@ -104,15 +121,16 @@ func (s *Service) feed(ctx context.Context, tx store.Tx, state ledger.State) (le
 		}
 		n, err := io.ReadFull(rest, chunk)
 		if errors.Is(err, io.EOF) {
-			break // a writer has cut a torn line off since this view yielded
+			break // a writer has cut a torn line off since a reader took this view
 		}
 		if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
 			return state, err
 		}
 		if state, err = core.Feed(ctx, s.Engine, state, chunk[:n]); err != nil || ctx.Err() != nil {
-			return state, errors.Join(err, ctx.Err())
+			return state, cmp.Or(err, ctx.Err())
 		}
-		if done += int64(n); s.Progress != nil {
+		done += int64(n)
+		if s.Progress != nil {
 			s.Progress(done, size)
 		}
 	}
@@ -125,4 +143,12 @@ func weight(state ledger.State) int {
 		n += len(state.Meter.Readings)
 	}
 	return n
+}
+
+// sizeOf is how many bytes a state has been fed.
+func sizeOf(state ledger.State) int64 {
+	if state.Tail == nil {
+		return state.Offset
+	}
+	return state.Offset + state.Tail.Size
 }

@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/ledger"
@@ -22,6 +24,8 @@ import (
 // Service is safe for concurrent use once its fields are set.
 type Service struct {
 	Engine core.Engine
+	// Sandbox, when set, is the engine for the calls that read no store, whose whole input is the caller's.
+	Sandbox core.Engine
 	// Store is not used when Remote is set.
 	Store  store.Store
 	Remote Remote
@@ -33,13 +37,14 @@ type Service struct {
 	Progress func(done, total int64)
 	// NoCheckpoints keeps the folds of an engine that is not berth's own apart from everyone else's.
 	NoCheckpoints bool
+	// Clock is the machine's unless a test sets it.
+	Clock func() time.Time
 
-	fold    atomic.Pointer[fold]
-	folding sync.Mutex
-
-	mu         sync.Mutex
-	waiting    []*job
-	committing bool
+	fold      atomic.Pointer[fold]
+	writers   writers
+	makeLanes sync.Once
+	ownLanes  lanes
+	health    singleflight.Group
 }
 
 // Remote is another berth that holds the store.
@@ -69,9 +74,37 @@ func Nonce() string {
 	return hex.EncodeToString(b[:])
 }
 
-// now is taken at the moment of deciding, so that under the lock time follows the ledger's order.
-func (c Caller) now() placement.Caller {
-	return placement.Caller{Now: ledger.Seconds(time.Now()), User: c.User, Nonce: Nonce(), Restricted: c.Restricted, OneMachine: c.OneMachine}
+// callerAt is called at the moment of deciding, so that under the lock time follows the ledger's order.
+func (s *Service) callerAt(c Caller, facts store.Facts) placement.Caller {
+	now := time.Now
+	if s.Clock != nil {
+		now = s.Clock
+	}
+	caller := placement.Caller{
+		Now: ledger.Seconds(now()), User: c.User, Nonce: Nonce(), Restricted: c.Restricted, OneMachine: c.OneMachine,
+	}
+	// Where the clocks agree, the call is one that an engine of any release takes.
+	if !facts.Now.IsZero() && facts.Now.Sub(now()).Abs() > time.Second {
+		caller.StoreNow = ledger.Seconds(facts.Now)
+	}
+	return caller
+}
+
+func (s *Service) statelessEngine() core.Engine {
+	if s.Sandbox != nil {
+		return s.Sandbox
+	}
+	return s.Engine
+}
+
+// Call passes a caller's own call to the engine. It touches no store.
+func (s *Service) Call(ctx context.Context, call []byte) ([]byte, error) {
+	lane := s.lanes().stateless
+	if err := lane.enter(ctx); err != nil {
+		return nil, err
+	}
+	defer lane.leave()
+	return s.statelessEngine().Call(ctx, call)
 }
 
 // Do runs an operation. Its error is a reason.Refusal, or else a failure of the store or the engine.
@@ -79,8 +112,12 @@ func Do[Request, Result any](ctx context.Context, s *Service, caller Caller, op 
 	if s.Remote != nil && op.Needs != 0 {
 		return exchange[Result](ctx, s.Remote, op.Info, req)
 	}
+	engine := s.Engine
+	if op.Needs == 0 {
+		engine = s.statelessEngine()
+	}
 	j := &job{ctx: ctx, info: op.Info, caller: caller, decide: func(ctx context.Context, w core.World) (core.Effects, error) {
-		d, err := op.On(ctx, s.Engine, w, req)
+		d, err := op.On(ctx, engine, w, req)
 		a.Result, a.Warnings = d.Result, d.Warnings
 		return d.Effects, err
 	}}
@@ -131,49 +168,76 @@ func (s *Service) inventoryFor(op core.Info, servers []byte) ([]inventory.File, 
 }
 
 func (s *Service) read(ctx context.Context, j *job) (err error) {
+	lane := s.lanes().of(j.info)
+	if err := lane.enter(ctx); err != nil {
+		return err
+	}
+	defer lane.leave()
+
 	var w core.World
 	var tx store.Tx
+	var facts store.Facts
 	if j.info.Needs&core.NeedsStore != 0 && s.Store != nil {
-		if tx, err = s.Store.Begin(ctx, false); err != nil {
+		tx, err = s.Store.Begin(ctx, false)
+		if err != nil {
 			return err
 		}
 		defer tx.Close()
-		if w, err = s.world(ctx, tx, j.info.Needs); err != nil {
+		facts = tx.Facts()
+		w, err = documents(tx, j.info.Needs&core.NeedsSnapshots != 0)
+		if err == nil && j.info.Needs&core.NeedsNoFold == 0 {
+			w.Ledger, err = s.catchUp(ctx, tx)
+		}
+		if err != nil {
 			return err
 		}
-		tx.Yield()
 	}
-	if w.Inventory, err = s.inventoryFor(j.info, w.Servers); err != nil {
+	w.Inventory, err = s.inventoryFor(j.info, w.Servers)
+	if err != nil {
 		return err
 	}
-	w.Caller = j.caller.now()
+	w.Caller, j.notes = s.callerAt(j.caller, facts), facts.Notes
 	effects, err := j.decide(ctx, w)
 	if effects.Replay == nil {
 		return err
 	}
-	if w.Ledger = *effects.Replay; tx != nil {
-		if w.Ledger, err = s.feed(ctx, tx, w.Ledger); err != nil {
+
+	w.Ledger = *effects.Replay
+	if tx != nil {
+		w.Ledger, err = s.feed(ctx, tx, w.Ledger)
+		if err != nil {
 			return err
 		}
 	}
-	if effects, err = j.decide(ctx, w); effects.Replay != nil {
+	effects, err = j.decide(ctx, w)
+	if effects.Replay != nil {
 		return fmt.Errorf("the engine asked for the ledger twice in %s", j.info.Name)
 	}
 	return err
 }
 
-func (s *Service) world(ctx context.Context, tx store.Tx, needs core.Needs) (w core.World, err error) {
-	if w.Documents, err = tx.Documents(needs&core.NeedsSnapshots != 0); err == nil && needs&core.NeedsNoFold == 0 {
-		w.Ledger, err = s.catchUp(ctx, tx)
-	}
-	return w, err
+// documents is the world of a view, without its ledger.
+func documents(tx store.Tx, snapshots bool) (core.World, error) {
+	docs, err := tx.Documents(snapshots)
+	facts := tx.Facts()
+	return core.World{Documents: docs, LedgerLost: facts.Lost, LedgerAbsent: facts.Absent && docs.Servers != nil}, err
 }
 
-// Healthy reports whether the store can be read.
+// Healthy reports whether the store can be read. Anyone may ask, so those who ask at once share one look.
 func (s *Service) Healthy(ctx context.Context) error {
-	tx, err := s.Store.Begin(ctx, false)
-	if err == nil {
-		tx.Close()
+	look := s.health.DoChan("", func() (any, error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+		defer cancel()
+		tx, err := s.Store.Begin(ctx, false)
+		if err == nil {
+			tx.Close()
+		}
+		return nil, err
+	})
+	select {
+	case result := <-look:
+		return result.Err
+	case <-ctx.Done():
+		return ctx.Err()
 	}
-	return err
 }

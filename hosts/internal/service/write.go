@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 
 	"github.com/berth/berth/core"
@@ -12,79 +13,57 @@ import (
 	"github.com/berth/berth/hosts/internal/store"
 )
 
-const largestGroup = 256
-
-// write commits in groups: the jobs that arrive during one sync share the next. It always waits for the
-// outcome, so that a caller who is interrupted still learns whether it holds GPUs.
-func (s *Service) write(j *job) error {
-	j.done = make(chan struct{})
-	s.mu.Lock()
-	s.waiting = append(s.waiting, j)
-	if !s.committing {
-		s.committing = true
-		go s.drain()
-	}
-	s.mu.Unlock()
-	<-j.done
-	return j.err
-}
-
-func (s *Service) drain() {
-	for group := s.nextGroup(); group != nil; group = s.nextGroup() {
-		err := store.ErrAgain
-		for errors.Is(err, store.ErrAgain) {
-			err = s.commit(group)
-		}
-		for _, j := range group {
-			// A refusal may rest on an earlier write of the group, so it falls with it.
-			if err != nil {
-				j.err = err
-			}
-			close(j.done)
-		}
-	}
-}
-
-// nextGroup gives a repair a group of its own, since it replaces the ledger that the others decide on.
-func (s *Service) nextGroup() (group []*job) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	n := min(1, len(s.waiting))
-	for n < min(len(s.waiting), largestGroup) && s.waiting[0].info.Name != core.Repair.Name && s.waiting[n].info.Name != core.Repair.Name {
-		n++
-	}
-	if n == 0 {
-		s.committing, s.waiting = false, nil
-		return nil
-	}
-	group, s.waiting = s.waiting[:n:n], s.waiting[n:]
-	return group
-}
-
-func (s *Service) commit(group []*job) error {
-	// A lone caller may give up waiting for the lock. Once it is held, nothing interrupts the commit.
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	detach := func() bool { return true }
-	if len(group) == 1 {
-		detach = context.AfterFunc(group[0].ctx, cancel)
-	}
+// lock opens a view for writing. A long fold is done first, and outside the lock.
+func (s *Service) lock(ctx context.Context) (store.Tx, error) {
 	tx, err := s.Store.Begin(ctx, true)
-	if detach(); err != nil {
+	if err != nil || !s.isFarBehind(tx) {
+		return tx, err
+	}
+	tx.Close()
+	view, err := s.Store.Begin(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	_, err = s.catchUp(ctx, view)
+	view.Close()
+	if err != nil {
+		return nil, err
+	}
+	return s.Store.Begin(ctx, true)
+}
+
+// commit decides a group's jobs in order, and makes their writes durable together.
+func (s *Service) commit(ctx context.Context, tx store.Tx, group []*job) (err error) {
+	var snapshots bool
+	for _, j := range group {
+		snapshots = snapshots || j.info.Needs&core.NeedsSnapshots != 0
+	}
+	b := batch{facts: tx.Facts()}
+	b.world, err = documents(tx, snapshots)
+	if err != nil {
 		return err
 	}
-	defer tx.Close()
-	var needs core.Needs
-	for _, j := range group {
-		needs |= j.info.Needs
-	}
-	b := batch{}
-	if b.world, err = s.world(ctx, tx, needs); err != nil {
+	// Whatever one operation needs, its neighbours decide on the whole ledger.
+	b.world.Ledger, err = s.catchUp(ctx, tx)
+	if err != nil {
 		return err
 	}
+	if _, size, _ := tx.Ledger(0); sizeOf(b.world.Ledger) != size {
+		return errors.New("the ledger could not be read to its end, so nothing is decided on it; try again")
+	}
+	answered := false
 	for _, j := range group {
-		if j.err = j.ctx.Err(); j.err == nil {
+		j.err = j.ctx.Err()
+		if j.err == nil {
 			j.err = s.decide(ctx, j, &b)
+		}
+		answered = answered || j.err == nil
+	}
+
+	// An answer that appends nothing may repeat an entry whose writer died before its sync.
+	if answered && b.entries == nil {
+		if err := tx.Confirm(); err != nil {
+			return err
 		}
 	}
 	if b.writer == nil {
@@ -100,6 +79,7 @@ func (s *Service) commit(group []*job) error {
 // A batch is the world as a group's jobs have left it so far, and what must be written to make it so.
 type batch struct {
 	world   core.World
+	facts   store.Facts
 	changes store.Changes
 	entries []byte
 	// fed is how much of entries the world's ledger has seen.
@@ -108,6 +88,12 @@ type batch struct {
 }
 
 func (s *Service) decide(ctx context.Context, j *job, b *batch) (err error) {
+	// This is no caller's goroutine, so a bug that one request trips would otherwise end the whole server.
+	defer func() {
+		if bug := recover(); bug != nil {
+			err = fmt.Errorf("berth has a bug in %s: %v", j.info.Name, bug)
+		}
+	}()
 	if b.fed < len(b.entries) {
 		state, err := core.Feed(ctx, s.Engine, b.world.Ledger, b.entries[b.fed:])
 		if err != nil {
@@ -116,24 +102,35 @@ func (s *Service) decide(ctx context.Context, j *job, b *batch) (err error) {
 		b.world.Ledger, b.fed = state, len(b.entries)
 	}
 	w := b.world
-	if w.Inventory, err = s.inventoryFor(j.info, w.Servers); err != nil {
+	w.Inventory, err = s.inventoryFor(j.info, w.Servers)
+	if err != nil {
 		return err
 	}
-	w.Caller = j.caller.now()
+	w.Caller = s.callerAt(j.caller, b.facts)
 	effects, err := j.decide(ctx, w)
-	if err != nil || effects.Writes == nil {
+	switch {
+	case err != nil:
 		return err
+	case effects.Replay != nil:
+		return errors.New("the engine asked for the whole ledger in " + j.info.Name + ", which writes")
+	case effects.Writes != nil:
+		b.add(j, effects.Writes)
 	}
+	return nil
+}
+
+func (b *batch) add(j *job, w *core.Writes) {
 	if b.writer == nil {
 		b.writer = j
 	}
-	if tail := b.world.Ledger.Tail; effects.Writes.CutTail && tail != nil {
+	if tail := b.world.Ledger.Tail; w.CutTail && tail != nil {
 		b.changes.Cut, b.world.Ledger.Tail = tail.Size, nil
 	}
-	overlay(&b.world.Documents, effects.Writes.Documents)
-	overlay(&b.changes.Documents, effects.Writes.Documents)
-	b.entries, b.changes.Drop = append(b.entries, effects.Writes.Append...), effects.Writes.Drop
-	return nil
+	overlay(&b.world.Documents, w.Documents)
+	overlay(&b.changes.Documents, w.Documents)
+	b.entries = append(b.entries, w.Append...)
+	b.changes.Drop = w.Drop
+	b.changes.SyncQueue = b.changes.SyncQueue || w.SyncQueue
 }
 
 func overlay(docs *placement.Documents, changed placement.Documents) {
@@ -142,6 +139,9 @@ func overlay(docs *placement.Documents, changed placement.Documents) {
 	}
 	if changed.Queue != nil {
 		docs.Queue = changed.Queue
+	}
+	if changed.Manifest != nil {
+		docs.Manifest = changed.Manifest
 	}
 	if changed.Snapshots != nil && docs.Snapshots == nil {
 		docs.Snapshots = map[string]blob.Bytes{}

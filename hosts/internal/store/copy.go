@@ -35,7 +35,6 @@ func Copy(ctx context.Context, from, to Store) (c Copied, err error) {
 		return c, reason.Refuse(reason.InvalidField, "%s holds no store, or is the target itself; name the source with --store or --outputs-root", c.From)
 	}
 	changes.Queue = nil
-	source.Yield()
 	for err = ErrAgain; errors.Is(err, ErrAgain); {
 		err = fill(ctx, to, changes)
 	}

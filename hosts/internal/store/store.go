@@ -3,8 +3,8 @@ package store
 
 import (
 	"context"
-	"errors"
 	"io"
+	"time"
 
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
@@ -12,8 +12,11 @@ import (
 
 // Store holds a registry, snapshots, a queue and a ledger. It is safe for concurrent use.
 type Store interface {
-	// Begin opens a consistent view. One for writing excludes every other writer, on any machine, until it is closed.
+	// Begin opens a consistent view. One for reading holds no writer up.
+	// One for writing excludes every other writer, on any machine, until it is closed.
 	Begin(ctx context.Context, write bool) (Tx, error)
+	// Holder describes whoever holds the writers' lock, or is "" if it cannot tell.
+	Holder(ctx context.Context) string
 	// Place names the store for people. It holds no password.
 	Place() string
 	Close()
@@ -29,40 +32,37 @@ type Tx interface {
 	// Checkpoint and SaveCheckpoint keep a cache. Neither can fail, since nothing depends on it.
 	Checkpoint() []byte
 	SaveCheckpoint(data []byte)
-	// Yield lets writers go on while a reader reads the rest of the ledger.
-	Yield()
+	Facts() Facts
+	// Confirm makes the ledger durable as the view shows it, for an answer that rests on it and writes nothing.
+	Confirm() error
 	// Commit makes the changes durable. Its notes tell people what else it did.
 	Commit(c Changes) (notes []string, err error)
 	Close()
 }
 
+// Facts are what a store knows besides its bytes.
+type Facts struct {
+	// Now is the time by the store's own clock.
+	Now time.Time
+	// Lost is how many bytes shorter the ledger is than the store last knew it. Writing a manifest resets it.
+	Lost int64
+	// Absent is set when there is no ledger, not even an empty one.
+	Absent bool
+	// Notes tell people what is odd about the place that was read.
+	Notes []string
+}
+
 // Changes is what one commit writes.
 type Changes struct {
 	placement.Documents
+	// SyncQueue asks that the queue be as durable as the rest.
+	SyncQueue bool
 	// Cut is how many bytes at the ledger's end to save aside and cut off, before Append.
 	Cut    int64
 	Append io.Reader
 	// Drop is bytes to move out of the ledger, of which the original is kept. It comes alone.
 	Drop []ledger.Damage
 }
-
-// ErrAgain is Commit's answer when the view was of a store that did not exist. Now it does, and the caller starts again.
-var ErrAgain = errors.New("the store was created, and must be read again")
-
-// Unsure wraps the error of a write that may have happened. After any other error nothing was written.
-func Unsure(err error) error {
-	if err == nil || IsUnsure(err) {
-		return err
-	}
-	return unsure{err}
-}
-
-// IsUnsure reports whether the write may have happened.
-func IsUnsure(err error) bool { return errors.As(err, &unsure{}) }
-
-type unsure struct{ error }
-
-func (u unsure) Unwrap() error { return u.error }
 
 // Without returns the ledger less the ranges, which are in order.
 func Without(original io.Reader, drop []ledger.Damage) io.Reader {

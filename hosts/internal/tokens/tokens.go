@@ -138,7 +138,7 @@ func (f *File) Create(user, role string) (token string, g Grant, err error) {
 	if strings.TrimSpace(user) == "" || len(user) > 256 {
 		return "", g, reason.Refuse(reason.InvalidField, "user must be a name of 1 to 256 bytes")
 	}
-	token, r := issue(user, role)
+	token, r := issue(core.StorableUser(user), role)
 	return token, r.Grant, f.change(func(records []record) ([]record, error) { return append(records, r), nil })
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/reason"
+	"github.com/berth/berth/hosts/internal/inert"
 )
 
 // Findings draws a report as compilers do, so that editors can follow it. locate gives a file's path from here.
@@ -19,8 +20,8 @@ func Findings(s *Screen, r inventory.Report, locate func(string) string) {
 		if f.Line > 0 {
 			at += fmt.Sprintf(":%d:%d", f.Line, f.Column)
 		}
-		severity := s.paint(map[string]tone{inventory.Error: red, inventory.Warning: yellow, inventory.Note: cyan}[f.Severity], Safe(f.Severity))
-		fmt.Fprintf(s, "%s: %s: %s\n", s.paint(bold, Safe(at)), severity, Safe(fmt.Sprintf("%s [%s]", f.Message, f.Code)))
+		severity := s.paint(map[string]tone{inventory.Error: red, inventory.Warning: yellow, inventory.Note: cyan}[f.Severity], inert.Text(f.Severity))
+		fmt.Fprintf(s, "%s: %s: %s\n", s.paint(bold, inert.Text(at)), severity, inert.Text(fmt.Sprintf("%s [%s]", f.Message, f.Code)))
 		s.tell(faint, "    hint: %s", f.Hint)
 	}
 	verdict := green.of("valid")
@@ -36,7 +37,7 @@ func GitHub(r inventory.Report, locate func(string) string) string {
 	var out strings.Builder
 	for _, f := range r.Findings {
 		fmt.Fprintf(&out, "::%s file=%s,line=%d,col=%d,title=%s::%s%%0Ahint: %s\n", strings.Replace(f.Severity, inventory.Note, "notice", 1),
-			property.Replace(Safe(locate(f.File))), max(1, f.Line), max(1, f.Column), f.Code, data.Replace(Safe(f.Message)), data.Replace(Safe(f.Hint)))
+			property.Replace(inert.Text(locate(f.File))), max(1, f.Line), max(1, f.Column), f.Code, data.Replace(inert.Text(f.Message)), data.Replace(inert.Text(f.Hint)))
 	}
 	return out.String()
 }

@@ -194,8 +194,11 @@ func Verdict(s *Screen, v core.Verdict) {
 
 // Repaired draws what a repair drops.
 func Repaired(s *Screen, r core.Repaired) {
+	if r.LostBytes > 0 {
+		s.tell(yellow, "The ledger lost at least %d bytes. A repair accepts it as it now is.", r.LostBytes)
+	}
 	if len(r.Drop) == 0 {
-		s.Say("The ledger has no damage.")
+		s.Say("The ledger has no damaged line.")
 		return
 	}
 	t := newTable(">LINE", ">BYTES", "WHY")

@@ -1,4 +1,4 @@
-// Package view draws results for people. Every text passes through Safe, so nothing stored can steer a terminal.
+// Package view draws results for people. Every text is made inert, so nothing stored can steer a terminal.
 package view
 
 import (
@@ -9,35 +9,23 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/rivo/uniseg"
 	"golang.org/x/term"
+
+	"github.com/berth/berth/hosts/internal/inert"
 )
 
 // IsTerminal reports whether a person is at the other end.
 func IsTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
-// Safe spells out control characters, and those that reorder text.
-func Safe(s string) string {
-	var out strings.Builder
-	for _, r := range s {
-		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || r == '\u2028' || r == '\u2029' {
-			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
-}
-
-// SafeLines is Safe for a text whose line breaks and tabs are its own.
+// SafeLines is inert.Text for a text whose line breaks and tabs are its own.
 func SafeLines(s string) string {
 	lines := strings.Split(s, "\n")
 	for i, line := range lines {
 		cells := strings.Split(strings.TrimSuffix(line, "\r"), "\t")
 		for k, cell := range cells {
-			cells[k] = Safe(cell)
+			cells[k] = inert.Text(cell)
 		}
 		lines[i] = strings.Join(cells, "\t")
 	}
@@ -80,7 +68,7 @@ func (s *Screen) paint(t tone, safe string) string {
 func (s *Screen) Say(format string, args ...any) { s.tell(plain, format, args...) }
 
 func (s *Screen) tell(t tone, format string, args ...any) {
-	s.WriteString(s.paint(t, Safe(fmt.Sprintf(format, args...))) + "\n")
+	s.WriteString(s.paint(t, inert.Text(fmt.Sprintf(format, args...))) + "\n")
 }
 
 func (s *Screen) heading(t tone, title string) {
@@ -129,7 +117,7 @@ func (s *Screen) table(t *table) {
 	rows := append([][]cell{header}, t.rows...)
 	for _, row := range rows {
 		for i := range row {
-			row[i].text = Safe(row[i].text)
+			row[i].text = inert.Text(row[i].text)
 			widths[i] = min(widest, max(widths[i], uniseg.StringWidth(row[i].text)))
 		}
 	}

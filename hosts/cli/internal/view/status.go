@@ -87,6 +87,9 @@ func serverRows(server placement.ServerStatus) (rows [][]cell) {
 	if server.Status != placement.Active {
 		rows = append([][]cell{{red.of("DISABLED"), {}, {}, red.of(server.DisabledReason)}}, rows...)
 	}
+	if server.Invalid != "" {
+		rows = append([][]cell{{red.of("INVALID"), {}, {}, red.of(server.Invalid)}}, rows...)
+	}
 	if rows == nil {
 		return [][]cell{{faint.of("no GPU")}}
 	}

@@ -23,7 +23,7 @@ type commit struct {
 	notes []string
 }
 
-// Commit writes the registry before the entries that rely on it, and the queue, which is disposable, last.
+// Commit writes the documents before the entries that rely on them, and leases, which are disposable, last.
 func (t *tx) Commit(changes store.Changes) ([]string, error) {
 	if t.file == nil {
 		return nil, t.create()
@@ -37,10 +37,14 @@ func (t *tx) Commit(changes store.Changes) ([]string, error) {
 	case changes.Cut > 0 || changes.Append != nil:
 		err = c.extend(changes)
 	}
-	if err == nil && changes.Queue != nil {
-		if err = t.scribble(queueName, changes.Queue, false); changes.Append != nil {
+	if err == nil && changes.Queue != nil && !changes.SyncQueue {
+		err = c.saveLeases(changes.Queue)
+		if changes.Append != nil {
 			err = nil // the grant stands, and the lease that it leaves behind runs out by itself
 		}
+	}
+	if lost := t.checkClaim(); lost != nil {
+		return nil, store.Unsure(lost)
 	}
 	if err != nil && c.wrote {
 		return nil, store.Unsure(err)
@@ -49,6 +53,37 @@ func (t *tx) Commit(changes store.Changes) ([]string, error) {
 		c.notes = append(c.notes, "created a store in "+t.path())
 	}
 	return c.notes, err
+}
+
+func (t *tx) checkClaim() error {
+	if t.claim != nil && t.claim.touch() != nil {
+		return store.Unavailable(errors.New("this process stalled for so long that another took the store's lock from it"))
+	}
+	return nil
+}
+
+// Confirm syncs the ledger unless this process knows it to be synced. Its last writer may have died before doing so.
+func (t *tx) Confirm() error {
+	if synced := t.synced.Load(); t.file == nil || synced != nil && *synced == t.stamp {
+		return t.checkClaim()
+	}
+	if err := t.Disk.Sync(t.file); err != nil {
+		return err
+	}
+	t.synced.Store(&t.stamp)
+	return t.checkClaim()
+}
+
+// saveLeases replaces the queue without a sync.
+func (c *commit) saveLeases(queue []byte) error {
+	temporary, err := disk.Stage(c.Disk, c.staging(), c.path(queueName), bytes.NewReader(queue), false)
+	if err != nil {
+		return err
+	}
+	if err = c.Disk.Rename(temporary, c.path(queueName)); err != nil {
+		_ = os.Remove(temporary)
+	}
+	return err
 }
 
 func (t *tx) create() error {
@@ -72,26 +107,46 @@ func (t *tx) create() error {
 	return errors.Join(f.Close(), store.ErrAgain)
 }
 
-func (c *commit) replace(content io.Reader, names ...string) error {
-	done, err := disk.Replace(c.Disk, c.path(names...), content)
+func (c *commit) replace(staging, path string, content io.Reader) error {
+	done, err := disk.Replace(c.Disk, staging, path, content)
 	c.wrote = c.wrote || done
 	return err
 }
 
+// replaceDocument leaves the file as it is if the content is nil.
+func (c *commit) replaceDocument(name string, content []byte) error {
+	if content == nil {
+		return nil
+	}
+	return c.replace(c.staging(), c.path(name), bytes.NewReader(content))
+}
+
 func (c *commit) documents(changes store.Changes) error {
-	if changes.Servers != nil {
-		if err := c.replace(bytes.NewReader(changes.Servers), registryName); err != nil {
+	if err := c.replaceDocument(manifestName, changes.Manifest); err != nil {
+		return err
+	}
+	if changes.Manifest != nil && c.lost > 0 {
+		c.forgetLineage()
+	}
+	if err := c.replaceDocument(registryName, changes.Servers); err != nil {
+		return err
+	}
+	if changes.SyncQueue {
+		if err := c.replaceDocument(queueName, changes.Queue); err != nil {
 			return err
 		}
 	}
+	// Snapshots are staged in their own folder, which may lie on another file system. A late one does no harm.
+	folder := c.path(snapshotFolder)
 	for _, server := range slices.Sorted(maps.Keys(changes.Snapshots)) {
 		if filepath.Base(server) != server {
 			return fmt.Errorf("the server name %q cannot be a file's", server)
 		}
-		if err := disk.MakeFolder(c.Disk, c.path(snapshotFolder)); err != nil {
+		if err := disk.MakeFolder(c.Disk, folder); err != nil {
 			return err
 		}
-		if err := c.replace(bytes.NewReader(changes.Snapshots[server]), snapshotFolder, server+".json"); err != nil {
+		content := bytes.NewReader(changes.Snapshots[server])
+		if err := c.replace(folder, filepath.Join(folder, server+".json"), content); err != nil {
 			return err
 		}
 	}
@@ -101,19 +156,21 @@ func (c *commit) documents(changes store.Changes) error {
 // saveAside keeps bytes of the ledger in a new file beside it.
 func (c *commit) saveAside(kind string, content io.Reader) (string, error) {
 	path := c.path(ledgerName + "." + kind + "-" + time.Now().UTC().Format("20060102T150405.000000000"))
-	_, err := disk.Replace(c.Disk, path, content)
+	_, err := disk.Replace(c.Disk, c.staging(), path, content)
 	return path, err
 }
 
 func (c *commit) extend(changes store.Changes) error {
 	if _, stamp, err := stampOf(c.file); err != nil || stamp != c.stamp {
-		return errors.Join(err, errors.New("a program that takes no lock changed the ledger meanwhile; try again, and stop using the Python tool on this store"))
+		return errors.Join(err, errors.New("a program that takes no lock changed the ledger meanwhile; "+
+			"try again, and stop using the Python tool on this store"))
 	}
 	size := c.size - changes.Cut
 	if changes.Cut > 0 {
 		path, err := c.saveAside("torn", io.NewSectionReader(c.file, size, changes.Cut))
 		if err == nil {
-			err = c.Disk.Truncate(c.file.Name(), size)
+			c.forgetLineage()
+			err = c.Disk.Truncate(c.file, size)
 		}
 		if err != nil {
 			return err
@@ -122,15 +179,21 @@ func (c *commit) extend(changes store.Changes) error {
 	}
 	if changes.Append != nil {
 		n, err := c.append(changes.Append, size)
-		if size += n; err != nil {
+		size += n
+		if err != nil {
 			// A reader must not act on an entry whose writer was told that it failed.
-			undone := c.Disk.Truncate(c.file.Name(), size-n) == nil && c.Disk.Sync(c.file) == nil
+			undone := c.Disk.Truncate(c.file, size-n) == nil && c.Disk.Sync(c.file) == nil
 			c.wrote = c.wrote || !undone
 			return err
 		}
 		c.wrote = true
+		c.recordOwnChange(size)
+		return nil
 	}
-	c.descend(size)
+	if err := c.Disk.Sync(c.file); err != nil {
+		return err
+	}
+	c.recordOwnChange(size)
 	return nil
 }
 
@@ -162,5 +225,6 @@ func (c *commit) repair(changes store.Changes) error {
 		return err
 	}
 	c.notes = append(c.notes, "moved the damaged bytes to "+aside, "kept the ledger as it was in "+original)
-	return c.replace(store.Without(io.NewSectionReader(c.file, 0, c.size), changes.Drop), ledgerName)
+	c.forgetLineage()
+	return c.replace(c.staging(), c.path(ledgerName), store.Without(io.NewSectionReader(c.file, 0, c.size), changes.Drop))
 }

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -23,6 +24,7 @@ const (
 	ledgerName     = "allocations.jsonl"
 	registryName   = "servers.json"
 	queueName      = "queue.json"
+	manifestName   = "store.json"
 	snapshotFolder = "snapshots"
 	maxDocument    = 32 << 20
 )
@@ -32,11 +34,20 @@ type Store struct {
 	// LockTimeout bounds a writer's wait for the lock.
 	LockTimeout time.Duration
 	Disk        disk.Disk
-	// Lock takes the lock on the open ledger, and returns errBusy if it is held and wait is not set.
-	Lock func(f *os.File, exclusive, wait bool) error
+	// Lock takes the kernel's lock on the open ledger, or returns errBusy at once.
+	Lock func(f *os.File, exclusive bool) error
 
-	root    string
+	root string
+	// turn lines up this process's own users of the lock, so that they need not poll against one another.
+	turn chan struct{}
+	// rival belongs to whoever has the turn.
+	rival silence
+	// stuckUntil is the Unix time, in nanoseconds, until which readers take the lock to be stuck.
+	stuckUntil atomic.Int64
+	// skew is how far the file system's clock was ahead of this machine's at the last write.
+	skew    atomic.Int64
 	last    atomic.Pointer[lineage]
+	synced  atomic.Pointer[string]
 	created atomic.Bool
 }
 
@@ -45,7 +56,10 @@ func Open(outputs string) *Store {
 	if absolute, err := filepath.Abs(outputs); err == nil {
 		outputs = absolute
 	}
-	return &Store{LockTimeout: 30 * time.Second, Disk: disk.Real{}, Lock: lockFile, root: outputs}
+	return &Store{
+		LockTimeout: 30 * time.Second, Disk: disk.Real{}, Lock: lockFile,
+		root: outputs, turn: make(chan struct{}, 1),
+	}
 }
 
 // Place implements store.Store.
@@ -60,56 +74,100 @@ func (s *Store) path(names ...string) string {
 
 // Begin implements store.Store. A store with no ledger yet has nothing to lock, so its view cannot commit.
 func (s *Store) Begin(ctx context.Context, write bool) (store.Tx, error) {
-	file, locked, err := s.lockLedger(ctx, write)
-	t := &tx{Store: s, file: file, locked: locked}
-	if err != nil || file == nil {
-		return t, err
+	begin := s.beginRead
+	if write {
+		begin = s.beginWrite
 	}
-	if t.size, t.stamp, err = stampOf(file); err != nil {
-		t.Close()
+	t, err := begin(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return t, err
+	return t, nil
 }
 
 type tx struct {
 	*Store
-	file   *os.File
-	locked bool
-	size   int64
-	stamp  string
+	// file is nil when there is no ledger.
+	file  *os.File
+	claim *claim
+	// settled is set when no write was under way as the view was taken.
+	settled bool
+	// held lets go of the locks, last first.
+	held []func()
+
+	size  int64
+	stamp string
+	// origin is the stamp from which the ledger has grown by berth's own appends.
+	origin string
+	lost   int64
+	docs   placement.Documents
+}
+
+func (t *tx) unlock() {
+	for _, release := range slices.Backward(t.held) {
+		release()
+	}
+	t.held = nil
 }
 
 func (t *tx) Close() {
+	t.unlock()
 	if t.file != nil {
-		t.Yield()
 		_ = t.file.Close() // whatever was written is synced
 	}
 }
 
-func (t *tx) Yield() {
-	if t.locked {
-		unlockFile(t.file)
-		t.locked = false
+// look reads all that must be of one moment. The ledger's bytes and the snapshots can follow without the lock.
+func (t *tx) look() (err error) {
+	// The lineage is read first. It is written after the ledger, so it can then only be behind it.
+	recorded := t.readLineage()
+	if t.file != nil {
+		t.size, t.stamp, err = stampOf(t.file)
+		if err != nil {
+			return err
+		}
 	}
+	t.origin = t.originOf(recorded)
+	t.lost = max(0, recorded.size()-t.size)
+
+	var serversErr, manifestErr error
+	t.docs.Servers, serversErr = t.read(registryName)
+	t.docs.Manifest, manifestErr = t.read(manifestName)
+	t.docs.Queue, err = t.read(queueName)
+	if errors.Is(err, errTooLarge) {
+		err = nil // leases are short, so such a queue counts as empty, and the next waiter replaces it
+	}
+	return errors.Join(serversErr, manifestErr, err)
 }
 
-func (t *tx) read(names ...string) (blob.Bytes, error) {
-	data, err := disk.ReadFile(t.path(names...), maxDocument)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
+var errTooLarge = fmt.Errorf("is larger than %d MiB; restore it from a backup", maxDocument>>20)
+
+// read returns nil for a file that does not exist.
+func (s *Store) read(names ...string) (blob.Bytes, error) {
+	f, err := os.OpenFile(s.path(names...), os.O_RDONLY|openFlags, 0)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
-	case len(data) > maxDocument:
-		return nil, fmt.Errorf("%s is larger than %d MiB; restore it from a backup", t.path(names...), maxDocument>>20)
 	}
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close() //nolint:errcheck // it was only read
+	size, _, err := stampOf(f)
+	if err != nil {
+		return nil, err
+	}
+	if size > maxDocument {
+		return nil, fmt.Errorf("%s %w", f.Name(), errTooLarge)
+	}
+	data := make([]byte, size)
+	_, err = io.ReadFull(f, data)
 	return data, err
 }
 
-func (t *tx) Documents(snapshots bool) (docs placement.Documents, err error) {
-	if docs.Servers, err = t.read(registryName); err != nil {
-		return docs, err
-	}
-	if docs.Queue, err = t.read(queueName); err != nil || !snapshots {
-		return docs, err
+func (t *tx) Documents(snapshots bool) (placement.Documents, error) {
+	docs := t.docs
+	if !snapshots {
+		return docs, nil
 	}
 	entries, err := os.ReadDir(t.path(snapshotFolder))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -130,4 +188,8 @@ func (t *tx) Ledger(from int64) (io.Reader, int64, error) {
 		return strings.NewReader(""), 0, nil
 	}
 	return io.NewSectionReader(t.file, from, max(0, t.size-from)), t.size, nil
+}
+
+func (t *tx) Facts() store.Facts {
+	return store.Facts{Now: time.Now().Add(time.Duration(t.skew.Load())), Lost: t.lost, Absent: t.file == nil}
 }

@@ -21,7 +21,7 @@ func withLedger(t *testing.T) *Store {
 func TestWithoutLocksItReadsButNeverWrites(t *testing.T) {
 	for _, cause := range []error{syscall.ENOLCK, syscall.ENOSYS} {
 		s := withLedger(t)
-		s.Lock = func(*os.File, bool, bool) error { return cause }
+		s.Lock = func(*os.File, bool) error { return cause }
 		_, err := s.Begin(t.Context(), true)
 		assert.ErrorContains(t, err, "never writes unlocked")
 		tx, err := s.Begin(t.Context(), false)
@@ -32,11 +32,11 @@ func TestWithoutLocksItReadsButNeverWrites(t *testing.T) {
 
 func TestALedgerReplacedDuringTheWaitIsOpenedAgain(t *testing.T) {
 	s := withLedger(t)
-	s.Lock = func(f *os.File, exclusive, wait bool) error {
+	s.Lock = func(f *os.File, exclusive bool) error {
 		s.Lock = lockFile
 		testkit.Write(t, filepath.Join(s.root, "new"), "replaced\n")
 		require.NoError(t, os.Rename(filepath.Join(s.root, "new"), s.path(ledgerName)))
-		return lockFile(f, exclusive, wait)
+		return lockFile(f, exclusive)
 	}
 	tx, err := s.Begin(t.Context(), true)
 	require.NoError(t, err)
@@ -45,12 +45,21 @@ func TestALedgerReplacedDuringTheWaitIsOpenedAgain(t *testing.T) {
 	assert.EqualValues(t, len("replaced\n"), size)
 }
 
-func TestMountsWhoseLocksAreLocal(t *testing.T) {
+func TestMountsOnWhichNoLockHoldsAreRefused(t *testing.T) {
 	const mounts = `36 25 0:51 / /a rw - nfs4 host:/a rw,vers=4.2,local_lock=none,addr=192.0.2.1
 37 25 0:52 / /b rw shared:1 - nfs host:/b rw,vers=3,nolock,local_lock=all
 38 25 0:53 / /c rw - nfs host:/c rw,local_lock=flock
+39 25 0:54 / /d rw - fuse.sshfs lab@host:/d rw,user_id=0
+40 25 0:55 / /e rw - fuse mountpoint-s3 rw,user_id=0
+41 25 0:56 / /f rw - fuse /srv/rclone rw,user_id=0
+42 25 0:57 / /g rw - fuse.glusterfs host:/g rw,user_id=0
 `
-	for device, want := range map[string]string{"0:51": "", "0:52": "nolock", "0:53": "local_lock=flock", "0:5": ""} {
-		assert.Equal(t, want, localLockOption(mounts, device))
+	for device, want := range map[string]string{
+		"0:52": "nolock", "0:53": "local_lock=flock", "0:54": "sshfs", "0:55": "mountpoint-s3",
+	} {
+		assert.ErrorContains(t, checkMountInfo(mounts, device), want)
+	}
+	for _, device := range []string{"0:51", "0:56", "0:57", "0:5"} {
+		assert.NoError(t, checkMountInfo(mounts, device), device)
 	}
 }

@@ -10,35 +10,40 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// openFlags keeps a pipe in the ledger's place from blocking the open.
+// openFlags keeps a pipe in a file's place from blocking the open.
 const openFlags = unix.O_NONBLOCK
 
+const usesClaims = true
+
 // lockFile uses flock, which belongs to the open file, and so excludes goroutines as well as processes.
-func lockFile(f *os.File, exclusive, wait bool) error {
+func lockFile(f *os.File, exclusive bool) error {
 	how := unix.LOCK_SH
 	if exclusive {
 		how = unix.LOCK_EX
-		if option := localLocks(f); option != "" {
-			return fmt.Errorf("its mount option %s keeps locks from other machines", option)
-		}
 	}
-	if !wait {
-		how |= unix.LOCK_NB
+	err := unix.Flock(int(f.Fd()), how|unix.LOCK_NB)
+	if errors.Is(err, unix.EWOULDBLOCK) || errors.Is(err, unix.EINTR) {
+		return errBusy
 	}
-	for {
-		switch err := unix.Flock(int(f.Fd()), how); {
-		case errors.Is(err, unix.EWOULDBLOCK):
-			return errBusy
-		case !errors.Is(err, unix.EINTR):
-			return err
-		}
-	}
+	return err
 }
 
 func unlockFile(f *os.File) { _ = unix.Flock(int(f.Fd()), unix.LOCK_UN) }
 
+// renameFolder leaves the decision to the file system. os.Rename would first look, and could see a cached answer.
+func renameFolder(from, to string) error {
+	if err := unix.Rename(from, to); err != nil {
+		return &os.LinkError{Op: "rename", Old: from, New: to, Err: err}
+	}
+	return nil
+}
+
+// touchFolder sets the time to now, which unlike any other time takes only the right to write.
+func touchFolder(path string) error { return unix.Utimes(path, nil) }
+
 // stampOf changes with every change to the file. Unlike mtime, ctime cannot be set back.
 func stampOf(f *os.File) (size int64, stamp string, err error) {
+	_ = refresh(f) // mountOf refuses a writer where this matters and fails
 	var st unix.Stat_t
 	if err := unix.Fstat(int(f.Fd()), &st); err != nil {
 		return 0, "", err

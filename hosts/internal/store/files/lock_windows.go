@@ -10,16 +10,20 @@ import (
 
 const openFlags = 0
 
+// usesClaims is false because LockFileEx reaches a share's server, and an open file cannot be replaced.
+const usesClaims = false
+
+func renameFolder(string, string) error { return errors.ErrUnsupported }
+
+func touchFolder(string) error { return errors.ErrUnsupported }
+
 // lockedByte lies past any real ledger, because on Windows a lock also stops reads of what it covers.
 func lockedByte() *windows.Overlapped { return &windows.Overlapped{OffsetHigh: 1 << 30} }
 
-func lockFile(f *os.File, exclusive, wait bool) error {
-	var flags uint32
+func lockFile(f *os.File, exclusive bool) error {
+	var flags uint32 = windows.LOCKFILE_FAIL_IMMEDIATELY
 	if exclusive {
 		flags |= windows.LOCKFILE_EXCLUSIVE_LOCK
-	}
-	if !wait {
-		flags |= windows.LOCKFILE_FAIL_IMMEDIATELY
 	}
 	err := windows.LockFileEx(windows.Handle(f.Fd()), flags, 0, 1, 0, lockedByte())
 	if errors.Is(err, windows.ERROR_LOCK_VIOLATION) {

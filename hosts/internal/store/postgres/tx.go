@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/berth/berth/core/blob"
 	"github.com/berth/berth/core/placement"
@@ -17,7 +19,9 @@ import (
 
 const (
 	snapshotPrefix = "snapshots/"
-	putDocument    = "INSERT INTO berth_documents VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET content = excluded.content"
+	// sizeDocument is the size of the ledger after the last commit, by which to tell if rows have been lost.
+	sizeDocument = "ledger_size"
+	putDocument  = "INSERT INTO berth_documents VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET content = excluded.content"
 	// pieceAt is the start of the piece that holds the byte at offset $1.
 	pieceAt      = "(SELECT coalesce(max(start), 0) FROM berth_ledger WHERE start <= $1)"
 	largestPiece = 256 << 10
@@ -25,34 +29,55 @@ const (
 
 // A tx whose pg is nil is the view of a database that has no tables yet.
 type tx struct {
-	ctx        context.Context
-	store      *Store
-	pg         pgx.Tx
+	ctx   context.Context
+	store *Store
+	pool  *pgxpool.Pool
+	write bool
+
+	conn         *pgxpool.Conn
+	pg           pgx.Tx
+	allowSuspend func()
+
+	schema     string
 	size       int64
 	lastMark   string
+	facts      store.Facts
 	checkpoint []byte
 }
 
 func (t *tx) Close() {
-	if t.pg == nil {
+	if t.conn == nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.ctx), 5*time.Second)
 	defer cancel()
-	_ = t.pg.Rollback(ctx)
+	if t.pg != nil {
+		_ = t.pg.Rollback(ctx)
+	}
 	if t.checkpoint != nil {
-		_, _ = t.store.pool.Exec(ctx, putDocument, "checkpoint", t.checkpoint)
+		options := pgx.TxOptions{BeginQuery: beginQuery(true, t.schema, 0)}
+		_ = pgx.BeginTxFunc(ctx, t.conn, options, func(pg pgx.Tx) error {
+			_, err := pg.Exec(ctx, putDocument, "checkpoint", t.checkpoint)
+			return err
+		})
+	}
+	t.conn.Release()
+	if t.allowSuspend != nil {
+		t.allowSuspend()
 	}
 }
 
-// Yield has nothing to do: a reader's snapshot holds no writer up.
-func (t *tx) Yield() {}
+func (t *tx) Facts() store.Facts { return t.facts }
+
+// Confirm has nothing to do: PostgreSQL shows a commit only once it is on disk.
+func (t *tx) Confirm() error { return nil }
 
 func (t *tx) Documents(snapshots bool) (docs placement.Documents, err error) {
 	if t.pg == nil {
 		return docs, nil
 	}
-	rows, _ := t.pg.Query(t.ctx, "SELECT name, content FROM berth_documents WHERE name IN ('servers', 'queue') OR $1 AND name LIKE 'snapshots/%'", snapshots)
+	rows, _ := t.pg.Query(t.ctx, `SELECT name, content FROM berth_documents
+		WHERE name IN ('servers', 'queue', 'manifest') OR $1 AND name LIKE 'snapshots/%'`, snapshots)
 	var name string
 	var content []byte
 	_, err = pgx.ForEachRow(rows, []any{&name, &content}, func() error {
@@ -61,6 +86,8 @@ func (t *tx) Documents(snapshots bool) (docs placement.Documents, err error) {
 			docs.Servers = content
 		case "queue":
 			docs.Queue = content
+		case "manifest":
+			docs.Manifest = content
 		default:
 			if docs.Snapshots == nil {
 				docs.Snapshots = map[string]blob.Bytes{}
@@ -69,7 +96,7 @@ func (t *tx) Documents(snapshots bool) (docs placement.Documents, err error) {
 		}
 		return nil
 	})
-	return docs, err
+	return docs, markOutage(err)
 }
 
 func (t *tx) Ledger(from int64) (io.Reader, int64, error) {
@@ -88,13 +115,15 @@ func (p *pieces) Read(into []byte) (int, error) {
 		if p.at >= p.size {
 			return 0, io.EOF
 		}
-		var start int64
-		err := p.pg.QueryRow(p.ctx, "SELECT min(start), string_agg(bytes, '' ORDER BY start) FROM berth_ledger WHERE start >= "+pieceAt+" AND start < $1 + 4000000", p.at).Scan(&start, &p.page)
-		if err == nil && (start > p.at || start+int64(len(p.page)) <= p.at) {
+		const query = `SELECT coalesce(min(start), 0), coalesce(max(start + length(bytes)), 0), string_agg(bytes, '' ORDER BY start)
+			FROM berth_ledger WHERE start >= ` + pieceAt + ` AND start < $1 + 4000000`
+		var start, end int64
+		err := p.pg.QueryRow(p.ctx, query, p.at).Scan(&start, &end, &p.page)
+		if err == nil && (start > p.at || end <= p.at || end-start != int64(len(p.page))) {
 			err = errors.New("rows are missing from the table berth_ledger; restore it from a backup")
 		}
 		if err != nil {
-			return 0, err
+			return 0, markOutage(err)
 		}
 		p.page = p.page[p.at-start:]
 	}
@@ -111,7 +140,7 @@ func (t *tx) Mark(offset int64) (mark string, err error) {
 	if offset > 0 && offset < t.size {
 		err = t.pg.QueryRow(t.ctx, "SELECT mark::text FROM berth_ledger WHERE start = "+pieceAt, offset-1).Scan(&mark)
 	}
-	return mark, err
+	return mark, markOutage(err)
 }
 
 func (t *tx) Checkpoint() (data []byte) {
@@ -126,13 +155,13 @@ func (t *tx) SaveCheckpoint(data []byte) { t.checkpoint = data }
 
 func (t *tx) Commit(c store.Changes) (notes []string, err error) {
 	if t.pg == nil {
-		if _, err := t.store.pool.Exec(t.ctx, tables); err != nil {
+		if err := t.store.create(t.ctx); err != nil {
 			return nil, err
 		}
 		return nil, store.ErrAgain
 	}
 	batch := &pgx.Batch{}
-	for name, content := range map[string][]byte{"servers": c.Servers, "queue": c.Queue} {
+	for name, content := range map[string][]byte{"servers": c.Servers, "queue": c.Queue, "manifest": c.Manifest} {
 		if content != nil {
 			batch.Queue(putDocument, name, content)
 		}
@@ -156,13 +185,14 @@ func (t *tx) Commit(c store.Changes) (notes []string, err error) {
 		batch.Queue("DELETE FROM berth_ledger")
 		c.Append, end, notes = bytes.NewReader(kept), 0, []string{"kept the ledger as it was in the table berth_aside"}
 	}
-	if err := t.send(batch, c.Append, end); err != nil {
-		return nil, err
+	recordSize := c.Append != nil || c.Cut > 0 || c.Manifest != nil
+	if err := t.send(batch, c.Append, end, recordSize); err != nil {
+		return nil, markOutage(err)
 	}
 	return notes, store.Unsure(t.pg.Commit(t.ctx))
 }
 
-func (t *tx) send(batch *pgx.Batch, entries io.Reader, at int64) error {
+func (t *tx) send(batch *pgx.Batch, entries io.Reader, at int64, recordSize bool) error {
 	for entries != nil {
 		piece, err := io.ReadAll(io.LimitReader(entries, largestPiece))
 		if err != nil {
@@ -178,6 +208,9 @@ func (t *tx) send(batch *pgx.Batch, entries io.Reader, at int64) error {
 			return err
 		}
 		batch = &pgx.Batch{}
+	}
+	if recordSize {
+		batch.Queue(putDocument, sizeDocument, strconv.AppendInt(nil, at, 10))
 	}
 	return t.pg.SendBatch(t.ctx, batch).Close()
 }

@@ -1,0 +1,75 @@
+package core
+
+import (
+	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/reason"
+)
+
+// effects gathers what a finished decision asks of its host.
+func (s *scope) effects() (Effects, error) {
+	if s.replay != nil {
+		return Effects{Replay: s.replay}, nil
+	}
+	writes, err := s.writes()
+	if err != nil {
+		return Effects{}, err
+	}
+	e := Effects{Warnings: s.warnings, Writes: writes}
+	if s.site == nil {
+		return e, nil
+	}
+	e.Warnings = append(e.Warnings, s.site.Warnings...)
+	if s.ending == ledger.EndsTorn {
+		what := "it is skipped, and the next write saves it aside"
+		if writes != nil && writes.CutTail {
+			what = "it is saved aside, and cut off"
+		}
+		e.Warnings = append(e.Warnings, reason.New(ledger.Torn,
+			"the last line of allocations.jsonl, line %d, is torn; %s", s.state.Lines+1, what))
+	}
+	return e, nil
+}
+
+// writes is nil when the decision changes nothing.
+func (s *scope) writes() (_ *Writes, err error) {
+	w := Writes{Drop: s.drop}
+	if s.site != nil {
+		w.Documents, w.SyncQueue = s.site.Changed, s.site.SyncQueue
+		w.Append, err = s.lines(s.site.Entries)
+		if err != nil {
+			return nil, err
+		}
+	}
+	changes := w.Append != nil || w.Drop != nil || w.Servers != nil || w.Snapshots != nil || w.Queue != nil
+	if !changes && !s.acceptLoss {
+		return nil, nil
+	}
+	// The host's sign of a loss lasts only until the next write, so that write records it.
+	if s.acceptLoss || s.world.LedgerLost > 0 {
+		next := s.manifest
+		next.LedgerLost = s.lostBytes()
+		if s.acceptLoss {
+			next.LedgerLost = 0
+		}
+		w.Manifest = next.encode()
+	}
+	w.CutTail = s.ending == ledger.EndsTorn && w.Drop == nil
+	return &w, nil
+}
+
+// lines lays entries out for the ledger. One line that the fold cannot read would stop every later write,
+// so each is folded first, whichever operation made it.
+func (s *scope) lines(entries []ledger.Entry) ([]byte, error) {
+	var lines []byte
+	if len(entries) > 0 && s.ending == ledger.EndsWhole {
+		lines = []byte("\n")
+	}
+	for _, entry := range entries {
+		lines = append(lines, entry.Line()...)
+	}
+	if damage := (ledger.State{}).Feed(lines).Damage; len(damage) > 0 {
+		return nil, reason.Refuse(reason.TooLarge,
+			"the ledger could not read this entry back (%s); use shorter names and texts", damage[0].Why)
+	}
+	return lines, nil
+}

@@ -1,0 +1,58 @@
+package core
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/core/internal/jsondoc"
+	"github.com/berth/berth/core/internal/text"
+	"github.com/berth/berth/core/reason"
+)
+
+// What can be wrong with a store as a whole.
+const (
+	CodeStoreTooNew     reason.Code = "store_too_new"
+	CodeManifestDamaged reason.Code = "manifest_damaged"
+	CodeLedgerShrunk    reason.Code = "ledger_shrunk"
+	CodeLedgerAbsent    reason.Code = "ledger_absent"
+)
+
+// A manifest is store.json: what a store says of itself. A store has none until there is something to say.
+type manifest struct {
+	// Features are those that the store uses and release 0.1.0 lacks. A write that first uses one adds it here.
+	Features []string `json:"features,omitempty"`
+	// LedgerLost is how many bytes the ledger was found to have lost. It stays until a repair accepts the loss.
+	LedgerLost int64 `json:"ledger_lost,omitempty"`
+}
+
+// knownFeatures are those that this release can write beside.
+var knownFeatures []string
+
+// readManifest also returns why this release must not write to the store, if it must not.
+func readManifest(data []byte) (m manifest, against []reason.Reason) {
+	if len(data) == 0 {
+		return m, nil
+	}
+	doc, err := jsondoc.ParseStored(text.Repair(data))
+	if err == nil {
+		// A later release may add fields. Any that an earlier one must respect come with a feature.
+		isUnknownField := func(r reason.Reason) bool { return r.Code == reason.UnknownField }
+		err = reason.Err(slices.DeleteFunc(reason.Of(jsondoc.Decode(doc, &m)), isUnknownField))
+	}
+	if err != nil {
+		return m, []reason.Reason{reason.New(CodeManifestDamaged,
+			"store.json cannot be read (%s), so nothing is written; restore it from a backup", err)}
+	}
+	unknown := slices.DeleteFunc(slices.Clone(m.Features), func(f string) bool { return slices.Contains(knownFeatures, f) })
+	if len(unknown) > 0 {
+		return m, []reason.Reason{reason.New(CodeStoreTooNew,
+			"the store uses features that this berth lacks (%.200s), so it writes nothing and may not show all; "+
+				"upgrade berth", strings.Join(unknown, ", "))}
+	}
+	return m, nil
+}
+
+func (m manifest) encode() []byte {
+	data, _ := Indent(m) // strings and a count always encode
+	return data
+}

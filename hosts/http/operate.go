@@ -1,0 +1,112 @@
+package http
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/placement"
+	"github.com/berth/berth/hosts/internal/service"
+)
+
+const (
+	// answerType asks for a result together with its warnings, which otherwise travel in a header.
+	answerType = "application/vnd.berth.answer+json"
+	// timeoutHeader gives the seconds after which the client will stop listening. The server then gives up
+	// in time to say why, and that nothing was written.
+	timeoutHeader = "Berth-Timeout"
+)
+
+// withBody reads a request's whole body, and then has it used. A large one takes many times its size once it is
+// parsed, so few are used at once. None holds that turn while it waits for its client.
+func (s *server) withBody(v visitor, use func(ctx context.Context, body []byte) error) error {
+	body, err := v.readBody()
+	if err != nil {
+		return err
+	}
+	ctx := v.Context()
+	if seconds, err := strconv.ParseFloat(v.Header.Get(timeoutHeader), 64); err == nil && seconds > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Duration(min(seconds, requestTimeout.Seconds())*float64(time.Second)))
+		defer cancel()
+	}
+	if len(body) > smallBody {
+		select {
+		case s.large <- struct{}{}:
+			defer func() { <-s.large }()
+		case <-ctx.Done():
+			return errCrowded
+		}
+	}
+	return use(ctx, body)
+}
+
+func (s *server) engine(w http.ResponseWriter, v visitor) {
+	var answer []byte
+	err := s.withBody(v, func(ctx context.Context, call []byte) (err error) {
+		answer, err = s.Service.Call(ctx, call)
+		return err
+	})
+	if err == nil {
+		err = v.account.take(len(answer))
+	}
+	if err != nil {
+		fail(w, err)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_, _ = w.Write(answer)
+}
+
+func (s *server) operate(w http.ResponseWriter, v visitor, op core.Untyped) {
+	var a service.Answer[json.RawMessage]
+	err := s.withBody(v, func(ctx context.Context, body []byte) error {
+		req, err := requestOf(v.Request, op.Info, body)
+		if err != nil {
+			return err
+		}
+		req, err = s.withOwnEvidence(ctx, v, op, req)
+		if err != nil {
+			return err
+		}
+		a, err = service.Do(ctx, s.Service, v.caller(), op, req)
+		return err
+	})
+	// The answer to a write is always sent, since the caller must learn what was written.
+	if err == nil && op.Access == core.Reads {
+		err = v.account.take(len(a.Result))
+	}
+	switch {
+	case err != nil:
+		fail(w, err)
+	case strings.Contains(v.Header.Get("Accept"), answerType):
+		respond(w, http.StatusOK, answerType, a)
+	default:
+		for _, warning := range a.Warnings[:min(len(a.Warnings), 10)] {
+			message := warning.Message[:min(len(warning.Message), 500)]
+			w.Header().Add("Berth-Warning", string(warning.Code)+" "+strconv.QuoteToASCII(message))
+		}
+		send(w, http.StatusOK, "application/json", a.Result)
+	}
+}
+
+// withOwnEvidence adds the run files that lie beside the server's store to those that the caller saw.
+func (s *server) withOwnEvidence(ctx context.Context, v visitor, op core.Untyped, req core.JSON) (core.JSON, error) {
+	if op.Name != core.Status.Name && op.Name != core.Reconcile.Name {
+		return req, nil
+	}
+	given, err := core.Read[placement.Plan](req.Get("evidence"))
+	if err != nil {
+		return nil, err
+	}
+	own, err := s.Service.Evidence(ctx, v.caller(), placement.PlanRequest{NoQueries: true})
+	if len(own.Files) == 0 {
+		return req, err
+	}
+	given.Files = append(given.Files, own.Files...)
+	return req.With("evidence", core.Tree(given)), nil
+}

@@ -1,0 +1,181 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
+	"github.com/berth/berth/core/reason"
+	"github.com/berth/berth/hosts/internal/store"
+)
+
+const (
+	// tryGrace lets a try that is under way at the deadline finish.
+	tryGrace = 750 * time.Millisecond
+	// firstContact is how long a wait with no deadline tries a store that has never answered it.
+	// The store's address may simply be wrong.
+	firstContact = 20 * time.Second
+	// leaveTimeout is short, since a place lapses by itself. GPUs do not, so their withdrawal gets longer.
+	leaveTimeout    = 500 * time.Millisecond
+	withdrawTimeout = 2 * time.Second
+)
+
+// Progress is how a wait stands after a try that has to be repeated.
+type Progress struct {
+	// Turn is the last that the store gave.
+	Turn placement.Turn
+	// Failure is set if the store failed this time.
+	Failure error
+}
+
+// Interrupted is the error of a wait whose caller cancelled it. It says what is held.
+type Interrupted struct{ held string }
+
+func (e Interrupted) Error() string { return "interrupted; " + e.held }
+
+// Is makes it a context.Canceled.
+func (Interrupted) Is(target error) bool { return target == context.Canceled }
+
+// A waiter is one call of Wait.
+type waiter struct {
+	service *Service
+	caller  Caller
+	req     placement.WaitRequest
+	started time.Time
+
+	Progress
+	answered bool
+	// mayHold is set while a try may have been granted GPUs that the caller has not been given.
+	mayHold bool
+}
+
+// Wait asks until the request is granted, refused for good, or the context ends. A store that fails meanwhile
+// is asked again. Unless it returns an allocation, it gives up its place, and undoes what it alone has booked.
+func (s *Service) Wait(
+	ctx context.Context, caller Caller, req placement.AllocateRequest, report func(Progress),
+) (Answer[ledger.Entry], error) {
+	w := &waiter{service: s, caller: caller, started: time.Now()}
+	w.req = placement.WaitRequest{AllocateRequest: req, Ticket: Nonce()}
+	// A try whose answer was lost is repeated, and must find what it booked.
+	if req.RequestID == "" {
+		w.req.RequestID = w.req.Ticket
+	}
+	for {
+		a, err := w.try(ctx)
+		interrupted := errors.Is(ctx.Err(), context.Canceled)
+		switch {
+		case a.Result.Entry != nil && !interrupted:
+			return Answer[ledger.Entry]{*a.Result.Entry, a.Warnings, a.Notes}, nil
+		case interrupted:
+			return Answer[ledger.Entry]{}, w.giveUp(ctx, ctx.Err())
+		case err != nil && !w.shouldRetry(ctx, err):
+			return Answer[ledger.Entry]{}, w.giveUp(ctx, err)
+		}
+		report(w.Progress)
+		select {
+		case <-time.After(w.pause()):
+		case <-ctx.Done():
+		}
+		if ctx.Err() != nil {
+			return Answer[ledger.Entry]{}, w.giveUp(ctx, w.whyOver(ctx))
+		}
+	}
+}
+
+func (w *waiter) try(wait context.Context) (Answer[placement.Turn], error) {
+	ctx := context.WithoutCancel(wait)
+	if deadline, ok := wait.Deadline(); ok {
+		var stop context.CancelFunc
+		ctx, stop = context.WithDeadline(ctx, deadline.Add(tryGrace))
+		defer stop()
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	detach := context.AfterFunc(wait, func() {
+		if errors.Is(wait.Err(), context.Canceled) {
+			cancel()
+		}
+	})
+	defer detach()
+
+	a, err := Do(ctx, w.service, w.caller, core.Wait, w.req)
+	w.Failure = err
+	if err == nil {
+		w.Turn, w.answered = a.Result, true
+	}
+	w.mayHold = w.mayHold || store.IsUnsure(err) || a.Result.Entry != nil
+	return a, err
+}
+
+func (w *waiter) shouldRetry(ctx context.Context, err error) bool {
+	_, hasDeadline := ctx.Deadline()
+	switch {
+	case reason.Of(err) != nil:
+		return false
+	case w.answered || w.mayHold || store.IsLocked(err):
+		return true
+	}
+	return store.IsUnavailable(err) && (hasDeadline || time.Since(w.started) < firstContact)
+}
+
+func (w *waiter) pause() time.Duration {
+	if w.Failure != nil {
+		return 500 * time.Millisecond
+	}
+	return min(time.Second, time.Duration(w.Turn.Place)*100*time.Millisecond)
+}
+
+func (w *waiter) whyOver(ctx context.Context) error {
+	switch {
+	case errors.Is(ctx.Err(), context.Canceled):
+		return ctx.Err()
+	case w.Failure != nil:
+		// It is only quoted, since whether anything was written is settled by what follows.
+		return errors.New("the wait timed out while the store was failing: " + w.Failure.Error())
+	}
+	return reason.Refuse(placement.CodeCapacity,
+		"the wait timed out at place %d in the queue: %s", w.Turn.Place, strings.Join(w.Turn.Reasons, "; "))
+}
+
+// giveUp tidies up, and returns the error that the wait ends with.
+func (w *waiter) giveUp(wait context.Context, cause error) error {
+	held, err := w.tidy(context.WithoutCancel(wait))
+	switch {
+	case errors.Is(cause, context.Canceled):
+		return Interrupted{held}
+	case err != nil:
+		return store.Unsure(errors.New(cause.Error()))
+	case held != nothingHeld:
+		return fmt.Errorf("%s; %s", cause.Error(), held)
+	}
+	return cause
+}
+
+const nothingHeld = "nothing is held"
+
+func (w *waiter) tidy(ctx context.Context) (held string, err error) {
+	if !w.mayHold {
+		if w.answered {
+			ctx, cancel := context.WithTimeout(ctx, leaveTimeout)
+			defer cancel()
+			_, _ = Do(ctx, w.service, w.caller, core.Leave, placement.LeaveRequest{Ticket: w.req.Ticket})
+		}
+		return nothingHeld, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, withdrawTimeout)
+	defer cancel()
+	req := placement.WithdrawRequest{Ticket: w.req.Ticket, RequestID: w.req.RequestID}
+	a, err := Do(ctx, w.service, w.caller, core.Withdraw, req)
+	switch {
+	case err != nil:
+		return "the store did not confirm that nothing is held, so check with `berth status`", err
+	case a.Result.Kept != "":
+		return a.Result.Kept + " stays open, since another call with this request id may be using it", nil
+	}
+	return nothingHeld, nil
+}

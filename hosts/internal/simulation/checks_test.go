@@ -1,0 +1,136 @@
+package simulation
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/hosts/internal/service"
+	"github.com/berth/berth/hosts/internal/store/files"
+)
+
+const admin = "admin"
+
+// A record is what clients have been told, and what really runs. It owes nothing to the store.
+type record struct {
+	// running is the allocation whose work is on each GPU.
+	running map[string]string
+	// ended has the allocations whose work is over, and abandoned the experiments whose scripts are.
+	ended, abandoned map[string]bool
+	// told has the line of every entry that a client was told is written.
+	told map[string]bool
+}
+
+func newRecord() record {
+	return record{map[string]string{}, map[string]bool{}, map[string]bool{}, map[string]bool{}}
+}
+
+func gpusOf(e ledger.Entry) (gpus []string) {
+	for _, id := range e.GPUIDs {
+		gpus = append(gpus, e.Server+"/"+id)
+	}
+	return gpus
+}
+
+func (w *world) acknowledged(e ledger.Entry) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.told[string(e.Line())] = true
+}
+
+// granted starts work on an allocation's GPUs.
+func (w *world) granted(e ledger.Entry) {
+	w.acknowledged(e)
+	for _, gpu := range gpusOf(e) {
+		w.mu.Lock()
+		other := w.running[gpu]
+		w.running[gpu] = e.AllocID
+		w.mu.Unlock()
+		if other != "" && other != e.AllocID {
+			w.fail("a GPU is held twice: %s got %s while other work runs there", e.ExpID, gpu)
+		}
+	}
+}
+
+// workEnded checks that the allocation has stayed open for as long as its work ran.
+func (w *world) workEnded(e ledger.Entry) {
+	for line := range bytes.Lines(content(w.disk.ledger)) {
+		if bytes.Contains(line, []byte(e.AllocID)) && bytes.Contains(line, []byte(`"op": "release"`)) {
+			w.fail("live work was released: %s: %s", e.ExpID, line)
+		}
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.ended[e.AllocID] = true
+	maps.DeleteFunc(w.running, func(_, id string) bool { return id == e.AllocID })
+}
+
+func (w *world) scriptEnded(exp string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.abandoned[exp] = true
+}
+
+func (w *world) hasEnded(allocID string) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.ended[allocID]
+}
+
+func (w *world) isAbandoned(exp string) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.abandoned[exp]
+}
+
+// checkStore is for a time at which no process has the store open.
+func (w *world) checkStore() {
+	w.mu.Lock()
+	missing := maps.Clone(w.told)
+	w.mu.Unlock()
+	for line := range strings.Lines(string(content(w.disk.ledger))) {
+		delete(missing, strings.TrimSuffix(line, "\n")+"\n")
+	}
+	if len(missing) > 0 {
+		w.fail("an acknowledged entry is lost: %s", slices.Min(slices.Collect(maps.Keys(missing))))
+	}
+
+	s := &service.Service{Engine: core.Native{}, Store: files.Open(w.disk.outputs)}
+	a, err := service.Do(context.Background(), s, service.Caller{}, core.Verify, core.Nothing{})
+	if err != nil || !a.Result.OK {
+		w.fail("the store does not read: %v %v", err, a.Result.Problems)
+	}
+}
+
+// checkHistory reads the ledger by itself, and returns it without its random ids.
+func (w *world) checkHistory() (history []string) {
+	holder, opened := map[string]string{}, map[string]ledger.Entry{}
+	for line := range strings.Lines(string(content(w.disk.ledger))) {
+		e := ledger.ParseEntry(line)
+		switch e.Op {
+		case "allocate":
+			opened[e.AllocID] = e
+			for _, gpu := range gpusOf(e) {
+				if holder[gpu] != "" {
+					w.fail("a GPU is held twice: %s in %s", gpu, line)
+				}
+				holder[gpu] = e.AllocID
+			}
+		case "release":
+			byHolder := e.User == opened[e.AllocID].User
+			byAdmin := e.User == admin && e.Forced
+			byEvidence := e.Evidence != "" && w.hasEnded(e.AllocID)
+			if !byHolder && !byAdmin && !byEvidence {
+				w.fail("a release is not by its holder, an admin or evidence: %s", line)
+			}
+			maps.DeleteFunc(holder, func(_, id string) bool { return id == e.AllocID })
+		}
+		history = append(history, fmt.Sprint(e.T, e.Op, opened[e.AllocID].ExpID, e.GPUIDs, e.Outcome))
+	}
+	return history
+}

@@ -1,0 +1,48 @@
+package simulation
+
+import (
+	"encoding/json"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/berth/berth/internal/testkit"
+)
+
+// Each case takes one mend out of the source, builds the simulation on that, and expects it to fail.
+func TestTheSimulationFindsAMendThatIsTakenOut(t *testing.T) {
+	for _, c := range []struct{ name, file, mend, without, finding string }{
+		{
+			name: "an interrupted wait releases whatever its request id names",
+			file: "core/placement/withdraw.go",
+			mend: "if unshared && len(a.Links()) == 0 {", without: "if unshared || true {",
+			finding: "live work was released",
+		},
+		{
+			name: "an append is not synced",
+			file: "hosts/internal/store/files/commit.go",
+			mend: "\tif err == nil {\n\t\terr = c.Disk.Sync(c.file)\n\t}\n", without: "",
+			finding: "an acknowledged entry is lost",
+		},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			source := string(testkit.Read(t, testkit.Root(c.file)))
+			require.Equal(t, 1, strings.Count(source, c.mend), "the mend has moved")
+			mutant, overlay := filepath.Join(t.TempDir(), "mutant.go"), filepath.Join(t.TempDir(), "overlay.json")
+			testkit.Write(t, mutant, strings.Replace(source, c.mend, c.without, 1))
+			replacements, err := json.Marshal(map[string]any{"Replace": map[string]string{testkit.Root(c.file): mutant}})
+			require.NoError(t, err)
+			testkit.Write(t, overlay, string(replacements))
+
+			cmd := exec.Command("go", "test", "-overlay", overlay, "-vet=off", "-run", "TestSimulation$", ".")
+			cmd.Env = testkit.Env()
+			got := testkit.Run(cmd)
+			assert.Equal(t, 1, got.Exit)
+			assert.Contains(t, got.Stdout, c.finding, got.Stderr)
+		})
+	}
+}

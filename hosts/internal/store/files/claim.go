@@ -1,0 +1,201 @@
+package files
+
+import (
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/berth/berth/hosts/internal/disk"
+)
+
+const (
+	claimFolder = ".lock"
+	// heartbeat is how often an owner touches its claim, and maxSilence how long others put up with one that does not.
+	heartbeat  = time.Second
+	maxSilence = 5 * time.Second
+)
+
+// A claim is the lock that holds across machines: the folder .lock, with one folder in it that names its owner.
+// It is taken by renaming a prepared folder into place, which a file system's server does for one caller only.
+//
+// The kernel does not free it when its owner dies, so others do. If they cannot tell that the owner is dead,
+// they evict it, and make sure that nothing it still writes can land:
+//   - It stages its documents inside its claim, so they vanish with it.
+//   - It appends to an open file, so the ledger is replaced by a copy.
+//   - It reports no commit as done unless its claim is still there afterwards.
+type claim struct {
+	// path is the owner's folder.
+	path string
+	// evicting is set until the ledger has been replaced. Meanwhile the claim must outlast its owner,
+	// so that the next writer finishes the job.
+	evicting bool
+	// stopPulse ends its heartbeat.
+	stopPulse func()
+}
+
+// silence is for how long this process has seen a claim stay untouched, by its own clock.
+type silence struct {
+	name           string
+	touched, since time.Time
+}
+
+func (s *silence) observe(path string) time.Duration {
+	var touched time.Time
+	if info, err := os.Stat(path); err == nil {
+		touched = info.ModTime()
+	}
+	if s.name != path || !s.touched.Equal(touched) {
+		*s = silence{name: path, touched: touched, since: time.Now()}
+	}
+	return time.Since(s.since)
+}
+
+// claimant is the name of the present claim.
+func (s *Store) claimant() (name string, found bool) {
+	entries, _ := os.ReadDir(s.path(claimFolder))
+	if len(entries) == 0 {
+		return "", false
+	}
+	return entries[0].Name(), true
+}
+
+func (s *Store) isClaimed() bool {
+	name, found := s.claimant()
+	return found && !parseOwner(name).isDead()
+}
+
+// takeClaim returns errBusy if the caller should try again.
+func (t *tx) takeClaim() error {
+	if !usesClaims {
+		return nil
+	}
+	name, found := t.claimant()
+	if !found {
+		return t.makeClaim()
+	}
+	path, holder := t.path(claimFolder, name), parseOwner(name)
+	switch dead := holder.isDead(); {
+	case dead && !holder.evicting:
+		// It may have died between a rename and the sync of the folder.
+		if err := errors.Join(disk.SyncFolder(t.Disk, t.path()), os.RemoveAll(path)); err != nil {
+			return err
+		}
+		return t.makeClaim()
+	case dead || t.rival.observe(path) > maxSilence:
+		return t.evict(path)
+	}
+	return errBusy
+}
+
+func (t *tx) makeClaim() error {
+	name := thisProcess().newName()
+	prepared := t.path(".tmp-" + rand.Text())
+	made, err := disk.MakeScratchFolder(prepared)
+	if err == nil {
+		_, err = disk.MakeScratchFolder(filepath.Join(prepared, name))
+	}
+	if err == nil {
+		err = t.moveIntoPlace(prepared)
+	}
+	if err != nil {
+		_ = os.RemoveAll(prepared)
+		if errors.Is(err, fs.ErrPermission) {
+			return notShared(err)
+		}
+		return err
+	}
+	t.noteSkew(time.Until(made))
+	t.hold(&claim{path: t.path(claimFolder, name)})
+	return nil
+}
+
+func (t *tx) moveIntoPlace(prepared string) error {
+	err := renameFolder(prepared, t.path(claimFolder))
+	if errors.Is(err, fs.ErrExist) {
+		// If it is empty it is no one's, but not every file system renames over an empty folder.
+		_ = os.Remove(t.path(claimFolder))
+		return errBusy
+	}
+	return err
+}
+
+// noteSkew ignores what could be only the coarseness of a file's time.
+func (s *Store) noteSkew(skew time.Duration) {
+	if skew.Abs() < 2*time.Second {
+		skew = 0
+	}
+	s.skew.Store(int64(skew))
+}
+
+// evict takes a claim over. Of several who try, one rename succeeds.
+func (t *tx) evict(path string) error {
+	me := thisProcess()
+	me.evicting = true
+	mine := t.path(claimFolder, me.newName())
+	err := renameFolder(path, mine)
+	if errors.Is(err, fs.ErrNotExist) {
+		return errBusy
+	}
+	if err != nil {
+		return err
+	}
+	t.hold(&claim{path: mine, evicting: true})
+	return nil
+}
+
+// fence ends an eviction, and returns errBusy so that the caller starts again on the new ledger.
+func (t *tx) fence() error {
+	staged, err := os.ReadDir(t.claim.path)
+	for _, file := range staged {
+		err = errors.Join(err, os.Remove(filepath.Join(t.claim.path, file.Name())))
+	}
+	if err == nil {
+		_, err = disk.Replace(t.Disk, t.claim.path, t.path(ledgerName), io.NewSectionReader(t.file, 0, t.size))
+	}
+	if err != nil {
+		return err
+	}
+	t.claim.evicting = false
+	return errBusy
+}
+
+// hold keeps a claim alive until the view is closed.
+func (t *tx) hold(c *claim) {
+	t.claim = c
+	stopped := make(chan struct{})
+	pulse := time.AfterFunc(heartbeat, func() {
+		for c.touch() == nil {
+			select {
+			case <-time.After(heartbeat):
+			case <-stopped:
+				return
+			}
+		}
+	})
+	c.stopPulse = sync.OnceFunc(func() {
+		pulse.Stop()
+		close(stopped)
+	})
+	t.held = append(t.held, func() {
+		c.stopPulse()
+		if !c.evicting && os.RemoveAll(c.path) == nil {
+			_ = os.Remove(t.path(claimFolder)) // it fails if the next writer is in already
+		}
+	})
+}
+
+// touch fails if the claim has been taken away. Unlike a look at it, this reaches the file system's server.
+func (c *claim) touch() error { return touchFolder(c.path) }
+
+// staging is the folder in which to prepare a file that only the holder of the lock may put in place.
+func (t *tx) staging() string {
+	if t.claim == nil {
+		return t.path()
+	}
+	return t.claim.path
+}

@@ -1,0 +1,46 @@
+//go:build unix
+
+package suspend
+
+import (
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+)
+
+// Watch makes Ctrl-Z respect Postpone from now on. It is for a program to call, not a library.
+var Watch = sync.OnceFunc(func() {
+	if signal.Ignored(syscall.SIGTSTP) {
+		return
+	}
+	signals := make(chan os.Signal, 8)
+	signal.Notify(signals, syscall.SIGTSTP, syscall.SIGCONT)
+	go func() {
+		for received := range signals {
+			if received == syscall.SIGTSTP {
+				stopWhenSafe(signals)
+			}
+		}
+	}()
+})
+
+func stopWhenSafe(signals <-chan os.Signal) {
+	gate.Lock()
+	defer gate.Unlock()
+	for len(signals) > 0 {
+		if <-signals == syscall.SIGCONT {
+			return // it was told to go on before it could stop
+		}
+	}
+	// Go never gives SIGTSTP back to the kernel once it has caught it, so the process stops by the other signal.
+	if syscall.Kill(os.Getpid(), syscall.SIGSTOP) != nil {
+		return
+	}
+	// The stop reaches each thread in its own time, so the gate stays shut until the process is continued.
+	for received := range signals {
+		if received == syscall.SIGCONT {
+			return
+		}
+	}
+}

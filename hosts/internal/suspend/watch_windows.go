@@ -1,0 +1,4 @@
+package suspend
+
+// Watch has nothing to do: Windows has no Ctrl-Z.
+func Watch() {}
