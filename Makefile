@@ -49,7 +49,7 @@ fuzz:
 	  echo "$$name"; go test "$${file%/*}" -run '^$$' -fuzz "^$$name$$" -fuzztime $(or $(FUZZTIME),30s) -fuzzminimizetime 2s; done
 
 soak: build
-	BERTH_SOAK=1 BERTH_TEST_BINARY=$(CURDIR)/bin/berth go test -timeout 60m -count 1 -v ./hosts/internal/faults
+	BERTH_SOAK=1 BERTH_TEST_BINARY=$(CURDIR)/bin/berth go test -timeout 60m -count 1 -v -p 1 ./hosts/internal/faults ./hosts/internal/simulation
 
 dist: build npm
 	sh scripts/dist.sh $(VERSION)

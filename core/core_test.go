@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/internal/testkit/engines"
 )
 
@@ -71,4 +72,36 @@ func FuzzCall(f *testing.F) {
 		require.Equal(t, string(answer), string(core.Call(call)), "the same call must give the same bytes")
 		require.Equal(t, before, call)
 	})
+}
+
+func TestNothingIsWrittenThatCouldNotBeReadBack(t *testing.T) {
+	world := core.World{}
+	world.User, world.Nonce = strings.Repeat("\x01", 200_000), "000000000001"
+	world.Servers = []byte(`[{"name": "s", "kind": "ssh", "gpus": [{"type": "t", "count": 1}]}]`)
+	_, err := core.Allocate.Decide(world, placement.AllocateRequest{Requirement: placement.Requirement{Pkg: "p", Exp: "e"}})
+	assert.ErrorContains(t, err, "could not read this entry back")
+
+	// Alone it is within the limit of 100 levels, and in the registry's list it would not be.
+	deep := `{"name": "s", "kind": "ssh", "env": ` + strings.Repeat(`{"a": `, 99) + "1" + strings.Repeat("}", 100)
+	_, err = core.Register.Decide(core.World{}, placement.RegisterRequest{Servers: []byte(deep)})
+	assert.ErrorContains(t, err, "could not be read back")
+}
+
+func TestHistoryAnswersItsOwnQueryOnAStateThatWasKept(t *testing.T) {
+	entries := []byte(`{"op": "allocate", "alloc_id": "a-1", "server": "s", "pkg": "one", "t": 1}
+{"op": "release", "alloc_id": "a-1", "t": 2}
+{"op": "allocate", "alloc_id": "a-2", "server": "s", "pkg": "two", "t": 3}
+{"op": "release", "alloc_id": "a-2", "t": 4}
+`)
+	var world core.World
+	for _, pkg := range []string{"one", "two"} {
+		d, err := core.History.Decide(world, core.HistoryRequest{Pkg: pkg})
+		require.NoError(t, err)
+		require.NotNil(t, d.Replay)
+		world.Ledger = d.Replay.Feed(entries)
+		d, err = core.History.Decide(world, core.HistoryRequest{Pkg: pkg})
+		require.NoError(t, err)
+		require.Len(t, d.Result.Allocations, 1)
+		assert.Equal(t, pkg, d.Result.Allocations[0].Pkg)
+	}
 }

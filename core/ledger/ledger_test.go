@@ -79,6 +79,8 @@ func FuzzScan(f *testing.F) {
 	for _, seed := range []string{`{"op": "allocate", "gpu_ids": ["0"], "t": 1e3, "x": {"op": null}}`, `{"\u006fp": "a\n", "op": "é"}`, `{"t": NaN}`, `{"t": 1790000000.123}`, `{"a": 01}`, `{"a":1,}`} {
 		f.Add(seed)
 	}
+	f.Add(`{"alloc_id": "a", "server": "s", "pkg": "p", "user": "u", "gpu_count": 2, "gpu_type": null, "request_id": "k",
+		"outcome": "X", "started_at": 1.5, "ended_at": -2, "expected_end": 1e400}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		var l line
 		doc, err := jsondoc.ParseStored(text)
@@ -89,10 +91,36 @@ func FuzzScan(f *testing.F) {
 		require.Equal(t, doc.Get("op").Str(), unquote(l.raw(keyOp)))
 		seconds, _ := doc.Get("t").Float()
 		require.True(t, number(l.raw(keyT)) == max(0, min(seconds, latest)) || seconds == 0)
-		var fields map[string]any
-		if json.Valid([]byte(text)) && !strings.Contains(strings.ToLower(text), `\ud`) && sonic.ConfigStd.UnmarshalFromString(text, &fields) == nil {
-			op, _ := fields["op"].(string)
-			require.Equal(t, op, unquote(l.raw(keyOp)))
+		// The parsers differ on purpose over half a surrogate pair.
+		if json.Valid([]byte(text)) && !strings.Contains(strings.ToLower(text), `\ud`) {
+			requireSameAsSonic(t, &l)
 		}
 	})
+}
+
+var keyNames = strings.Fields(`op alloc_id t server pkg user gpu_count gpu_ids gpu_type request_id outcome
+	started_at ended_at expected_end`)
+
+func requireSameAsSonic(t *testing.T, l *line) {
+	decoder := sonic.Config{UseNumber: true, ValidateString: true}.Froze()
+	var fields map[string]any
+	require.NoError(t, decoder.UnmarshalFromString(l.text, &fields))
+	require.Len(t, keyNames, int(keys)-1, "every field that the fold reads is compared")
+	for _, name := range keyNames {
+		raw := l.raw(keyOf(name))
+		want, given := fields[name]
+		require.Equal(t, given, raw != "", name)
+		if !given {
+			continue
+		}
+		var got any
+		require.NoError(t, decoder.UnmarshalFromString(raw, &got), name)
+		require.Equal(t, want, got, name)
+
+		text, _ := want.(string)
+		require.Equal(t, text, unquote(raw), name)
+		spelling, _ := want.(json.Number)
+		value, _ := spelling.Float64()
+		require.Equal(t, max(0, min(value, latest)), number(raw), name)
+	}
 }

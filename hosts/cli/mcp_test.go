@@ -2,6 +2,8 @@ package cli_test
 
 import (
 	"encoding/json"
+	"os"
+	"os/exec"
 	"testing"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -67,4 +69,30 @@ func TestAnMCPClientCompletesTheFlow(t *testing.T) {
 	assert.Contains(t, call("release", `{"alloc": "`+entry.AllocID+`", "outcome": "COMPLETED"}`), "COMPLETED")
 	assert.Contains(t, call("history", `{}`), "released_at")
 	assert.Empty(t, status(lab).Open)
+}
+
+func TestTheOfficialTypeScriptClientTakesEveryTool(t *testing.T) {
+	if _, err := os.Stat(testkit.Root("node_modules", "@modelcontextprotocol", "sdk")); err != nil {
+		testkit.Missing(t, "the MCP SDK, from `npm ci`")
+	}
+	lab := labWith(t, 1)
+	// The client checks the list against the protocol, and each result against its tool's schema.
+	node := exec.Command(testkit.Need(t, "node"), "--input-type=module", "-e", `
+		import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+		import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+		const [command, cwd] = process.argv.slice(1);
+		const client = new Client({ name: "test", version: "1" });
+		await client.connect(new StdioClientTransport({ command, cwd, args: ["mcp", "--allow-register"] }));
+		try {
+			console.log((await client.listTools()).tools.map((tool) => tool.name).join());
+			const disabled = await client.callTool({ name: "disable", arguments: { server: "box" } });
+			console.log(disabled.structuredContent.status);
+		} finally {
+			await client.close();
+		}`, testkit.Berth(t), lab.Dir)
+	node.Dir = testkit.Root()
+	got := testkit.Run(node)
+	require.Zero(t, got.Exit, got.Stderr)
+	assert.Contains(t, got.Stdout, "register")
+	assert.Contains(t, got.Stdout, "DISABLED")
 }

@@ -1,11 +1,10 @@
 package cli_test
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -84,12 +83,13 @@ func TestAHeldLockTimesOutAndStopsNoReader(t *testing.T) {
 	blocked := lab.With("BERTH_LOCK_TIMEOUT=600").Command(allocate("--format", "env")...)
 	blocked.Stdout = &stdout
 	testkit.Start(t, blocked)
-	testkit.Until(t, "it to open the ledger", func() bool {
-		return strings.Contains(lab.Shell("sh", fmt.Sprintf("ls -l /proc/%d/fd", blocked.Process.Pid)).Stdout, "allocations.jsonl") || runtime.GOOS != "linux"
+	testkit.Until(t, "it to open the store", func() bool {
+		caught, err := strconv.ParseUint(testkit.ProcessFact(t, blocked.Process.Pid, "SigCgt"), 16, 64)
+		return err == nil && caught&(1<<(syscall.SIGTSTP-1)) != 0
 	})
 	require.NoError(t, blocked.Process.Signal(syscall.SIGTERM))
 	require.Error(t, blocked.Wait())
-	assert.True(t, strings.HasSuffix(stdout.String(), "\nfalse\n") || runtime.GOOS != "linux", "a signal stops a launch script too")
+	assert.True(t, strings.HasSuffix(stdout.String(), "\nfalse\n"), "a signal stops a launch script too")
 
 	require.NoError(t, f.Close())
 	assert.Zero(t, lab.Run(allocate()...).Exit)

@@ -3,6 +3,7 @@ package wasm_test
 import (
 	"bytes"
 	"math/rand/v2"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -132,4 +133,31 @@ func TestTheCommandLineOnOtherEngines(t *testing.T) {
 func TestTheEmbeddingExample(t *testing.T) {
 	got := testkit.Run(exec.Command("go", "run", testkit.Root("examples", "embed"), testkit.Module(t), filepath.Join(testkit.Root("examples"), "servers.json")))
 	assert.Equal(t, "read as a server; valid: true\n", got.Stdout, got.Stderr)
+}
+
+func TestACacheThatIsCutOrUnwritableOnlyCostsTime(t *testing.T) {
+	cache := t.TempDir()
+	load := func() {
+		engine, err := wasm.Load(t.Context(), fake(1), wasm.Options{CacheDir: cache})
+		require.NoError(t, err)
+		defer engine.Close()
+		echo, err := engine.Call(t.Context(), []byte("e"))
+		require.NoError(t, err)
+		require.Equal(t, "e", string(echo))
+	}
+	load()
+	whole := testkit.Tree(t, cache)
+	require.NotEmpty(t, whole)
+	for name, content := range whole {
+		for _, size := range []int{0, 3, 20, len(content) / 2, len(content) - 1} {
+			testkit.Write(t, cache+name, content[:size])
+			load()
+			load()
+			assert.Equal(t, whole, testkit.Tree(t, cache), "the cache is made again")
+		}
+		// Not even root can write a file over a folder.
+		require.NoError(t, os.Remove(cache+name))
+		testkit.Write(t, filepath.Join(cache+name, "in the way"), "")
+		load()
+	}
 }

@@ -64,9 +64,13 @@ func (p *Postgres) control(action string) {
 }
 
 // Crash stops the server with no checkpoint, and starts it again.
-func (p *Postgres) Crash() {
+func (p *Postgres) Crash() { p.Outage(func() {}) }
+
+// Outage is Crash, with something to do while the server is down.
+func (p *Postgres) Outage(during func()) {
 	p.control("stop")
-	p.control("start")
+	defer p.control("start")
+	during()
 }
 
 // Database creates an empty one, and returns its URL.

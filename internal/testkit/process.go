@@ -2,10 +2,12 @@ package testkit
 
 import (
 	"bufio"
+	"errors"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -126,4 +128,57 @@ func Tree(t testing.TB, dir string) map[string]string {
 		return err
 	}))
 	return files
+}
+
+// Background is a command that is running, whose output can be read meanwhile.
+type Background struct {
+	*exec.Cmd
+	t              testing.TB
+	stdout, stderr string
+}
+
+// Background starts a berth command.
+func (l *Lab) Background(args ...string) *Background {
+	l.t.Helper()
+	dir := l.t.TempDir()
+	b := &Background{l.Command(args...), l.t, filepath.Join(dir, "stdout"), filepath.Join(dir, "stderr")}
+	stdout, err := os.Create(b.stdout)
+	require.NoError(l.t, err)
+	stderr, err := os.Create(b.stderr)
+	require.NoError(l.t, err)
+	b.Stdout, b.Stderr = stdout, stderr
+	Start(l.t, b.Cmd)
+	require.NoError(l.t, errors.Join(stdout.Close(), stderr.Close()))
+	return b
+}
+
+// Says waits until the command has written a text to stderr.
+func (b *Background) Says(text string) {
+	b.t.Helper()
+	Until(b.t, "the command to say "+text, func() bool { return strings.Contains(string(Read(b.t, b.stderr)), text) })
+}
+
+// Send sends it a signal.
+func (b *Background) Send(signal os.Signal) {
+	b.t.Helper()
+	require.NoError(b.t, b.Process.Signal(signal))
+}
+
+// Result waits for its end. One that does not come fails the test.
+func (b *Background) Result() Result {
+	b.t.Helper()
+	limit := time.AfterFunc(2*time.Minute, func() { _ = b.Process.Kill() })
+	_ = b.Wait()
+	require.True(b.t, limit.Stop(), "the command never ended")
+	return Result{string(Read(b.t, b.stdout)), string(Read(b.t, b.stderr)), b.ProcessState.ExitCode()}
+}
+
+// ProcessFact is a line of a process's status in /proc, such as "State" or "Threads".
+func ProcessFact(t testing.TB, pid int, name string) string {
+	t.Helper()
+	if runtime.GOOS != "linux" {
+		Missing(t, "Linux")
+	}
+	_, rest, _ := strings.Cut(string(Read(t, "/proc/"+strconv.Itoa(pid)+"/status")), "\n"+name+":")
+	return strings.Fields(rest)[0]
 }

@@ -1,11 +1,12 @@
 package refcheck
 
 import (
-	"strings"
+	"encoding/hex"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v3"
 )
 
 func TestAttributes(t *testing.T) {
@@ -20,12 +21,24 @@ func TestAttributes(t *testing.T) {
 	}
 }
 
+// FuzzAttribute finds an attribute that is there, whatever follows it, and none that is not.
 func FuzzAttribute(f *testing.F) {
 	f.Add("a: &a\n  <<: *a\n", "a.b")
 	f.Add("output \"x\" {\n", "x")
 	f.Fuzz(func(t *testing.T, content, attribute string) {
-		found, err := inYAML([]byte(content), attribute)
-		require.False(t, found && err != nil)
-		require.True(t, !assigns(content, attribute) || strings.Contains(content, attribute))
+		if assigns(content, attribute) {
+			require.Contains(t, content, attribute)
+		}
+		key := "k" + hex.EncodeToString([]byte(attribute[:min(len(attribute), 100)]))
+		require.True(t, assigns(key+" = 1\n"+content, key))
+
+		_, _ = inYAML([]byte(content), attribute) // it must end, whatever the aliases do
+		document, err := yaml.Marshal(map[string]map[string]string{"outer": {key: content}})
+		require.NoError(t, err)
+		for path, want := range map[string]bool{"outer." + key: true, key: false, "outer." + key + "0": false} {
+			if found, err := inYAML(document, path); err == nil {
+				require.Equal(t, want, found, path)
+			}
+		}
 	})
 }

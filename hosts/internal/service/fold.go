@@ -33,6 +33,10 @@ type fold struct {
 
 func (f *fold) encode() []byte {
 	body, _ := json.Marshal(f) // a state holds only finite numbers
+	return signed(body)
+}
+
+func signed(body []byte) []byte {
 	return fmt.Appendf(nil, "%s %x\n%s", checkpointFormat, sha256.Sum256(body), body)
 }
 

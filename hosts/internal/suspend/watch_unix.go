@@ -7,6 +7,7 @@ import (
 	"os/signal"
 	"sync"
 	"syscall"
+	"time"
 )
 
 // Watch makes Ctrl-Z respect Postpone from now on. It is for a program to call, not a library.
@@ -34,13 +35,8 @@ func stopWhenSafe(signals <-chan os.Signal) {
 		}
 	}
 	// Go never gives SIGTSTP back to the kernel once it has caught it, so the process stops by the other signal.
-	if syscall.Kill(os.Getpid(), syscall.SIGSTOP) != nil {
-		return
-	}
-	// The stop reaches each thread in its own time, so the gate stays shut until the process is continued.
-	for received := range signals {
-		if received == syscall.SIGCONT {
-			return
-		}
-	}
+	_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
+	// The stop reaches each thread in its own time, and the gate must stay shut until it has.
+	// To wait for SIGCONT would not do: a second Ctrl-Z makes the kernel drop it.
+	time.Sleep(100 * time.Millisecond)
 }
