@@ -73,6 +73,9 @@ func ParseSacct(data []byte, utcOffset int) (Jobs, error) {
 	return r.jobs, nil
 }
 
+// maxColumns is more than sacct has. Every row costs a look through them.
+const maxColumns = 256
+
 type sacctReader struct {
 	jobs      Jobs
 	at        map[string]int
@@ -93,6 +96,9 @@ func (r *sacctReader) cells(line string) (row []string) {
 	for dashes := range strings.SplitSeq(r.ruler, " ") {
 		row = append(row, strings.TrimSpace(string(runes[min(at, len(runes)):min(at+len(dashes), len(runes))])))
 		at += len(dashes) + 1
+		if at > len(runes) {
+			break
+		}
 	}
 	return row
 }
@@ -108,7 +114,7 @@ func (r *sacctReader) line(line string) {
 	}
 	row := r.cells(line)
 	if upper := r.cells(strings.ToUpper(line)); slices.Contains(upper, "STATE") && (slices.Contains(upper, "JOBID") || slices.Contains(upper, "JOBIDRAW")) {
-		r.header = upper
+		r.header = upper[:min(len(upper), maxColumns)]
 		return
 	}
 	header := r.header

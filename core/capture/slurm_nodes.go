@@ -99,8 +99,10 @@ func (n *nodes) add(node Node, idle bool) {
 		}
 	}
 	if i, again := n.at[node.Name]; again {
+		given := node.Partitions
+		node.Partitions = slices.Clip(given)
 		for _, partition := range n.list[i].Partitions {
-			if !slices.Contains(node.Partitions, partition) && len(node.Partitions) < 256 {
+			if !slices.Contains(given, partition) && len(node.Partitions) < 256 {
 				node.Partitions = append(node.Partitions, partition)
 			}
 		}

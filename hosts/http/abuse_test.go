@@ -66,6 +66,8 @@ func TestLongNamesAndEvidenceCannotDamageTheLedger(t *testing.T) {
 
 func TestNoSmallRequestCostsTheServerMuch(t *testing.T) {
 	s := newSite(t)
+	const booked = `{"op": "allocate", "alloc_id": "%d", "server": "desk", "pkg": "%[1]d", "gpu_count": 1, "t": 1}`
+	testkit.Write(t, s.Resource("allocations.jsonl"), each(300, booked, "\n")+"\n")
 	const entry = `{"op":"allocate","alloc_id":"a","server":"s%d","gpu_count":1,"t":0}` + "\n" +
 		`{"op":"release","alloc_id":"a","t":9e9}`
 	fold := `{"state": {"meter": {"cuts": [` + each(6000, "%d", ",") + `]}}, "data": ` + asJSON(t, each(2000, entry, "\n")) + `}`
@@ -83,6 +85,7 @@ func TestNoSmallRequestCostsTheServerMuch(t *testing.T) {
 		{"the same through the engine", "engine", `{"version": 1, "op": "fold", "request": ` + fold + `}`},
 		{"a long text for each GPU", "engine", engine("status", server(strings.Repeat("T", 100_000)))},
 		{"waiters times GPUs", "engine", engine("recommend", server("t")+", "+waiters)},
+		{"days times bookings", "usage", `{"from": "1970-01-01", "by": ["day", "pkg"]}`},
 		{"servers times GPUs", "check", `{"files": [{"path": "s.json", "content": [` + manyIDs + `]}]}`},
 	} {
 		require.Less(t, len(c.body), 350_000)

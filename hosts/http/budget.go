@@ -10,7 +10,9 @@ import (
 )
 
 const (
-	smallBody = 256 << 10
+	// trustedBody is too small to cost much, even where the cost is its square.
+	trustedBody = 32 << 10
+	smallBody   = 256 << 10
 	// maxBody leaves room for the largest capture in base64.
 	maxBody = 24 << 20
 	// The bytes of bodies and answers that may be on their way at once, for one user and for all.

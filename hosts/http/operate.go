@@ -73,7 +73,9 @@ func (s *server) operate(w http.ResponseWriter, v visitor, op core.Untyped) {
 		if err != nil {
 			return err
 		}
-		a, err = service.Do(ctx, s.Service, v.caller(), op, req)
+		caller := v.caller()
+		caller.LargeRequest = len(body) > trustedBody
+		a, err = service.Do(ctx, s.Service, caller, op, req)
 		return err
 	})
 	// The answer to a write is always sent, since the caller must learn what was written.

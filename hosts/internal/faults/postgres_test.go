@@ -17,13 +17,13 @@ import (
 
 const oneServer = `{"name": "box", "kind": "local", "gpus": [{"type": "t", "count": 2}]}`
 
-func sql(t *testing.T, url, statements string) *pgx.Conn {
+// sql keeps its connection, and any lock that it takes, until the test ends.
+func sql(t *testing.T, url, statements string) {
 	conn, err := pgx.Connect(t.Context(), url)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = conn.Close(context.Background()) })
 	_, err = conn.Exec(t.Context(), statements)
 	require.NoError(t, err)
-	return conn
 }
 
 func TestRolesWithSchemasOfTheirOwnNeverGetTwoStoresInSilence(t *testing.T) {

@@ -1,7 +1,7 @@
-// Package sandbox runs the core in a child process, for the calls in which a client gives the whole input.
+// Package sandbox runs the core in a child process, for the calls whose input is mostly a client's.
 //
-// Such a client chooses every count that a decision multiplies, so no list of limits in the core could be known
-// to be whole. Here a call's memory and time are bounded by its size, whatever it does. One that passes either
+// Such a client chooses the counts that a decision multiplies, and no list of limits in the core could be known
+// to cover them all. Here a call's memory and time are bounded by its size, whatever it does. One that passes either
 // bound ends the child, and the next call gets a new one.
 package sandbox
 

@@ -28,8 +28,8 @@ func (l lane) leave() { <-l }
 // Each kind of read has its own, so that a slow kind holds up no other.
 type lanes struct {
 	// Lookups read the end of the ledger, and reports all of it or the inventory. Evidence reads the logs of runs,
-	// and stateless calls read nothing.
-	lookups, reports, evidence, stateless lane
+	// and shaped calls are those for the sandbox.
+	lookups, reports, evidence, shaped lane
 	// coldFold lets the requests that arrive together share one fold from the start.
 	coldFold lane
 }
@@ -42,18 +42,18 @@ func (s *Service) lanes() *lanes {
 		width := max(2, runtime.GOMAXPROCS(0)/threadsPerLane)
 		s.ownLanes = lanes{
 			lookups: make(lane, width), reports: make(lane, width),
-			evidence: make(lane, width), stateless: make(lane, width),
+			evidence: make(lane, width), shaped: make(lane, width),
 			coldFold: make(lane, 1),
 		}
 	})
 	return &s.ownLanes
 }
 
-func (l *lanes) of(op core.Info) lane {
+func (l *lanes) of(j *job) lane {
 	switch {
-	case op.Needs == 0:
-		return l.stateless
-	case op.Needs&(core.NeedsNoFold|core.NeedsInventory) != 0:
+	case j.info.Needs == 0 || j.caller.LargeRequest:
+		return l.shaped
+	case j.info.Needs&(core.NeedsNoFold|core.NeedsInventory) != 0:
 		return l.reports
 	}
 	return l.lookups

@@ -24,7 +24,7 @@ import (
 // Service is safe for concurrent use once its fields are set.
 type Service struct {
 	Engine core.Engine
-	// Sandbox, when set, is the engine for the calls that read no store, whose whole input is the caller's.
+	// Sandbox, when set, is the engine for the calls that a caller shapes: large ones, and those that read no store.
 	Sandbox core.Engine
 	// Store is not used when Remote is set.
 	Store  store.Store
@@ -57,6 +57,8 @@ type Remote interface {
 type Caller struct {
 	User                   string
 	Restricted, OneMachine bool
+	// LargeRequest is set by a server for a request so large that only the sandbox can bound what it costs.
+	LargeRequest bool
 }
 
 // Answer is a result whose writes are durable.
@@ -90,21 +92,17 @@ func (s *Service) callerAt(c Caller, facts store.Facts) placement.Caller {
 	return caller
 }
 
-func (s *Service) statelessEngine() core.Engine {
-	if s.Sandbox != nil {
-		return s.Sandbox
-	}
-	return s.Engine
-}
-
 // Call passes a caller's own call to the engine. It touches no store.
 func (s *Service) Call(ctx context.Context, call []byte) ([]byte, error) {
-	lane := s.lanes().stateless
+	lane := s.lanes().shaped
 	if err := lane.enter(ctx); err != nil {
 		return nil, err
 	}
 	defer lane.leave()
-	return s.statelessEngine().Call(ctx, call)
+	if s.Sandbox != nil {
+		return s.Sandbox.Call(ctx, call)
+	}
+	return s.Engine.Call(ctx, call)
 }
 
 // Do runs an operation. Its error is a reason.Refusal, or else a failure of the store or the engine.
@@ -112,19 +110,29 @@ func Do[Request, Result any](ctx context.Context, s *Service, caller Caller, op 
 	if s.Remote != nil && op.Needs != 0 {
 		return exchange[Result](ctx, s.Remote, op.Info, req)
 	}
-	engine := s.Engine
-	if op.Needs == 0 {
-		engine = s.statelessEngine()
+	on := func(engine core.Engine) *job {
+		decide := func(ctx context.Context, w core.World) (core.Effects, error) {
+			d, err := op.On(ctx, engine, w, req)
+			a.Result, a.Warnings = d.Result, d.Warnings
+			return d.Effects, err
+		}
+		return &job{ctx: ctx, info: op.Info, caller: caller, decide: decide}
 	}
-	j := &job{ctx: ctx, info: op.Info, caller: caller, decide: func(ctx context.Context, w core.World) (core.Effects, error) {
-		d, err := op.On(ctx, engine, w, req)
-		a.Result, a.Warnings = d.Result, d.Warnings
-		return d.Effects, err
-	}}
-	if op.Writes(req) {
-		err = s.write(j)
-	} else {
+	j, writes := on(s.Engine), op.Writes(req)
+	sandboxed := s.Sandbox != nil && (op.Needs == 0 || caller.LargeRequest)
+	switch {
+	case !writes && sandboxed:
+		j = on(s.Sandbox)
 		err = s.read(ctx, j)
+	case !writes:
+		err = s.read(ctx, j)
+	case sandboxed:
+		// A trial, whose writes are dropped, finds out what it costs before everyone else has to wait for it.
+		if err = s.read(ctx, on(s.Sandbox)); err == nil {
+			err = s.write(j)
+		}
+	default:
+		err = s.write(j)
 	}
 	if err != nil {
 		return Answer[Result]{}, err
@@ -168,7 +176,7 @@ func (s *Service) inventoryFor(op core.Info, servers []byte) ([]inventory.File, 
 }
 
 func (s *Service) read(ctx context.Context, j *job) (err error) {
-	lane := s.lanes().of(j.info)
+	lane := s.lanes().of(j)
 	if err := lane.enter(ctx); err != nil {
 		return err
 	}

@@ -23,13 +23,14 @@ export type Content = string | { base64: string } | object;
 export interface DataFile { path: string; content: Content }
 export interface LedgerState { offset: number; lines: number }
 
-export interface Documents { servers?: Content; snapshots?: Record<string, Content>; queue?: Content }
+export interface Documents { servers?: Content; snapshots?: Record<string, Content>; queue?: Content; manifest?: Content }
 export interface World extends Documents {
   now?: number; user?: string; nonce?: string; restricted?: boolean; one_machine?: boolean; ledger?: LedgerState; inventory?: DataFile[];
+  store_now?: number; ledger_lost?: number; ledger_absent?: boolean;
 }
 
 export interface Reason { code: string; message: string; pointer?: string; line?: number; column?: number }
-export interface Writes extends Documents { append?: string; cut_tail?: boolean; drop?: Damage[] }
+export interface Writes extends Documents { append?: string; cut_tail?: boolean; sync_queue?: boolean; drop?: Damage[] }
 export type Answer<Result> =
   | { ok: true; result: Result; warnings?: Reason[]; writes?: Writes; replay?: LedgerState }
   | { ok: false; reasons: Reason[] };
@@ -39,6 +40,7 @@ export interface Results {
   register: Server | Server[]; list: Server[]; disable: Server; enable: Server;
   probe: { line: string }; snapshot: { path: string; gpus: Reading[] };
   recommend: Recommendation; allocate: Entry; wait: Why & { entry: Entry | null; place?: number }; leave: { left: boolean };
+  withdraw: { released?: string; kept?: string };
   link: Entry; release: Entry; status: Status; evidence_plan: object; reconcile: { releases: Entry[]; applied: boolean };
   environment: { script: string }; fold: LedgerState; history: { allocations: Entry[]; total: number; next: number | null };
   verify: { ok: boolean; problems: Reason[] }; repair: { drop: Damage[]; applied: boolean }; usage: Usage; cost: Cost;
