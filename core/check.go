@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/core/capture"
+	"github.com/berth/berth/core/internal/snapshot"
 	"github.com/berth/berth/core/internal/text"
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/ledger"
@@ -125,11 +126,11 @@ func known[T any](v *T) string {
 
 func (k *FileKind) readCapture(content []byte) (errors, warnings []reason.Reason) {
 	c, err := capture.Parse(content)
-	for _, g := range placement.Readings(c) {
+	for _, g := range snapshot.Readings(c) {
 		verdict := map[string]string{"true": "free", "false": "not free", "?": "cannot be judged"}[known(g.Free)]
 		k.fact("GPU %d: %s of %s GB, %s%% utilised, %s", g.Index, known(g.MemUsedGB), known(g.MemTotalGB), known(g.Util), verdict)
 	}
-	for _, p := range placement.Pools(c, nil) {
+	for _, p := range snapshot.Pools(c, nil) {
 		k.fact("%s: %s of %d free", *cmp.Or(p.Type, new("untyped")), known(p.Free), p.Total)
 	}
 	return reason.Of(err), c.Warnings

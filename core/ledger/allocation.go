@@ -94,7 +94,8 @@ type Allocation struct {
 	record Record
 }
 
-func (r Record) read() Allocation {
+// Allocation reads the record.
+func (r Record) Allocation() Allocation {
 	b := r.booking()
 	return Allocation{
 		ID: b.text(keyID), Server: b.text(keyServer), Pkg: b.text(keyPkg), User: b.text(keyUser), GPUType: b.text(keyType),

@@ -97,7 +97,7 @@ func (s State) History() History {
 	search.trim()
 	page := History{Allocations: []Entry{}, Total: search.Total}
 	for _, record := range search.Found {
-		entry := record.read().Folded()
+		entry := record.Allocation().Folded()
 		if r := ParseEntry(record.Release); record.Release != "" {
 			entry = entry.With(Fields{Outcome: r.Outcome, ReleasedAt: r.T, Forced: r.Forced, Evidence: r.Evidence, StartedAt: r.StartedAt, EndedAt: r.EndedAt})
 		}

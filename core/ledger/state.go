@@ -129,7 +129,7 @@ func (t *Tail) couldBeTorn() bool {
 func (s State) Allocations() []Allocation {
 	open := make([]Allocation, len(s.Open))
 	for i, record := range s.Open {
-		open[i] = record.read()
+		open[i] = record.Allocation()
 	}
 	order.By(open, func(a, b Allocation) int { return cmp.Compare(a.T, b.T) })
 	return open

@@ -1,53 +1,53 @@
 package placement
 
-import "github.com/berth/berth/core/reason"
+import "github.com/berth/berth/core/internal/codes"
 
 // Why a server is blocked, or a request refused.
 const (
-	CodeDisabled      reason.Code = "server_disabled"
-	CodeMissingTag    reason.Code = "missing_tag"
-	CodeMaxHours      reason.Code = "max_hours"
-	CodeNoMatchingGPU reason.Code = "no_matching_gpu"
-	CodeCapacity      reason.Code = "capacity"
-	CodeServerInvalid reason.Code = "server_invalid"
-	CodeUnknownServer reason.Code = "unknown_server"
-	CodeNoServers     reason.Code = "no_servers"
-	CodeNotHere       reason.Code = "not_here"
-	CodeGPUUnknown    reason.Code = "gpu_unknown"
-	CodeGPUIneligible reason.Code = "gpu_ineligible"
-	CodeGPUHeld       reason.Code = "gpu_held"
-	CodeIDsUncertain  reason.Code = "gpu_ids_uncertain"
-	CodeQueuedAhead   reason.Code = "queued_ahead"
-	CodeRequestReused reason.Code = "request_id_reused"
-	CodeWithdrawn     reason.Code = "wait_withdrawn"
-	CodeNotOpen       reason.Code = "allocation_not_open"
-	CodeNotOwner      reason.Code = "not_owner"
-	CodeBadOutcome    reason.Code = "bad_outcome"
-	CodeNameClash     reason.Code = "name_clash"
-	CodeSecret        reason.Code = "inline_secret"
-	CodeWrongCapture  reason.Code = "capture_wrong_kind"
+	CodeDisabled      = codes.Disabled
+	CodeMissingTag    = codes.MissingTag
+	CodeMaxHours      = codes.MaxHours
+	CodeNoMatchingGPU = codes.NoMatchingGPU
+	CodeCapacity      = codes.Capacity
+	CodeServerInvalid = codes.ServerInvalid
+	CodeUnknownServer = codes.UnknownServer
+	CodeNoServers     = codes.NoServers
+	CodeNotHere       = codes.NotHere
+	CodeGPUUnknown    = codes.GPUUnknown
+	CodeGPUIneligible = codes.GPUIneligible
+	CodeGPUHeld       = codes.GPUHeld
+	CodeIDsUncertain  = codes.IDsUncertain
+	CodeQueuedAhead   = codes.QueuedAhead
+	CodeRequestReused = codes.RequestReused
+	CodeWithdrawn     = codes.Withdrawn
+	CodeNotOpen       = codes.NotOpen
+	CodeNotOwner      = codes.NotOwner
+	CodeBadOutcome    = codes.BadOutcome
+	CodeNameClash     = codes.NameClash
+	CodeSecret        = codes.Secret
+	CodeWrongCapture  = codes.WrongCapture
 )
 
 // Why a candidate ranks where it does.
 const (
-	CodeConfirmedFree reason.Code = "confirmed_free"
-	CodeNoEvidence    reason.Code = "availability_unknown"
-	CodeBusy          reason.Code = "busy_now"
-	CodeStartLatency  reason.Code = "start_latency"
-	CodeFreeDeclared  reason.Code = "free_declared"
+	CodeConfirmedFree = codes.ConfirmedFree
+	CodeNoEvidence    = codes.NoEvidence
+	CodeBusy          = codes.Busy
+	CodeStartLatency  = codes.StartLatency
+	CodeFreeDeclared  = codes.FreeDeclared
 )
 
 // What deserves a warning, or fails a check.
 const (
-	CodeFieldDropped    reason.Code = "field_dropped"
-	CodeStillHeld       reason.Code = "still_held"
-	CodeDrift           reason.Code = "drift"
-	CodeStale           reason.Code = "snapshot_stale"
-	CodeSnapshotDamaged reason.Code = "snapshot_damaged"
-	CodeRegistryDamaged reason.Code = "registry_damaged"
-	CodeConflict        reason.Code = "conflict"
-	CodeLeak            reason.Code = "leak"
-	CodeNotExtended     reason.Code = "not_extended"
-	CodeEvidenceUnread  reason.Code = "evidence_unread"
-	CodeNoStore         reason.Code = "no_store"
+	CodeFieldDropped    = codes.FieldDropped
+	CodeStillHeld       = codes.StillHeld
+	CodeDrift           = codes.Drift
+	CodeStale           = codes.Stale
+	CodeSnapshotDamaged = codes.SnapshotDamaged
+	CodeRegistryDamaged = codes.RegistryDamaged
+	CodeConflict        = codes.Conflict
+	CodeLeak            = codes.Leak
+	CodeNotExtended     = codes.NotExtended
+	CodeEvidenceUnread  = codes.EvidenceUnread
+	CodeNoStore         = codes.NoStore
 )

@@ -26,8 +26,10 @@ const (
 // Reason is one cause of a refusal, a warning or a ranking.
 type Reason struct {
 	Code Code `json:"code"`
-	// Message tells a person what is wrong and what to do. Its wording may change.
+	// Message tells a person what is wrong, in words that make sense in any host. Its wording may change.
 	Message string `json:"message"`
+	// Hint says what to do about it. Only a hint names flags and commands.
+	Hint string `json:"hint,omitempty"`
 	// Pointer is the JSON Pointer of the value at fault, within the request or the document that it carries.
 	Pointer string `json:"pointer,omitempty"`
 	// Line and Column count from 1; Column counts Unicode code points.
@@ -46,15 +48,28 @@ func (r Reason) At(pointer string) Reason {
 	return r
 }
 
-// String is the message, after its position when there is one.
+// WithHint returns the reason with its hint set.
+func (r Reason) WithHint(hint string) Reason {
+	r.Hint = hint
+	return r
+}
+
+// Refusal is a refusal with this one reason.
+func (r Reason) Refusal() error { return Refusal{r} }
+
+// String is the position, the message and the hint, as far as there are any.
 func (r Reason) String() string {
+	text := r.Message
+	if r.Hint != "" {
+		text += "; " + r.Hint
+	}
 	switch {
 	case r.Column > 0:
-		return fmt.Sprintf("line %d, column %d: %s", r.Line, r.Column, r.Message)
+		return fmt.Sprintf("line %d, column %d: %s", r.Line, r.Column, text)
 	case r.Line > 0:
-		return fmt.Sprintf("line %d: %s", r.Line, r.Message)
+		return fmt.Sprintf("line %d: %s", r.Line, text)
 	}
-	return r.Message
+	return text
 }
 
 // Refusal is every reason why a request was turned down. It is the only error that the core returns,

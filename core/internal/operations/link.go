@@ -1,0 +1,85 @@
+package operations
+
+import (
+	"github.com/berth/berth/core/internal/codes"
+	"github.com/berth/berth/core/internal/field"
+	"github.com/berth/berth/core/internal/phrase"
+	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/reason"
+)
+
+// LinkRequest ties an allocation to the work that uses it, so that its end can be proved.
+type LinkRequest struct {
+	Alloc     string          `json:"alloc"`
+	RunID     string          `json:"run_id,omitempty"`
+	RunsRoot  string          `json:"runs_root,omitempty" jsonschema:"The outputs folder that the run writes to, if not the store's"`
+	JobID     string          `json:"job_id,omitempty" jsonschema:"A Slurm job"`
+	PID       int             `json:"pid,omitempty"`
+	Process   *ledger.Process `json:"process,omitempty" jsonschema:"What tells the process from a later one with its pid"`
+	RequestID string          `json:"request_id,omitempty" jsonschema:"A repeat with the same id, or of the last link, writes nothing"`
+}
+
+// Link records a run, a job or a process.
+func (s *Site) Link(req LinkRequest) (ledger.Entry, error) {
+	var f field.Faults
+	a := s.allocation(&f, req.Alloc)
+	f.Text("run_id", req.RunID)
+	f.Text("runs_root", req.RunsRoot)
+	f.Text("job_id", req.JobID)
+	f.Text("request_id", req.RequestID)
+	if p := req.Process; p != nil {
+		f.Text("process", p.Host+p.MachineID+p.BootID+p.Namespace+p.Start)
+	}
+	switch {
+	case req.RunID == "" && req.JobID == "" && req.PID == 0:
+		f.Add(reason.MissingField, "run_id", "give at least one of run_id, job_id and pid")
+	case req.RunsRoot != "" && req.RunID == "":
+		f.Add(reason.MissingField, "run_id", "runs_root needs a run_id")
+	case req.PID < 0 || req.PID > 1<<31-1:
+		f.Add(reason.InvalidField, "pid", "pid must be a process id")
+	case req.PID > 0 && req.Process == nil:
+		unseen := f.Add(reason.InvalidField, "pid", "pid %d is not a running process on this machine", req.PID)
+		unseen.Hint = "link it from the machine that runs it"
+	}
+	if f != nil {
+		return ledger.Entry{}, f.Err()
+	}
+	link := s.linkOf(req)
+	if earlier, repeated, err := repeatedLink(a, link); repeated || err != nil {
+		return earlier, err
+	}
+	if a.LinkBytes() > maxLinkBytes {
+		return ledger.Entry{}, reason.New(reason.TooLarge, "the links of %s fill %d MiB", a.ID, maxLinkBytes>>20).
+			WithHint("release it, and allocate again").Refusal()
+	}
+	if s.isAnothers(a) {
+		s.warn(codes.NotOwner, "%s belongs to another user, and is released once all its links are over", phrase.Allocation(a))
+	}
+	return s.append(link), nil
+}
+
+// maxLinkBytes bounds what one open allocation adds to every decision.
+const maxLinkBytes = 4 << 20
+
+// linkOf is the entry for a valid request. Its fields are merged into the allocation,
+// so it has no "user" or "request_id", which would replace the allocation's own.
+func (s *Site) linkOf(req LinkRequest) ledger.Fields {
+	link := ledger.Fields{
+		Op:            "link",
+		AllocID:       req.Alloc,
+		LinkedBy:      s.caller.User,
+		LinkRequestID: s.storableKey(req.RequestID),
+		RunID:         s.storableName("run_id", req.RunID),
+		RunsRoot:      s.storableName("runs_root", req.RunsRoot),
+		JobID:         s.storableName("job_id", req.JobID),
+		PID:           req.PID,
+	}
+	if req.Process != nil {
+		p := *req.Process
+		for _, text := range []*string{&p.Host, &p.MachineID, &p.BootID, &p.Namespace, &p.Start} {
+			*text = s.storableName("process", *text)
+		}
+		link.Process = &p
+	}
+	return link
+}

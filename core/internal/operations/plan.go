@@ -1,0 +1,43 @@
+package operations
+
+import (
+	"github.com/berth/berth/core/internal/lab"
+	"github.com/berth/berth/core/internal/proof"
+	"github.com/berth/berth/core/internal/registry"
+)
+
+// PlanRequest asks what to look at.
+type PlanRequest struct {
+	Machine lab.Machine `json:"machine,omitzero"`
+	// Server says that this machine's sacct speaks for that cluster.
+	Server string `json:"server,omitempty"`
+	// NoQueries is for a caller that has sacct's output already.
+	NoQueries bool `json:"no_queries,omitempty"`
+}
+
+// Plan lists the evidence that would settle the open allocations.
+func (s *Site) Plan(req PlanRequest) (proof.Plan, error) {
+	servers, err := s.considered(req.Server, nil)
+	if err != nil {
+		return proof.Plan{}, err
+	}
+	// Job ids repeat from one cluster to the next. With several, only the one that is this machine is asked.
+	clusters := clustersAmong(servers)
+	if len(clusters) > 1 {
+		here, _ := s.lab.Here(req.Machine, s.caller.OneMachine)
+		clusters = clustersAmong(here)
+	}
+	if req.NoQueries {
+		clusters = nil
+	}
+	return proof.NewPlan(s.lab.Allocations(), clusters), nil
+}
+
+func clustersAmong(servers registry.Registry) (names []string) {
+	for _, e := range servers {
+		if e.Kind == registry.Slurm {
+			names = append(names, e.Name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,99 @@
+package operations
+
+import (
+	"slices"
+
+	"github.com/berth/berth/core/internal/field"
+	"github.com/berth/berth/core/internal/schedule"
+	"github.com/berth/berth/core/reason"
+)
+
+// Recommendation ranks the servers that can take a requirement, and explains those that cannot.
+type Recommendation struct {
+	Candidates []Candidate `json:"candidates"`
+	Blocked    []Blocked   `json:"blocked"`
+}
+
+// Why is sentences for people, and beside each its code for programs.
+type Why struct {
+	Reasons []string      `json:"reasons"`
+	Codes   []reason.Code `json:"codes"`
+}
+
+func why(reasons []reason.Reason) Why { return Why{reason.Sentences(reasons), reason.Codes(reasons)} }
+
+// Candidate is a server that has room.
+type Candidate struct {
+	Server       string   `json:"server"`
+	Availability string   `json:"availability"`
+	StartLatency int      `json:"start_latency"`
+	FitMemGB     *float64 `json:"fit_mem_gb"`
+	FreeDeclared int      `json:"free_declared"`
+	// GPUIDs and GPUType are what allocate would give now.
+	GPUIDs  []string `json:"gpu_ids" ts:"nullable"`
+	GPUType string   `json:"gpu_type,omitempty"`
+	Skill   *string  `json:"skill"`
+	schedule.Submission
+	CostPerGPUHour *Price `json:"cost_per_gpu_hour,omitempty"`
+	Why
+}
+
+// Price is an exact decimal amount.
+type Price struct {
+	Amount   string `json:"amount"`
+	Currency string `json:"currency"`
+}
+
+// Blocked is a server that cannot take the requirement.
+type Blocked struct {
+	Server string `json:"server"`
+	Why
+}
+
+// Recommend filters, then ranks.
+func (s *Site) Recommend(req schedule.Requirement) (Recommendation, error) {
+	var f field.Faults
+	need := schedule.ReadNeed(&f, req, nil)
+	servers, err := s.considered("", req.Here)
+	f.Include(err)
+	if f != nil {
+		return Recommendation{}, f.Err()
+	}
+	if len(servers) == 0 {
+		s.Warnings = append(s.Warnings, noServers())
+	}
+
+	r := Recommendation{Candidates: []Candidate{}, Blocked: []Blocked{}}
+	var passed []*schedule.Verdict
+	for _, v := range s.evaluate(servers, need, s.openQueue().Line()) {
+		if v.Blocked() {
+			r.Blocked = append(r.Blocked, Blocked{v.Name, why(v.Reasons())})
+		} else {
+			passed = append(passed, v)
+		}
+	}
+	slices.SortStableFunc(passed, schedule.ByPreference)
+	for _, v := range passed {
+		r.Candidates = append(r.Candidates, candidateOf(v))
+	}
+	return r, nil
+}
+
+func candidateOf(v *schedule.Verdict) Candidate {
+	offer := v.Offer()
+	c := Candidate{
+		Server:       v.Name,
+		Availability: offer.Availability.String(),
+		StartLatency: v.StartLatency,
+		FitMemGB:     offer.MemGB,
+		FreeDeclared: offer.Free,
+		GPUIDs:       offer.GPUIDs,
+		GPUType:      offer.GPUType,
+		Submission:   offer.Submission,
+		Why:          why(v.Ranking()),
+	}
+	if v.Skill != "" {
+		c.Skill = new(v.Skill)
+	}
+	return c
+}

@@ -1,0 +1,123 @@
+package operations
+
+import (
+	"strings"
+
+	"github.com/berth/berth/core/blob"
+	"github.com/berth/berth/core/internal/codes"
+	"github.com/berth/berth/core/internal/field"
+	"github.com/berth/berth/core/internal/jsondoc"
+	"github.com/berth/berth/core/internal/phrase"
+	"github.com/berth/berth/core/internal/proof"
+	"github.com/berth/berth/core/internal/registry"
+	"github.com/berth/berth/core/internal/sensitive"
+	"github.com/berth/berth/core/reason"
+)
+
+// RegisterRequest adds servers, or replaces those of the same names.
+type RegisterRequest struct {
+	Servers blob.Bytes `json:"servers" jsonschema:"A server, a list of servers, or the text of a file that holds either"`
+}
+
+// Registered is the stored servers. Its JSON is one server or a list, whichever was given.
+type Registered struct {
+	Servers []registry.Server
+	single  bool
+}
+
+// MarshalJSON implements json.Marshaler.
+func (r Registered) MarshalJSON() ([]byte, error) {
+	if r.single {
+		return r.Servers[0].MarshalJSON()
+	}
+	return jsondoc.From(r.Servers).MarshalJSON()
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (r *Registered) UnmarshalJSON(data []byte) error {
+	doc, err := jsondoc.ParseStored(string(data))
+	*r = Registered{single: doc.Is(jsondoc.Object)}
+	if r.single {
+		doc = jsondoc.List(doc)
+	}
+	for _, item := range doc.Elements() {
+		r.Servers = append(r.Servers, registry.EntryOf(item).Server)
+	}
+	return err
+}
+
+// Register stores all the servers, or none.
+func (s *Site) Register(req RegisterRequest) (Registered, error) {
+	given, single, err := registry.ReadInput(req.Servers)
+	if err != nil {
+		return Registered{}, err
+	}
+	byLowerName := map[string]*registry.Entry{}
+	for _, e := range s.lab.Registry {
+		byLowerName[strings.ToLower(e.Name)] = e
+	}
+	var f field.Faults
+	var added registry.Registry
+	replacements := map[string]*registry.Entry{}
+	for _, e := range given {
+		switch old, lookalike := s.lab.Named(e.Name), byLowerName[strings.ToLower(e.Name)]; {
+		case old != nil:
+			replacements[e.Name] = e
+			s.warnOfReplacing(old, e)
+		case lookalike != nil:
+			clash := f.Add(codes.NameClash, "name", "name %q differs only by case from the server %q", e.Name, lookalike.Name)
+			clash.Hint = "use that name, or another"
+		default:
+			added = append(added, e)
+		}
+	}
+	if f != nil {
+		return Registered{}, f.Err()
+	}
+
+	var next registry.Registry
+	for _, e := range s.lab.Registry {
+		switch replacement := replacements[e.Name]; {
+		case replacement == nil:
+			next = append(next, e)
+		case e == s.lab.Named(e.Name):
+			next = append(next, replacement)
+		default:
+			// A hand edit had left a second entry under that name.
+		}
+	}
+	return Registered{given.Servers(), single}, s.saveRegistry(append(next, added...))
+}
+
+func (s *Site) warnOfReplacing(old, next *registry.Entry) {
+	if lost := old.DroppedBy(next); len(lost) > 0 {
+		s.warn(codes.FieldDropped, "%s was replaced whole, which drops %s", next.Name, sensitive.Redact(phrase.Some(lost)))
+	}
+	if old.Status == registry.Disabled && next.Status != registry.Disabled {
+		s.warn(codes.FieldDropped, "%s was DISABLED, and is now ACTIVE", next.Name)
+	}
+	for _, c := range proof.Conflicts(s.lab.Supposing(next, nil)) {
+		s.warn(codes.Conflict, "%s", c.Message)
+	}
+}
+
+// CheckRegistry gives every fault of the stored entries. A secret blocks nothing, so it is only a warning.
+func CheckRegistry(s *Site) (problems []reason.Reason) {
+	for _, e := range s.lab.Registry {
+		if e.Fault != "" {
+			problems = append(problems, e.Invalid())
+		}
+		for _, secret := range e.Secrets() {
+			s.warn(codes.Secret, "in the entry of %.200q, %s", e.Name, secret)
+		}
+	}
+	return problems
+}
+
+// ResourceOf is the resource that pays for a server, or "".
+func ResourceOf(s *Site, server string) string {
+	if e := s.lab.Named(server); e != nil {
+		return e.ResourceID
+	}
+	return ""
+}

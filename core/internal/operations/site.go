@@ -1,0 +1,146 @@
+// Package operations is what can be asked of a store's servers and allocations. Each operation reads its request,
+// calls down into schedule, proof and lab, and leaves its writes on the Site.
+package operations
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/berth/berth/core/blob"
+	"github.com/berth/berth/core/internal/codes"
+	"github.com/berth/berth/core/internal/lab"
+	"github.com/berth/berth/core/internal/registry"
+	"github.com/berth/berth/core/internal/schedule"
+	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/reason"
+)
+
+// Caller is who asks, and when.
+type Caller struct {
+	// Now is Unix seconds.
+	Now  float64 `json:"now,omitempty"`
+	User string  `json:"user,omitempty"`
+	// StoreNow is the time by the store's own clock, if it has one. Leases go by it, so that callers agree on them.
+	StoreNow float64 `json:"store_now,omitempty"`
+	// Nonce is at least 12 random hex digits, from which a new id is made.
+	Nonce string `json:"nonce,omitempty"`
+	// Restricted callers touch only their own allocations, and never the registry or the queue's order.
+	Restricted bool `json:"restricted,omitempty"`
+	// OneMachine tells that the store is a folder of the caller's machine, whose "local" servers are that machine.
+	OneMachine bool `json:"one_machine,omitempty"`
+}
+
+// Documents are the files of a store other than its ledger. One that does not exist is empty.
+type Documents struct {
+	Servers blob.Bytes `json:"servers,omitempty"`
+	// Snapshots are by server name.
+	Snapshots map[string]blob.Bytes `json:"snapshots,omitempty"`
+	Queue     blob.Bytes            `json:"queue,omitempty"`
+	// Manifest is store.json, which most stores lack.
+	Manifest blob.Bytes `json:"manifest,omitempty"`
+}
+
+// Cache keeps decoded documents from one decision to the next. The zero Cache is empty.
+type Cache struct {
+	Lab   lab.Cache
+	Queue schedule.QueueCache
+}
+
+// Site is one decision in the making: what it reads, and what it has to say and write.
+type Site struct {
+	Warnings []reason.Reason
+	// Entries are to be appended, and Changed holds the documents to replace.
+	Entries []ledger.Entry
+	Changed Documents
+	// SyncQueue is set when the change to the queue must outlive a power cut, as a lease need not.
+	SyncQueue bool
+
+	caller Caller
+	stored Documents
+	ledger ledger.State
+	lab    *lab.Lab
+	cache  *Cache
+}
+
+// Open reads the registry and the open allocations of a settled ledger.
+func (c *Cache) Open(caller Caller, stored Documents, state ledger.State) (*Site, error) {
+	l, err := c.Lab.Open(stored.Servers, stored.Snapshots, state.Open)
+	s := &Site{caller: caller, stored: stored, ledger: state, lab: l, cache: c}
+	s.caller.User = s.storableKey(caller.User)
+	return s, err
+}
+
+// Servers is the registry, in registration order.
+func (s *Site) Servers() []registry.Server { return s.lab.Registry.Servers() }
+
+// warn returns the warning, so that the caller can give it a hint.
+func (s *Site) warn(code reason.Code, format string, args ...any) *reason.Reason {
+	s.Warnings = append(s.Warnings, reason.New(code, format, args...))
+	return &s.Warnings[len(s.Warnings)-1]
+}
+
+func (s *Site) append(f ledger.Fields) ledger.Entry {
+	f.T = s.caller.Now
+	entry := ledger.NewEntry(f)
+	s.Entries = append(s.Entries, entry)
+	return entry
+}
+
+func (s *Site) saveRegistry(r registry.Registry) (err error) {
+	s.Changed.Servers, err = r.Encode()
+	return err
+}
+
+func (s *Site) openQueue() *schedule.Queue {
+	return s.cache.Queue.Open(s.stored.Queue, cmp.Or(s.caller.StoreNow, s.caller.Now))
+}
+
+func (s *Site) saveQueue(q *schedule.Queue) {
+	if q.Changed {
+		s.Changed.Queue = q.Encode()
+	}
+}
+
+// node is for an operation that weighs the server's snapshot, and so should tell if that is damaged.
+func (s *Site) node(e *registry.Entry) *lab.Node {
+	n := s.lab.Node(e)
+	if n.HasDamagedSnapshot() {
+		damaged := s.warn(codes.SnapshotDamaged, "the snapshot of %s cannot be read, so its availability is unknown", e.Name)
+		damaged.Hint = "take a new one"
+	}
+	return n
+}
+
+// considered is the named server, or those of a machine, or all.
+func (s *Site) considered(name string, machine *lab.Machine) (servers registry.Registry, err error) {
+	servers = s.lab.Registry
+	if machine != nil {
+		servers, err = s.lab.Here(*machine, s.caller.OneMachine)
+	}
+	if err != nil || name == "" {
+		return servers, err
+	}
+	e, err := s.lab.Find(name)
+	if err != nil {
+		return nil, err
+	}
+	if machine != nil && !slices.Contains(servers, e) {
+		return nil, reason.New(codes.NotHere, "%s is not this machine (%s)", name, machine.Hostname).
+			WithHint("drop --here or --server").Refusal()
+	}
+	return registry.Registry{e}, nil
+}
+
+// evaluate is the one path from a need to a verdict on each server.
+func (s *Site) evaluate(servers registry.Registry, need *schedule.Need, ahead schedule.Line) []*schedule.Verdict {
+	verdicts := make([]*schedule.Verdict, len(servers))
+	for i, e := range servers {
+		verdicts[i] = schedule.Evaluate(s.node(e), need, s.caller.Now, ahead)
+	}
+	return verdicts
+}
+
+func noServers() reason.Reason {
+	return reason.New(codes.NoServers, "no server is registered in this store").
+		WithHint("add one with `berth register`, or name another store with --outputs-root")
+}

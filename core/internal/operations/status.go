@@ -1,0 +1,128 @@
+package operations
+
+import (
+	"slices"
+
+	"github.com/berth/berth/core/internal/codes"
+	"github.com/berth/berth/core/internal/field"
+	"github.com/berth/berth/core/internal/phrase"
+	"github.com/berth/berth/core/internal/proof"
+	"github.com/berth/berth/core/internal/schedule"
+	"github.com/berth/berth/core/internal/snapshot"
+	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/reason"
+)
+
+const defaultIdleAfter = 30 * 60
+
+// StatusRequest asks who holds what, and what needs mending.
+type StatusRequest struct {
+	Mine      bool       `json:"mine,omitempty" jsonschema:"Only the caller's allocations"`
+	User      string     `json:"user,omitempty" jsonschema:"Only this user's allocations"`
+	MaxAge    *float64   `json:"max_age,omitempty" jsonschema:"Seconds for which a snapshot is fresh; the default is 600"`
+	IdleAfter *float64   `json:"idle_after,omitempty" jsonschema:"Seconds after which an allocation on idle GPUs is listed; the default is 1800"`
+	Evidence  proof.Plan `json:"evidence,omitzero"`
+}
+
+// Status is the state of the whole store.
+type Status struct {
+	Servers   []ServerStatus    `json:"servers"`
+	Open      []ledger.Entry    `json:"open"`
+	Leaks     []ledger.Entry    `json:"leaks"`
+	Conflicts []proof.Conflict  `json:"conflicts"`
+	Strays    []proof.Stray     `json:"strays"`
+	Idle      []proof.Lingering `json:"idle"`
+	Overdue   []proof.Lingering `json:"overdue"`
+	Queue     []schedule.Waiter `json:"queue"`
+	// Problems is why the check before stopping work fails: leaks, conflicts, or no store at all.
+	Problems []reason.Reason `json:"problems"`
+	Now      float64         `json:"now"`
+}
+
+// Status reports on every server, and on the allocations of one user or of all.
+func (s *Site) Status(req StatusRequest) (Status, error) {
+	var f field.Faults
+	r := report{Site: s, user: req.User}
+	r.maxAge = f.AmountOr("max_age", req.MaxAge, snapshot.DefaultMaxAge)
+	r.idleAfter = f.AmountOr("idle_after", req.IdleAfter, defaultIdleAfter)
+	if req.Mine && req.User != "" {
+		f.Add(reason.InvalidField, "user", "give mine or user, not both")
+	}
+	if f != nil {
+		return Status{}, f.Err()
+	}
+	if req.Mine {
+		r.user = s.caller.User
+	}
+	r.out = emptyStatus(s.caller.Now)
+	if len(s.stored.Servers) == 0 && s.ledger.Offset == 0 {
+		r.addProblem(reason.New(codes.NoStore, "there is no store here").
+			WithHint("name one with --outputs-root, or start one with `berth register`"))
+	}
+	for _, e := range s.lab.Registry {
+		r.addServer(s.node(e).At(s.caller.Now, r.maxAge))
+	}
+
+	judge, unparsed := proof.NewJudge(req.Evidence)
+	s.Warnings = slices.Concat(s.Warnings, proof.Unread(req.Evidence), unparsed)
+	for _, a := range s.lab.Allocations() {
+		if r.shows(a.User) {
+			r.addAllocation(a, judge)
+		}
+	}
+	for _, c := range r.out.Conflicts {
+		r.addProblem(reason.New(codes.Conflict, "conflict: %s", c.Message))
+	}
+	for _, w := range s.openQueue().Line().Waiters() {
+		if r.shows(w.User) {
+			r.out.Queue = append(r.out.Queue, w)
+		}
+	}
+	return r.out, nil
+}
+
+// emptyStatus has no nil list, so that each encodes as a list.
+func emptyStatus(now float64) Status {
+	return Status{
+		Servers:   []ServerStatus{},
+		Open:      []ledger.Entry{},
+		Leaks:     []ledger.Entry{},
+		Conflicts: []proof.Conflict{},
+		Strays:    []proof.Stray{},
+		Idle:      []proof.Lingering{},
+		Overdue:   []proof.Lingering{},
+		Queue:     []schedule.Waiter{},
+		Problems:  []reason.Reason{},
+		Now:       now,
+	}
+}
+
+// A report is a Status in the making.
+type report struct {
+	*Site
+	maxAge, idleAfter float64
+	// user is whose allocations to show, or "" for everyone's.
+	user string
+	out  Status
+}
+
+func (r *report) shows(user string) bool { return r.user == "" || user == r.user }
+
+func (r *report) addProblem(p reason.Reason) { r.out.Problems = append(r.out.Problems, p) }
+
+func (r *report) addAllocation(a *ledger.Allocation, judge *proof.Judge) {
+	entry := a.Folded()
+	r.out.Open = append(r.out.Open, entry)
+	if end, over := judge.Over(a); over {
+		const fix = "berth reconcile --apply"
+		r.out.Leaks = append(r.out.Leaks, entry.With(ledger.Fields{Outcome: end.Outcome, Evidence: end.Evidence, Fix: fix}))
+		r.addProblem(reason.New(codes.Leak, "leak: %s is still open, but %s", phrase.Allocation(a), end.Evidence).
+			WithHint("`" + fix + "` releases it"))
+	}
+	if late, isOverdue := proof.Overdue(a, r.caller.Now); isOverdue {
+		r.out.Overdue = append(r.out.Overdue, late)
+	}
+	if r.lab.Named(a.Server) == nil {
+		r.out.Conflicts = append(r.out.Conflicts, proof.Unregistered(a))
+	}
+}

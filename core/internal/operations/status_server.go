@@ -1,0 +1,137 @@
+package operations
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/core/internal/lab"
+	"github.com/berth/berth/core/internal/proof"
+	"github.com/berth/berth/core/internal/registry"
+	"github.com/berth/berth/core/internal/snapshot"
+	"github.com/berth/berth/core/ledger"
+)
+
+// ServerStatus is one server at a glance.
+type ServerStatus struct {
+	Name           string `json:"name"`
+	Kind           string `json:"kind"`
+	Status         string `json:"status"`
+	DisabledReason string `json:"disabled_reason,omitempty"`
+	// Invalid is what is wrong with its entry in the registry. Nothing is booked on such a server.
+	Invalid         string   `json:"invalid,omitempty"`
+	OpenAllocations int      `json:"open_allocations"`
+	SnapshotAge     *float64 `json:"snapshot_age"`
+	SnapshotFresh   *bool    `json:"snapshot_fresh"`
+	// GPUs is empty on Slurm, which has Pools instead.
+	GPUs      []GPUStatus  `json:"gpus"`
+	Pools     []PoolStatus `json:"pools,omitempty"`
+	TotalGPUs int          `json:"total_gpus"`
+	HeldGPUs  int          `json:"held_gpus"`
+	// HeldByCount is how many of those are held by allocations that do not say which.
+	HeldByCount int `json:"held_by_count"`
+}
+
+// GPUStatus is one GPU. Its figures come from a fresh snapshot only.
+type GPUStatus struct {
+	ID   string `json:"id"`
+	Type string `json:"type"`
+	// State is "idle", "busy" or "unknown".
+	State        string         `json:"state"`
+	MemGB        *float64       `json:"mem_gb,omitempty"`
+	MemUsedGB    *float64       `json:"mem_used_gb,omitempty"`
+	Util         *float64       `json:"util,omitempty"`
+	Holders      []proof.Holder `json:"holders,omitempty"`
+	OutOfService *string        `json:"out_of_service,omitempty"`
+}
+
+// PoolStatus is a cluster's GPUs of one type. Idle comes from a fresh snapshot only.
+type PoolStatus struct {
+	Type  string `json:"type"`
+	Total int    `json:"total"`
+	Held  int    `json:"held"`
+	Idle  *int   `json:"idle"`
+}
+
+func (r *report) addServer(v lab.View) {
+	if v.Fault != "" {
+		r.Warnings = append(r.Warnings, v.Invalid())
+	}
+	status := serverStatus(v)
+	r.out.Servers = append(r.out.Servers, status)
+	if v.Kind != registry.Slurm {
+		r.out.Strays = append(r.out.Strays, proof.Strays(v, status.HeldByCount)...)
+		for _, a := range v.Open {
+			if idle, isIdle := proof.Idle(v, a, r.idleAfter); isIdle && r.shows(a.User) {
+				r.out.Idle = append(r.out.Idle, idle)
+			}
+		}
+	}
+	for _, c := range proof.Conflicts(v.Node) {
+		isShown := func(a *ledger.Allocation) bool { return r.shows(a.User) && slices.Contains(c.AllocIDs, a.ID) }
+		if slices.ContainsFunc(v.Open, isShown) {
+			r.out.Conflicts = append(r.out.Conflicts, c)
+		}
+	}
+}
+
+func serverStatus(v lab.View) ServerStatus {
+	status := ServerStatus{
+		Name:            v.Name,
+		Kind:            v.Kind,
+		Status:          v.Status,
+		DisabledReason:  v.DisabledReason(),
+		Invalid:         v.Fault,
+		OpenAllocations: len(v.Open),
+		GPUs:            []GPUStatus{},
+		TotalGPUs:       len(v.GPUs),
+	}
+	if v.Snapshot != nil {
+		status.SnapshotAge = new(snapshot.Tenths(v.Now - v.Snapshot.T))
+		status.SnapshotFresh = new(v.Fresh != nil)
+	}
+	for _, h := range v.ByCount {
+		status.HeldByCount += h.Count
+	}
+	status.HeldGPUs = status.HeldByCount
+	for _, g := range v.GPUs {
+		status.HeldGPUs += min(1, len(g.Holders))
+	}
+	if v.Kind == registry.Slurm {
+		status.Pools = poolStatuses(v)
+		return status
+	}
+	for i := range v.GPUs {
+		status.GPUs = append(status.GPUs, gpuStatus(v, &v.GPUs[i]))
+	}
+	return status
+}
+
+var stateNames = [...]string{lab.Idle: "idle", lab.Unjudged: "unknown", lab.Busy: "busy"}
+
+func gpuStatus(v lab.View, g *lab.GPU) GPUStatus {
+	b := v.Blocks[g.Block]
+	status := GPUStatus{ID: g.ID, Type: b.Type, MemGB: b.MemGB, OutOfService: g.OutOfService}
+	status.State = stateNames[v.Activity(g)]
+	if seen := v.Reading(g); seen != nil {
+		status.MemUsedGB, status.Util = seen.MemUsedGB, seen.Util
+	}
+	for _, a := range g.Holders {
+		status.Holders = append(status.Holders, proof.HolderOf(a))
+	}
+	return status
+}
+
+func poolStatuses(v lab.View) (pools []PoolStatus) {
+	for _, b := range v.Blocks {
+		if i := slices.IndexFunc(pools, func(p PoolStatus) bool { return strings.EqualFold(p.Type, b.Type) }); i >= 0 {
+			pools[i].Total += b.Count
+			continue
+		}
+		p := PoolStatus{Type: b.Type, Total: b.Count, Held: v.HeldByCount(strings.ToLower(b.Type))}
+		if seen := snapshot.PoolOf(v.Fresh, b); seen != nil {
+			p.Idle = seen.Free
+		}
+		pools = append(pools, p)
+	}
+	return pools
+}

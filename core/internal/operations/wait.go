@@ -1,0 +1,121 @@
+package operations
+
+import (
+	"slices"
+
+	"github.com/berth/berth/core/internal/codes"
+	"github.com/berth/berth/core/internal/field"
+	"github.com/berth/berth/core/internal/schedule"
+	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/reason"
+)
+
+// WaitRequest asks for GPUs, and for a place in the queue until they are free.
+// The caller repeats it every second or so.
+type WaitRequest struct {
+	AllocateRequest
+	Ticket string `json:"ticket" jsonschema:"Any text that the caller keeps the same from one try to the next"`
+}
+
+// Turn is how a wait stands.
+type Turn struct {
+	// Entry is the allocation, or null while the caller must wait.
+	Entry *ledger.Entry `json:"entry"`
+	// Place counts from 1, among those who wait for the same GPUs.
+	Place int `json:"place,omitempty"`
+	Why
+}
+
+// Wait grants the request when its turn has come. It refuses only what could never fit.
+func (s *Site) Wait(req WaitRequest) (Turn, error) {
+	var f field.Faults
+	f.Required("ticket", req.Ticket)
+	d := s.readDemand(&f, req.AllocateRequest)
+	if f != nil {
+		return Turn{}, f.Err()
+	}
+	queue, ticket := s.openQueue(), s.ticket(req.Ticket)
+	if queue.IsWithdrawn(ticket) {
+		return Turn{}, reason.New(codes.Withdrawn, "the wait with this ticket was withdrawn").
+			WithHint("use a new ticket").Refusal()
+	}
+	defer s.saveQueue(queue)
+
+	me := d.waiter(ticket)
+	entry, repeated, err := s.repeat(d)
+	if err != nil {
+		return Turn{}, err
+	}
+	if !repeated {
+		ahead := queue.AheadOf(&me)
+		verdicts := s.evaluate(d.servers, d.need, d.behind(ahead))
+		best := bestOf(verdicts)
+		if best == nil {
+			if !slices.ContainsFunc(verdicts, func(v *schedule.Verdict) bool { return !v.CanNeverFit() }) {
+				return Turn{}, refusalOf(verdicts)
+			}
+			return Turn{Place: ahead.Place(verdicts), Why: why(inBrief(verdicts))}, queue.Hold(me, s.lab.Holdings)
+		}
+		entry = s.grant(d, best)
+	}
+
+	queue.Served(&me)
+	switch {
+	case d.RequestID == "" || d.RequestID == ticket.ID:
+		// No other call knows an id by which to ask for this allocation.
+	case !repeated:
+		queue.NoteGrant(ticket, entry.AllocID)
+	case !queue.HasGrant(ticket, entry.AllocID):
+		s.shareGrant(queue, entry.AllocID)
+	}
+	return Turn{Entry: &entry, Why: why(nil)}, nil
+}
+
+func (s *Site) ticket(id string) schedule.Ticket {
+	return schedule.Ticket{User: s.caller.User, ID: s.storableKey(id)}
+}
+
+func (d demand) waiter(t schedule.Ticket) schedule.Waiter {
+	w := schedule.Waiter{Ticket: t.ID, User: t.User, Requirement: d.Requirement, GPUIDs: d.GPUIDs}
+	w.GPUCount, w.Here = &d.need.Count, nil
+	if d.Server != "" || d.Here != nil {
+		for _, e := range d.servers {
+			w.Servers = append(w.Servers, e.Name)
+		}
+	}
+	return w
+}
+
+// inBrief is the reasons of the first few servers, and of each later one that has a new kind of reason.
+// A waiter asks every second, and a thousand of them must not each be told about every server.
+func inBrief(verdicts []*schedule.Verdict) []reason.Reason {
+	const inFull = 8
+	first := min(len(verdicts), inFull)
+	reasons := refusalOf(verdicts[:first])
+	given := reason.Codes(reasons)
+	for i := first; i < len(verdicts); i++ {
+		if !verdicts[i].FailsOnly(given) {
+			reasons = append(reasons, refusalOf(verdicts[i:i+1])...)
+			given = reason.Codes(reasons)
+		}
+	}
+	return reasons
+}
+
+// LeaveRequest gives up a place in the queue.
+type LeaveRequest struct {
+	Ticket string `json:"ticket"`
+}
+
+// Left tells whether there was a place to give up.
+type Left struct {
+	Left bool `json:"left"`
+}
+
+// Leave frees a place at once, where its lease would take some seconds to run out.
+func (s *Site) Leave(req LeaveRequest) (Left, error) {
+	queue := s.openQueue()
+	left := queue.Leave(s.ticket(req.Ticket))
+	s.saveQueue(queue)
+	return Left{left}, nil
+}

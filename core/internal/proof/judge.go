@@ -1,0 +1,251 @@
+package proof
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/core/capture"
+	"github.com/berth/berth/core/internal/codes"
+	"github.com/berth/berth/core/internal/jsondoc"
+	"github.com/berth/berth/core/internal/phrase"
+	"github.com/berth/berth/core/internal/text"
+	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/reason"
+)
+
+// An End is proof that some work is over. Its times are 0 where the evidence does not give them.
+type End struct {
+	Outcome, Evidence string
+	Started, Ended    float64
+}
+
+// A fileKey is a root, and a path below it.
+type fileKey struct{ root, path string }
+
+type runKey struct{ root, runID string }
+
+// A Judge reads a filled-in Plan. It reads each part once, however many links lead there.
+type Judge struct {
+	observer  *ledger.Process
+	sightings map[int]Sighting
+	modified  map[fileKey]float64
+	statuses  map[fileKey]*jsondoc.Value
+	// runs holds the latest word of each log: an end, or with no outcome a launch.
+	runs map[runKey]End
+	// jobs are by server, and jobEnds by server and linked id.
+	jobs    map[string]capture.Jobs
+	jobEnds map[[2]string]*End
+}
+
+// NewJudge also returns what is wrong with sacct's output, which it then does without.
+func NewJudge(plan Plan) (*Judge, []reason.Reason) {
+	j := &Judge{
+		observer: plan.Observer, sightings: map[int]Sighting{},
+		modified: map[fileKey]float64{}, statuses: map[fileKey]*jsondoc.Value{}, runs: map[runKey]End{},
+		jobs: map[string]capture.Jobs{}, jobEnds: map[[2]string]*End{},
+	}
+	for _, sighting := range plan.Processes {
+		j.sightings[sighting.PID] = sighting
+	}
+	for _, file := range plan.Files {
+		j.readFile(file)
+	}
+	var unparsed []reason.Reason
+	for _, cluster := range plan.Clusters {
+		jobs, err := capture.ParseSacct(cluster.Output, plan.UTCOffset)
+		j.jobs[cluster.Server] = jobs
+		unparsed = append(unparsed, reason.Of(err)...)
+	}
+	return j, unparsed
+}
+
+// Unread warns of the evidence that the host could not read.
+func Unread(plan Plan) (warnings []reason.Reason) {
+	var files []string
+	seen := map[fileKey]bool{}
+	for _, file := range plan.Files {
+		if key := (fileKey{file.Root, file.Path}); file.Unread != "" && !seen[key] {
+			seen[key] = true
+			files = append(files, fmt.Sprintf("%.300s (%.1000s)", path.Join(file.Root, file.Path), file.Unread))
+		}
+	}
+	if files != nil {
+		warnings = append(warnings, reason.New(codes.EvidenceUnread,
+			"leaks may go unseen, since evidence could not be read: %s", phrase.Some(files)))
+	}
+	for _, c := range plan.Clusters {
+		if c.Unread != "" {
+			unread := reason.New(codes.EvidenceUnread, "the jobs on %s were not checked: %s", c.Server, c.Unread)
+			unread.Hint = "give sacct's output to `berth reconcile --server " + c.Server + " --from-sacct FILE`"
+			warnings = append(warnings, unread)
+		}
+	}
+	return warnings
+}
+
+func (j *Judge) readFile(file RunFile) {
+	if len(file.Content) == 0 {
+		return
+	}
+	key := fileKey{file.Root, file.Path}
+	j.modified[key] = file.modified()
+	if file.Path == runLog {
+		j.readLog(file)
+	} else {
+		j.statuses[key], _ = jsondoc.ReadFile(file.Content)
+	}
+}
+
+func seconds(doc *jsondoc.Value, key string) float64 {
+	t, _ := doc.Get(key).Float()
+	return t
+}
+
+// isEnd reports whether a line of a log says that its run is over.
+func isEnd(line *jsondoc.Value) bool {
+	status := strings.ToUpper(line.Get("final_status").Str())
+	return line.Get("op").Str() == "terminal" && status != "RUNNING" && status != "QUEUED" && status != "STALE"
+}
+
+func (j *Judge) readLog(file RunFile) {
+	for line := range strings.Lines(text.Repair(file.Content)) {
+		doc, _ := jsondoc.ParseStored(line)
+		key := runKey{file.Root, doc.Get("run_id").Scalar()}
+		switch {
+		case doc.Get("op").Str() == "launched":
+			j.runs[key] = End{Started: seconds(doc, "started_at")}
+		case isEnd(doc):
+			outcome, _ := ledger.Outcome(doc.Get("final_status").Str())
+			j.runs[key] = End{
+				Outcome:  cmp.Or(outcome, ledger.Ended),
+				Evidence: fmt.Sprintf("run %.200s is %s in %s", key.runID, cmp.Or(outcome, "terminal"), runLog),
+				Started:  cmp.Or(seconds(doc, "started_at"), j.runs[key].Started),
+				Ended:    cmp.Or(seconds(doc, "ended_at"), seconds(doc, "t")),
+			}
+		}
+	}
+}
+
+// Predates reports whether a known time lies before the allocation. Evidence is often in whole seconds.
+func Predates(t float64, a *ledger.Allocation) bool {
+	return t != 0 && (t < math.Floor(a.T) || t < a.T && t != math.Floor(t))
+}
+
+func (j *Judge) run(a *ledger.Allocation, link ledger.Entry) (End, bool) {
+	logged := j.runs[runKey{link.RunsRoot, link.RunID}]
+	if logged.Outcome != "" && !Predates(cmp.Or(logged.Ended, j.modified[fileKey{link.RunsRoot, runLog}]), a) {
+		return logged, true
+	}
+	file := fileKey{link.RunsRoot, statusPath(a.Pkg, link.RunID)}
+	doc := j.statuses[file]
+	outcome, final := ledger.Outcome(doc.Get("status").Str())
+	e := End{
+		Outcome:  outcome,
+		Evidence: fmt.Sprintf("run %.200s is %s in %.500s", link.RunID, outcome, file.path),
+		Started:  seconds(doc, "started_at"),
+		Ended:    seconds(doc, "ended_at"),
+	}
+	written := cmp.Or(e.Ended, j.modified[file])
+	relaunched := logged.Outcome == "" && written != 0 && logged.Started > written
+	return e, final && !Predates(written, a) && !relaunched
+}
+
+// modified allows for the kernel, which stamps files with a clock that lags by up to a tick.
+func (f RunFile) modified() float64 {
+	if f.Modified == 0 {
+		return 0
+	}
+	return f.Modified + 0.01
+}
+
+func (j *Judge) job(a *ledger.Allocation, link ledger.Entry) (End, bool) {
+	key := [2]string{a.Server, jobID(link.JobID)}
+	known, judged := j.jobEnds[key]
+	if !judged {
+		known = endOfJob(j.jobs[a.Server].Find(jobID(link.JobID)))
+		j.jobEnds[key] = known
+	}
+	if known == nil {
+		return End{}, false
+	}
+	e := *known
+	e.Evidence = fmt.Sprintf("sacct shows job %.200s %s", link.JobID, e.Evidence)
+	return e, !Predates(e.Ended, a)
+}
+
+// endOfJob is nil unless the job has rows, and all of them are final.
+func endOfJob(rows []capture.Job) *End {
+	var ends []End
+	for _, row := range rows {
+		outcome, final := ledger.Outcome(row.State)
+		if !final {
+			return nil
+		}
+		ends = append(ends, End{outcome, row.State, row.StartedAt, row.EndedAt})
+	}
+	if ends == nil {
+		return nil
+	}
+	return new(joined(ends))
+}
+
+func (j *Judge) process(link ledger.Entry) (End, bool) {
+	then, now := link.Process, j.observer
+	if then == nil || now == nil || then.Host != now.Host || then.MachineID != now.MachineID || then.Namespace != now.Namespace {
+		return End{}, false
+	}
+	seen := j.sightings[link.PID]
+	gone := then.BootID != now.BootID || seen.Gone || seen.Seen != nil && seen.Seen.Start != then.Start
+	return End{Outcome: ledger.Ended, Evidence: fmt.Sprintf("process %d on %.255s is gone", link.PID, then.Host)}, gone
+}
+
+// Over reports whether everything that is linked to an allocation is known to have ended.
+func (j *Judge) Over(a *ledger.Allocation) (End, bool) {
+	var ends []End
+	all := true
+	note := func(e End, over bool) {
+		ends = append(ends, e)
+		all = all && over
+	}
+	for _, link := range a.Work() {
+		if link.RunID != "" {
+			note(j.run(a, link))
+		}
+		if link.JobID != "" {
+			note(j.job(a, link))
+		}
+		if link.PID != 0 {
+			note(j.process(link))
+		}
+	}
+	if !all || len(ends) == 0 {
+		return End{}, false
+	}
+	return joined(ends), true
+}
+
+// joined is the worst outcome, the first start and the last end. A time that one part lacks is not known of the whole.
+func joined(ends []End) End {
+	worstLast := []string{ledger.Ended, ledger.Skipped, ledger.Completed, ledger.RunHalted, ledger.RunFailed}
+	whole, evidence, given := ends[0], []string{}, map[string]bool{}
+	for _, e := range ends {
+		if slices.Index(worstLast, e.Outcome) > slices.Index(worstLast, whole.Outcome) {
+			whole.Outcome = e.Outcome
+		}
+		whole.Started = min(whole.Started, e.Started)
+		whole.Ended = max(whole.Ended, e.Ended)
+		if !given[e.Evidence] {
+			given[e.Evidence] = true
+			evidence = append(evidence, e.Evidence)
+		}
+	}
+	if slices.ContainsFunc(ends, func(e End) bool { return e.Ended == 0 }) {
+		whole.Ended = 0
+	}
+	whole.Evidence = phrase.Some(evidence)
+	return whole
+}

@@ -1,0 +1,125 @@
+package schedule
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/berth/berth/core/internal/lab"
+	"github.com/berth/berth/core/internal/registry"
+)
+
+// An assignment is the GPUs that a need would be given.
+type assignment struct {
+	// picked is nil on Slurm, and where the grant can only be by count.
+	picked []*lab.GPU
+	// block is set when all the GPUs are of one type.
+	block *registry.Block
+}
+
+// IsByCount reports whether the server has room, but berth cannot tell on which GPUs.
+func (v *Verdict) IsByCount() bool {
+	return v.need.Count > 0 && v.Kind != registry.Slurm && v.picked == nil
+}
+
+func (f *fit) assign() (a assignment) {
+	switch {
+	case f.need.Count == 0:
+		return a
+	case f.Kind == registry.Slurm:
+		return assignment{block: f.pickType()}
+	case len(f.need.IDs) > 0:
+		for _, id := range f.need.IDs {
+			a.picked = append(a.picked, f.GPU(id))
+		}
+	default:
+		a.picked = f.pickGPUs()
+	}
+	if a.picked == nil {
+		// No one can say which GPUs the work will land on, so only the asker's own word limits its type.
+		if f.need.GPUType != "" {
+			a.block = f.stocks[0].block
+		}
+		return a
+	}
+	first := a.picked[0]
+	if !slices.ContainsFunc(a.picked, func(g *lab.GPU) bool { return g.Type != first.Type }) {
+		a.block = &f.Blocks[first.Block]
+	}
+	return a
+}
+
+// mayBeHeldByCount is true of any GPU beside such a hold, unless a later, fresh snapshot shows it idle.
+func (f *fit) mayBeHeldByCount(g *lab.GPU) bool {
+	for _, h := range slices.Backward(f.ByCount) {
+		if h.Type == "" || h.Type == g.Type {
+			return f.Activity(g) != lab.Idle || h.T >= f.Fresh.T
+		}
+	}
+	return false
+}
+
+// byFitness puts idle GPUs before unjudged before busy, and then the smallest first.
+func (f *fit) byFitness(a, b *lab.GPU) int {
+	return cmp.Or(
+		cmp.Compare(f.Activity(a), f.Activity(b)),
+		cmp.Compare(sortableMemory(f.Blocks[a.Block].MemGB), sortableMemory(f.Blocks[b.Block].MemGB)),
+	)
+}
+
+// pickGPUs takes a GPU that is not idle only if it must, and mixes types only if no one type has enough.
+func (f *fit) pickGPUs() []*lab.GPU {
+	count := f.need.Count
+	if count > maxIDs {
+		return nil
+	}
+	for worst := lab.Idle; worst <= lab.Busy; worst++ {
+		var best, mixed []*lab.GPU
+		for _, st := range f.stocks {
+			usable := f.fittest(st, worst)
+			if len(usable) == count && (best == nil || slices.CompareFunc(usable, best, f.byFitness) < 0) {
+				best = usable
+			}
+			mixed = append(mixed, usable...)
+		}
+		if best == nil && len(mixed) >= count {
+			slices.SortStableFunc(mixed, f.byFitness)
+			best = mixed[:count]
+		}
+		if best != nil {
+			slices.SortFunc(best, func(a, b *lab.GPU) int { return a.Position - b.Position })
+			return best
+		}
+	}
+	return nil
+}
+
+// fittest is as many of a stock's GPUs as the need could take, of those no worse than a given activity.
+func (f *fit) fittest(st stock, worst lab.Activity) (usable []*lab.GPU) {
+	for _, g := range st.unheld {
+		if f.Activity(g) <= worst && !f.mayBeHeldByCount(g) {
+			usable = append(usable, g)
+		}
+	}
+	slices.SortStableFunc(usable, f.byFitness)
+	return usable[:min(len(usable), st.free, f.need.Count)]
+}
+
+// pickType picks a Slurm type: one with room, idle if the snapshot shows one, smallest first.
+func (f *fit) pickType() *registry.Block {
+	count := f.need.Count
+	fitting := slices.DeleteFunc(slices.Clone(f.stocks), func(st stock) bool {
+		return st.total < count || st.free < count && !f.Queues
+	})
+	if len(fitting) == 0 {
+		return nil
+	}
+	shortfall := func(have int) int { return max(0, count-have) }
+	return slices.MinFunc(fitting, func(a, b stock) int {
+		return cmp.Or(
+			shortfall(a.idle)-shortfall(b.idle),
+			shortfall(a.notBusy)-shortfall(b.notBusy),
+			shortfall(a.free)-shortfall(b.free),
+			cmp.Compare(sortableMemory(a.block.MemGB), sortableMemory(b.block.MemGB)),
+		)
+	}).block
+}

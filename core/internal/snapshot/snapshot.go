@@ -1,0 +1,126 @@
+// Package snapshot makes, reads and writes the record of what one server's GPUs were doing.
+package snapshot
+
+import (
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/berth/berth/core/capture"
+	"github.com/berth/berth/core/internal/jsondoc"
+	"github.com/berth/berth/core/internal/phrase"
+	"github.com/berth/berth/core/reason"
+)
+
+const (
+	// DefaultMaxAge is for how many seconds a snapshot is fresh.
+	DefaultMaxAge = 600
+	// ClockSkew is how many seconds ahead of now another machine may date something.
+	ClockSkew = 60
+	// maxBytes is room for 7,000 GPUs. Any user can take a snapshot, and every booking reads it.
+	maxBytes = 1 << 20
+)
+
+// Snapshot is what a server's GPUs were doing at one time.
+type Snapshot struct {
+	Server string         `json:"server"`
+	T      float64        `json:"t"`
+	GPUs   []Reading      `json:"gpus"`
+	Pools  []Pool         `json:"pools,omitempty"`
+	Vendor capture.Vendor `json:"vendor,omitempty"`
+}
+
+// Reading is one GPU of a snapshot. What the capture does not give is nil.
+type Reading struct {
+	Index      int      `json:"index"`
+	MemUsedGB  *float64 `json:"mem_used_gb"`
+	MemTotalGB *float64 `json:"mem_total_gb"`
+	Util       *float64 `json:"util"`
+	Free       *bool    `json:"free"`
+	MIG        bool     `json:"mig,omitempty"`
+}
+
+// Readings judges each GPU of a capture.
+func Readings(c capture.Capture) []Reading {
+	readings := make([]Reading, len(c.GPUs))
+	for i, g := range c.GPUs {
+		r := Reading{Index: g.Index, MemUsedGB: inGB(g.UsedMiB), MemTotalGB: inGB(g.TotalMiB), Util: g.Util, MIG: g.MIG}
+		switch {
+		case g.MIG || g.Util != nil && *g.Util > 10:
+			r.Free = new(false)
+		case g.UsedMiB != nil && g.TotalMiB != nil && *g.TotalMiB > 0:
+			r.Free = new(*g.UsedMiB*10 <= *g.TotalMiB)
+		}
+		readings[i] = r
+	}
+	return readings
+}
+
+func inGB(mib *float64) *float64 {
+	if mib == nil {
+		return nil
+	}
+	return new(Tenths(*mib / 1024))
+}
+
+// Tenths rounds as Python's round(f, 1) does: to the even digit, on the exact binary value.
+func Tenths(f float64) float64 {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(f, 'f', 1, 64), 64)
+	return rounded
+}
+
+// Encode refuses a snapshot that is too large to store.
+func Encode(s Snapshot) ([]byte, error) {
+	data := jsondoc.File(jsondoc.From(s))
+	if len(data) > maxBytes {
+		return nil, reason.New(reason.TooLarge, "the capture shows more GPUs or types than fit a snapshot of 1 MiB").
+			WithHint("give the capture of one server").Refusal()
+	}
+	return data, nil
+}
+
+var reader = sync.OnceValue(jsondoc.Reader[Snapshot])
+
+// Read returns nil for a snapshot that is damaged. It ignores the fields of later releases.
+func Read(data []byte) *Snapshot {
+	doc, err := jsondoc.ReadFile(data)
+	if err != nil {
+		return nil
+	}
+	s := &Snapshot{}
+	isDamage := func(r reason.Reason) bool { return r.Code != reason.UnknownField }
+	if slices.ContainsFunc(reason.Of(reader()(doc, s)), isDamage) || !s.isSound() {
+		return nil
+	}
+	return s
+}
+
+// isSound reports whether a capture could have given the snapshot.
+func (s *Snapshot) isSound() bool {
+	seen := make(map[int]bool, len(s.GPUs))
+	for _, g := range s.GPUs {
+		if g.Index < 0 || seen[g.Index] {
+			return false
+		}
+		seen[g.Index] = true
+	}
+	for _, p := range s.Pools {
+		if p.Free != nil && (*p.Free < 0 || *p.Free > p.Total) {
+			return false
+		}
+	}
+	return s.T > 0 && s.T <= 1e11
+}
+
+// IsFresh is false of no snapshot at all.
+func IsFresh(s *Snapshot, now, maxAge float64) bool {
+	return s != nil && now-s.T <= maxAge && s.T-now <= ClockSkew
+}
+
+// Age is for messages: "3 min old".
+func Age(s *Snapshot, now float64) string {
+	if s.T-now > ClockSkew {
+		return "dated " + phrase.Duration(s.T-now) + " ahead"
+	}
+	return phrase.Duration(max(0, now-s.T)) + " old"
+}

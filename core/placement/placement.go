@@ -1,0 +1,165 @@
+// Package placement holds the requests and results of the operations that decide where work runs.
+// Package core declares those operations. Their rules, and the fields of these types, are in core/internal;
+// schemas/openapi.json describes every field.
+package placement
+
+import (
+	"github.com/berth/berth/core/internal/lab"
+	"github.com/berth/berth/core/internal/operations"
+	"github.com/berth/berth/core/internal/proof"
+	"github.com/berth/berth/core/internal/registry"
+	"github.com/berth/berth/core/internal/schedule"
+	"github.com/berth/berth/core/internal/snapshot"
+)
+
+// What every decision is given.
+type (
+	// Caller is who asks, and when.
+	Caller = operations.Caller
+	// Documents are the files of a store other than its ledger. One that does not exist is empty.
+	Documents = operations.Documents
+	// Machine is the caller's machine.
+	Machine = lab.Machine
+)
+
+// The registry.
+type (
+	// Server is one entry of the registry. Its JSON is the entry as stored; the fields are a view of that,
+	// which reads whatever the Python tool let in.
+	Server = registry.Server
+	// Block is a server's GPUs of one type and size.
+	Block = registry.Block
+	// RegisterRequest adds servers, or replaces those of the same names.
+	RegisterRequest = operations.RegisterRequest
+	// Registered is the stored servers. Its JSON is one server or a list, whichever was given.
+	Registered = operations.Registered
+	// ServiceRequest takes a server, or some of its GPUs, out of service or back in.
+	ServiceRequest = operations.ServiceRequest
+)
+
+// Kinds and states of a server.
+const (
+	Local    = registry.Local
+	SSH      = registry.SSH
+	Slurm    = registry.Slurm
+	Active   = registry.Active
+	Disabled = registry.Disabled
+)
+
+// MaxRegistryBytes is the size of the largest registry, and of the largest input to register.
+const MaxRegistryBytes = registry.MaxBytes
+
+// Snapshots.
+type (
+	// ProbeRequest asks how to capture a server.
+	ProbeRequest = operations.ProbeRequest
+	// Probe is the ways to capture a server, best first.
+	Probe = operations.Probe
+	// SnapshotRequest records a capture.
+	SnapshotRequest = operations.SnapshotRequest
+	// Stored is a snapshot and its place in the store.
+	Stored = operations.Stored
+	// Snapshot is what a server's GPUs were doing at one time.
+	Snapshot = snapshot.Snapshot
+	// Reading is one GPU of a snapshot. What the capture does not give is nil.
+	Reading = snapshot.Reading
+	// Pool is a Slurm cluster's GPUs of one type.
+	Pool = snapshot.Pool
+)
+
+// Ranking.
+type (
+	// Requirement is what an experiment needs.
+	Requirement = schedule.Requirement
+	// Recommendation ranks the servers that can take a requirement, and explains those that cannot.
+	Recommendation = operations.Recommendation
+	// Candidate is a server that has room.
+	Candidate = operations.Candidate
+	// Blocked is a server that cannot take the requirement.
+	Blocked = operations.Blocked
+	// Why is sentences for people, and beside each its code for programs.
+	Why = operations.Why
+	// Price is an exact decimal amount.
+	Price = operations.Price
+	// Submission is how to submit to a Slurm cluster.
+	Submission = schedule.Submission
+)
+
+// Availability is what the evidence says of a server, best first.
+const (
+	ConfirmedFree = schedule.ConfirmedFreeName
+	Unknown       = schedule.UnknownName
+	BusyNow       = schedule.BusyNowName
+)
+
+// Booking and waiting.
+type (
+	// AllocateRequest books GPUs.
+	AllocateRequest = operations.AllocateRequest
+	// LinkRequest ties an allocation to the work that uses it, so that its end can be proved.
+	LinkRequest = operations.LinkRequest
+	// ReleaseRequest closes an allocation.
+	ReleaseRequest = operations.ReleaseRequest
+	// EnvironmentRequest asks how a shell selects an allocation's GPUs.
+	EnvironmentRequest = operations.EnvironmentRequest
+	// Environment is lines for a POSIX shell.
+	Environment = operations.Environment
+	// WaitRequest asks for GPUs, and for a place in the queue until they are free.
+	// The caller repeats it every second or so.
+	WaitRequest = operations.WaitRequest
+	// Turn is how a wait stands.
+	Turn = operations.Turn
+	// Waiter is a place in the queue, held for as long as its owner keeps asking.
+	Waiter = schedule.Waiter
+	// LeaveRequest gives up a place in the queue.
+	LeaveRequest = operations.LeaveRequest
+	// Left tells whether there was a place to give up.
+	Left = operations.Left
+	// WithdrawRequest ends a wait whose caller will not use what its tries were granted, seen or not.
+	WithdrawRequest = operations.WithdrawRequest
+	// Withdrawn is what became of the allocation that a wait's request id names. Both are empty if there is none.
+	Withdrawn = operations.Withdrawn
+)
+
+// RefusedScript is what a shell must run when no allocation was made: no job can then see a GPU, and eval fails.
+const RefusedScript = operations.RefusedScript
+
+// Status.
+type (
+	// StatusRequest asks who holds what, and what needs mending.
+	StatusRequest = operations.StatusRequest
+	// Status is the state of the whole store.
+	Status = operations.Status
+	// ServerStatus is one server at a glance.
+	ServerStatus = operations.ServerStatus
+	// GPUStatus is one GPU. Its figures come from a fresh snapshot only.
+	GPUStatus = operations.GPUStatus
+	// PoolStatus is a cluster's GPUs of one type. Idle comes from a fresh snapshot only.
+	PoolStatus = operations.PoolStatus
+	// Holder is an allocation that holds a GPU.
+	Holder = proof.Holder
+	// Conflict is open allocations that cannot all be right.
+	Conflict = proof.Conflict
+	// Stray is a GPU that is busy, and held by no one.
+	Stray = proof.Stray
+	// Lingering is an allocation that its owner should look at. Nothing releases it.
+	Lingering = proof.Lingering
+)
+
+// Evidence.
+type (
+	// PlanRequest asks what to look at.
+	PlanRequest = operations.PlanRequest
+	// Plan is what a host should look at to learn which open allocations are over. Filled in, it is the evidence.
+	Plan = proof.Plan
+	// RunFile is a file in which another program records runs.
+	RunFile = proof.RunFile
+	// Cluster is a Slurm server with linked jobs.
+	Cluster = proof.Cluster
+	// Sighting is what has a pid now. With neither Gone nor Seen, the host could not tell.
+	Sighting = proof.Sighting
+	// ReconcileRequest finds the allocations whose work is proved to be over.
+	ReconcileRequest = operations.ReconcileRequest
+	// Reconciled is the releases that the evidence supports.
+	Reconciled = operations.Reconciled
+)
