@@ -1,18 +1,15 @@
 # `make build`, `make demo` and `make test` need only Go.
 
 VERSION := 0.1.0
-MODULE  := github.com/berth/berth
 BUILD   := go build -trimpath -buildvcs=false
-# The guest is built without inlining, which takes a tenth off its size, except where the time goes.
-SMALL   := -gcflags=all=-l -gcflags=internal/runtime/...= -gcflags=strings= -gcflags=internal/stringslite= -gcflags=$(MODULE)/core/ledger= -gcflags=$(MODULE)/core/internal/sensitive=
 
 .PHONY: build wasm web npm demo test lint generate bench fuzz soak dist clean
 
 build: wasm
-	CGO_ENABLED=0 $(BUILD) -o bin/berth ./hosts/cli/berth
+	CGO_ENABLED=0 $(BUILD) -o bin/ ./hosts/cli/berth ./hosts/cli/berthd
 
 wasm:
-	GOOS=wasip1 GOARCH=wasm $(BUILD) $(SMALL) -ldflags='-s -w' -buildmode=c-shared -o bin/berth-core.wasm ./hosts/wasm/guest
+	GOOS=wasip1 GOARCH=wasm $(BUILD) -ldflags='-s -w' -buildmode=c-shared -o bin/berth-core.wasm ./hosts/wasm/guest
 	@cmp -s bin/berth-core.wasm hosts/wasm/embedded/berth-core.wasm || cp bin/berth-core.wasm hosts/wasm/embedded/
 
 web: wasm
@@ -35,7 +32,7 @@ test: build
 lint:
 	golangci-lint run
 	GOOS=wasip1 GOARCH=wasm golangci-lint run ./hosts/wasm/guest
-	GOOS=darwin go vet ./hosts/... && GOOS=windows go vet ./hosts/cli/berth
+	GOOS=darwin go vet ./hosts/... && GOOS=windows go vet ./hosts/cli/berth ./hosts/cli/berthd
 	tsc -p tsconfig.json
 
 generate:

@@ -72,9 +72,10 @@ func dispatch(input []byte) (none Decision[json.RawMessage], err error) {
 	c.World.attachment = attachment
 	var names []string
 	for _, op := range Operations() {
-		if names = append(names, op.Name); op.Name == c.Op {
+		if op.Name == c.Op {
 			return op.Decide(c.World, c.Request)
 		}
+		names = append(names, op.Name)
 	}
 	return none, reason.Refuse(CodeUnknownOp, "there is no operation %.40q%s", Redact(c.Op), suggest.Hint(c.Op, names))
 }

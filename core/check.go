@@ -73,7 +73,10 @@ func check(_ *scope, req CheckRequest) (Checked, error) {
 			folder, partial = append(folder, file), partial || !strings.Contains(file.Path, "/")
 		}
 		for i, r := range slices.Concat(errors, warnings) {
-			message, hint, _ := strings.Cut(r.Message, "; ")
+			message, hint := r.Message, r.Hint
+			if hint == "" {
+				message, hint, _ = strings.Cut(message, "; ")
+			}
 			f := inventory.Finding{File: file.Path, Line: r.Line, Column: r.Column, Pointer: r.Pointer, Severity: inventory.Error, Code: r.Code, Message: message, Hint: hint}
 			if i >= len(errors) {
 				f.Severity = inventory.Warning
@@ -105,7 +108,7 @@ func (k *FileKind) readServers(content []byte) []reason.Reason {
 func (k *FileKind) readLedger(content []byte) (errors, warnings []reason.Reason) {
 	state, ending := ledger.State{}.Feed(content).Settle()
 	for _, d := range state.Damage {
-		errors = append(errors, reason.Reason{Code: ledger.Damaged, Message: "the line is no entry: " + d.Why + "; `berth repair` moves it aside", Line: d.Line, Column: 1})
+		errors = append(errors, reason.Reason{Code: ledger.Damaged, Message: "the line is no entry: " + d.Why, Hint: repairHint, Line: d.Line, Column: 1})
 	}
 	if ending == ledger.EndsTorn {
 		warnings = append(warnings, reason.Reason{Code: ledger.Torn, Message: "the last line is torn; the next write saves it aside", Line: state.Lines + 1, Column: 1})

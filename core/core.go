@@ -3,11 +3,14 @@
 //
 //	decision, err := core.Allocate.Decide(world, request)
 //
-// Hosts in other languages make the same calls as bytes, through Call.
+// Package hosts/client is such a host, for Go programs. Hosts in other languages make the same calls as bytes, through Call.
 package core
 
 import (
+	"sync/atomic"
+
 	"github.com/berth/berth/core/blob"
+	"github.com/berth/berth/core/internal/operations"
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
@@ -28,8 +31,25 @@ type World struct {
 	// Inventory is the files of the data folder.
 	Inventory []inventory.File `json:"inventory,omitempty"`
 
+	// Cache, when set, spares decoding what is the same as in the last world that had it.
+	Cache *Cache `json:"-"`
+
 	// attachment is the bytes after a call's JSON.
 	attachment []byte
+}
+
+// Cache is for a host that decides many times on one store. It changes no answer, provided that the bytes and
+// the ledger states that it has seen are never changed in place. The zero Cache is empty, and safe for concurrent use.
+type Cache struct {
+	site   operations.Cache
+	prices atomic.Pointer[priceList]
+}
+
+func (w World) cache() *Cache {
+	if w.Cache == nil {
+		return new(Cache)
+	}
+	return w.Cache
 }
 
 // Decision is an operation's answer.
@@ -45,6 +65,11 @@ type Effects struct {
 	// Replay, when set, means that there is no result yet: the host folds the whole ledger from this
 	// state, and asks again with the outcome as the world's ledger.
 	Replay *ledger.State `json:"replay,omitempty"`
+	// Pending is set when the result only says to ask again. With no Writes, it needed no lock.
+	Pending bool `json:"pending,omitempty"`
+	// Consult, when set, is a request for InventoryConsult, whose warnings belong with these.
+	// The host makes it once it has let go of the lock, with that one record as the inventory.
+	Consult *ConsultRequest `json:"consult,omitempty"`
 }
 
 // Writes are to be made under the lock that the world was read under.

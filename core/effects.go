@@ -14,7 +14,7 @@ func (s *scope) effects() (Effects, error) {
 	if err != nil {
 		return Effects{}, err
 	}
-	e := Effects{Warnings: s.warnings, Writes: writes}
+	e := Effects{Warnings: s.warnings, Writes: writes, Pending: s.pending, Consult: s.consult}
 	if s.site == nil {
 		return e, nil
 	}

@@ -18,8 +18,8 @@ func (s *scope) shrinkage() []reason.Reason {
 		return nil
 	}
 	return []reason.Reason{reason.New(CodeLedgerShrunk,
-		"the ledger has vanished or shrunk: at least %d bytes that it once had are missing, so GPUs in use may look free; "+
-			"restore it if you can, and then clear this notice with `berth repair`", s.lostBytes())}
+		"the ledger has vanished or shrunk: at least %d bytes that it once had are missing, so GPUs in use may look free",
+		s.lostBytes()).WithHint("restore it if you can, and then clear this notice with `berth repair`")}
 }
 
 // warnOfAbsentLedger cannot be sure of a loss, because the Python tool makes no ledger until its first booking.
@@ -35,6 +35,8 @@ func addLedgerHealth(s *scope, status *placement.Status) {
 	status.Problems = append(status.Problems, s.shrinkage()...)
 	s.warnOfAbsentLedger()
 }
+
+const repairHint = "`berth repair` moves it aside"
 
 // Verdict is the health of a store.
 type Verdict struct {
@@ -54,15 +56,15 @@ func verify(s *scope, _ Nothing) (v Verdict, err error) {
 	}
 	problems := []reason.Reason{}
 	for _, d := range s.state.Damage {
-		why := reason.New(ledger.Damaged, "allocations.jsonl is damaged here: %s; `berth repair` moves it aside", d.Why)
-		why.Line = d.Line
+		why := reason.New(ledger.Damaged, "allocations.jsonl is damaged here: %s", d.Why)
+		why.Line, why.Hint = d.Line, repairHint
 		problems = append(problems, why)
 	}
 	problems = append(problems, s.unwritable...)
 	problems = append(problems, s.shrinkage()...)
 	s.warnOfAbsentLedger()
 
-	s.site, err = placement.Open(s.world.Caller, s.world.Documents, s.state)
+	s.site, err = s.world.Cache.site.Open(s.world.Caller, s.world.Documents, s.state)
 	problems = append(problems, reason.Of(err)...)
 	if err == nil {
 		problems = append(problems, s.checkSite()...)

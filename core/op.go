@@ -3,12 +3,12 @@ package core
 import (
 	"encoding/json"
 	"reflect"
+	"slices"
 	"strings"
 
-	"github.com/berth/berth/core/internal/jsondoc"
 	"github.com/berth/berth/core/internal/sensitive"
 	"github.com/berth/berth/core/internal/text"
-	"github.com/berth/berth/core/reason"
+	"github.com/berth/berth/core/ledger"
 )
 
 // Access is what an operation may do to a store.
@@ -28,16 +28,41 @@ type Needs uint8
 
 // The parts of a World.
 const (
-	// NeedsStore is the registry, the ledger and the queue.
+	// NeedsStore is the registry, the manifest, the ledger and the queue.
 	NeedsStore Needs = 1 << iota
 	NeedsSnapshots
 	NeedsInventory
-	// LikesInventory reads it only for servers that name a resource, and does without if it cannot be read.
+	// LikesInventory reads only the records that servers name, and does without them if it must.
 	LikesInventory
 	// NeedsNoFold lets the world's ledger start empty: the operation asks for a Replay if it wants one.
 	NeedsNoFold
 	// NeedsApply writes only when its request says "apply".
 	NeedsApply
+	// NeedsNoQueue lets the host leave the queue out.
+	NeedsNoQueue
+)
+
+// Traits are what a host must know of an operation. No host goes by its name.
+type Traits uint16
+
+// The traits.
+const (
+	// Idempotent operations take a request_id, under which they can be repeated.
+	Idempotent Traits = 1 << iota
+	// LargeBody operations take a file, which a URL cannot carry.
+	LargeBody
+	// BareBody operations take one field only, and so also that field's value in place of a request.
+	BareBody
+	// RunsAlone operations replace the ledger, so no other can share their commit.
+	RunsAlone
+	// Polls operations mostly answer Pending, which takes no lock.
+	Polls
+	// TakesEvidence operations have a field "evidence", to which a host adds what it can see.
+	TakesEvidence
+	// ForAgents operations are offered as tools.
+	ForAgents
+	// Destructive operations end or replace something.
+	Destructive
 )
 
 // Info describes an operation to the hosts that offer it.
@@ -46,33 +71,49 @@ type Info struct {
 	Access          Access
 	Needs           Needs
 	Request, Result reflect.Type
+	Traits          Traits
 }
 
+// Is reports whether the operation has a trait.
+func (i Info) Is(trait Traits) bool { return i.Traits&trait != 0 }
+
 // ReadsInventory reports whether the inventory could matter, given the registry.
+//
+// Deprecated: it has a host read every record. Give those of World.ResourceIDs, or follow Effects.Consult.
 func (i Info) ReadsInventory(servers []byte) bool {
 	if i.Needs&LikesInventory == 0 {
 		return i.Needs&NeedsInventory != 0
 	}
 	registry := text.Repair(servers)
-	return strings.Contains(registry, "resource_id") || hasEscapedLetter(registry)
-}
-
-// hasEscapedLetter reports whether JSON spells a lower-case letter or an underscore as an escape.
-func hasEscapedLetter(s string) bool {
-	return strings.Contains(s, `\u005`) || strings.Contains(s, `\u006`) || strings.Contains(s, `\u007`)
+	return strings.Contains(registry, "resource_id") || strings.Contains(registry, `\u00`)
 }
 
 // Op is one operation. Each is declared once, and every host is a view of them.
 type Op[Request, Result any] struct {
 	Info
-	decide func(*scope, Request) (Result, error)
+	decide rule[Request, Result]
 }
 
-func declare[Request, Result any](name, summary string, access Access, needs Needs, decide func(*scope, Request) (Result, error)) Op[Request, Result] {
-	return Op[Request, Result]{Info{name, summary, access, needs, reflect.TypeFor[Request](), reflect.TypeFor[Result]()}, decide}
+type rule[Request, Result any] func(*scope, Request) (Result, error)
+
+// declared is every operation, in the order of its declaration.
+var declared []interface{ untyped(Marshal) Untyped }
+
+// declare makes an operation, and adds it to the table.
+func declare[Request, Result any](info Info, decide rule[Request, Result]) Op[Request, Result] {
+	if info.Access != Reads && info.Needs&NeedsNoFold != 0 {
+		panic(info.Name + " writes, and so must decide on the whole fold")
+	}
+	info.Request, info.Result = reflect.TypeFor[Request](), reflect.TypeFor[Result]()
+	op := Op[Request, Result]{info, decide}
+	declared = append(declared, op)
+	return op
 }
 
 // Decide runs the operation natively. The only error is a reason.Refusal.
+//
+// A report, which is an operation that NeedsNoFold, may ask for a Replay, and then has no Result yet.
+// Answer does that for the caller.
 func (op Op[Request, Result]) Decide(w World, req Request) (d Decision[Result], err error) {
 	s, err := enter(op.Info, w)
 	if err == nil {
@@ -87,30 +128,59 @@ func (op Op[Request, Result]) Decide(w World, req Request) (d Decision[Result], 
 	return d, nil
 }
 
+// Answer is Decide for a caller that has the ledger's bytes, which take the place of the world's Ledger.
+// It always gives a Result or an error, and never a Replay.
+func (op Op[Request, Result]) Answer(w World, entries []byte, req Request) (Decision[Result], error) {
+	w.Ledger = ledger.State{}
+	if op.Needs&NeedsNoFold == 0 {
+		w.Ledger = w.Ledger.Feed(entries)
+	}
+	d, err := op.Decide(w, req)
+	if d.Replay == nil {
+		return d, err
+	}
+	w.Ledger = d.Replay.Feed(entries)
+	return op.Decide(w, req)
+}
+
 // Writes reports whether a request could write, and so needs the store's lock.
 func (op Op[Request, Result]) Writes(req Request) bool {
 	if op.Needs&NeedsApply == 0 {
 		return op.Access != Reads
 	}
-	data, _ := encode(req)
-	doc, _ := jsondoc.ParseOwn(string(data))
-	return doc.Get("apply").True()
+	if doc, isJSON := any(req).(JSON); isJSON {
+		return doc.Get("apply").True()
+	}
+	return reflect.ValueOf(req).FieldByName("Apply").Bool()
 }
 
-// Read gives a request its type. It is strict: an unknown key, or one in the wrong case, is refused.
-func Read[Request any](doc JSON) (req Request, err error) {
-	err = sensitive.RedactRefusal(jsondoc.Decode(doc, &req))
-	return req, err
+// RequestIDs are those under which the ledger could know a request. It needs no others of its Released.
+func (op Op[Request, Result]) RequestIDs(req Request) []string {
+	if !op.Is(Idempotent) {
+		return nil
+	}
+	var id string
+	if doc, isJSON := any(req).(JSON); isJSON {
+		id = doc.Get("request_id").Str()
+	} else {
+		id = reflect.ValueOf(req).FieldByName("RequestID").String()
+	}
+	if id == "" {
+		return nil
+	}
+	return slices.Compact([]string{id, sensitive.DigestIfSure(id)})
 }
-
-// JSON is a parsed JSON value.
-type JSON = *jsondoc.Value
 
 // Untyped is an operation whose request and result are JSON.
 type Untyped = Op[JSON, json.RawMessage]
 
+// Marshal writes a result as encoding/json would.
+type Marshal func(value any) ([]byte, error)
+
 // Untyped is the operation for hosts that only pass JSON on.
-func (op Op[Request, Result]) Untyped() Untyped {
+func (op Op[Request, Result]) Untyped() Untyped { return op.untyped(encode[any]) }
+
+func (op Op[Request, Result]) untyped(marshal Marshal) Untyped {
 	return Untyped{op.Info, func(s *scope, doc JSON) (json.RawMessage, error) {
 		req, err := Read[Request](doc)
 		if err != nil {
@@ -120,43 +190,18 @@ func (op Op[Request, Result]) Untyped() Untyped {
 		if err != nil || s.replay != nil {
 			return nil, err
 		}
-		return encode(result)
+		return marshal(result)
 	}}
 }
 
-func encode[T any](value T) ([]byte, error) {
-	data, err := jsondoc.Encode(value)
-	if err != nil {
-		return nil, reason.Refuse(reason.InvalidField, "%s", err)
+// Operations is the table of which WASM, HTTP, MCP and the conformance suite are views.
+func Operations() []Untyped { return OperationsWith(encode[any]) }
+
+// OperationsWith is Operations for a host that has a faster encoder.
+func OperationsWith(marshal Marshal) []Untyped {
+	all := make([]Untyped, len(declared))
+	for i, op := range declared {
+		all[i] = op.untyped(marshal)
 	}
-	return data, nil
+	return all
 }
-
-// ParseJSON reads a request as people write it: duplicate keys and bad UTF-8 are refused, with line and column.
-func ParseJSON(data []byte) (JSON, error) {
-	source, err := text.Decode(data)
-	if err != nil {
-		return nil, err
-	}
-	doc, err := jsondoc.Parse(source)
-	return doc, sensitive.RedactRefusal(err)
-}
-
-// Indent writes a result as the Python tool printed its own: indented by 2, with keys sorted.
-func Indent[Result any](result Result) ([]byte, error) {
-	data, err := encode(result)
-	if err != nil {
-		return nil, err
-	}
-	doc, err := jsondoc.ParseOwn(string(data))
-	return append(jsondoc.Style{Indent: "  ", SortKeys: true}.Append(nil, doc), '\n'), err
-}
-
-// Redact replaces each secret in a text, for hosts that quote what a user gave them.
-func Redact(s string) string { return sensitive.Redact(s) }
-
-// StorableUser is a user's name as a store keeps it: the name itself, or its digest if it holds a secret.
-func StorableUser(name string) string { return sensitive.DigestIfSure(name) }
-
-// Tree is the JSON of a typed request, or of a part of one. Its numbers must be finite.
-func Tree[T any](value T) JSON { return jsondoc.From(value) }

@@ -3,15 +3,18 @@ package core
 import (
 	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/inventory"
-	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
 
-// onPortfolio declares an operation that is a method of inventory.Portfolio.
-func onPortfolio[Request, Result any](name, summary string, method func(*inventory.Portfolio, Request) (Result, error)) Op[Request, Result] {
-	return declare(name, summary, Reads, NeedsInventory, func(s *scope, req Request) (Result, error) {
-		return method(inventory.Load(s.world.Inventory), req)
-	})
+// onPortfolio makes a rule of a function of the inventory.
+func onPortfolio[Request, Result any](method func(*inventory.Portfolio, Request) (Result, error)) rule[Request, Result] {
+	return func(s *scope, req Request) (Result, error) { return method(inventory.Load(s.world.Inventory), req) }
+}
+
+func export(p *inventory.Portfolio, _ Nothing) (inventory.Sheet, error) { return p.Export() }
+
+func migrate(s *scope, req inventory.MigrateRequest) (inventory.Migration, error) {
+	return inventory.Migrate(s.world.Inventory, req)
 }
 
 // browsable loads an inventory to look at. Its errors are warnings, since looking is how they get mended.
@@ -26,7 +29,7 @@ func (s *scope) browsable() (*inventory.Portfolio, error) {
 }
 
 func validate(s *scope, req inventory.ValidateRequest) (inventory.Report, error) {
-	servers, err := placement.ReadRegistry(s.world.Servers)
+	servers, err := s.world.Cache.site.Lab.Registry(s.world.Servers)
 	s.warnings = reason.Of(err)
 	var payers []inventory.Payer
 	for _, server := range servers {
@@ -55,7 +58,7 @@ func refs(s *scope, _ Nothing) ([]inventory.Ref, error) {
 
 // query returns nil, with no error, while the ledger has yet to be read for it.
 func (s *scope) query(p *inventory.Portfolio, req cost.Request) (*cost.Query, error) {
-	if err := s.open(false); err != nil {
+	if err := s.open(); err != nil {
 		return nil, err
 	}
 	q, err := s.books(p).Query(req, s.world.Now)

@@ -53,7 +53,7 @@ func history(s *scope, req HistoryRequest) (page ledger.History, err error) {
 		s.replay = &ledger.State{Search: search}
 		return page, nil
 	}
-	return s.state.History(), s.open(false)
+	return s.state.History(), s.open()
 }
 
 func usage(s *scope, req cost.UsageRequest) (u cost.Usage, err error) {
@@ -64,7 +64,7 @@ func usage(s *scope, req cost.UsageRequest) (u cost.Usage, err error) {
 	if ready, err := s.metered(meter); !ready {
 		return u, err
 	}
-	if err := s.open(false); err != nil {
+	if err := s.open(); err != nil {
 		return u, err
 	}
 	return req.Report(s.state, s.site.Servers()), nil

@@ -4,19 +4,20 @@ import (
 	"slices"
 
 	"github.com/berth/berth/core/cost"
+	"github.com/berth/berth/core/internal/operations"
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/ledger"
-	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
 
 // A scope is one decision in the making.
 type scope struct {
-	world World
+	access Access
+	world  World
 	// state is the ledger, settled.
 	state    ledger.State
 	ending   ledger.Ending
-	site     *placement.Site
+	site     *operations.Site
 	manifest manifest
 	// unwritable is what the manifest has against any write.
 	unwritable []reason.Reason
@@ -24,6 +25,8 @@ type scope struct {
 	warnings   []reason.Reason
 	drop       []ledger.Damage
 	acceptLoss bool
+	pending    bool
+	consult    *ConsultRequest
 	replay     *ledger.State
 }
 
@@ -35,7 +38,8 @@ func enter(info Info, w World) (*scope, error) {
 	if !isTime(w.Now) || !isTime(w.StoreNow) {
 		return nil, reason.Refuse(reason.InvalidField, "the world's now and store_now must be Unix seconds")
 	}
-	s := &scope{world: w}
+	w.Cache = w.cache()
+	s := &scope{access: info.Access, world: w}
 	if info.Needs&NeedsStore != 0 {
 		s.state, s.ending = w.Ledger.Settle()
 		s.manifest, s.unwritable = readManifest(w.Manifest)
@@ -44,43 +48,20 @@ func enter(info Info, w World) (*scope, error) {
 }
 
 // open reads the store for an operation that relies on it. Damage stops writes, and readers are warned of it.
-func (s *scope) open(writes bool) (err error) {
+func (s *scope) open() (err error) {
 	against := s.unwritable
 	if s.state.DamagedLines > 0 && len(s.state.Damage) > 0 {
 		first := s.state.Damage[0]
 		against = append(against, reason.New(ledger.Damaged,
-			"allocations.jsonl is damaged at line %d (%s), and nothing is written until it is mended; "+
-				"see `berth verify` and `berth repair`", first.Line, first.Why))
+			"allocations.jsonl is damaged at line %d (%s), and nothing is written until it is mended", first.Line, first.Why).
+			WithHint("see `berth verify` and `berth repair`"))
 	}
-	if writes && len(against) > 0 {
+	if s.access != Reads && len(against) > 0 {
 		return reason.Refusal(against)
 	}
 	s.warnings = slices.Concat(s.warnings, against, s.shrinkage())
-	s.site, err = placement.Open(s.world.Caller, s.world.Documents, s.state)
+	s.site, err = s.world.Cache.site.Open(s.world.Caller, s.world.Documents, s.state)
 	return err
-}
-
-// placing declares an operation that is a method of placement.Site.
-func placing[Request, Result any](name, summary string, access Access, needs Needs, method func(*placement.Site, Request) (Result, error)) Op[Request, Result] {
-	return declare(name, summary, access, needs|NeedsStore, func(s *scope, req Request) (none Result, err error) {
-		if err := s.open(access != Reads); err != nil {
-			return none, err
-		}
-		return method(s.site, req)
-	})
-}
-
-// then adds a step to an operation that has a result.
-func (op Op[Request, Result]) then(step func(*scope, *Result)) Op[Request, Result] {
-	first := op.decide
-	op.decide = func(s *scope, req Request) (Result, error) {
-		result, err := first(s, req)
-		if err == nil {
-			step(s, &result)
-		}
-		return result, err
-	}
-	return op
 }
 
 // metered reports whether the state has all the readings of the meter. If the ledger has yet to be read

@@ -164,7 +164,7 @@ func excerpt(line string) string {
 
 // unreadable refuses a line, and names the command whose output is always readable.
 func unreadable(line int, problem string, instead Command) error {
-	why := reason.New(Unreadable, "%s; capture again with: %s", problem, instead)
-	why.Line = line
+	why := reason.New(Unreadable, "%s", problem)
+	why.Line, why.Hint = line, "capture again with: "+instead.String()
 	return reason.Refusal{why}
 }

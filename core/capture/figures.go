@@ -1,10 +1,9 @@
 package capture
 
 import (
+	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/berth/berth/core/internal/order"
 )
 
 // maxGPUs bounds the GPUs of one machine, and of one type on one node.
@@ -99,6 +98,6 @@ func (s samples) capture() Capture {
 	for _, g := range s {
 		c.GPUs = append(c.GPUs, g)
 	}
-	order.By(c.GPUs, func(a, b GPU) int { return a.Index - b.Index })
+	slices.SortStableFunc(c.GPUs, func(a, b GPU) int { return a.Index - b.Index })
 	return c
 }

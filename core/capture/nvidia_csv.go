@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/berth/berth/core/internal/order"
 )
 
 // A layout is the meaning of each column of a query CSV.
@@ -178,7 +176,7 @@ func (r *csvReader) bareRow(line string) (problem string) {
 			bare = append(bare, i)
 		}
 	}
-	figures := order.By(slices.Concat(sizes, shares, bare), cmp.Compare)
+	figures := slices.Sorted(slices.Values(slices.Concat(sizes, shares, bare)))
 	switch {
 	case len(figures) != 4:
 		return "a row with no header must be index, memory.used, memory.total, utilization.gpu"

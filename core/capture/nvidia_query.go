@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"encoding/xml"
 	"strings"
 
 	"github.com/berth/berth/core/reason"
@@ -18,21 +19,28 @@ func (r *report) set(section, name, value string) {
 		return
 	}
 	c := &r.gpus[len(r.gpus)-1]
-	if value = strings.TrimSpace(value); value == "" || isDigits(value) {
-		value = "?" // every figure has a unit, unless it was cut
-	}
+	value = wholeFigure(value)
 	switch section + "/" + name {
-	case "FB Memory Usage/Total", "fb_memory_usage/total":
+	case "FB Memory Usage/Total":
 		c.total = value
-	case "FB Memory Usage/Used", "fb_memory_usage/used":
+	case "FB Memory Usage/Used":
 		c.used = value
-	case "FB Memory Usage/Free", "fb_memory_usage/free":
+	case "FB Memory Usage/Free":
 		c.free = value
-	case "Utilization/Gpu", "Utilization/GPU", "utilization/gpu_util":
+	case "Utilization/Gpu", "Utilization/GPU":
 		c.util = value
-	case "MIG Mode/Current", "mig_mode/current_mig":
+	case "MIG Mode/Current":
 		c.mig = value
 	}
+}
+
+// wholeFigure is "?" for one that was cut, since every figure has a unit.
+func wholeFigure(value string) string {
+	value = strings.TrimSpace(value)
+	if value == "" || isDigits(value) {
+		return "?"
+	}
+	return value
 }
 
 func isDigits(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }
@@ -79,36 +87,44 @@ func readQuery(s string) (Capture, error) {
 	return r.capture()
 }
 
-// readXML needs no more of XML than nvidia-smi writes: tags, and text in which figures have no entities.
+// xmlGPU is the figures of a GPU in `nvidia-smi -q -x`. Its MIG devices have theirs further down.
+type xmlGPU struct {
+	Total *string `xml:"fb_memory_usage>total"`
+	Used  *string `xml:"fb_memory_usage>used"`
+	Free  *string `xml:"fb_memory_usage>free"`
+	Util  *string `xml:"utilization>gpu_util"`
+	MIG   *string `xml:"mig_mode>current_mig"`
+}
+
 func readXML(s string) (Capture, error) {
-	var r report
-	var path []string
-	for s = s[strings.LastIndex(s, "<nvidia_smi_log"):]; len(path) < 100 && len(r.gpus) <= maxGPUs; {
-		content, rest, _ := strings.Cut(s, "<")
-		closer := ">"
-		if strings.HasPrefix(rest, "!--") {
-			closer = "-->"
-		}
-		tag, rest, whole := strings.Cut(rest, closer)
-		name := tag[:strings.IndexAny(tag+" ", " \t\n")]
-		switch s = rest; {
-		case !whole || name == "" || name[0] == '/' && (len(path) == 0 || name[1:] != path[len(path)-1]):
-			return Capture{}, unreadable(0, "the XML is cut or malformed", NVIDIASMI())
-		case name[0] == '!' || name[0] == '?' || strings.HasSuffix(tag, "/"):
-		case name[0] != '/':
-			if path = append(path, name); len(path) == 2 && name == "gpu" {
-				r.gpus = append(r.gpus, cells{})
-			}
-		case len(path) == 1:
-			return r.capture()
-		default:
-			if len(path) == 2 && path[1] == "attached_gpus" {
-				r.attached, _ = index(content)
-			} else if len(path) == 4 && path[1] == "gpu" {
-				r.set(path[2], path[3], content)
-			}
-			path = path[:len(path)-1]
-		}
+	var log struct {
+		Attached string   `xml:"attached_gpus"`
+		GPUs     []xmlGPU `xml:"gpu"`
 	}
-	return Capture{}, unreadable(0, "the XML nests too deeply, or lists too many GPUs", NVIDIASMI())
+	// nvidia-smi does not escape the names of processes, which may hold & or a control character.
+	plain := strings.Map(func(r rune) rune { return max(r, ' ') }, s[strings.LastIndex(s, "<nvidia_smi_log"):])
+	decoder := xml.NewDecoder(strings.NewReader(strings.ReplaceAll(plain, "&", " ")))
+	if err := decoder.Decode(&log); err != nil {
+		return Capture{}, unreadable(0, "the XML is cut or malformed", NVIDIASMI())
+	}
+	if len(log.GPUs) > maxGPUs {
+		return Capture{}, unreadable(0, "the XML lists too many GPUs", NVIDIASMI())
+	}
+	var r report
+	r.attached, _ = index(log.Attached)
+	for _, g := range log.GPUs {
+		r.gpus = append(r.gpus, cells{
+			total: xmlFigure(g.Total), used: xmlFigure(g.Used), free: xmlFigure(g.Free),
+			util: xmlFigure(g.Util), mig: xmlFigure(g.MIG),
+		})
+	}
+	return r.capture()
+}
+
+// xmlFigure is "" for an element that is absent.
+func xmlFigure(element *string) string {
+	if element == nil {
+		return ""
+	}
+	return wholeFigure(*element)
 }

@@ -7,7 +7,6 @@ import (
 	"sort"
 
 	"github.com/berth/berth/core/internal/money"
-	"github.com/berth/berth/core/internal/order"
 )
 
 // A charge is what one consumer owes for one asset in one currency.
@@ -97,7 +96,7 @@ func exactly(f float64) *big.Rat {
 }
 
 func (b *bill) segment(from, to int64, used map[string]float64, spare string) {
-	pkgs, total := order.Keys(used), 0.0
+	pkgs, total := slices.Sorted(maps.Keys(used)), 0.0
 	for _, pkg := range pkgs {
 		total += used[pkg]
 	}
@@ -119,7 +118,7 @@ func (b *bill) segment(from, to int64, used map[string]float64, spare string) {
 
 // rounded gives the charges in order, in minor units that sum to the asset's rounded cost in each currency.
 func (b *bill) rounded() []*charge {
-	all := order.By(slices.Collect(maps.Values(b.charges)), func(x, y *charge) int {
+	all := slices.SortedFunc(maps.Values(b.charges), func(x, y *charge) int {
 		return slices.Compare([]string{x.currency, sortable(x.consumer)}, []string{y.currency, sortable(y.consumer)})
 	})
 	for rest := all; len(rest) > 0; {

@@ -2,10 +2,10 @@ package cost
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/berth/berth/core/internal/jsondoc"
-	"github.com/berth/berth/core/internal/order"
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/reason"
@@ -35,7 +35,7 @@ func (b *Books) observed(state ledger.State) map[string][]Observed {
 	}
 	seen := map[string][]Observed{}
 	for a, byPkg := range times {
-		for _, pkg := range order.Keys(byPkg) {
+		for _, pkg := range slices.Sorted(maps.Keys(byPkg)) {
 			seen[a.ID] = append(seen[a.ID], Observed{pkg, hours(byPkg[pkg])})
 		}
 	}

@@ -2,13 +2,11 @@
 package cost
 
 import (
-	"cmp"
 	"math"
 	"math/big"
 	"slices"
 	"time"
 
-	"github.com/berth/berth/core/internal/order"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/reason"
 )
@@ -117,7 +115,7 @@ func cuts(unit string, from, to int64) []int64 {
 }
 
 func ascending(instants []int64) []int64 {
-	return slices.Compact(order.By(instants, cmp.Compare))
+	return slices.Compact(slices.Sorted(slices.Values(instants)))
 }
 
 // elapsed is the time from one instant to another in hours, days, or calendar months or years.

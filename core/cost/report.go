@@ -2,10 +2,10 @@ package cost
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
-	"github.com/berth/berth/core/internal/order"
 	"github.com/berth/berth/core/internal/sheet"
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/ledger"
@@ -216,7 +216,7 @@ func (q *Query) unpaidServers(used map[string]float64) (unknown []Unknown) {
 		}
 		delete(used, s.Name)
 	}
-	for _, name := range order.Keys(used) {
+	for _, name := range slices.Sorted(maps.Keys(used)) {
 		unknown = append(unknown, Unknown{Server: name, GPUHours: hours(used[name]), Reason: "the server is no longer registered"})
 	}
 	return unknown
@@ -231,7 +231,7 @@ func (q *Query) renewals() []Renewal {
 			due = append(due, Renewal{a.ID, a.RenewsOn})
 		}
 	}
-	order.By(due, func(a, b Renewal) int { return cmp.Compare(a.RenewsOn, b.RenewsOn) })
+	slices.SortStableFunc(due, func(a, b Renewal) int { return cmp.Compare(a.RenewsOn, b.RenewsOn) })
 	return due
 }
 

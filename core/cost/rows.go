@@ -2,11 +2,11 @@ package cost
 
 import (
 	"cmp"
+	"maps"
 	"math/big"
 	"slices"
 
 	"github.com/berth/berth/core/internal/money"
-	"github.com/berth/berth/core/internal/order"
 	"github.com/berth/berth/core/inventory"
 )
 
@@ -80,7 +80,7 @@ func group(parts []part, by []string) ([]Row, []Total) {
 	for i, row := range rows {
 		rows[i].GPUHours, rows[i].Amount = hours(row.GPUHours), amount(sums[i], row.Currency)
 	}
-	order.By(rows, func(a, b Row) int {
+	slices.SortStableFunc(rows, func(a, b Row) int {
 		for _, name := range by {
 			if c := cmp.Compare(sortable(a.Key(name)), sortable(b.Key(name))); c != 0 {
 				return c
@@ -89,7 +89,7 @@ func group(parts []part, by []string) ([]Row, []Total) {
 		return cmp.Compare(a.Currency, b.Currency)
 	})
 	sum := []Total{}
-	for _, currency := range order.Keys(totals) {
+	for _, currency := range slices.Sorted(maps.Keys(totals)) {
 		sum = append(sum, Total{amount(totals[currency], currency), amount(idle[currency], currency), currency})
 	}
 	return rows, sum

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/berth/berth/core/internal/order"
 	"github.com/berth/berth/core/internal/sheet"
 	"github.com/berth/berth/core/internal/suggest"
 	"github.com/berth/berth/core/ledger"
@@ -138,7 +137,7 @@ func (req UsageRequest) Report(state ledger.State, servers []placement.Server) U
 		u.Rows[i].GPUHours, u.Rows[i].FailedGPUHours = hours(row.GPUHours), hours(row.FailedGPUHours)
 	}
 	u.GPUHours, u.FailedGPUHours = hours(u.GPUHours), hours(u.FailedGPUHours)
-	order.By(u.Rows, func(a, b UsageRow) int {
+	slices.SortStableFunc(u.Rows, func(a, b UsageRow) int {
 		return cmp.Or(cmp.Compare(a.Day, b.Day), cmp.Compare(a.Week, b.Week), cmp.Compare(a.Month, b.Month), cmp.Compare(b.GPUHours, a.GPUHours),
 			cmp.Compare(a.Pkg, b.Pkg), cmp.Compare(a.User, b.User), cmp.Compare(a.Server, b.Server), cmp.Compare(a.GPUType, b.GPUType))
 	})

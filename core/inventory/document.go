@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/berth/berth/core/internal/jsondoc"
-	"github.com/berth/berth/core/internal/order"
 	"github.com/berth/berth/core/internal/sensitive"
 	"github.com/berth/berth/core/internal/shape"
 	"github.com/berth/berth/core/internal/text"
@@ -119,7 +118,7 @@ func (d *document) id() string {
 
 func (d *document) findings() []Finding {
 	all, locator := slices.Clone(d.unplaced), text.NewLocator(d.source)
-	order.By(d.Faults, func(a, b shape.Fault) int { return a.Offset - b.Offset })
+	slices.SortStableFunc(d.Faults, func(a, b shape.Fault) int { return a.Offset - b.Offset })
 	for _, f := range d.Faults {
 		line, column := locator.Locate(f.Offset)
 		switch f.Code {

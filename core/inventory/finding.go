@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/berth/berth/core/blob"
-	"github.com/berth/berth/core/internal/order"
 	"github.com/berth/berth/core/reason"
 )
 
@@ -68,8 +67,8 @@ type Finding struct {
 
 // Reason is the finding as a cause of a refusal or a warning.
 func (f Finding) Reason() reason.Reason {
-	at := reason.Reason{Message: f.Message + " (" + f.Hint + ")", Line: f.Line, Column: f.Column}
-	return reason.Reason{Code: f.Code, Message: strings.TrimPrefix(f.File+": ", ": ") + at.String(), Pointer: f.Pointer}
+	at := reason.Reason{Message: f.Message, Line: f.Line, Column: f.Column}
+	return reason.Reason{Code: f.Code, Message: strings.TrimPrefix(f.File+": ", ": ") + at.String(), Hint: f.Hint, Pointer: f.Pointer}
 }
 
 // Report is the verdict on some files.
@@ -81,7 +80,7 @@ type Report struct {
 
 // NewReport sorts the findings and gives the verdict.
 func NewReport(files int, findings []Finding, strict bool) Report {
-	order.By(findings, func(a, b Finding) int {
+	slices.SortStableFunc(findings, func(a, b Finding) int {
 		return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column)
 	})
 	failed := slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity == Error || strict && f.Severity == Warning })

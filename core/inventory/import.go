@@ -42,10 +42,14 @@ type importer struct {
 
 const restIndex = len(columns)
 
-func (im *importer) fault(code reason.Code, row int, column, format string, args ...any) {
-	if len(im.against) < 50 {
-		im.against = append(im.against, reason.New(code, "row %d, column %s: %s", row, column, sensitive.Redact(fmt.Sprintf(format, args...))))
+// fault returns the reason, so that the caller can give it a hint.
+func (im *importer) fault(code reason.Code, row int, column, format string, args ...any) *reason.Reason {
+	if len(im.against) >= 50 {
+		return &reason.Reason{}
 	}
+	problem := sensitive.Redact(fmt.Sprintf(format, args...))
+	im.against = append(im.against, reason.New(code, "row %d, column %s: %s", row, column, problem))
+	return &im.against[len(im.against)-1]
 }
 
 // Import reads a row for each record, and checks them together with the records that exist.
@@ -70,7 +74,8 @@ func (p *Portfolio) Import(req ImportRequest) (Imported, error) {
 		case old != nil && same(old.root.Value, record):
 			out.Unchanged, rows[key] = append(out.Unchanged, id), im.row
 		case old != nil && !req.Overwrite:
-			im.fault(CodeRecordExists, im.row, "resource_id", "%s exists and differs; give --overwrite to replace it", old.path)
+			exists := im.fault(CodeRecordExists, im.row, "resource_id", "%s exists and differs", old.path)
+			exists.Hint = "give --overwrite to replace it"
 		case old == nil && p.at(file.Path) != nil:
 			im.fault(CodeRecordExists, im.row, "resource_id", "%s holds another resource; rename that file", p.at(file.Path).path)
 		default:
@@ -104,7 +109,7 @@ func (im *importer) checkWith(p *Portfolio, files []File, rows map[string]int) {
 			}); i >= 0 {
 				name = im.title(i)
 			}
-			im.fault(f.Code, rows[strings.ToLower(f.File)], name, "%s (%s)", f.Message, f.Hint)
+			im.fault(f.Code, rows[strings.ToLower(f.File)], name, "%s", f.Message).Hint = f.Hint
 		}
 	}
 }

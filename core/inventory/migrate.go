@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth/berth/core/internal/diff"
+	"github.com/aymanbagabas/go-udiff"
+
 	"github.com/berth/berth/core/internal/jsondoc"
 	"github.com/berth/berth/core/internal/shape"
 	"github.com/berth/berth/core/reason"
@@ -14,6 +15,8 @@ import (
 // MigrateRequest says what to migrate.
 type MigrateRequest struct {
 	Only []string `json:"only,omitempty" jsonschema:"Only the files with these paths"`
+	// AllOrNone is for a caller that will write the changes.
+	AllOrNone bool `json:"all_or_none,omitempty" jsonschema:"Refuse if any record is blocked"`
 }
 
 // Migration is the new content of each 0.2 record. The core writes nothing.
@@ -48,10 +51,14 @@ func Migrate(files []File, req MigrateRequest) (Migration, error) {
 			after := d.rewrite(upgraded(d.root.Value))
 			next := File{file.Path, []byte(after)}
 			if against = errorsOf(read(next).findings()); against == nil {
-				m.Changes = append(m.Changes, Change{next, diff.Unified(file.Path, d.source, after)})
+				m.Changes = append(m.Changes, Change{next, udiff.Unified("a/"+file.Path, "b/"+file.Path, d.source, after)})
 			}
 		}
 		m.Blocked = append(m.Blocked, against...)
+	}
+	if req.AllOrNone && len(m.Blocked) > 0 {
+		none := reason.New(reason.InvalidField, "nothing was migrated").WithHint("mend these, or name the files to migrate")
+		return Migration{}, append(reason.Refusal(m.Blocked), none)
 	}
 	return m, nil
 }

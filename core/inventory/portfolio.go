@@ -8,7 +8,6 @@ import (
 
 	"github.com/berth/berth/core/internal/jsondoc"
 	"github.com/berth/berth/core/internal/money"
-	"github.com/berth/berth/core/internal/order"
 	"github.com/berth/berth/core/internal/sensitive"
 	"github.com/berth/berth/core/reason"
 )
@@ -39,7 +38,7 @@ func load(files []File, partial bool) *Portfolio {
 	for _, file := range files {
 		p.documents = append(p.documents, read(file))
 	}
-	order.By(p.documents, func(a, b *document) int { return strings.Compare(a.path, b.path) })
+	slices.SortStableFunc(p.documents, func(a, b *document) int { return strings.Compare(a.path, b.path) })
 	p.index()
 	p.checkAcross()
 	return p
@@ -137,7 +136,7 @@ func (p *Portfolio) Resources() []Resource {
 			all = append(all, p.resource(d))
 		}
 	}
-	order.By(all, func(a, b Resource) int { return strings.Compare(a.ID, b.ID) })
+	slices.SortStableFunc(all, func(a, b Resource) int { return strings.Compare(a.ID, b.ID) })
 	return all
 }
 

@@ -4,14 +4,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth/berth/core/internal/order"
 	"github.com/berth/berth/core/internal/sensitive"
 )
 
 // A folder is a State opened up for one chunk.
 type folder struct {
 	State
-	open map[string]*booking
+	open openSet
 	// spare holds closed bookings for reuse, since most entries open and close within a chunk.
 	spare  []*booking
 	search *searching
@@ -20,27 +19,15 @@ type folder struct {
 }
 
 func newFolder(s State, size int) *folder {
-	f := &folder{State: s, open: make(map[string]*booking, len(s.Open)), search: s.Search.begin(), meter: s.Meter.begin(size)}
+	f := &folder{State: s, search: s.Search.begin(), meter: s.Meter.begin(size)}
+	f.open = openSet{scanned: map[string]*booking{}, records: s.Open}
 	f.Released, f.Damage = slices.Clip(s.Released), slices.Clip(s.Damage)
-	for _, record := range s.Open {
-		b := record.booking()
-		f.open[b.text(keyID)] = b
-	}
 	return f
 }
 
 func (f *folder) state() State {
 	s := f.State
-	s.Open = nil
-	for _, b := range f.open {
-		s.Open = append(s.Open, b.record())
-	}
-	order.By(s.Open, func(a, b Record) int {
-		if a.Line != b.Line {
-			return a.Line - b.Line
-		}
-		return strings.Compare(a.Allocate, b.Allocate)
-	})
+	s.Open = f.open.inOrder()
 	if len(s.Released) == 0 {
 		s.Released = nil
 	}
@@ -89,24 +76,42 @@ func (f *folder) entry(text string) (why string) {
 		}
 	}
 	op := unquote(l.raw(keyOp))
-	if op != "allocate" && op != "link" && op != "release" {
-		return ""
+	for i := range kinds {
+		if kinds[i].op != op {
+			continue
+		}
+		id := unquote(l.raw(keyID))
+		if id == "" {
+			return "it has no alloc_id"
+		}
+		return kinds[i].apply(f, id, f.open.find(id))
 	}
-	id := unquote(l.raw(keyID))
-	if id == "" {
-		return "it has no alloc_id"
+	return "" // a later release's kind of entry
+}
+
+// kinds are the entries that the fold knows. Each applies the current line to the allocation that it names,
+// which is nil unless it is open, or says why it cannot.
+var kinds = [...]struct {
+	op    string
+	apply func(f *folder, id string, open *booking) (why string)
+}{
+	{"allocate", (*folder).allocate},
+	{"link", (*folder).link},
+	{"release", (*folder).release},
+}
+
+func (f *folder) link(_ string, b *booking) (why string) {
+	if b != nil {
+		b.links = append(b.links, f.line)
 	}
-	b := f.open[id]
-	switch {
-	case op == "allocate":
-		return f.allocate(id, b)
-	case b == nil:
-	case op == "link":
-		b.links = append(b.links, *l)
-	default:
+	return ""
+}
+
+func (f *folder) release(id string, b *booking) (why string) {
+	if b != nil {
 		f.remember(b)
-		f.close(b, l)
-		delete(f.open, id)
+		f.close(b, &f.line)
+		delete(f.open.scanned, id)
 	}
 	return ""
 }
@@ -132,7 +137,7 @@ func (f *folder) allocate(id string, earlier *booking) (why string) {
 		b = &booking{}
 	}
 	b.number, b.allocate, b.links = f.Lines, *l, b.links[:0]
-	f.open[id] = b
+	f.open.scanned[id] = b
 	return ""
 }
 

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/berth/berth/core/internal/order"
 	"github.com/berth/berth/core/reason"
 )
 
@@ -214,7 +213,7 @@ func (s State) WithOpenMetered() State {
 		b := record.booking()
 		m.charge(b, Millis(number(b.allocate.raw(keyT))), math.MaxInt64, false)
 	}
-	order.By(m.Readings, func(a, b Reading) int { return cmp.Compare(a.Span, b.Span) })
+	slices.SortStableFunc(m.Readings, func(a, b Reading) int { return cmp.Compare(a.Span, b.Span) })
 	m.Readings = slices.DeleteFunc(m.Readings, func(r Reading) bool { return r.Span < 0 || r.Span >= len(m.Cuts)-1 })
 	m.hasOpen = true
 	s.Meter = m.end()

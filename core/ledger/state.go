@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/berth/berth/core/blob"
-	"github.com/berth/berth/core/internal/order"
 	"github.com/berth/berth/core/reason"
 )
 
@@ -131,7 +130,7 @@ func (s State) Allocations() []Allocation {
 	for i, record := range s.Open {
 		open[i] = record.Allocation()
 	}
-	order.By(open, func(a, b Allocation) int { return cmp.Compare(a.T, b.T) })
+	slices.SortStableFunc(open, func(a, b Allocation) int { return cmp.Compare(a.T, b.T) })
 	return open
 }
 

@@ -89,12 +89,16 @@ func Run(args []string) int {
 			}
 		}()
 	}
+	exit = runApp(app, args)
+	return exit
+}
+
+func runApp(app *cli.App, args []string) int {
 	line := readLine(app, args)
 	for _, name := range line.overridden {
 		fmt.Fprintf(os.Stderr, "warning: --%s is given more than once, with different values; the last one counts\n", name)
 	}
-	exit = report(app.Run(line.flagsFirst))
-	return exit
+	return report(app.Run(line.flagsFirst))
 }
 
 // wantsEnv reads the raw arguments, because even a line that does not parse must stop a launch script.

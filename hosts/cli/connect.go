@@ -2,20 +2,18 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/berth/berth/core"
-	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/hosts/cli/internal/view"
 	berthhttp "github.com/berth/berth/hosts/http"
+	"github.com/berth/berth/hosts/internal/connect"
 	"github.com/berth/berth/hosts/internal/datadir"
 	"github.com/berth/berth/hosts/internal/machine"
 	"github.com/berth/berth/hosts/internal/service"
 	"github.com/berth/berth/hosts/internal/store"
-	"github.com/berth/berth/hosts/internal/store/files"
-	"github.com/berth/berth/hosts/internal/store/postgres"
 	"github.com/berth/berth/hosts/internal/suspend"
 	"github.com/berth/berth/hosts/wasm"
 )
@@ -52,26 +50,16 @@ func (in *invocation) engine() (core.Engine, error) {
 	return engine, nil
 }
 
-func isDatabase(place string) bool {
-	return strings.HasPrefix(place, "postgres://") || strings.HasPrefix(place, "postgresql://")
-}
-
 func (in *invocation) openStore(place string) (store.Store, error) {
 	suspend.Watch()
-	timeout := in.duration("lock-timeout")
-	if isDatabase(place) {
-		s, err := postgres.Open(place, timeout)
-		if err != nil {
-			return nil, misuse("%s", err)
-		}
-		in.closers = append(in.closers, s.Close)
-		return s, nil
+	s, err := connect.Store(place, in.duration("lock-timeout"))
+	if errors.Is(err, connect.ErrNotAStore) {
+		return nil, misuse("%s; for a berth server use --url", err)
 	}
-	if strings.Contains(place, "://") || strings.Contains(place, "password=") {
-		return nil, misuse("a store is a folder or a postgres:// URL; for a berth server use --url")
+	if err != nil {
+		return nil, misuse("%s", err)
 	}
-	s := files.Open(place)
-	s.LockTimeout = timeout
+	in.closers = append(in.closers, s.Close)
 	return s, nil
 }
 
@@ -88,7 +76,7 @@ func (in *invocation) places() (url, place string) {
 
 // outputs is the folder in which runs leave their evidence.
 func (in *invocation) outputs() string {
-	if _, place := in.places(); !isDatabase(place) {
+	if _, place := in.places(); !connect.IsDatabase(place) {
 		return place
 	}
 	return in.setting("outputs-root")
@@ -101,7 +89,7 @@ func (in *invocation) connect() (err error) {
 		return err
 	}
 	s := &service.Service{
-		Inventory:     func() ([]inventory.File, error) { return datadir.Read(in.setting("data")) },
+		Inventory:     datadir.Folder(in.setting("data")),
 		Look:          machine.Witness{Outputs: in.outputs()}.Look,
 		Progress:      view.Progress(os.Stderr),
 		NoCheckpoints: in.setting("module") != "",
@@ -116,7 +104,7 @@ func (in *invocation) connect() (err error) {
 	} else if s.Store, err = in.openStore(place); err != nil {
 		return err
 	}
-	in.service, in.caller = s, service.Caller{User: machine.User(), OneMachine: url == "" && !isDatabase(place)}
+	in.service, in.caller = s, service.Caller{User: machine.User(), OneMachine: url == "" && !connect.IsDatabase(place)}
 	return in.misused()
 }
 

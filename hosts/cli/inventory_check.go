@@ -70,7 +70,7 @@ func (in *invocation) selectFiles() (s selection, err error) {
 			files = append(files, inventory.File{Path: path, Content: content})
 		}
 	}
-	in.service.Inventory = func() ([]inventory.File, error) { return files, nil }
+	in.service.Inventory = datadir.Files(files)
 	return s, nil
 }
 

@@ -74,16 +74,13 @@ berth inventory migrate --write`,
 			if err != nil {
 				return err
 			}
-			m, err := do(in, core.InventoryMigrate, inventory.MigrateRequest{Only: s.only})
+			m, err := do(in, core.InventoryMigrate, inventory.MigrateRequest{Only: s.only, AllOrNone: in.Bool("write")})
 			if err != nil {
 				return err
 			}
 			if !in.Bool("write") {
 				in.format = cmp.Or(in.given("format"), "table")
 				return cmp.Or(show(in, m, view.Migration), reason.Err(m.Blocked))
-			}
-			if len(m.Blocked) > 0 {
-				return append(reason.Refusal(m.Blocked), reason.New(reason.InvalidField, "nothing was written; mend these, or name the files to migrate"))
 			}
 			var files []inventory.File
 			for _, change := range m.Changes {

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"net"
 	"os"
-	"os/exec"
 	"runtime"
 
 	"github.com/urfave/cli/v2"
@@ -31,19 +30,34 @@ berth --store postgres://berth@db.lab.example/berth serve --listen :8470 --token
 			text("listen", "the `ADDRESS` to listen on (default: 127.0.0.1:8470)"), text("tokens", "the tokens `FILE` that berth token writes"),
 			text("tls-cert", "the certificate's PEM `FILE`"), text("tls-key", "its key's PEM `FILE`"), text("rate", "allow each user `N` requests a second (default: 10000)"),
 		},
-		Action: action(serve),
+		Action: action(func(in *invocation) error { return serve(in, nil) }),
 	}
 }
 
-func serve(in *invocation) error {
-	config := berthhttp.Config{Log: slog.New(slog.NewJSONHandler(inert.JSONLines(os.Stderr), nil)), Rate: *cmp.Or(in.whole("rate"), new(10000))}
+// RunServer runs a command line of berthd, which takes the flags of `berth serve`. It returns the exit status.
+func RunServer(args []string, codec service.Codec) int {
+	command := serveCommand()
+	return runApp(&cli.App{
+		Name: "berthd", Usage: command.Usage, Version: version, HideHelpCommand: true,
+		Description:  "It is `berth serve` as a program of its own, and encodes large answers faster.",
+		Flags:        append(command.Flags, globalFlags(false)...),
+		Commands:     []*cli.Command{sandboxCommand()},
+		Action:       action(func(in *invocation) error { return serve(in, codec) }),
+		OnUsageError: onUsageError, ExitErrHandler: func(*cli.Context, error) {},
+	}, args)
+}
+
+func serve(in *invocation, codec service.Codec) error {
+	config := berthhttp.Config{Log: slog.New(slog.NewJSONHandler(inert.JSONLines(os.Stderr), nil)), Rate: *cmp.Or(in.whole("rate"), new(berthhttp.DefaultRate))}
 	if in.IsSet("tls-cert") != in.IsSet("tls-key") || config.Rate < 1 {
 		in.complain("give --tls-cert and --tls-key together, and a --rate of at least 1")
 	}
 	if err := in.connectHere(); err != nil {
 		return err
 	}
-	config.Service, in.service.Progress, in.service.Look = in.service, nil, machine.Witness{Outputs: in.outputs()}.LookAtOwnFiles
+	in.service.Progress, in.service.Codec = nil, codec
+	in.service.Look = machine.Witness{Outputs: in.outputs()}.LookAtOwnFiles
+	config.Service = in.service
 	if err := in.useSandbox(); err != nil {
 		return err
 	}
@@ -90,11 +104,9 @@ func listen(in *invocation) (l net.Listener, scheme string, err error) {
 	return l, "http", nil
 }
 
-const sandboxName = "engine-sandbox"
-
 // sandboxCommand is the child process of a server.
 func sandboxCommand() *cli.Command {
-	return &cli.Command{Name: sandboxName, Hidden: true, Action: func(*cli.Context) error { return sandbox.Serve() }}
+	return &cli.Command{Name: sandbox.Command, Hidden: true, Action: func(*cli.Context) error { return sandbox.Serve() }}
 }
 
 // useSandbox leaves a --module to answer its own calls, which wazero bounds.
@@ -110,11 +122,7 @@ func (in *invocation) useSandbox() error {
 	if runtime.GOOS == "linux" {
 		self = "/proc/self/exe"
 	}
-	engine := sandbox.New(func() *exec.Cmd {
-		cmd := exec.Command(self, sandboxName)
-		cmd.Args[0], cmd.Env = "berth", []string{}
-		return cmd
-	})
+	engine := sandbox.New(self)
 	in.service.Sandbox = engine
 	in.closers = append(in.closers, engine.Close)
 	return nil

@@ -8,16 +8,7 @@ import (
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/hosts/cli/internal/view"
-	"github.com/berth/berth/hosts/internal/machine"
 )
-
-func (in *invocation) evidence(req placement.PlanRequest) (placement.Plan, error) {
-	if err := in.connect(); err != nil {
-		return placement.Plan{}, err
-	}
-	req.Machine = machine.Named()
-	return in.service.Evidence(in.Context.Context, in.caller, req)
-}
 
 func statusCommand() *cli.Command {
 	return &cli.Command{
@@ -30,10 +21,11 @@ func statusCommand() *cli.Command {
 		},
 		Action: action(func(in *invocation) (err error) {
 			req := placement.StatusRequest{Mine: in.Bool("mine"), User: in.String("user"), MaxAge: in.seconds("max-age"), IdleAfter: in.seconds("idle-after")}
-			if req.Evidence, err = in.evidence(placement.PlanRequest{}); err != nil {
+			if err := in.connect(); err != nil {
 				return err
 			}
-			status, err := do(in, core.Status, req)
+			a, err := in.service.Status(in.Context.Context, in.caller, req)
+			status := heard(in, a)
 			if err == nil {
 				err = show(in, status, view.Status)
 			}
@@ -68,13 +60,14 @@ ssh hpc 'SLURM_TIME_FORMAT=%s sacct -X -P -o JobID,State,Start,End -S now-7days'
 					return err
 				}
 			}
-			if req.Evidence, err = in.evidence(placement.PlanRequest{Server: req.Server, NoQueries: in.IsSet("from-sacct")}); err != nil {
+			if err := in.connect(); err != nil {
 				return err
 			}
-			if sacct != nil {
-				req.Evidence.Clusters = []placement.Cluster{{Server: req.Server, Output: sacct}}
+			a, err := in.service.Reconcile(in.Context.Context, in.caller, req, sacct)
+			if err != nil {
+				return writeError{err}
 			}
-			return run(in, core.Reconcile, req, view.Reconciled)
+			return show(in, heard(in, a), view.Reconciled)
 		}),
 	}
 }

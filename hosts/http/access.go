@@ -5,7 +5,8 @@ import (
 	"net/url"
 	"strings"
 	"sync"
-	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/reason"
@@ -98,26 +99,23 @@ func session(w http.ResponseWriter, v visitor) {
 	respond(w, http.StatusOK, "application/json", v.grant)
 }
 
+// DefaultRate is the requests a second that one user may make, unless the server is told otherwise.
+const DefaultRate = 10_000
+
 // A limiter lets each user run up to a second ahead of the rate.
 type limiter struct {
-	mu sync.Mutex
-	// due is when each user's requests so far will have been paid for.
-	due map[string]time.Time
+	mu     sync.Mutex
+	byUser map[string]*rate.Limiter
 }
 
-func (l *limiter) allow(user string, rate int) bool {
+func (l *limiter) allow(user string, perSecond int) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	now, due := time.Now(), l.due[user]
-	if due.Before(now) {
-		due = now
+	if l.byUser == nil {
+		l.byUser = map[string]*rate.Limiter{}
 	}
-	if due.Sub(now) >= time.Second {
-		return false
+	if l.byUser[user] == nil {
+		l.byUser[user] = rate.NewLimiter(rate.Limit(perSecond), max(1, perSecond))
 	}
-	if l.due == nil {
-		l.due = map[string]time.Time{}
-	}
-	l.due[user] = due.Add(time.Second / time.Duration(max(1, rate)))
-	return true
+	return l.byUser[user].Allow()
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/hosts/internal/opschema"
+	"github.com/berth/berth/hosts/internal/service"
 	"github.com/berth/berth/hosts/internal/tokens"
 	"github.com/berth/berth/internal/testkit"
 	"github.com/berth/berth/schemas"
@@ -44,7 +45,7 @@ func operation(r route, components object) object {
 	case r.op == nil:
 	case r.method == http.MethodPost:
 		o["requestBody"] = object{"content": content("application/json", named(r.op.Name+"_request", opschema.Request(r.op.Request)))}
-		if takesKey(r.op.Info) {
+		if r.op.Is(core.Idempotent) {
 			o["parameters"] = []object{{"name": "Idempotency-Key", "in": "header", "description": "Stands for request_id.", "schema": object{"type": "string"}}}
 		}
 	default:
@@ -65,7 +66,7 @@ func operation(r route, components object) object {
 
 func TestOpenAPIDescribesTheRoutes(t *testing.T) {
 	paths, components := map[string]object{}, object{}
-	for _, r := range (&server{}).routes() {
+	for _, r := range (&server{Config: Config{Service: &service.Service{}}}).routes() {
 		if paths[r.path] == nil {
 			paths[r.path] = object{}
 		}

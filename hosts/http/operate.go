@@ -3,6 +3,7 @@ package http
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
@@ -86,10 +87,11 @@ func (s *server) operate(w http.ResponseWriter, v visitor, op core.Untyped) {
 	case err != nil:
 		fail(w, err)
 	case strings.Contains(v.Header.Get("Accept"), answerType):
-		respond(w, http.StatusOK, answerType, a)
+		data, _ := s.Service.JSON().Marshal(a) // it holds only JSON and strings
+		send(w, http.StatusOK, answerType, data)
 	default:
 		for _, warning := range a.Warnings[:min(len(a.Warnings), 10)] {
-			message := warning.Message[:min(len(warning.Message), 500)]
+			message := fmt.Sprintf("%.500s", warning)
 			w.Header().Add("Berth-Warning", string(warning.Code)+" "+strconv.QuoteToASCII(message))
 		}
 		send(w, http.StatusOK, "application/json", a.Result)
@@ -98,7 +100,7 @@ func (s *server) operate(w http.ResponseWriter, v visitor, op core.Untyped) {
 
 // withOwnEvidence adds the run files that lie beside the server's store to those that the caller saw.
 func (s *server) withOwnEvidence(ctx context.Context, v visitor, op core.Untyped, req core.JSON) (core.JSON, error) {
-	if op.Name != core.Status.Name && op.Name != core.Reconcile.Name {
+	if !op.Is(core.TakesEvidence) {
 		return req, nil
 	}
 	given, err := core.Read[placement.Plan](req.Get("evidence"))

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/core"
-	"github.com/berth/berth/core/placement"
+	"github.com/berth/berth/core/blob"
 	"github.com/berth/berth/core/reason"
 )
 
@@ -27,23 +27,24 @@ func requestOf(r *http.Request, op core.Info, body []byte) (req core.JSON, err e
 	if req, err = core.ParseJSON(body); err != nil {
 		return nil, err
 	}
-	if op.Name == core.Register.Name && req.Get("servers") == nil {
-		return core.Tree(placement.RegisterRequest{Servers: body}), nil
+	if op.Is(core.BareBody) {
+		if only := jsonName(op.Request.Field(0)); req.Get(only) == nil {
+			return core.Tree(map[string]blob.Bytes{only: body}), nil
+		}
 	}
 	if !bytes.HasPrefix(bytes.TrimLeft(body, " \t\r\n\uFEFF"), []byte("{")) {
 		return nil, reason.Refuse(reason.InvalidField, "the body must be a JSON object in UTF-8")
 	}
 	// The key becomes the request's id, which the ledger keeps, so it holds across replicas and restarts.
-	if key := strings.Trim(r.Header.Get("Idempotency-Key"), `"`); key != "" && takesKey(op) && req.Get("request_id").Str() == "" {
+	if key := strings.Trim(r.Header.Get("Idempotency-Key"), `"`); key != "" && op.Is(core.Idempotent) && req.Get("request_id").Str() == "" {
 		req = req.With("request_id", core.Tree(key))
 	}
 	return req, nil
 }
 
-// takesKey is false of the operations that can be repeated as they are.
-func takesKey(op core.Info) bool {
-	_, has := op.Request.FieldByName("RequestID")
-	return has
+func jsonName(field reflect.StructField) string {
+	name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+	return name
 }
 
 // fromQuery gives each parameter the type of its field. What does not fit is left as text, for the core to refuse.
@@ -54,7 +55,7 @@ func fromQuery(query string, request reflect.Type) (core.JSON, error) {
 	}
 	kinds := map[string]reflect.Kind{}
 	for _, field := range reflect.VisibleFields(request) {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		name := jsonName(field)
 		if kinds[name] = field.Type.Kind(); kinds[name] == reflect.Pointer {
 			kinds[name] = field.Type.Elem().Kind()
 		}

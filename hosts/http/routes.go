@@ -40,9 +40,10 @@ func (s *server) routes() []route {
 		{method: http.MethodDelete, path: "/v1/session", summary: "Remove the dashboard's cookie", handle: session},
 		{method: http.MethodPost, path: "/v1/engine", summary: "Pass one call to the engine, which touches no store", handle: s.engine},
 	}
-	for _, op := range core.Operations() {
+	for _, op := range core.OperationsWith(s.Service.JSON().Marshal) {
 		r := route{http.MethodPost, pathOf(op.Info), op.Summary, op.Access, false, &op, func(w http.ResponseWriter, v visitor) { s.operate(w, v, op) }}
-		if all = append(all, r); op.Access == core.Reads && op.Needs != 0 && op.Name != core.InventoryImport.Name {
+		all = append(all, r)
+		if op.Access == core.Reads && op.Needs != 0 && !op.Is(core.LargeBody) {
 			r.method = http.MethodGet
 			all = append(all, r)
 		}

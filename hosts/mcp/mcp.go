@@ -16,9 +16,10 @@ import (
 	"github.com/berth/berth/hosts/internal/store"
 )
 
-const instructions = `berth records which GPUs are booked; it never launches work. Take a snapshot, recommend, allocate, launch, link, and release once the work is
-verified to be over. Never invent a server. Unless told to act alone, present the candidates and let the user choose. Before you finish, call status with
-mine set, and mend every problem that it lists.`
+const instructions = "berth records which GPUs are booked; it never launches work. " +
+	"Take a snapshot, recommend, allocate, launch, link, and release once the work is verified to be over. " +
+	"Never invent a server. Unless told to act alone, present the candidates and let the user choose. " +
+	"Before you finish, call status with mine set, and mend every problem that it lists."
 
 // Config is what a server needs.
 type Config struct {
@@ -31,28 +32,44 @@ type Config struct {
 
 type server struct {
 	Config
-	sdk *mcp.Server
+	sdk     *mcp.Server
+	offered map[string]bool
 }
 
 // Serve answers on stdin and stdout until the client leaves.
 func Serve(ctx context.Context, c Config) error {
-	s := &server{c, mcp.NewServer(&mcp.Implementation{Name: "berth", Version: c.Version}, &mcp.ServerOptions{Instructions: instructions})}
+	self := &mcp.Implementation{Name: "berth", Version: c.Version}
+	s := &server{c, mcp.NewServer(self, &mcp.ServerOptions{Instructions: instructions}), map[string]bool{}}
 	s.addTools()
 	return s.sdk.Run(ctx, &mcp.StdioTransport{})
 }
 
-// offer adds a tool. Its input is read by the core's strict rules, less the fields that the host fills in itself.
-func offer[Input, Result any](s *server, op core.Info, call func(context.Context, Input) (service.Answer[Result], error), ownFields ...string) {
-	input := opschema.Request(reflect.TypeFor[Input]())
+// offer adds a tool whose input or result differs from its operation's.
+func offer[Input, Result any](
+	s *server, op core.Info, call func(context.Context, Input) (service.Answer[Result], error), ownFields ...string,
+) {
+	op.Request, op.Result = reflect.TypeFor[Input](), reflect.TypeFor[Result]()
+	addTool(s, op, call, ownFields...)
+}
+
+// addTool reads a tool's input by the core's strict rules. Its schema lacks the fields that the host fills in itself.
+func addTool[Input, Result any](
+	s *server, op core.Info, call func(context.Context, Input) (service.Answer[Result], error), ownFields ...string,
+) {
+	if s.offered[op.Name] || !op.Is(core.ForAgents) || op.Access == core.Administers && !s.AllowRegister {
+		return
+	}
+	s.offered[op.Name] = true
+	input := opschema.Request(op.Request)
 	for _, name := range ownFields {
 		delete(input.Properties, name)
 	}
 	input.PropertyOrder = nil
 	tool := &mcp.Tool{
-		Name: op.Name, Description: op.Summary + ".", InputSchema: input, OutputSchema: opschema.Result(reflect.TypeFor[Result]()),
+		Name: op.Name, Description: op.Summary + ".", InputSchema: input, OutputSchema: opschema.Result(op.Result),
 		Annotations: &mcp.ToolAnnotations{
 			ReadOnlyHint: op.Access == core.Reads, OpenWorldHint: new(false),
-			DestructiveHint: new(op.Access == core.Administers || op.Name == core.Release.Name || op.Name == core.Reconcile.Name),
+			DestructiveHint: new(op.Is(core.Destructive)),
 		},
 	}
 	s.sdk.AddTool(tool, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
@@ -68,7 +85,7 @@ func offer[Input, Result any](s *server, op core.Info, call func(context.Context
 		result = inert.JSON(result)
 		out := &mcp.CallToolResult{StructuredContent: json.RawMessage(result), Content: []mcp.Content{&mcp.TextContent{Text: string(result)}}}
 		for _, w := range a.Warnings {
-			out.Content = append(out.Content, &mcp.TextContent{Text: "warning [" + string(w.Code) + "]: " + safe(w.Message)})
+			out.Content = append(out.Content, &mcp.TextContent{Text: "warning [" + string(w.Code) + "]: " + safe(w.String())})
 		}
 		return out, err
 	})

@@ -18,8 +18,11 @@ func do[Request, Result any](ctx context.Context, s *server, op core.Op[Request,
 	return service.Do(ctx, s.Service, s.Caller, op, req)
 }
 
-func plain[Request, Result any](s *server, op core.Op[Request, Result], ownFields ...string) {
-	offer(s, op.Info, func(ctx context.Context, req Request) (service.Answer[Result], error) { return do(ctx, s, op, req) }, ownFields...)
+// unchanged calls an operation with the tool's input as it is.
+func unchanged[Request, Result any](
+	s *server, op core.Op[Request, Result],
+) func(context.Context, Request) (service.Answer[Result], error) {
+	return func(ctx context.Context, req Request) (service.Answer[Result], error) { return do(ctx, s, op, req) }
 }
 
 // wrapped is for a result that may be a list, since a tool's must be an object.
@@ -38,31 +41,21 @@ type resources struct {
 	Resources []inventory.Resource `json:"resources"`
 }
 
-// addTools leaves out the operations that are steps of these, and those that rewrite files, which are a person's to run.
+// addTools offers every operation that is for agents. First come those to which this host has something to add.
 func (s *server) addTools() {
-	if s.AllowRegister {
-		wrapped(s, core.Register, func(r placement.Registered) servers { return servers{r.Servers} })
-		plain(s, core.Disable)
-		plain(s, core.Enable)
-	}
+	wrapped(s, core.Register, func(r placement.Registered) servers { return servers{r.Servers} })
 	wrapped(s, core.List, func(list []placement.Server) servers { return servers{list} })
-	plain(s, core.Probe, "here")
+	wrapped(s, core.InventoryList, func(list []inventory.Resource) resources { return resources{list} })
+	offer(s, core.Probe.Info, unchanged(s, core.Probe), "here")
 	offer(s, core.Snapshot.Info, s.snapshot)
 	offer(s, core.Recommend.Info, s.recommend)
 	offer(s, core.Allocate.Info, s.allocate)
-	plain(s, core.Environment)
 	offer(s, core.Link.Info, s.link, "process")
-	plain(s, core.Release)
 	offer(s, core.Status.Info, s.status, "evidence")
 	offer(s, core.Reconcile.Info, s.reconcile, "evidence")
-	plain(s, core.History)
-	plain(s, core.Verify)
-	plain(s, core.Usage)
-	plain(s, core.Cost)
-	plain(s, core.InventoryValidate)
-	wrapped(s, core.InventoryList, func(list []inventory.Resource) resources { return resources{list} })
-	plain(s, core.InventoryShow)
-	plain(s, core.InventoryGaps)
+	for _, op := range core.Operations() {
+		addTool(s, op.Info, unchanged(s, op))
+	}
 }
 
 type snapshotInput struct {
@@ -126,11 +119,8 @@ func (s *server) link(ctx context.Context, req placement.LinkRequest) (service.A
 	return do(ctx, s, core.Link, req)
 }
 
-func (s *server) status(ctx context.Context, req placement.StatusRequest) (none service.Answer[placement.Status], err error) {
-	if req.Evidence, err = s.Service.Evidence(ctx, s.Caller, placement.PlanRequest{Machine: machine.Named()}); err != nil {
-		return none, err
-	}
-	return do(ctx, s, core.Status, req)
+func (s *server) status(ctx context.Context, req placement.StatusRequest) (service.Answer[placement.Status], error) {
+	return s.Service.Status(ctx, s.Caller, req)
 }
 
 type reconcileInput struct {
@@ -138,12 +128,10 @@ type reconcileInput struct {
 	Sacct string `json:"sacct,omitempty" jsonschema:"The output of sacct on that server, if it is not this machine's cluster"`
 }
 
-func (s *server) reconcile(ctx context.Context, in reconcileInput) (none service.Answer[placement.Reconciled], err error) {
-	if in.Evidence, err = s.Service.Evidence(ctx, s.Caller, placement.PlanRequest{Machine: machine.Named(), Server: in.Server, NoQueries: in.Sacct != ""}); err != nil {
-		return none, err
-	}
+func (s *server) reconcile(ctx context.Context, in reconcileInput) (service.Answer[placement.Reconciled], error) {
+	var sacct []byte
 	if in.Sacct != "" {
-		in.Evidence.Clusters = []placement.Cluster{{Server: in.Server, Output: blob.Bytes(in.Sacct)}}
+		sacct = []byte(in.Sacct)
 	}
-	return do(ctx, s, core.Reconcile, in.ReconcileRequest)
+	return s.Service.Reconcile(ctx, s.Caller, in.ReconcileRequest, sacct)
 }

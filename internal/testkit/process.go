@@ -69,7 +69,20 @@ type Server struct {
 // Serve starts a server on loopback.
 func (l *Lab) Serve(args ...string) Server {
 	l.t.Helper()
-	s := Server{Cmd: l.Command(append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...), Log: filepath.Join(l.t.TempDir(), "log")}
+	return l.serve(l.Command(append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...))
+}
+
+// Berthd is Serve with the program berthd.
+func (l *Lab) Berthd(args ...string) Server {
+	l.t.Helper()
+	cmd := l.Command(append([]string{"--listen", "127.0.0.1:0"}, args...)...)
+	cmd.Path += "d"
+	return l.serve(cmd)
+}
+
+func (l *Lab) serve(cmd *exec.Cmd) Server {
+	l.t.Helper()
+	s := Server{Cmd: cmd, Log: filepath.Join(l.t.TempDir(), "log")}
 	log, err := os.Create(s.Log)
 	require.NoError(l.t, err)
 	stdout, err := s.Cmd.StdoutPipe()

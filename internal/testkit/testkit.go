@@ -82,7 +82,7 @@ var build = sync.OnceValues(func() (string, error) {
 	if err := errors.Join(os.MkdirAll(dir, 0o755), os.WriteFile(filepath.Join(dir, "overlay.json"), overlay, 0o644)); err != nil {
 		return "", err
 	}
-	for _, cmd := range []*exec.Cmd{guest, exec.Command("go", "build", "-overlay", filepath.Join(dir, "overlay.json"), "-o", filepath.Join(dir, "berth"), "./hosts/cli/berth")} {
+	for _, cmd := range []*exec.Cmd{guest, exec.Command("go", "build", "-overlay", filepath.Join(dir, "overlay.json"), "-o", dir, "./hosts/cli/berth", "./hosts/cli/berthd")} {
 		cmd.Dir = Root()
 		if out, err := cmd.CombinedOutput(); err != nil {
 			return "", errors.New(string(out))

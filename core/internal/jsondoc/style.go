@@ -5,8 +5,6 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
-
-	"github.com/berth/berth/core/internal/order"
 )
 
 // Style is a way to lay JSON out. The zero Style is one line, spaced as Python's json.dumps spaces it.
@@ -39,7 +37,7 @@ func (s Style) value(out []byte, v *Value, depth int) []byte {
 		members := v.Members
 		if s.SortKeys {
 			members = slices.Clone(members)
-			order.By(members, func(a, b Member) int { return strings.Compare(a.Key, b.Key) })
+			slices.SortStableFunc(members, func(a, b Member) int { return strings.Compare(a.Key, b.Key) })
 		}
 		out = append(out, '{')
 		for i, m := range members {

@@ -3,9 +3,8 @@ package money
 
 import (
 	"math/big"
+	"slices"
 	"strings"
-
-	"github.com/berth/berth/core/internal/order"
 )
 
 // Codes of ISO 4217 by their number of decimals, with those withdrawn recently enough to be in a record.
@@ -71,7 +70,7 @@ func Split(units *big.Int, weights []*big.Rat) []*big.Int {
 		remainders[i], rank[i] = exact.Sub(exact, new(big.Rat).SetInt(parts[i])), i
 		left.Sub(left, parts[i])
 	}
-	order.By(rank, func(a, b int) int { return remainders[b].Cmp(remainders[a]) })
+	slices.SortStableFunc(rank, func(a, b int) int { return remainders[b].Cmp(remainders[a]) })
 	for _, i := range rank[:min(left.Int64(), int64(len(rank)))] {
 		parts[i].Add(parts[i], big.NewInt(1))
 	}

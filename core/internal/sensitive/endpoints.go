@@ -1,7 +1,7 @@
 package sensitive
 
 import (
-	"slices"
+	"net/netip"
 	"strconv"
 	"strings"
 )
@@ -156,11 +156,8 @@ func isIPv4(word string) bool {
 		return false
 	}
 	word, _, _ = strings.Cut(word, "-") // a range
-	octets := strings.Split(word, ".")
-	return len(octets) == 4 && !slices.ContainsFunc(octets, func(octet string) bool {
-		_, err := strconv.ParseUint(octet, 10, 8)
-		return err != nil || len(octet) > 1 && octet[0] == '0'
-	})
+	address, err := netip.ParseAddr(word)
+	return err == nil && address.Is4()
 }
 
 func (s *scanner) isVersion(start, end int) bool {
@@ -185,11 +182,7 @@ func isIPv6(word string) bool {
 	if !strings.HasSuffix(word, "::") {
 		word = strings.TrimSuffix(word, ":")
 	}
-	head, tail, shortened := strings.Cut(word, "::")
-	groups := strings.Split(strings.Trim(head+":"+tail, ":"), ":")
-	if slices.ContainsFunc(groups, func(group string) bool { return len(group) > 4 || !all(group, isHex) }) {
-		return false
-	}
+	address, err := netip.ParseAddr(word)
 	isWWN := len(word) == 23 && word[2] == ':'
-	return shortened && len(groups) < 8 || len(groups) == 8 && !isWWN
+	return err == nil && address.Is6() && !isWWN
 }

@@ -1,5 +1,4 @@
-// Package sensitive finds secrets and endpoints in text. Every rule is one pass without backtracking, and
-// none uses regexp, which would add 127 KB to the gzipped WASM module.
+// Package sensitive finds secrets and endpoints in text, in a time that grows only with its length.
 package sensitive
 
 import (
@@ -7,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/berth/berth/core/internal/order"
 )
 
 // Class is what a match is.
@@ -117,7 +114,7 @@ func (s *scanner) inLink(at int) bool {
 
 // merged joins overlapping matches of a class. Where two start together the earlier rule, the more specific, names it.
 func (s *scanner) merged() (out []Match) {
-	order.By(s.found, func(a, b Match) int { return a.Start - b.Start })
+	slices.SortStableFunc(s.found, func(a, b Match) int { return a.Start - b.Start })
 	last := [...]int{Secret: -1, Endpoint: -1}
 	for _, m := range s.found {
 		if i := last[m.Class]; i >= 0 && m.Start < out[i].End {

@@ -1,33 +1,45 @@
 package sensitive
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+	"sync"
+)
 
-// A shape is how a provider's keys begin, and how many characters follow at the least.
+// A shape is what a provider's keys look like. The pattern's one group is the part that is random.
 type shape struct {
-	prefixes string
-	rest     int
-	// upper is set where the rest is one word of capitals and digits, exactly that long.
-	upper bool
-	what  string
+	what    string
+	pattern string
 }
 
+// In a pattern, R stands for any character that a key may go on with.
 var shapes = [...]shape{
-	{"SCW", 17, true, "a Scaleway access key"},
-	{"AKIA ASIA ABIA ACCA", 16, true, "an AWS access key"},
-	{"ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", 20, false, "a GitHub token"},
-	{"glpat- gldt- glrt- glptt- glcbt- GR1348941", 18, false, "a GitLab token"},
-	{"hvs. hvb. hvr.", 20, false, "an OpenBao or Vault token"},
-	{"xoxb- xoxp- xoxa- xoxr- xoxs- xoxe- xapp-", 16, false, "a Slack token"},
-	{"sk_live_ sk_test_ rk_live_ rk_test_ whsec_", 16, false, "a Stripe key"},
-	{"AIza ya29. GOCSPX-", 24, false, "a Google key"},
-	{"sk- gsk_ xai- r8_ pplx- nvapi-", 24, false, "a model provider's key"},
-	{"hf_ api_org_", 28, false, "a Hugging Face token"},
-	{"npm_ pypi- dckr_pat_ rubygems_", 24, false, "a package registry's token"},
-	{"dop_v1_ doo_v1_ dor_v1_", 32, false, "a DigitalOcean token"},
-	{"berth_", 26, true, "a berth token"},
-	{"AGE-SECRET-KEY-1", 40, false, "an age secret key"},
-	{"SG. key- shpat_ shpss_ glsa_ glc_ tskey- dapi dp.pt. dp.st. lin_api_ sntrys_ PMAK- ATATT LTAI wandb_v1_ rpa_", 20, false, "a service's API key"},
+	{"a Scaleway access key", `SCW([A-Z0-9]{17,20})(?:[._-]|$)`},
+	{"an AWS access key", `A(?:KIA|SIA|BIA|CCA)([A-Z0-9]{16,19})(?:[._-]|$)`},
+	{"a GitHub token", `(?:gh[pousr]_|github_pat_)(R{20,})`},
+	{"a GitLab token", `(?:gl(?:pat|dt|rt|ptt|cbt)-|GR1348941)(R{18,})`},
+	{"an OpenBao or Vault token", `hv[sbr]\.(R{20,})`},
+	{"a Slack token", `(?:xox[bparse]|xapp)-(R{16,})`},
+	{"a Stripe key", `(?:[sr]k_(?:live|test)|whsec)_(R{16,})`},
+	{"a Google key", `(?:AIza|ya29\.|GOCSPX-)(R{24,})`},
+	{"a model provider's key", `(?:sk-|gsk_|xai-|r8_|pplx-|nvapi-)(R{24,})`},
+	{"a Hugging Face token", `(?:hf|api_org)_(R{28,})`},
+	{"a package registry's token", `(?:npm_|pypi-|dckr_pat_|rubygems_)(R{24,})`},
+	{"a DigitalOcean token", `do[por]_v1_(R{32,})`},
+	{"a berth token", `berth_([A-Z0-9]{26,29})(?:[._-]|$)`},
+	{"an age secret key", `AGE-SECRET-KEY-1(R{40,})`},
+	{"a service's API key", `(?:SG\.|key-|shpat_|shpss_|glsa_|glc_|tskey-|dapi|dp\.[ps]t\.|lin_api_|sntrys_|` +
+		`PMAK-|ATATT|LTAI|wandb_v1_|rpa_)(R{20,})`},
 }
+
+// anyShape has a group for each of the shapes. It is compiled on first use, since most commands never need it.
+var anyShape = sync.OnceValue(func() *regexp.Regexp {
+	patterns := make([]string, len(shapes))
+	for i, s := range shapes {
+		patterns[i] = strings.ReplaceAll(s.pattern, "(R{", `([\w.-]{`)
+	}
+	return regexp.MustCompile("^(?:" + strings.Join(patterns, "|") + ")")
+})
 
 // providerTokens finds keys by their prefix, wherever they stand: in a URL and in a handle too.
 func (s *scanner) providerTokens() {
@@ -53,30 +65,27 @@ func tokenAt(word string) string {
 	if rest, ok := strings.CutPrefix(head, "s."); ok && skip(rest, 0, isAlnum) >= 24 && !wordy(rest[:24]) {
 		return "an OpenBao or Vault token"
 	}
-	for _, sh := range &shapes {
-		if strings.IndexByte(sh.prefixes, word[0]) < 0 {
-			continue
-		}
-		for prefix := range strings.SplitSeq(sh.prefixes, " ") {
-			if rest, ok := strings.CutPrefix(head, prefix); ok && sh.fits(rest) {
-				return sh.what
-			}
+	// Lower-case hex, as in ids and hashes, is by far the commonest long word, and no key is that alone.
+	if strings.Trim(head, "0123456789abcdef") == "" {
+		return ""
+	}
+	groups := anyShape().FindStringSubmatch(head)
+	for i := 1; i < len(groups); i++ {
+		if groups[i] != "" && isKeyBody(groups[i]) {
+			return shapes[i-1].what
 		}
 	}
 	return ""
 }
 
-func (sh shape) fits(rest string) bool {
-	if sh.upper {
-		n := skip(rest, 0, isAlnum)
-		return n >= sh.rest && n <= sh.rest+3 && count(rest[:n], isLower) == 0
-	}
+// isKeyBody tells the random part of a key from a name such as key-rotation-policy-for-backups,
+// whose pieces are short and in lower case.
+func isKeyBody(body string) bool {
 	longest := 0
-	for start, end := range runs(rest, isAlnum) {
+	for start, end := range runs(body, isAlnum) {
 		longest = max(longest, end-start)
 	}
-	// A name such as key-rotation-policy-for-backups has short pieces, all in lower case.
-	return len(rest) >= sh.rest && (longest >= 16 || longest >= 6 && count(rest, isUpper) >= 4 && !wordy(rest))
+	return longest >= 16 || longest >= 6 && count(body, isUpper) >= 4 && !wordy(body)
 }
 
 func (s *scanner) privateKeys() {

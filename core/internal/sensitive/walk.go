@@ -75,6 +75,7 @@ func RedactRefusal(err error) error {
 	reasons := slices.Clone(reason.Of(err))
 	for i, r := range reasons {
 		reasons[i].Message, reasons[i].Pointer = Redact(r.Message), Redact(r.Pointer)
+		reasons[i].Hint = Redact(r.Hint)
 	}
 	return reason.Err(reasons)
 }

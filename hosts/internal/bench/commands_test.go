@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -57,9 +56,7 @@ func records(b *testing.B, lab *testkit.Lab, n int) (paths []string) {
 }
 
 func BenchmarkReports(b *testing.B) {
-	lab := storeOf(b, million, 50)
-	records(b, lab, 50)
-	testkit.Write(b, lab.Resource("servers.json"), regexp.MustCompile(`"name": ("\w+"),`).ReplaceAllString(string(testkit.Read(b, lab.Resource("servers.json"))), `$0 "resource_id": $1,`))
+	lab := withRecords(b, million, 50)
 	for _, args := range []string{"usage --from 2025-01-01 --by pkg,server,month", "cost --from 2025-01-01"} {
 		t := interleaved(7, command(b, lab, args), cold(b, lab, "status"))
 		name := strings.Fields(args)[0]

@@ -50,6 +50,38 @@ func Read(root string) (files []inventory.File, err error) {
 	return files, nil
 }
 
+// Folder is a data folder, as the service's inventory.
+type Folder string
+
+// All is Read.
+func (root Folder) All() ([]inventory.File, error) { return Read(string(root)) }
+
+// Records reads every file only if some record is not at its usual path. It does without what it cannot read.
+func (root Folder) Records(ids []string) (files []inventory.File) {
+	for _, id := range ids {
+		path := inventory.PathOf(id)
+		if content, err := disk.ReadFile(filepath.Join(string(root), path), inventory.MaxFileBytes); err == nil {
+			files = append(files, inventory.File{Path: path, Content: content})
+		}
+	}
+	if len(inventory.Elsewhere(files, ids)) == 0 {
+		return files
+	}
+	if all, err := root.All(); err == nil {
+		return inventory.Select(all, ids)
+	}
+	return files
+}
+
+// Files is an inventory that has been read already.
+type Files []inventory.File
+
+// All returns them.
+func (f Files) All() ([]inventory.File, error) { return f, nil }
+
+// Records picks among them.
+func (f Files) Records(ids []string) []inventory.File { return inventory.Select(f, ids) }
+
 // Locate is where a file of the inventory lies. One from outside the data folder has its own path.
 func Locate(root, path string) string {
 	if folder, _, _ := strings.Cut(path, "/"); folder == Folders[0] || folder == Folders[1] {

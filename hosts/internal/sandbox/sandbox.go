@@ -33,14 +33,17 @@ func answerFor(call int) int { return min(maxAnswer, baseAnswer+answerPerByte*ca
 
 // Engine is a core.Engine. It takes one call at a time.
 type Engine struct {
-	command func() *exec.Cmd
+	program string
 	// idle holds the child between calls, or nil if none is running.
 	idle chan *child
 }
 
-// New starts nothing yet. The command must be of a program that calls Serve.
-func New(command func() *exec.Cmd) *Engine {
-	e := &Engine{command: command, idle: make(chan *child, 1)}
+// Command is the one under which a program calls Serve.
+const Command = "engine-sandbox"
+
+// New starts nothing yet.
+func New(program string) *Engine {
+	e := &Engine{program: program, idle: make(chan *child, 1)}
 	e.idle <- nil
 	return e
 }
@@ -63,7 +66,7 @@ func (e *Engine) Call(ctx context.Context, input []byte) (output []byte, err err
 	}
 	defer func() { e.idle <- c }()
 	if c == nil {
-		c, err = start(e.command())
+		c, err = start(e.program)
 		if err != nil {
 			return nil, fmt.Errorf("the engine's process cannot be started: %w", err)
 		}
@@ -97,7 +100,9 @@ type child struct {
 	answers io.Reader
 }
 
-func start(cmd *exec.Cmd) (*child, error) {
+func start(program string) (*child, error) {
+	cmd := exec.Command(program, Command)
+	cmd.Args[0], cmd.Env = "berth", []string{} // it needs no setting, and must see no secret
 	calls, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err

@@ -1,13 +1,9 @@
 package service
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/berth/berth/core"
@@ -15,40 +11,26 @@ import (
 	"github.com/berth/berth/hosts/internal/store"
 )
 
-const (
-	chunkSize = 1 << 20
-	// checkpointLag is how far the checkpoint may fall behind, and so the most that a command has to fold.
-	checkpointLag = 32 << 10
-	// checkpointFormat changes whenever the fold would give another state for the same bytes.
-	checkpointFormat = "berth-checkpoint-1"
-)
+const chunkSize = 1 << 20
 
 // A fold is a state, and the store's mark for the bytes that it came from.
 type fold struct {
 	Mark  string       `json:"mark"`
 	State ledger.State `json:"state"`
-	// saved is the offset of the stored checkpoint, and savedSize its length.
-	saved, savedSize int64
+	// spent is the older part of the state's Released.
+	spent ledger.Spent
+	// saved is the offset of the stored checkpoint, and savedJSON the size of its state.
+	saved, savedJSON int64
 }
 
-func (f *fold) encode() []byte {
-	body, _ := json.Marshal(f) // a state holds only finite numbers
-	return signed(body)
-}
-
-func signed(body []byte) []byte {
-	return fmt.Appendf(nil, "%s %x\n%s", checkpointFormat, sha256.Sum256(body), body)
-}
-
-// decodeFold returns nil for a checkpoint that is cut, changed or of another format.
-func decodeFold(data []byte) *fold {
-	header, body, _ := bytes.Cut(data, []byte("\n"))
-	f := &fold{savedSize: int64(len(data))}
-	if string(header) != fmt.Sprintf("%s %x", checkpointFormat, sha256.Sum256(body)) || json.Unmarshal(body, f) != nil || f.State.Offset < 0 {
-		return nil
+// withSpent gives a state back those of its released request ids that one decision could ask for.
+func withSpent(state ledger.State, spent ledger.Spent, requestIDs []string) ledger.State {
+	for _, id := range requestIDs {
+		if found := spent.Find(id); found != nil {
+			state.Released = append(found, state.Released...)
+		}
 	}
-	f.saved = f.State.Offset
-	return f
+	return state
 }
 
 func trusted(tx store.Tx, f *fold) bool {
@@ -66,7 +48,7 @@ func (s *Service) bestFold(tx store.Tx) *fold {
 		return own
 	}
 	if !s.NoCheckpoints {
-		if stored := decodeFold(tx.Checkpoint()); trusted(tx, stored) {
+		if stored := readCheckpoint(s.JSON(), tx.Checkpoint()); trusted(tx, stored) {
 			s.fold.Store(stored)
 			return stored
 		}
@@ -80,35 +62,35 @@ func (s *Service) isFarBehind(tx store.Tx) bool {
 	return size > chunkSize && size-s.bestFold(tx).State.Offset > chunkSize
 }
 
-// catchUp folds the rest of the ledger.
-func (s *Service) catchUp(ctx context.Context, tx store.Tx) (ledger.State, error) {
+// catchUp folds the rest of the ledger. The fold that it returns has the last line, even if that is unfinished.
+func (s *Service) catchUp(ctx context.Context, tx store.Tx) (fold, error) {
 	if s.isFarBehind(tx) {
 		if err := s.lanes().coldFold.enter(ctx); err != nil {
-			return ledger.State{}, err
+			return fold{}, err
 		}
 		defer s.lanes().coldFold.leave()
 	}
 	from := s.bestFold(tx)
 	state, err := s.feed(ctx, tx, from.State)
 	if err != nil {
-		return state, err
+		return fold{}, err
 	}
 	next := *from
 	if state.Offset != from.State.Offset {
 		next.State = state
 		next.State.Tail = nil
-		if next.Mark, err = tx.Mark(state.Offset); err != nil {
-			return state, err
+		next.Mark, err = tx.Mark(state.Offset)
+		if err != nil {
+			return fold{}, err
 		}
 	}
-	// Saving a large state is worth it only after as much ledger again.
-	if state.Offset-next.saved > max(checkpointLag, next.savedSize) && !s.NoCheckpoints {
-		data := next.encode()
-		tx.SaveCheckpoint(data)
-		next.saved, next.savedSize = state.Offset, int64(len(data))
+	if !s.NoCheckpoints && next.isWorthSaving() {
+		tx.SaveCheckpoint(next.checkpoint(s.JSON()))
 	}
 	s.fold.Store(&next)
-	return state, nil
+	current := next
+	current.State.Tail = state.Tail
+	return current, nil
 }
 
 // feed gives a state the rest of the ledger.

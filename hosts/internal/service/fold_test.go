@@ -19,31 +19,32 @@ func sampleFold() *fold {
 }
 
 func TestACheckpointWithAnyByteChangedIsNotTrusted(t *testing.T) {
-	data := sampleFold().encode()
-	require.Equal(t, sampleFold().State, decodeFold(data).State)
+	data := sampleFold().checkpoint(standardCodec{})
+	require.Equal(t, sampleFold().State, readCheckpoint(standardCodec{}, data).State)
 	for i := range data {
 		changed := slices.Clone(data)
 		changed[i] ^= 1
-		assert.Nil(t, decodeFold(changed), i)
-		assert.Nil(t, decodeFold(data[:i]), i)
+		assert.Nil(t, readCheckpoint(standardCodec{}, changed), i)
+		assert.Nil(t, readCheckpoint(standardCodec{}, data[:i]), i)
 	}
 }
 
-// FuzzCheckpoint signs each body, so that it reaches the decoder, and then decides on whatever state comes out.
+// FuzzCheckpoint gives each body its checksum, so that it reaches the decoder, and then decides on whatever state comes out.
 func FuzzCheckpoint(f *testing.F) {
-	_, body, _ := bytes.Cut(sampleFold().encode(), []byte("\n"))
+	_, body, _ := bytes.Cut(sampleFold().checkpoint(standardCodec{}), []byte("\n"))
 	f.Add(body)
 	f.Add([]byte(`{"state": {"offset": 3, "tail": {"size": 1, "bytes": "{"}, "open": [{"allocate": "[", "links": ["1"]}]}}`))
 	f.Fuzz(func(t *testing.T, body []byte) {
-		decoded := decodeFold(signed(body))
+		decoded := readCheckpoint(standardCodec{}, withHeader(body))
 		if decoded == nil {
 			return
 		}
-		again := decodeFold(decoded.encode())
+		again := readCheckpoint(standardCodec{}, decoded.checkpoint(standardCodec{}))
 		require.NotNil(t, again)
-		require.Equal(t, string(decoded.encode()), string(again.encode()))
+		require.Equal(t, string(decoded.checkpoint(standardCodec{})), string(again.checkpoint(standardCodec{})))
 
 		world := core.World{Ledger: decoded.State.Feed([]byte(`{"op": "release", "alloc_id": "a", "t": 2}` + "\n"))}
+		world.Ledger = withSpent(world.Ledger, decoded.spent, []string{"k"})
 		_, err := core.Status.Decide(world, placement.StatusRequest{})
 		require.NoError(t, err)
 	})

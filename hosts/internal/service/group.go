@@ -34,10 +34,9 @@ type round struct {
 // write lets a caller give up while its job is in line. Once the job is taken, the caller
 // waits for the outcome whatever happens, so that it learns whether it holds GPUs.
 func (s *Service) write(j *job) error {
-	if err := j.ctx.Err(); err != nil {
-		return err
+	if j.ctx.Err() != nil {
+		return s.gaveUp(j)
 	}
-	arrived := time.Now()
 	j.done = make(chan struct{})
 	if s.writers.join(j) {
 		go s.serveWriters()
@@ -51,8 +50,12 @@ func (s *Service) write(j *job) error {
 		<-j.done
 		return j.err
 	}
+	return s.gaveUp(j)
+}
+
+func (s *Service) gaveUp(j *job) error {
 	if errors.Is(j.ctx.Err(), context.DeadlineExceeded) {
-		return store.Locked(s.Store, time.Since(arrived))
+		return store.Locked(s.Store, time.Since(j.started))
 	}
 	return j.ctx.Err()
 }
@@ -148,7 +151,7 @@ func (w *writers) takeFirst(r *round) (failed []*job) {
 	return w.take(n)
 }
 
-// takeGroup gives a repair a group of its own, since it replaces the ledger that the others decide on.
+// takeGroup takes the jobs in line, up to any that must run alone.
 func (w *writers) takeGroup(r *round) []*job {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -156,7 +159,7 @@ func (w *writers) takeGroup(r *round) []*job {
 	if r.ctx.Err() != nil {
 		return nil
 	}
-	runsAlone := func(j *job) bool { return j.info.Name == core.Repair.Name }
+	runsAlone := func(j *job) bool { return j.info.Is(core.RunsAlone) }
 	n := min(len(w.waiting), largestGroup)
 	if alone := slices.IndexFunc(w.waiting[:n], runsAlone); alone >= 0 {
 		n = max(1, alone)

@@ -27,10 +27,11 @@ type Service struct {
 	// Sandbox, when set, is the engine for the calls that a caller shapes: large ones, and those that read no store.
 	Sandbox core.Engine
 	// Store is not used when Remote is set.
-	Store  store.Store
-	Remote Remote
-	// Inventory reads the data folder.
-	Inventory func() ([]inventory.File, error)
+	Store     store.Store
+	Remote    Remote
+	Inventory Inventory
+	// Codec is for checkpoints and a server's answers. The default is encoding/json.
+	Codec Codec
 	// Look fills in what it can of a plan for evidence.
 	Look func(context.Context, placement.Plan) placement.Plan
 	// Progress, when set, hears how much of the ledger has been read.
@@ -41,10 +42,18 @@ type Service struct {
 	Clock func() time.Time
 
 	fold      atomic.Pointer[fold]
+	cache     core.Cache
 	writers   writers
 	makeLanes sync.Once
 	ownLanes  lanes
 	health    singleflight.Group
+}
+
+// Inventory is a data folder.
+type Inventory interface {
+	All() ([]inventory.File, error)
+	// Records is those of some resources, as far as they can be read.
+	Records(ids []string) []inventory.File
 }
 
 // Remote is another berth that holds the store.
@@ -110,35 +119,42 @@ func Do[Request, Result any](ctx context.Context, s *Service, caller Caller, op 
 	if s.Remote != nil && op.Needs != 0 {
 		return exchange[Result](ctx, s.Remote, op.Info, req)
 	}
-	on := func(engine core.Engine) *job {
-		decide := func(ctx context.Context, w core.World) (core.Effects, error) {
-			d, err := op.On(ctx, engine, w, req)
-			a.Result, a.Warnings = d.Result, d.Warnings
-			return d.Effects, err
-		}
-		return &job{ctx: ctx, info: op.Info, caller: caller, decide: decide}
+	j := &job{ctx: ctx, info: op.Info, caller: caller, requestIDs: op.RequestIDs(req), engine: s.Engine}
+	j.started = time.Now()
+	j.decide = func(ctx context.Context, w core.World) error {
+		d, err := op.On(ctx, j.engine, w, req)
+		a.Result, j.effects = d.Result, d.Effects
+		return err
 	}
-	j, writes := on(s.Engine), op.Writes(req)
-	sandboxed := s.Sandbox != nil && (op.Needs == 0 || caller.LargeRequest)
-	switch {
-	case !writes && sandboxed:
-		j = on(s.Sandbox)
-		err = s.read(ctx, j)
-	case !writes:
-		err = s.read(ctx, j)
-	case sandboxed:
-		// A trial, whose writes are dropped, finds out what it costs before everyone else has to wait for it.
-		if err = s.read(ctx, on(s.Sandbox)); err == nil {
-			err = s.write(j)
-		}
-	default:
-		err = s.write(j)
-	}
-	if err != nil {
+	if err := s.run(j, op.Writes(req)); err != nil {
 		return Answer[Result]{}, err
 	}
+	a.Warnings = append(j.effects.Warnings, s.consult(ctx, j.effects.Consult)...)
 	a.Notes = j.notes
 	return a, nil
+}
+
+// run takes the lock only for a job that turns out to need it.
+func (s *Service) run(j *job, mayWrite bool) error {
+	sandboxed := s.Sandbox != nil && (j.info.Needs == 0 || j.caller.LargeRequest)
+	if sandboxed {
+		j.engine = s.Sandbox
+	}
+	if !mayWrite {
+		return s.read(j.ctx, j)
+	}
+	// A trial shows whether a poll has anything to write, and what a large request costs, before anyone waits for it.
+	if sandboxed || j.info.Is(core.Polls) {
+		err := s.read(j.ctx, j)
+		if err == nil && j.effects.Pending && j.effects.Writes == nil {
+			return nil
+		}
+		if err != nil && sandboxed {
+			return err
+		}
+	}
+	j.engine = s.Engine
+	return s.write(j)
 }
 
 func exchange[Result, Request any](ctx context.Context, remote Remote, op core.Info, req Request) (a Answer[Result], err error) {
@@ -154,81 +170,20 @@ func exchange[Result, Request any](ctx context.Context, remote Remote, op core.I
 
 // A job is one call of Do, whatever its types.
 type job struct {
-	ctx    context.Context
-	info   core.Info
-	caller Caller
-	decide func(context.Context, core.World) (core.Effects, error)
+	started time.Time
+	ctx     context.Context
+	info    core.Info
+	caller  Caller
+	// requestIDs are those that the decision could look up among the released.
+	requestIDs []string
+	engine     core.Engine
+	// decide sets the result and the effects.
+	decide func(context.Context, core.World) error
 
-	notes []string
-	err   error
-	done  chan struct{}
-}
-
-func (s *Service) inventoryFor(op core.Info, servers []byte) ([]inventory.File, error) {
-	if s.Inventory == nil || !op.ReadsInventory(servers) {
-		return nil, nil
-	}
-	files, err := s.Inventory()
-	if op.Needs&core.NeedsInventory == 0 {
-		err = nil
-	}
-	return files, err
-}
-
-func (s *Service) read(ctx context.Context, j *job) (err error) {
-	lane := s.lanes().of(j)
-	if err := lane.enter(ctx); err != nil {
-		return err
-	}
-	defer lane.leave()
-
-	var w core.World
-	var tx store.Tx
-	var facts store.Facts
-	if j.info.Needs&core.NeedsStore != 0 && s.Store != nil {
-		tx, err = s.Store.Begin(ctx, false)
-		if err != nil {
-			return err
-		}
-		defer tx.Close()
-		facts = tx.Facts()
-		w, err = documents(tx, j.info.Needs&core.NeedsSnapshots != 0)
-		if err == nil && j.info.Needs&core.NeedsNoFold == 0 {
-			w.Ledger, err = s.catchUp(ctx, tx)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	w.Inventory, err = s.inventoryFor(j.info, w.Servers)
-	if err != nil {
-		return err
-	}
-	w.Caller, j.notes = s.callerAt(j.caller, facts), facts.Notes
-	effects, err := j.decide(ctx, w)
-	if effects.Replay == nil {
-		return err
-	}
-
-	w.Ledger = *effects.Replay
-	if tx != nil {
-		w.Ledger, err = s.feed(ctx, tx, w.Ledger)
-		if err != nil {
-			return err
-		}
-	}
-	effects, err = j.decide(ctx, w)
-	if effects.Replay != nil {
-		return fmt.Errorf("the engine asked for the ledger twice in %s", j.info.Name)
-	}
-	return err
-}
-
-// documents is the world of a view, without its ledger.
-func documents(tx store.Tx, snapshots bool) (core.World, error) {
-	docs, err := tx.Documents(snapshots)
-	facts := tx.Facts()
-	return core.World{Documents: docs, LedgerLost: facts.Lost, LedgerAbsent: facts.Absent && docs.Servers != nil}, err
+	effects core.Effects
+	notes   []string
+	err     error
+	done    chan struct{}
 }
 
 // Healthy reports whether the store can be read. Anyone may ask, so those who ask at once share one look.

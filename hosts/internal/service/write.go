@@ -5,11 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 
 	"github.com/berth/berth/core"
-	"github.com/berth/berth/core/blob"
-	"github.com/berth/berth/core/placement"
+	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/hosts/internal/store"
 )
 
@@ -34,20 +32,24 @@ func (s *Service) lock(ctx context.Context) (store.Tx, error) {
 
 // commit decides a group's jobs in order, and makes their writes durable together.
 func (s *Service) commit(ctx context.Context, tx store.Tx, group []*job) (err error) {
-	var snapshots bool
+	// A group reads whatever any of its jobs needs, and skips only what all of them can do without.
+	needs := core.NeedsNoQueue
 	for _, j := range group {
-		snapshots = snapshots || j.info.Needs&core.NeedsSnapshots != 0
+		needs |= j.info.Needs & core.NeedsSnapshots
+		if j.info.Needs&core.NeedsNoQueue == 0 {
+			needs &^= core.NeedsNoQueue
+		}
 	}
 	b := batch{facts: tx.Facts()}
-	b.world, err = documents(tx, snapshots)
+	b.world, err = s.documents(tx, needs)
 	if err != nil {
 		return err
 	}
-	// Whatever one operation needs, its neighbours decide on the whole ledger.
-	b.world.Ledger, err = s.catchUp(ctx, tx)
+	f, err := s.catchUp(ctx, tx)
 	if err != nil {
 		return err
 	}
+	b.world.Ledger, b.spent = f.State, f.spent
 	if _, size, _ := tx.Ledger(0); sizeOf(b.world.Ledger) != size {
 		return errors.New("the ledger could not be read to its end, so nothing is decided on it; try again")
 	}
@@ -57,7 +59,7 @@ func (s *Service) commit(ctx context.Context, tx store.Tx, group []*job) (err er
 		if j.err == nil {
 			j.err = s.decide(ctx, j, &b)
 		}
-		answered = answered || j.err == nil
+		answered = answered || j.err == nil && !j.effects.Pending
 	}
 
 	// An answer that appends nothing may repeat an entry whose writer died before its sync.
@@ -79,6 +81,7 @@ func (s *Service) commit(ctx context.Context, tx store.Tx, group []*job) (err er
 // A batch is the world as a group's jobs have left it so far, and what must be written to make it so.
 type batch struct {
 	world   core.World
+	spent   ledger.Spent
 	facts   store.Facts
 	changes store.Changes
 	entries []byte
@@ -102,19 +105,16 @@ func (s *Service) decide(ctx context.Context, j *job, b *batch) (err error) {
 		b.world.Ledger, b.fed = state, len(b.entries)
 	}
 	w := b.world
-	w.Inventory, err = s.inventoryFor(j.info, w.Servers)
-	if err != nil {
-		return err
-	}
+	w.Ledger = withSpent(w.Ledger, b.spent, j.requestIDs)
 	w.Caller = s.callerAt(j.caller, b.facts)
-	effects, err := j.decide(ctx, w)
+	err = j.decide(ctx, w)
 	switch {
 	case err != nil:
 		return err
-	case effects.Replay != nil:
+	case j.effects.Replay != nil:
 		return errors.New("the engine asked for the whole ledger in " + j.info.Name + ", which writes")
-	case effects.Writes != nil:
-		b.add(j, effects.Writes)
+	case j.effects.Writes != nil:
+		b.add(j, j.effects.Writes)
 	}
 	return nil
 }
@@ -126,25 +126,9 @@ func (b *batch) add(j *job, w *core.Writes) {
 	if tail := b.world.Ledger.Tail; w.CutTail && tail != nil {
 		b.changes.Cut, b.world.Ledger.Tail = tail.Size, nil
 	}
-	overlay(&b.world.Documents, w.Documents)
-	overlay(&b.changes.Documents, w.Documents)
+	store.Overlay(&b.world.Documents, w.Documents)
+	store.Overlay(&b.changes.Documents, w.Documents)
 	b.entries = append(b.entries, w.Append...)
 	b.changes.Drop = w.Drop
 	b.changes.SyncQueue = b.changes.SyncQueue || w.SyncQueue
-}
-
-func overlay(docs *placement.Documents, changed placement.Documents) {
-	if changed.Servers != nil {
-		docs.Servers = changed.Servers
-	}
-	if changed.Queue != nil {
-		docs.Queue = changed.Queue
-	}
-	if changed.Manifest != nil {
-		docs.Manifest = changed.Manifest
-	}
-	if changed.Snapshots != nil && docs.Snapshots == nil {
-		docs.Snapshots = map[string]blob.Bytes{}
-	}
-	maps.Copy(docs.Snapshots, changed.Snapshots)
 }

@@ -2,8 +2,10 @@ package service
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -108,4 +110,27 @@ func TestACallerInLineCanGiveUpAndOneBeingWrittenLearnsItsOutcome(t *testing.T) 
 		require.Equal(t, []string{"0", "failed"}, inOrder(ctx, s, core.Allocate, core.Allocate))
 		assert.Equal(t, []string{"1"}, inOrder(t.Context(), s, core.Allocate))
 	})
+}
+
+func TestARequestIDIsRememberedThroughACheckpoint(t *testing.T) {
+	s := serviceWithThreeGPUs(t, disk.Real{})
+	var entries strings.Builder
+	for i := range 2000 {
+		now := time.Now().Unix()
+		fmt.Fprintf(&entries, `{"op": "allocate", "alloc_id": "a-%d", "server": "s", "request_id": "<%[1]d", "t": %d}
+{"op": "release", "alloc_id": "a-%[1]d", "outcome": "ENDED", "request_id": "end %[1]d", "t": %[2]d}
+`, i, now)
+	}
+	testkit.Write(t, filepath.Join(s.Store.Place(), "_resources", "allocations.jsonl"), entries.String())
+	// The first service folds the ledger, and the second reads the checkpoint that it left.
+	for _, s := range []*Service{s, {Engine: core.Native{}, Store: files.Open(s.Store.Place())}} {
+		req := placement.AllocateRequest{Requirement: placement.Requirement{Pkg: "p", Exp: "e"}, RequestID: "<17"}
+		_, err := Do(t.Context(), s, Caller{}, core.Allocate, req)
+		assert.ErrorContains(t, err, "was used for a-17,")
+		require.Empty(t, s.fold.Load().State.Released)
+
+		release := core.Tree(placement.ReleaseRequest{Alloc: "a-1999", Outcome: "ENDED", RequestID: "end 1999"})
+		_, err = Do(t.Context(), s, Caller{}, core.Release.Untyped(), release)
+		assert.NoError(t, err, "a repeat gets the first answer")
+	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/blob"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
@@ -30,7 +31,7 @@ type contents struct {
 
 func look(t *testing.T, tx store.Tx, from int64) (c contents) {
 	var err error
-	c.Documents, err = tx.Documents(true)
+	c.Documents, err = tx.Documents(core.NeedsSnapshots)
 	require.NoError(t, err)
 	r, _, err := tx.Ledger(from)
 	require.NoError(t, err)

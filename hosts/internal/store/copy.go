@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/reason"
 )
 
@@ -24,7 +25,7 @@ func Copy(ctx context.Context, from, to Store) (c Copied, err error) {
 	}
 	defer source.Close()
 	var changes Changes
-	if changes.Documents, err = source.Documents(true); err != nil {
+	if changes.Documents, err = source.Documents(core.NeedsSnapshots); err != nil {
 		return c, err
 	}
 	c = Copied{From: from.Place(), To: to.Place(), Snapshots: len(changes.Snapshots)}
@@ -34,7 +35,11 @@ func Copy(ctx context.Context, from, to Store) (c Copied, err error) {
 	if c.LedgerBytes == 0 && changes.Servers == nil || c.From == c.To {
 		return c, reason.Refuse(reason.InvalidField, "%s holds no store, or is the target itself; name the source with --store or --outputs-root", c.From)
 	}
-	changes.Queue = nil
+	for _, d := range Documents {
+		if d.Leases {
+			*d.Of(&changes.Documents) = nil
+		}
+	}
 	for err = ErrAgain; errors.Is(err, ErrAgain); {
 		err = fill(ctx, to, changes)
 	}
@@ -47,7 +52,7 @@ func fill(ctx context.Context, to Store, changes Changes) error {
 		return err
 	}
 	defer target.Close()
-	docs, err := target.Documents(false)
+	docs, err := target.Documents(core.NeedsNoQueue)
 	if err != nil {
 		return err
 	}

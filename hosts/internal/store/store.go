@@ -6,6 +6,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 )
@@ -24,7 +25,8 @@ type Store interface {
 
 // Tx is one view of a store.
 type Tx interface {
-	Documents(snapshots bool) (placement.Documents, error)
+	// Documents reads those that an operation with these needs reads.
+	Documents(needs core.Needs) (placement.Documents, error)
 	// Ledger returns the bytes from an offset on, and the size of the whole.
 	Ledger(from int64) (r io.Reader, size int64, err error)
 	// Mark is the same in two views only if their ledgers agree up to the offset.

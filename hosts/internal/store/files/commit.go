@@ -37,10 +37,12 @@ func (t *tx) Commit(changes store.Changes) ([]string, error) {
 	case changes.Cut > 0 || changes.Append != nil:
 		err = c.extend(changes)
 	}
-	if err == nil && changes.Queue != nil && !changes.SyncQueue {
-		err = c.saveLeases(changes.Queue)
-		if changes.Append != nil {
-			err = nil // the grant stands, and the lease that it leaves behind runs out by itself
+	for _, d := range store.Documents {
+		if content := *d.Of(&changes.Documents); err == nil && content != nil && !mustLast(d, changes) {
+			err = c.replaceUnsynced(d.File, content)
+			if changes.Append != nil {
+				err = nil // the grant stands, and the lease that it leaves behind runs out by itself
+			}
 		}
 	}
 	if lost := t.checkClaim(); lost != nil {
@@ -74,13 +76,14 @@ func (t *tx) Confirm() error {
 	return t.checkClaim()
 }
 
-// saveLeases replaces the queue without a sync.
-func (c *commit) saveLeases(queue []byte) error {
-	temporary, err := disk.Stage(c.Disk, c.staging(), c.path(queueName), bytes.NewReader(queue), false)
+func mustLast(d store.Document, changes store.Changes) bool { return !d.Leases || changes.SyncQueue }
+
+func (c *commit) replaceUnsynced(name string, content []byte) error {
+	temporary, err := disk.Stage(c.Disk, c.staging(), c.path(name), bytes.NewReader(content), false)
 	if err != nil {
 		return err
 	}
-	if err = c.Disk.Rename(temporary, c.path(queueName)); err != nil {
+	if err = c.Disk.Rename(temporary, c.path(name)); err != nil {
 		_ = os.Remove(temporary)
 	}
 	return err
@@ -113,28 +116,16 @@ func (c *commit) replace(staging, path string, content io.Reader) error {
 	return err
 }
 
-// replaceDocument leaves the file as it is if the content is nil.
-func (c *commit) replaceDocument(name string, content []byte) error {
-	if content == nil {
-		return nil
-	}
-	return c.replace(c.staging(), c.path(name), bytes.NewReader(content))
-}
-
 func (c *commit) documents(changes store.Changes) error {
-	if err := c.replaceDocument(manifestName, changes.Manifest); err != nil {
-		return err
+	for _, d := range store.Documents {
+		if content := *d.Of(&changes.Documents); content != nil && mustLast(d, changes) {
+			if err := c.replace(c.staging(), c.path(d.File), bytes.NewReader(content)); err != nil {
+				return err
+			}
+		}
 	}
 	if changes.Manifest != nil && c.lost > 0 {
 		c.forgetLineage()
-	}
-	if err := c.replaceDocument(registryName, changes.Servers); err != nil {
-		return err
-	}
-	if changes.SyncQueue {
-		if err := c.replaceDocument(queueName, changes.Queue); err != nil {
-			return err
-		}
 	}
 	// Snapshots are staged in their own folder, which may lie on another file system. A late one does no harm.
 	folder := c.path(snapshotFolder)

@@ -3,10 +3,7 @@ package files
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,8 +20,6 @@ import (
 const (
 	ledgerName     = "allocations.jsonl"
 	registryName   = "servers.json"
-	queueName      = "queue.json"
-	manifestName   = "store.json"
 	snapshotFolder = "snapshots"
 	maxDocument    = 32 << 20
 )
@@ -49,6 +44,8 @@ type Store struct {
 	last    atomic.Pointer[lineage]
 	synced  atomic.Pointer[string]
 	created atomic.Bool
+	// lastRead is the content of each of store.Documents.
+	lastRead []atomic.Pointer[blob.Bytes]
 }
 
 // Open names the store below an outputs folder. It touches nothing.
@@ -59,6 +56,7 @@ func Open(outputs string) *Store {
 	return &Store{
 		LockTimeout: 30 * time.Second, Disk: disk.Real{}, Lock: lockFile,
 		root: outputs, turn: make(chan struct{}, 1),
+		lastRead: make([]atomic.Pointer[blob.Bytes], len(store.Documents)),
 	}
 }
 
@@ -100,7 +98,8 @@ type tx struct {
 	// origin is the stamp from which the ledger has grown by berth's own appends.
 	origin string
 	lost   int64
-	docs   placement.Documents
+	// docs is set for a reader, who has read them before letting go of the lock.
+	docs *placement.Documents
 }
 
 func (t *tx) unlock() {
@@ -117,7 +116,7 @@ func (t *tx) Close() {
 	}
 }
 
-// look reads all that must be of one moment. The ledger's bytes and the snapshots can follow without the lock.
+// look notes where the ledger ends, and how it came to be so.
 func (t *tx) look() (err error) {
 	// The lineage is read first. It is written after the ledger, so it can then only be behind it.
 	recorded := t.readLineage()
@@ -129,58 +128,17 @@ func (t *tx) look() (err error) {
 	}
 	t.origin = t.originOf(recorded)
 	t.lost = max(0, recorded.size()-t.size)
-
-	var serversErr, manifestErr error
-	t.docs.Servers, serversErr = t.read(registryName)
-	t.docs.Manifest, manifestErr = t.read(manifestName)
-	t.docs.Queue, err = t.read(queueName)
-	if errors.Is(err, errTooLarge) {
-		err = nil // leases are short, so such a queue counts as empty, and the next waiter replaces it
-	}
-	return errors.Join(serversErr, manifestErr, err)
+	return nil
 }
 
-var errTooLarge = fmt.Errorf("is larger than %d MiB; restore it from a backup", maxDocument>>20)
-
-// read returns nil for a file that does not exist.
-func (s *Store) read(names ...string) (blob.Bytes, error) {
-	f, err := os.OpenFile(s.path(names...), os.O_RDONLY|openFlags, 0)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+// lookToRead reads all that must be of one moment. The ledger's bytes and the snapshots can follow without the lock.
+func (t *tx) lookToRead() error {
+	if err := t.look(); err != nil {
+		return err
 	}
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close() //nolint:errcheck // it was only read
-	size, _, err := stampOf(f)
-	if err != nil {
-		return nil, err
-	}
-	if size > maxDocument {
-		return nil, fmt.Errorf("%s %w", f.Name(), errTooLarge)
-	}
-	data := make([]byte, size)
-	_, err = io.ReadFull(f, data)
-	return data, err
-}
-
-func (t *tx) Documents(snapshots bool) (placement.Documents, error) {
-	docs := t.docs
-	if !snapshots {
-		return docs, nil
-	}
-	entries, err := os.ReadDir(t.path(snapshotFolder))
-	if errors.Is(err, fs.ErrNotExist) {
-		return docs, nil
-	}
-	docs.Snapshots = make(map[string]blob.Bytes, len(entries))
-	for _, entry := range entries {
-		if server, ok := strings.CutSuffix(entry.Name(), ".json"); ok {
-			// One that cannot be read reaches the core empty, and counts as damaged.
-			docs.Snapshots[server], _ = t.read(snapshotFolder, entry.Name())
-		}
-	}
-	return docs, err
+	docs, err := t.readDocuments(0)
+	t.docs = &docs
+	return err
 }
 
 func (t *tx) Ledger(from int64) (io.Reader, int64, error) {

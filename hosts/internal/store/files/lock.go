@@ -47,7 +47,7 @@ func (s *Store) beginRead(ctx context.Context) (*tx, error) {
 	t = &tx{Store: s}
 	t.file, err = s.openLedger(false)
 	if err == nil {
-		err = t.look()
+		err = t.lookToRead()
 	}
 	if err != nil {
 		t.Close()
@@ -114,7 +114,7 @@ func (t *tx) lockToRead() (err error) {
 		}
 		t.settled = err == nil // where locks fail, berth still reads
 	}
-	if err := t.look(); err != nil {
+	if err := t.lookToRead(); err != nil {
 		return err
 	}
 	// A writer on another machine is between its append and its lineage. To read now would be to fold it all again.

@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/blob"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/hosts/internal/store"
@@ -72,28 +73,30 @@ func (t *tx) Facts() store.Facts { return t.facts }
 // Confirm has nothing to do: PostgreSQL shows a commit only once it is on disk.
 func (t *tx) Confirm() error { return nil }
 
-func (t *tx) Documents(snapshots bool) (docs placement.Documents, err error) {
+func (t *tx) Documents(needs core.Needs) (docs placement.Documents, err error) {
 	if t.pg == nil {
 		return docs, nil
 	}
-	rows, _ := t.pg.Query(t.ctx, `SELECT name, content FROM berth_documents
-		WHERE name IN ('servers', 'queue', 'manifest') OR $1 AND name LIKE 'snapshots/%'`, snapshots)
+	var names []string
+	wanted := map[string]*blob.Bytes{}
+	for _, d := range store.Documents {
+		if needs&d.SkippedBy == 0 {
+			names, wanted[d.Row] = append(names, d.Row), d.Of(&docs)
+		}
+	}
+	const query = "SELECT name, content FROM berth_documents WHERE name = ANY($1) OR $2 AND name LIKE 'snapshots/%'"
+	rows, _ := t.pg.Query(t.ctx, query, names, needs&core.NeedsSnapshots != 0)
 	var name string
 	var content []byte
 	_, err = pgx.ForEachRow(rows, []any{&name, &content}, func() error {
-		switch name {
-		case "servers":
-			docs.Servers = content
-		case "queue":
-			docs.Queue = content
-		case "manifest":
-			docs.Manifest = content
-		default:
-			if docs.Snapshots == nil {
-				docs.Snapshots = map[string]blob.Bytes{}
-			}
-			docs.Snapshots[strings.TrimPrefix(name, snapshotPrefix)] = content
+		if document := wanted[name]; document != nil {
+			*document = content
+			return nil
 		}
+		if docs.Snapshots == nil {
+			docs.Snapshots = map[string]blob.Bytes{}
+		}
+		docs.Snapshots[strings.TrimPrefix(name, snapshotPrefix)] = content
 		return nil
 	})
 	return docs, markOutage(err)
@@ -161,9 +164,9 @@ func (t *tx) Commit(c store.Changes) (notes []string, err error) {
 		return nil, store.ErrAgain
 	}
 	batch := &pgx.Batch{}
-	for name, content := range map[string][]byte{"servers": c.Servers, "queue": c.Queue, "manifest": c.Manifest} {
-		if content != nil {
-			batch.Queue(putDocument, name, content)
+	for _, d := range store.Documents {
+		if content := *d.Of(&c.Documents); content != nil {
+			batch.Queue(putDocument, d.Row, []byte(content))
 		}
 	}
 	for server, content := range c.Snapshots {

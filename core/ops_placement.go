@@ -1,0 +1,41 @@
+package core
+
+import (
+	"github.com/berth/berth/core/internal/operations"
+	"github.com/berth/berth/core/placement"
+)
+
+// onSite makes a rule of a function of the site.
+func onSite[Request, Result any](method func(*operations.Site, Request) (Result, error)) rule[Request, Result] {
+	return func(s *scope, req Request) (none Result, err error) {
+		if err := s.open(); err != nil {
+			return none, err
+		}
+		return method(s.site, req)
+	}
+}
+
+// then adds a step for a request that the rule has not refused.
+func (first rule[Request, Result]) then(step func(*scope, *Result)) rule[Request, Result] {
+	return func(s *scope, req Request) (Result, error) {
+		result, err := first(s, req)
+		if err == nil {
+			step(s, &result)
+		}
+		return result, err
+	}
+}
+
+func list(site *operations.Site, _ Nothing) ([]placement.Server, error) { return site.Servers(), nil }
+
+func environment(_ *scope, req placement.EnvironmentRequest) (placement.Environment, error) {
+	return operations.Exports(req), nil
+}
+
+func finishTurn(s *scope, turn *placement.Turn) {
+	if turn.Entry == nil {
+		s.pending = true
+	} else {
+		consultRecord(s, turn.Entry)
+	}
+}

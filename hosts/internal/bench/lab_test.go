@@ -1,0 +1,209 @@
+package bench
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
+	berthclient "github.com/berth/berth/hosts/client"
+	"github.com/berth/berth/internal/testkit"
+)
+
+// withRecords is a lab of 50 servers that each name a resource, and that many records.
+func withRecords(b *testing.B, lines, count int) *testkit.Lab {
+	lab := storeOf(b, lines, 50)
+	records(b, lab, count)
+	registry := string(testkit.Read(b, lab.Resource("servers.json")))
+	registry = regexp.MustCompile(`"name": ("\w+"),`).ReplaceAllString(registry, `$0 "resource_id": $1,`)
+	testkit.Write(b, lab.Resource("servers.json"), registry)
+	return lab
+}
+
+// holding is one open allocation of some GPUs on each of some servers, or several rounds of them.
+func holding(servers, gpus, rounds int) string {
+	var entries strings.Builder
+	for round := range rounds {
+		for server := range servers {
+			var ids []string
+			for gpu := range gpus {
+				ids = append(ids, fmt.Sprint(round*gpus+gpu))
+			}
+			entries.Write(ledger.NewEntry(ledger.Fields{
+				Op: "allocate", AllocID: fmt.Sprintf("a-%06x%06x", server, round), T: 1790000000, User: "tester",
+				Server: fmt.Sprintf("gpu%04d", server), Pkg: "p", ExpID: "e", GPUCount: gpus, GPUIDs: ids,
+			}).Line())
+		}
+	}
+	return entries.String()
+}
+
+func BenchmarkLargeInventory(b *testing.B) {
+	labs := []*testkit.Lab{withRecords(b, 0, 10_000), withRecords(b, 0, 50), storeOf(b, 0, 50)}
+	var servers []testkit.Server
+	for _, lab := range labs {
+		testkit.Write(b, lab.Resource("allocations.jsonl"), holding(1, 8, 1))
+		servers = append(servers, lab.Serve())
+	}
+	for i, against := range []string{"50", "none"} {
+		large, small := paced(100, allocateByCommand(b, labs[0]), allocateByCommand(b, labs[i+1]))
+		ratio(b, "allocate with 10,000 records / "+against, large, small, 1.5)
+		large, small = paced(100, allocateOverHTTP(b, servers[0]), allocateOverHTTP(b, servers[i+1]))
+		ratio(b, "allocate with 10,000 records / "+against+", HTTP", large, small, 1.5)
+	}
+	t := interleaved(50, command(b, labs[0], "recommend"), command(b, labs[1], "recommend"))
+	ratio(b, "recommend with 10,000 records / 50", t[0], t[1], 1.5)
+	for op, body := range map[string]string{
+		"recommend": "",
+		"wait":      `{"ticket": "t", "pkg": "p", "exp": "e", "server": "gpu0000"}`,
+	} {
+		t = interleaved(300, func() { post(b, servers[0], op, body) }, func() { post(b, servers[1], op, body) })
+		ratio(b, op+" with 10,000 records / 50, HTTP", t[0], t[1], 1.5)
+	}
+}
+
+// besideWaiters times another user's link before and while some wait on 200 full servers.
+func besideWaiters(b *testing.B, what string, waiters int, wait func(*testkit.Lab, testkit.Server, string), overHTTP bool) {
+	lab := storeOf(b, 0, 200)
+	testkit.Write(b, lab.Resource("allocations.jsonl"), holding(200, 8, 1))
+	server := lab.Serve()
+	linked := 0
+	link := func() {
+		linked++
+		id := fmt.Sprintf("a-%06x000000", linked%200)
+		if overHTTP {
+			post(b, server, "link", `{"alloc": "`+id+`", "job_id": "7"}`)
+		} else {
+			run(b, lab.Command("link", "--alloc", id, "--job-id", "7"))
+		}
+	}
+	pause := func() { time.Sleep(100 * time.Millisecond) }
+	queue := func() (order []string) {
+		var status placement.Status
+		require.NoError(b, json.Unmarshal([]byte(post(b, server, "status", "")), &status))
+		for _, w := range status.Queue {
+			order = append(order, w.Exp)
+		}
+		return order
+	}
+
+	quiet := interleaved(50, pause, link)[1]
+	for i := range waiters {
+		wait(lab, server, fmt.Sprint(i))
+		time.Sleep(5 * time.Millisecond)
+	}
+	testkit.Until(b, "all to join the queue", func() bool { return len(queue()) == waiters })
+	before := queue()
+	// Some leases long, so that a waiter who cannot renew in time is seen to be gone.
+	var crowded times
+	for range 10 {
+		crowded = append(crowded, interleaved(25, pause, link)[1]...)
+		require.Equal(b, before, queue(), "no live waiter loses its place")
+	}
+	slices.Sort(crowded)
+	ratio(b, "link beside "+what+" / quiet", crowded, quiet, 5)
+}
+
+func BenchmarkWaitingProcesses(b *testing.B) {
+	besideWaiters(b, "200 waiting processes", 200, func(lab *testkit.Lab, _ testkit.Server, exp string) {
+		testkit.Start(b, lab.Command("allocate", "--pkg", "p", "--exp", exp, "--wait"))
+	}, false)
+}
+
+func BenchmarkWaitingClients(b *testing.B) {
+	ctx, stop := context.WithCancel(b.Context())
+	var clients sync.WaitGroup
+	besideWaiters(b, "1,000 waiting clients", 1000, func(_ *testkit.Lab, server testkit.Server, exp string) {
+		c, err := berthclient.Open(server.URL, berthclient.Options{Token: server.Token})
+		require.NoError(b, err)
+		clients.Go(func() {
+			_, _ = c.Wait(ctx, placement.AllocateRequest{Requirement: placement.Requirement{Pkg: "p", Exp: exp}})
+		})
+	}, true)
+	stop()
+	clients.Wait()
+}
+
+func BenchmarkBusyDay(b *testing.B) {
+	busy, empty := storeOf(b, 0, 50), storeOf(b, 0, 50)
+	var entries strings.Builder
+	for i := range 7000 {
+		e := ledger.Fields{AllocID: fmt.Sprintf("a-%012x", i), T: float64(time.Now().Unix()), User: "tester"}
+		allocate, release := e, e
+		allocate.Op, allocate.Server, allocate.RequestID = "allocate", "gpu0000", fmt.Sprintf("%032x", 2*i)
+		release.Op, release.Outcome, release.RequestID = "release", ledger.Completed, fmt.Sprintf("%032x", 2*i+1)
+		entries.Write(append(ledger.NewEntry(allocate).Line(), ledger.NewEntry(release).Line()...))
+	}
+	testkit.Write(b, busy.Resource("allocations.jsonl"), entries.String())
+	requests := 0
+	for _, engine := range []string{"native", "wasm"} {
+		allocate := func(lab *testkit.Lab) func() {
+			return func() {
+				requests++
+				run(b, lab.Command("--engine", engine, "allocate", "--pkg", "p", "--exp", "e", "--request-id", fmt.Sprint("r", requests)))
+			}
+		}
+		t := interleaved(map[string]int{"native": 101, "wasm": 11}[engine], allocate(busy), allocate(empty))
+		ratio(b, "allocate after 7,000 releases with ids / none, "+engine, t[0], t[1], 2)
+	}
+}
+
+func BenchmarkManyOpen(b *testing.B) {
+	full, empty := storeOf(b, 0, 1000), storeOf(b, 0, 1000)
+	testkit.Write(b, full.Resource("allocations.jsonl"), holding(1000, 1, 7))
+	servers := []testkit.Server{full.Serve(), empty.Serve()}
+	for name, body := range map[string]string{
+		"any server": `{"pkg": "p", "exp": "e"}`,
+		"one server": `{"pkg": "p", "exp": "e", "server": "gpu0500"}`,
+	} {
+		write := func(s testkit.Server) func() {
+			return func() {
+				id := ledger.ParseEntry(post(b, s, "allocate", body)).AllocID
+				post(b, s, "release", `{"alloc": "`+id+`", "outcome": "COMPLETED"}`)
+			}
+		}
+		t := interleaved(300, write(servers[0]), write(servers[1]))
+		ratio(b, "HTTP writes with 7,000 open / none, "+name, t[0], t[1], 2)
+	}
+}
+
+func BenchmarkCodecs(b *testing.B) {
+	lab := storeOf(b, 0, 1000)
+	testkit.Write(b, lab.Resource("allocations.jsonl"), holding(1000, 1, 4))
+	fast, standard := lab.Berthd(), lab.Serve()
+	for op, body := range map[string]string{"status": "", "history": `{"limit": 4000}`} {
+		t := interleaved(41, func() { post(b, fast, op, body) }, func() { post(b, standard, op, body) })
+		ratio(b, "a large "+op+": berthd / berth serve", t[0], t[1], 1)
+	}
+}
+
+// BenchmarkPeer needs canhazgpu and redis-server on PATH.
+func BenchmarkPeer(b *testing.B) {
+	peer, port := testkit.Need(b, "canhazgpu"), testkit.FreePort(b)
+	redis := exec.Command(testkit.Need(b, "redis-server"), "--bind", "127.0.0.1", "--port", port,
+		"--dir", b.TempDir(), "--appendonly", "yes", "--appendfsync", "always")
+	testkit.Start(b, redis)
+	canhazgpu := func(args ...string) *exec.Cmd {
+		return exec.Command(peer, append([]string{"--redis-host", "127.0.0.1", "--redis-port", port}, args...)...)
+	}
+	testkit.Until(b, "Redis", func() bool { return canhazgpu("admin", "--gpus", "8", "--provider", "fake").Run() == nil })
+
+	lab, id := storeOf(b, 0, 1), ""
+	t := interleaved(301,
+		func() { id = ledger.ParseEntry(lab.Run("allocate", "--pkg", "p", "--exp", "e").Stdout).AllocID },
+		func() { run(b, lab.Command("release", "--alloc", id, "--outcome", "COMPLETED")) },
+		func() { run(b, canhazgpu("reserve", "--gpus", "1", "--duration", "1h")) },
+		func() { run(b, canhazgpu("release")) },
+	)
+	ratio(b, "berth allocate / canhazgpu reserve", t[0], t[2], 1)
+}

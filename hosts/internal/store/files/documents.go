@@ -1,0 +1,106 @@
+package files
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/blob"
+	"github.com/berth/berth/core/placement"
+	"github.com/berth/berth/hosts/internal/store"
+)
+
+func (t *tx) readDocuments(needs core.Needs) (docs placement.Documents, err error) {
+	for i, d := range store.Documents {
+		if needs&d.SkippedBy != 0 {
+			continue
+		}
+		*d.Of(&docs), err = t.readAgain(&t.lastRead[i], d.File)
+		if err != nil && (!d.Leases || !errors.Is(err, errTooLarge)) {
+			return docs, err
+		}
+	}
+	return docs, nil
+}
+
+var errTooLarge = fmt.Errorf("is larger than %d MiB; restore it from a backup", maxDocument>>20)
+
+// read returns nil for a file that does not exist.
+func (s *Store) read(names ...string) (blob.Bytes, error) { return s.readInto(nil, names...) }
+
+// buffers spare a busy server the garbage of reading the same documents a thousand times a second.
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// readAgain is read for a file that is mostly as it was. It then returns the very bytes that it did before.
+func (s *Store) readAgain(last *atomic.Pointer[blob.Bytes], name string) (blob.Bytes, error) {
+	previous := last.Load()
+	if previous == nil {
+		data, err := s.read(name)
+		last.Store(&data)
+		return data, err
+	}
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	data, err := s.readInto(*buffer, name)
+	if data == nil || err != nil {
+		return nil, err
+	}
+	*buffer = data
+	if *previous == nil || !bytes.Equal(*previous, data) {
+		previous = new(slices.Clone(data))
+		last.Store(previous)
+	}
+	return *previous, nil
+}
+
+func (s *Store) readInto(buffer []byte, names ...string) (blob.Bytes, error) {
+	f, err := os.OpenFile(s.path(names...), os.O_RDONLY|openFlags, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close() //nolint:errcheck // it was only read
+	size, _, err := stampOf(f)
+	if err != nil {
+		return nil, err
+	}
+	if size > maxDocument {
+		return nil, fmt.Errorf("%s %w", f.Name(), errTooLarge)
+	}
+	data := slices.Grow(buffer[:0], int(size)+1)[:size] // never nil, even for an empty file
+	_, err = io.ReadFull(f, data)
+	return data, err
+}
+
+func (t *tx) Documents(needs core.Needs) (docs placement.Documents, err error) {
+	if t.docs != nil {
+		docs = *t.docs
+	} else {
+		docs, err = t.readDocuments(needs)
+	}
+	if err != nil || needs&core.NeedsSnapshots == 0 {
+		return docs, err
+	}
+	entries, err := os.ReadDir(t.path(snapshotFolder))
+	if errors.Is(err, fs.ErrNotExist) {
+		return docs, nil
+	}
+	docs.Snapshots = make(map[string]blob.Bytes, len(entries))
+	for _, entry := range entries {
+		if server, ok := strings.CutSuffix(entry.Name(), ".json"); ok {
+			// One that cannot be read reaches the core empty, and counts as damaged.
+			docs.Snapshots[server], _ = t.read(snapshotFolder, entry.Name())
+		}
+	}
+	return docs, err
+}
