@@ -1,7 +1,7 @@
 # `make build`, `make demo` and `make test` need only Go.
 
 VERSION := 0.1.0
-BUILD   := go build -trimpath -buildvcs=false
+BUILD   := go build -trimpath -buildvcs=false -tags urfave_cli_no_docs
 
 .PHONY: build wasm web npm demo test lint generate bench fuzz soak dist clean
 

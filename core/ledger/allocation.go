@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -102,6 +103,11 @@ func (r Record) Allocation() Allocation {
 		RequestID: unquote(b.allocate.raw(keyRequest)), GPUCount: b.gpus(), GPUIDs: b.ids(),
 		T: number(b.allocate.raw(keyT)), ExpectedEnd: number(b.raw(keyEnd)), record: r,
 	}
+}
+
+// OldestFirst orders allocations by their times, and then as the ledger does.
+func OldestFirst(a, b *Allocation) int {
+	return cmp.Or(cmp.Compare(a.T, b.T), cmp.Compare(a.record.Line, b.record.Line))
 }
 
 // Opening is the allocate entry as it was written.

@@ -1,6 +1,10 @@
 package ledger
 
-import "github.com/berth/berth/core/internal/jsondoc"
+import (
+	"sync"
+
+	"github.com/berth/berth/core/internal/jsondoc"
+)
 
 // Fields are the fields of an entry that berth knows. Which are set depends on Op.
 type Fields struct {
@@ -75,12 +79,12 @@ func ParseEntry(text string) Entry {
 	return entryOf(doc)
 }
 
-var readFields = jsondoc.Reader[Fields]()
+var fieldsReader = sync.OnceValue(jsondoc.Reader[Fields])
 
 // entryOf reads what it can: other writers have put numbers where berth puts strings.
 func entryOf(doc *jsondoc.Value) Entry {
 	e := Entry{doc: doc}
-	_ = readFields(doc, &e.Fields)
+	_ = fieldsReader()(doc, &e.Fields)
 	e.RunID, e.JobID = doc.Get("run_id").Scalar(), doc.Get("job_id").Scalar()
 	for i, id := range doc.Get("gpu_ids").Elements() {
 		e.GPUIDs[i] = id.Scalar()

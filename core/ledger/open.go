@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"strings"
 )
 
@@ -30,10 +31,7 @@ func (o *openSet) find(id string) *booking {
 		return o.scanned[id]
 	}
 	for i := range o.records {
-		// Without an escape, a line can spell an id only as it is.
-		line := o.records[i].Allocate
-		mayMatch := strings.Contains(line, id) || strings.IndexByte(line, '\\') >= 0
-		if !mayMatch || slices.Contains(o.taken, i) {
+		if !mayOpen(o.records[i].Allocate, id) || slices.Contains(o.taken, i) {
 			continue
 		}
 		if b := o.records[i].booking(); b.text(keyID) == id {
@@ -42,6 +40,11 @@ func (o *openSet) find(id string) *booking {
 		}
 	}
 	return nil
+}
+
+// mayOpen is a quick test that the line which opened an id passes. Without an escape, it spells the id as it is.
+func mayOpen(line, id string) bool {
+	return strings.IndexByte(line, '\\') >= 0 || strings.Contains(line, id)
 }
 
 func (o *openSet) scanAll() {
@@ -66,14 +69,14 @@ func (o *openSet) inOrder() []Record {
 	}
 	slices.SortFunc(changed, func(a, b Record) int { return cmp.Or(a.Line-b.Line, strings.Compare(a.Allocate, b.Allocate)) })
 
-	all := make([]Record, 0, size)
-	for i := range o.records {
-		for len(changed) > 0 && changed[0].Line < o.records[i].Line {
-			all, changed = append(all, changed[0]), changed[1:]
-		}
-		if !slices.Contains(o.taken, i) {
-			all = append(all, o.records[i])
-		}
+	all, from := make([]Record, 0, size), 0
+	for _, i := range slices.Sorted(slices.Values(o.taken)) {
+		all, from = append(all, o.records[from:i]...), i+1
 	}
-	return append(all, changed...)
+	all = append(all, o.records[from:]...)
+	for _, record := range changed {
+		at := sort.Search(len(all), func(i int) bool { return all[i].Line > record.Line })
+		all = slices.Insert(all, at, record)
+	}
+	return all
 }

@@ -76,13 +76,3 @@ func completeValues(in *invocation) error {
 	})
 	return cmp.Or(err, emit(strings.Join(names, "\n")+"\n"))
 }
-
-func manCommand() *cli.Command {
-	return &cli.Command{
-		Name: "man", Usage: "print the manual page", Description: "berth man | man -l -",
-		Action: action(func(*invocation) error {
-			page, err := newApp().ToManWithSection(1)
-			return cmp.Or(err, emit(page))
-		}),
-	}
-}

@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"runtime"
+	"runtime/debug"
 
 	"github.com/urfave/cli/v2"
 
@@ -62,6 +63,10 @@ func serve(in *invocation, codec service.Codec) error {
 		return err
 	}
 	service.ReserveThreads()
+	// Little is live, and each request leaves garbage, so at the default pace the collector would hardly rest.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(300)
+	}
 	link := "/"
 	if in.IsSet("tokens") {
 		file := &tokens.File{Path: in.String("tokens")}

@@ -2,62 +2,67 @@ package http
 
 import (
 	"context"
+	"fmt"
+	"net/http"
+	"strings"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/VictoriaMetrics/metrics"
 
-	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/hosts/internal/service"
 )
 
-func newMetrics(s *service.Service) (*prometheus.Registry, *prometheus.HistogramVec) {
-	registry := prometheus.NewRegistry()
-	requests := prometheus.NewHistogramVec(prometheus.HistogramOpts{
-		Name: "berth_http_request_duration_seconds", Help: "Time to answer a request.", Buckets: prometheus.ExponentialBuckets(0.001, 4, 8),
-	}, []string{"route", "status"})
-	registry.MustRegister(requests, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), lab{s})
-	return registry, requests
+// requestBuckets run from a millisecond to 16 seconds.
+var requestBuckets = metrics.ExponentialBuckets(0.001, 4, 8)
+
+func (s *server) countRequest(route string, status int, took time.Duration) {
+	name := fmt.Sprintf(`berth_http_request_duration_seconds{route=%q,status="%d"}`, route, status)
+	s.requests.GetOrCreatePrometheusHistogramExt(name, requestBuckets).Update(took.Seconds())
 }
 
-// A lab reads the store at each scrape, so that every replica tells the same.
-type lab struct{ service *service.Service }
-
-// Describe sends nothing, which makes the collector unchecked: its series come and go with the registry.
-func (lab) Describe(chan<- *prometheus.Desc) {}
-
-func (l lab) Collect(out chan<- prometheus.Metric) {
-	gauge := func(name, help string, value float64, labels prometheus.Labels) {
-		if metric, err := prometheus.NewConstMetric(prometheus.NewDesc("berth_"+name, help, nil, labels), prometheus.GaugeValue, value); err == nil {
-			out <- metric
-		}
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+// scrape reads the store each time, so that every replica tells the same.
+func (s *server) scrape(w http.ResponseWriter, v visitor) {
+	ctx, cancel := context.WithTimeout(v.Context(), 10*time.Second)
 	defer cancel()
-	evidence, _ := l.service.Evidence(ctx, service.Caller{}, placement.PlanRequest{NoQueries: true})
-	a, err := service.Do(ctx, l.service, service.Caller{}, core.Status, placement.StatusRequest{Evidence: evidence})
-	gauge("store_up", "Whether the store could be read.", map[bool]float64{true: 1}[err == nil], nil)
-	if err != nil {
-		return
+	a, err := s.Service.Status(ctx, service.Caller{}, placement.StatusRequest{})
+	lab := metrics.NewSet()
+	up := lab.GetOrCreateGauge("berth_store_up", nil)
+	if err == nil {
+		up.Set(1)
+		setGauges(lab, a.Result)
 	}
-	st := a.Result
-	seen := map[string]bool{}
-	for _, server := range st.Servers {
-		if seen[server.Name] {
-			continue // a hand edit has repeated it, and a series given twice would fail the whole scrape
+	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+	metrics.ExposeMetadata(true)
+	lab.WritePrometheus(w)
+	s.requests.WritePrometheus(w)
+	metrics.WriteProcessMetrics(w)
+	metrics.WriteFDMetrics(w)
+}
+
+// labelValue escapes the three characters that Prometheus's text format asks to.
+var labelValue = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
+func setGauges(lab *metrics.Set, status placement.Status) {
+	set := func(series string, value float64) {
+		if metrics.ValidateMetric("berth_"+series) == nil {
+			lab.GetOrCreateGauge("berth_"+series, nil).Set(value)
 		}
-		seen[server.Name] = true
-		labels := prometheus.Labels{"server": server.Name}
-		gauge("gpus", "GPUs in the registry.", float64(server.TotalGPUs), labels)
-		gauge("gpus_held", "GPUs held by open allocations.", float64(server.HeldGPUs), labels)
+	}
+	for _, server := range status.Servers {
+		labels := `{server="` + labelValue.Replace(server.Name) + `"}`
+		set("gpus"+labels, float64(server.TotalGPUs))
+		set("gpus_held"+labels, float64(server.HeldGPUs))
 		if server.SnapshotAge != nil {
-			gauge("snapshot_age_seconds", "Age of the last snapshot.", *server.SnapshotAge, labels)
+			set("snapshot_age_seconds"+labels, *server.SnapshotAge)
 		}
 	}
-	gauge("open_allocations", "Allocations not yet released.", float64(len(st.Open)), nil)
-	gauge("waiters", "Requests in the queue.", float64(len(st.Queue)), nil)
-	for kind, n := range map[string]int{"leak": len(st.Leaks), "conflict": len(st.Conflicts), "stray": len(st.Strays), "idle": len(st.Idle), "overdue": len(st.Overdue)} {
-		gauge("attention", "Things that status lists as needing attention.", float64(n), prometheus.Labels{"kind": kind})
+	set("open_allocations", float64(len(status.Open)))
+	set("waiters", float64(len(status.Queue)))
+	for kind, count := range map[string]int{
+		"leak": len(status.Leaks), "conflict": len(status.Conflicts), "stray": len(status.Strays),
+		"idle": len(status.Idle), "overdue": len(status.Overdue),
+	} {
+		set(`attention{kind="`+kind+`"}`, float64(count))
 	}
 }

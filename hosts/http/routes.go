@@ -5,8 +5,6 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/prometheus/client_golang/prometheus/promhttp"
-
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/schemas"
 )
@@ -28,9 +26,7 @@ func pathOf(op core.Info) string {
 func (s *server) routes() []route {
 	all := []route{
 		{method: http.MethodGet, path: "/healthz", summary: "Tell whether the store can be read", public: true, handle: s.health},
-		{method: http.MethodGet, path: "/metrics", summary: "Give metrics for Prometheus", handle: func(w http.ResponseWriter, v visitor) {
-			promhttp.HandlerFor(s.registry, promhttp.HandlerOpts{}).ServeHTTP(w, v.Request)
-		}},
+		{method: http.MethodGet, path: "/metrics", summary: "Give metrics for Prometheus", handle: s.scrape},
 		{method: http.MethodGet, path: "/v1/openapi.json", summary: "Give this file", handle: func(w http.ResponseWriter, _ visitor) {
 			w.Header().Set("Content-Type", "application/json")
 			_, _ = io.WriteString(w, schemas.OpenAPI)

@@ -7,11 +7,10 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
+	"github.com/VictoriaMetrics/metrics"
 
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/hosts/internal/service"
@@ -33,16 +32,14 @@ type server struct {
 	budget  budget
 	// large bounds how many large bodies are parsed at once.
 	large    chan struct{}
-	registry *prometheus.Registry
-	requests *prometheus.HistogramVec
+	requests *metrics.Set
 }
 
 const requestTimeout = 60 * time.Second
 
 // Handler is the API and the dashboard.
 func Handler(c Config) http.Handler {
-	s := &server{Config: c, large: make(chan struct{}, 2)}
-	s.registry, s.requests = newMetrics(c.Service)
+	s := &server{Config: c, large: make(chan struct{}, 2), requests: metrics.NewSet()}
 	mux, allowed := http.NewServeMux(), map[string]string{}
 	for _, r := range s.routes() {
 		mux.Handle(r.method+" "+r.path, s.guard(r))
@@ -87,7 +84,7 @@ func (s *server) observed(next http.Handler) http.Handler {
 		r = r.WithContext(ctx)
 		started, rec := time.Now(), &recorder{ResponseWriter: w, status: http.StatusOK}
 		next.ServeHTTP(rec, r)
-		s.requests.WithLabelValues(r.Pattern, strconv.Itoa(rec.status)).Observe(time.Since(started).Seconds())
+		s.countRequest(r.Pattern, rec.status, time.Since(started))
 		// The route is logged and not the URL, in which someone may have put a token.
 		level, attrs := slog.LevelInfo, []slog.Attr{
 			slog.String("route", r.Pattern), slog.Int("status", rec.status), slog.String("user", rec.user), slog.Float64("ms", float64(time.Since(started).Microseconds())/1000),

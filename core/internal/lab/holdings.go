@@ -2,8 +2,10 @@ package lab
 
 import (
 	"cmp"
+	"hash/crc32"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/berth/berth/core/ledger"
 )
@@ -11,69 +13,87 @@ import (
 // Holdings is the open allocations.
 type Holdings struct {
 	// Latest is when the newest of them began, or 0.
-	Latest float64
+	Latest func() float64
 
 	// all[i] is what records[i] says. Both are in the ledger's order.
 	records  []ledger.Record
-	all      []*ledger.Allocation
+	all      []holding
 	byServer map[string][]*ledger.Allocation
 }
+
+// A holding has hashes of its allocation's ids, so that a search of thousands follows few pointers.
+type holding struct {
+	*ledger.Allocation
+	id, requestID uint32
+}
+
+func hashOf(id string) uint32 { return crc32.ChecksumIEEE([]byte(id)) }
 
 // update reads only the records that are new or changed, and keeps the list of every server that they spare.
 func (old *Holdings) update(records []ledger.Record) *Holdings {
 	if old == nil {
-		old = &Holdings{byServer: map[string][]*ledger.Allocation{}}
+		old = &Holdings{Latest: func() float64 { return 0 }, byServer: map[string][]*ledger.Allocation{}}
 	}
 	if isSameSlice(old.records, records) {
 		return old
 	}
-	h := &Holdings{records: records, all: make([]*ledger.Allocation, len(records)), byServer: maps.Clone(old.byServer)}
-	changed := map[string]bool{}
+	h := &Holdings{records: records, all: make([]holding, len(records)), byServer: maps.Clone(old.byServer)}
+	h.Latest = sync.OnceValue(h.latest)
+	var gone, added []holding
 	next := 0
 	for i := range records {
-		for next < len(old.records) && old.records[next].Line < records[i].Line {
-			changed[old.all[next].Server] = true
-			next++
+		if next < len(old.records) && old.records[next].Line < records[i].Line {
+			stillOpen, _ := slices.BinarySearchFunc(old.records[next:], records[i].Line, byLine)
+			gone = append(gone, old.all[next:next+stillOpen]...)
+			next += stillOpen
 		}
 		if next < len(old.records) && isSameRecord(&old.records[next], &records[i]) {
 			h.all[i] = old.all[next]
 			next++
-		} else {
-			h.all[i] = new(records[i].Allocation())
-			changed[h.all[i].Server] = true
+			continue
 		}
-		h.Latest = max(h.Latest, h.all[i].T)
+		a := records[i].Allocation()
+		h.all[i] = holding{&a, hashOf(a.ID), hashOf(a.RequestID)}
+		added = append(added, h.all[i])
 	}
-	for _, gone := range old.all[next:] {
-		changed[gone.Server] = true
-	}
-	h.relist(changed)
+	h.relist(append(gone, old.all[next:]...), added)
 	return h
 }
+
+func byLine(r ledger.Record, line int) int { return cmp.Compare(r.Line, line) }
 
 func isSameRecord(a, b *ledger.Record) bool {
 	return a.Line == b.Line && a.Allocate == b.Allocate && slices.Equal(a.Links, b.Links)
 }
 
-func (h *Holdings) relist(servers map[string]bool) {
-	for server := range servers {
-		delete(h.byServer, server)
+// relist gives each server that has changed a new list, since the old Holdings still has the old one.
+func (h *Holdings) relist(gone, added []holding) {
+	isGone := make(map[*ledger.Allocation]bool, len(gone))
+	for _, g := range gone {
+		isGone[g.Allocation] = true
 	}
-	for _, a := range h.all {
-		if servers[a.Server] {
-			h.byServer[a.Server] = append(h.byServer[a.Server], a)
+	lists := map[string][]*ledger.Allocation{}
+	for _, changed := range slices.Concat(gone, added) {
+		list, started := lists[changed.Server]
+		if !started {
+			list = slices.DeleteFunc(slices.Clone(h.byServer[changed.Server]), func(a *ledger.Allocation) bool { return isGone[a] })
 		}
+		if !isGone[changed.Allocation] {
+			list = append(list, changed.Allocation)
+		}
+		lists[changed.Server] = list
 	}
-	for server := range servers {
-		sortOldestFirst(h.byServer[server])
+	for server, list := range lists {
+		slices.SortFunc(list, ledger.OldestFirst)
+		h.byServer[server] = list
 	}
 }
 
-func sortOldestFirst(all []*ledger.Allocation) {
-	byTime := func(a, b *ledger.Allocation) int { return cmp.Compare(a.T, b.T) }
-	if !slices.IsSortedFunc(all, byTime) {
-		slices.SortStableFunc(all, byTime)
+func (h *Holdings) latest() (t float64) {
+	for _, a := range h.all {
+		t = max(t, a.T)
 	}
+	return t
 }
 
 // On is the allocations on one server, oldest first.
@@ -81,20 +101,32 @@ func (h *Holdings) On(server string) []*ledger.Allocation { return h.byServer[se
 
 // Allocations is all of them, oldest first.
 func (h *Holdings) Allocations() []*ledger.Allocation {
-	all := slices.Clone(h.all)
-	sortOldestFirst(all)
-	return all
-}
-
-// FirstAllocation is nil if none matches.
-func (h *Holdings) FirstAllocation(matches func(*ledger.Allocation) bool) *ledger.Allocation {
-	if i := slices.IndexFunc(h.all, matches); i >= 0 {
-		return h.all[i]
+	all := make([]*ledger.Allocation, len(h.all))
+	for i, a := range h.all {
+		all[i] = a.Allocation
 	}
-	return nil
+	slices.SortFunc(all, ledger.OldestFirst)
+	return all
 }
 
 // Allocation is nil unless one with that id is open.
 func (h *Holdings) Allocation(id string) *ledger.Allocation {
-	return h.FirstAllocation(func(a *ledger.Allocation) bool { return a.ID == id })
+	hash := hashOf(id)
+	for _, a := range h.all {
+		if a.id == hash && a.ID == id {
+			return a.Allocation
+		}
+	}
+	return nil
+}
+
+// Requested is the open allocation that a user made under a request id, or nil.
+func (h *Holdings) Requested(user, requestID string) *ledger.Allocation {
+	hash := hashOf(requestID)
+	for _, a := range h.all {
+		if a.requestID == hash && a.RequestID == requestID && a.User == user {
+			return a.Allocation
+		}
+	}
+	return nil
 }

@@ -26,9 +26,7 @@ func (req AllocateRequest) hash(count int) string {
 
 // openByRequest is the caller's open allocation with a request id, or nil.
 func (s *Site) openByRequest(requestID string) *ledger.Allocation {
-	return s.lab.FirstAllocation(func(a *ledger.Allocation) bool {
-		return a.RequestID == requestID && a.User == s.caller.User
-	})
+	return s.lab.Requested(s.caller.User, requestID)
 }
 
 func requestReused(format string, args ...any) error {

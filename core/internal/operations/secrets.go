@@ -48,7 +48,8 @@ func (s *Site) storableKey(key string) string {
 		return key
 	}
 	// Release 0.1.0 stored such a key as it was, and its allocation must still be found.
-	if s.lab.FirstAllocation(func(a *ledger.Allocation) bool { return a.RequestID == key || a.User == key }) != nil {
+	hasKey := func(a *ledger.Allocation) bool { return a.RequestID == key || a.User == key }
+	if slices.ContainsFunc(s.lab.Allocations(), hasKey) {
 		return key
 	}
 	return stored

@@ -112,8 +112,8 @@ func (q *Queue) leaseEnd(holdings *lab.Holdings) float64 {
 	for _, r := range q.rows {
 		start = max(start, r.Expires-lease)
 	}
-	if holdings.Latest <= q.now+snapshot.ClockSkew {
-		start = max(start, holdings.Latest)
+	if latest := holdings.Latest(); latest <= q.now+snapshot.ClockSkew {
+		start = max(start, latest)
 	}
 	return start + lease
 }

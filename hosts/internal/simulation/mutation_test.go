@@ -18,7 +18,7 @@ func TestTheSimulationFindsAMendThatIsTakenOut(t *testing.T) {
 	for _, c := range []struct{ name, file, mend, without, finding string }{
 		{
 			name: "an interrupted wait releases whatever its request id names",
-			file: "core/placement/withdraw.go",
+			file: "core/internal/operations/withdraw.go",
 			mend: "if unshared && len(a.Links()) == 0 {", without: "if unshared || true {",
 			finding: "live work was released",
 		},

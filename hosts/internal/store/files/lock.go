@@ -58,10 +58,11 @@ func (s *Store) beginRead(ctx context.Context) (*tx, error) {
 // poll repeats an attempt for as long as it finds the lock busy. It never waits in the kernel: such a wait
 // cannot be given up, keeps a thread, and could win the lock just as Ctrl-Z stops the process.
 func (s *Store) poll(ctx context.Context, patience time.Duration, attempt func(*tx) error) (*tx, error) {
-	const shortestPause, longestPause = 200 * time.Microsecond, 8 * time.Millisecond
+	// The pause grows, or hundreds of processes would use up the processors that the holder needs.
+	const shortestPause, longestPause = 200 * time.Microsecond, 100 * time.Millisecond
 	timeout := time.NewTimer(patience)
 	defer timeout.Stop()
-	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
+	for pause := shortestPause; ; pause = min(pause*3/2, longestPause) {
 		if err := s.takeTurn(ctx, timeout); err != nil {
 			return nil, err
 		}
