@@ -36,7 +36,7 @@ lint:
 	tsc -p tsconfig.json
 
 generate:
-	BERTH_UPDATE=1 go test ./hosts/http -run TestOpenAPI
+	BERTH_UPDATE=1 go test ./hosts/http ./hosts/wasm -run 'TestOpenAPI|TestTheTypeScriptTypes'
 
 bench: build
 	BERTH_TEST_BINARY=$(CURDIR)/bin/berth go test -timeout 30m -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x ./hosts/internal/bench

@@ -15,7 +15,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/placement"
+	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/internal/testkit/engines"
 )
 
@@ -105,4 +107,44 @@ func TestHistoryAnswersItsOwnQueryOnAStateThatWasKept(t *testing.T) {
 		require.Len(t, d.Result.Allocations, 1)
 		assert.Equal(t, pkg, d.Result.Allocations[0].Pkg)
 	}
+}
+
+func TestACacheChangesNoAnswer(t *testing.T) {
+	cache := new(core.Cache)
+	for _, c := range engines.Decisions(t) {
+		want, wantErr := c.On(core.Operations())
+		c.World.Cache = cache
+		for range 2 {
+			got, err := c.On(core.Operations())
+			require.Equal(t, wantErr, err)
+			require.Equal(t, want, got)
+		}
+	}
+}
+
+func TestOnlyAHintNamesAFlagOrACommand(t *testing.T) {
+	hints := 0
+	for _, call := range engines.Calls(t) {
+		var answer struct{ Reasons, Warnings []reason.Reason }
+		require.NoError(t, json.Unmarshal(core.Call(call), &answer))
+		for _, r := range slices.Concat(answer.Reasons, answer.Warnings) {
+			assert.NotRegexp(t, "(^|[ (`])--[a-z]|`berth ", r.Message)
+			if r.Hint != "" {
+				hints++
+			}
+		}
+	}
+	assert.NotZero(t, hints)
+}
+
+func TestAnswerReplaysTheLedgerForAReport(t *testing.T) {
+	entries := []byte(`{"op": "allocate", "alloc_id": "a-1", "server": "s", "pkg": "p", "gpu_count": 2, "t": 3600}
+{"op": "release", "alloc_id": "a-1", "t": 9000}
+`)
+	var world core.World
+	world.Now = 10_000
+	d, err := core.Usage.Answer(world, entries, cost.UsageRequest{Period: cost.Period{Month: "1970-01"}})
+	require.NoError(t, err)
+	assert.Nil(t, d.Replay)
+	assert.InDelta(t, 3, d.Result.GPUHours, 1e-9)
 }

@@ -115,9 +115,11 @@ func Parse(data []byte) (Capture, error) {
 	case err != nil:
 		return Capture{}, err
 	case empty && c.Vendor == "":
-		return Capture{}, reason.Refuse(NoGPU, "no node in the capture has a GPU; capture them with: %s", Sinfo())
+		return Capture{}, reason.New(NoGPU, "no node in the capture has a GPU").
+			WithHint("capture them with: " + Sinfo().String()).Refusal()
 	case empty:
-		return Capture{}, reason.Refuse(NoGPU, "the capture lists no GPU in a format that berth reads; capture them with: %s", NVIDIASMI())
+		return Capture{}, reason.New(NoGPU, "the capture lists no GPU in a format that berth reads").
+			WithHint("capture them with: " + NVIDIASMI().String()).Refusal()
 	case complaint != "":
 		c.Warnings = append(c.Warnings, reason.New(ToolError, "the capture also holds an error: %q", complaint))
 	}

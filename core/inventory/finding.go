@@ -59,7 +59,7 @@ type Finding struct {
 	Line     int         `json:"line"`
 	Column   int         `json:"column"`
 	Pointer  string      `json:"pointer"`
-	Severity string      `json:"severity"`
+	Severity string      `json:"severity" ts:"'error' | 'warning' | 'note'"`
 	Code     reason.Code `json:"code"`
 	Message  string      `json:"message"`
 	Hint     string      `json:"hint"`

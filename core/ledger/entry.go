@@ -18,8 +18,8 @@ type Fields struct {
 	ExpID       string   `json:"exp_id,omitempty"`
 	Reason      string   `json:"reason,omitempty"`
 	GPUCount    int      `json:"gpu_count,omitempty"`
-	GPUType     string   `json:"gpu_type,omitempty"`
-	GPUIDs      []string `json:"gpu_ids,omitempty"`
+	GPUType     string   `json:"gpu_type,omitempty" ts:"string | null"`
+	GPUIDs      []string `json:"gpu_ids,omitempty" ts:"string[] | null"`
 	Vendor      string   `json:"vendor,omitempty"`
 	Sbatch      []string `json:"sbatch,omitempty"`
 	ExpectedEnd float64  `json:"expected_end,omitempty"`

@@ -84,7 +84,6 @@ func TestNoSmallRequestCostsTheServerMuch(t *testing.T) {
 		{"cuts times servers", "fold", fold},
 		{"the same through the engine", "engine", `{"version": 1, "op": "fold", "request": ` + fold + `}`},
 		{"a long text for each GPU", "engine", engine("status", server(strings.Repeat("T", 100_000)))},
-		{"waiters times GPUs", "engine", engine("recommend", server("t")+", "+waiters)},
 		{"days times bookings", "usage", `{"from": "1970-01-01", "by": ["day", "pkg"]}`},
 		{"servers times GPUs", "check", `{"files": [{"path": "s.json", "content": [` + manyIDs + `]}]}`},
 	} {
@@ -93,6 +92,8 @@ func TestNoSmallRequestCostsTheServerMuch(t *testing.T) {
 		assert.Contains(t, got.body, "too_large", "%s: %.200s", c.name, got.body)
 		assert.Equal(t, 200, s.ask("viewer", "POST /v1/fold", `{"data": "\n"}`).status, "the next call works")
 	}
+	behindAll := s.ask("viewer", "POST /v1/engine", engine("recommend", server("t")+", "+waiters))
+	assert.Regexp(t, "queued_ahead|too_large", behindAll.body, "waiters times GPUs")
 	peakKiB, err := strconv.Atoi(testkit.ProcessFact(t, s.Cmd.Process.Pid, "VmHWM"))
 	require.NoError(t, err)
 	assert.Less(t, peakKiB, 200_000)

@@ -30,7 +30,7 @@ type Candidate struct {
 	FitMemGB     *float64 `json:"fit_mem_gb"`
 	FreeDeclared int      `json:"free_declared"`
 	// GPUIDs and GPUType are what allocate would give now.
-	GPUIDs  []string `json:"gpu_ids" ts:"nullable"`
+	GPUIDs  []string `json:"gpu_ids" ts:"string[] | null"`
 	GPUType string   `json:"gpu_type,omitempty"`
 	Skill   *string  `json:"skill"`
 	schedule.Submission

@@ -1,6 +1,6 @@
 // What the dashboard's pages are made of.
 
-import { byId, fill, h, messageOf } from "/validator/dom.js";
+import { byId, fill, h, messageOf, withHint } from "/validator/dom.js";
 
 /** @import { Child } from "/validator/dom.js" */
 /** @import { Entry, Reason } from "/validator/berth.js" */
@@ -63,7 +63,7 @@ export async function act(change, done) {
   try {
     const { result, warnings = [] } = await change;
     notice.className = `card ${warnings.length > 0 ? "warning" : "good"}`;
-    fill(notice, done(result), warnings.map((warning) => h("p", {}, warning.message)));
+    fill(notice, done(result), warnings.map((warning) => h("p", {}, withHint(warning))));
   } catch (error) {
     notice.className = "card error";
     fill(notice, messageOf(error));

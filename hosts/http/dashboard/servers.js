@@ -1,4 +1,4 @@
-import { h } from "/validator/dom.js";
+import { h, withHint } from "/validator/dom.js";
 import { ask } from "./api.js";
 import { act, bars, empty, field, figures, gpusOf, refresh, span, table, tag } from "./parts.js";
 
@@ -93,7 +93,7 @@ export const servers = {
     const problemSection = problems.length > 0 ? [h("h2", {}, "Needs attention"), attentionList(problems)] : [];
     return [
       figures([[`${total("held_gpus")} of ${total("total_gpus")}`, "GPUs held"], [open.length, "open allocations"], [status.queue.length, "waiting"], [problems.length, "need attention"]]),
-      warnings.map((warning) => h("p", "card warning", warning.message)),
+      warnings.map((warning) => h("p", "card warning", withHint(warning))),
       urgent && problemSection,
       h("h2", {}, `Servers (${shown.length})`),
       h("div", "cards", shown.map(serverCard)),

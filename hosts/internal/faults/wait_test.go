@@ -82,9 +82,15 @@ func TestAnInterruptedRepeatOnTheStoreItselfReleasesNothing(t *testing.T) {
 	testkit.JSON[any](lab, allocate("--request-id", "R")...)
 	ctx, interrupt := context.WithCancel(t.Context())
 	s := &service.Service{Engine: core.Native{}, Store: files.Open(filepath.Join(lab.Dir, "outputs"))}
-	_, err := service.Do(ctx, s, service.Caller{}, core.List, core.Nothing{}) // so that the next call is the try itself
+	_, err := service.Do(ctx, s, service.Caller{}, core.List, core.Nothing{}) // so that no later call is a fold
 	require.NoError(t, err)
-	s.Engine = onDecision(interrupt)
+	decisions := 0
+	s.Engine = onDecision(func() {
+		decisions++
+		if decisions == 2 { // the first is a trial, without the lock
+			interrupt()
+		}
+	})
 	req := placement.AllocateRequest{Requirement: placement.Requirement{Pkg: "p", Exp: "e"}, RequestID: "R"}
 	_, err = s.Wait(ctx, service.Caller{User: "tester"}, req, func(service.Progress) {})
 	require.ErrorIs(t, err, context.Canceled)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"net"
@@ -193,10 +194,8 @@ type faultyStore struct {
 }
 
 func (s faultyStore) Begin(ctx context.Context, write bool) (store.Tx, error) {
-	what := "begin to read"
-	if write {
-		what = "begin to write"
-	}
+	// Readers that one writer has held up go on at the same instant. The time that each began tells them apart.
+	what := fmt.Sprint("view to write: ", write, ", begun at ", time.Now().UnixNano())
 	if err := s.p.diskStep(what); err != nil {
 		return nil, store.Unavailable(err)
 	}

@@ -36,3 +36,6 @@ export function byId(id, type) {
 
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
+
+/** @type {(reason: {message: string, hint?: string}) => string} */
+export const withHint = ({ message, hint }) => (hint ? `${message}; ${hint}` : message);

@@ -1,5 +1,5 @@
 import { content, load } from "./berth.js";
-import { byId, fill, h, messageOf } from "./dom.js";
+import { byId, fill, h, messageOf, withHint } from "./dom.js";
 import { examples } from "./examples.js";
 import { dropped, open, picked } from "./files.js";
 
@@ -106,7 +106,7 @@ async function check() {
     const rules = await engine;
     const empty = files.length === 1 && !files[0].bytes && files[0].text.trim() === "";
     const answer = empty ? undefined : await rules.call("check", { files: files.map(forCore) });
-    if (answer && !answer.ok) return complain(answer.reasons[0].message);
+    if (answer && !answer.ok) return complain(withHint(answer.reasons[0]));
     report = answer?.result;
     draw();
   } catch (error) {

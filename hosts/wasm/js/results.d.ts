@@ -1,0 +1,605 @@
+// Written by `make generate` from the types of the core. Do not edit.
+
+import type { Content, Server } from "./berth.js";
+
+export interface Results {
+  register: Server | Server[];
+  list: Server[];
+  disable: Server;
+  enable: Server;
+  probe: Probe;
+  snapshot: Stored;
+  recommend: Recommendation;
+  allocate: Entry;
+  wait: Turn;
+  leave: Left;
+  withdraw: Withdrawn;
+  link: Entry;
+  release: Entry;
+  status: Status;
+  evidence_plan: Plan;
+  reconcile: Reconciled;
+  environment: Environment;
+  fold: LedgerState;
+  history: History;
+  verify: Verdict;
+  repair: Repaired;
+  usage: Usage;
+  cost: Cost;
+  inventory_validate: Report;
+  inventory_list: Resource[];
+  inventory_show: Shown;
+  inventory_gaps: Gaps;
+  inventory_migrate: Migration;
+  inventory_new: DataFile;
+  inventory_import: Imported;
+  inventory_export: Sheet;
+  inventory_refs: Ref[];
+  inventory_consult: Nothing;
+  check: Checked;
+}
+
+export interface Blocked {
+  server: string;
+  reasons: string[];
+  codes: string[];
+}
+
+export interface Candidate {
+  server: string;
+  availability: string;
+  start_latency: number;
+  fit_mem_gb: number | null;
+  free_declared: number;
+  gpu_ids: string[] | null;
+  gpu_type?: string;
+  skill: string | null;
+  account?: string;
+  partition?: string;
+  qos?: string;
+  sbatch?: string[];
+  cost_per_gpu_hour?: Price;
+  reasons: string[];
+  codes: string[];
+}
+
+export interface Change {
+  path: string;
+  content: string;
+  diff: string;
+}
+
+export interface Checked {
+  ok: boolean;
+  files: number;
+  findings: Finding[];
+  kinds: FileKind[];
+}
+
+export interface Cluster {
+  server: string;
+  queries?: Command[][];
+  output?: Content;
+  unread?: string;
+}
+
+export interface Command {
+  program: string;
+  args: string[];
+  env?: string[];
+}
+
+export interface Conflict {
+  server: string;
+  gpu_id?: string;
+  alloc_ids: string[];
+  message: string;
+  fix: string;
+}
+
+export interface Consumers {
+  potential: string[];
+  actual: string[];
+}
+
+export interface Cost {
+  from: string;
+  to: string;
+  by: string[];
+  rows: Row[];
+  totals: Total[];
+  unknown: Unknown[];
+  renewals?: Renewal[];
+  focus?: string;
+}
+
+export interface Damage {
+  line: number;
+  offset: number;
+  length: number;
+  why: string;
+  excerpt: string;
+}
+
+export interface DataFile {
+  path: string;
+  content: Content;
+}
+
+export interface Entry {
+  op: string;
+  alloc_id: string;
+  t: number;
+  user?: string;
+  server?: string;
+  pkg?: string;
+  exp_id?: string;
+  reason?: string;
+  gpu_count?: number;
+  gpu_type?: string | null;
+  gpu_ids?: string[] | null;
+  vendor?: string;
+  sbatch?: string[];
+  expected_end?: number;
+  request_id?: string;
+  request_hash?: string;
+  skip_queue?: boolean;
+  run_id?: string;
+  runs_root?: string;
+  job_id?: string;
+  pid?: number;
+  process?: Process;
+  linked_by?: string;
+  link_request_id?: string;
+  outcome?: string;
+  forced?: boolean;
+  evidence?: string;
+  started_at?: number;
+  ended_at?: number;
+  released_at?: number;
+  fix?: string;
+}
+
+export interface Environment {
+  script: string;
+}
+
+export interface FileKind {
+  path: string;
+  kind: string;
+  facts: string[];
+}
+
+export interface Finding {
+  file: string;
+  line: number;
+  column: number;
+  pointer: string;
+  severity: 'error' | 'warning' | 'note';
+  code: string;
+  message: string;
+  hint: string;
+}
+
+export interface Gap {
+  resource_id?: string;
+  server?: string;
+  kind: string;
+  name?: string;
+  reason: string;
+  file?: string;
+}
+
+export interface Gaps {
+  gaps: Gap[];
+}
+
+export interface Gpu {
+  id: string;
+  type: string;
+  state: string;
+  mem_gb?: number;
+  mem_used_gb?: number;
+  util?: number;
+  holders?: Holder[];
+  out_of_service?: string;
+}
+
+export interface History {
+  allocations: Entry[];
+  total: number;
+  next: number | null;
+}
+
+export interface Holder {
+  alloc_id: string;
+  user?: string;
+  pkg: string;
+}
+
+export interface Imported {
+  files: DataFile[];
+  unchanged: string[];
+}
+
+export interface LedgerRecord {
+  line: number;
+  allocate: string;
+  links?: string[];
+  release?: string;
+}
+
+export interface LedgerState {
+  offset: number;
+  lines: number;
+  tail?: Tail;
+  open?: LedgerRecord[];
+  released?: Released[];
+  damage?: Damage[];
+  damaged_lines?: number;
+  search?: Search;
+  meter?: Meter;
+}
+
+export interface Left {
+  left: boolean;
+}
+
+export interface Lingering {
+  alloc_id: string;
+  user?: string;
+  pkg: string;
+  server: string;
+  gpu_ids: string[];
+  evidence: string;
+  fix: string;
+}
+
+export interface Machine {
+  here?: string;
+  hostname?: string;
+  addresses?: string[];
+}
+
+export interface Meter {
+  cuts: number[];
+  by_pkg?: boolean;
+  by_user?: boolean;
+  by_type?: boolean;
+  readings?: MeterReading[];
+  overflowed?: boolean;
+}
+
+export interface MeterReading {
+  span: number;
+  server: string;
+  pkg?: string;
+  user?: string;
+  gpu_type?: string;
+  gpu_id?: string;
+  time: number;
+  failed?: number;
+}
+
+export interface Migration {
+  changes: Change[];
+  blocked: Reason[];
+}
+
+export interface Nothing {
+}
+
+export interface Observed {
+  consumer: string;
+  gpu_hours: number;
+}
+
+export interface Plan {
+  files?: RunFile[];
+  clusters?: Cluster[];
+  processes?: Sighting[];
+  observer?: Process;
+  utc_offset?: number;
+}
+
+export interface Pool {
+  type: string | null;
+  total: number;
+  free: number | null;
+}
+
+export interface PoolStatus {
+  type: string;
+  total: number;
+  held: number;
+  idle: number | null;
+}
+
+export interface Price {
+  amount: string;
+  currency: string;
+}
+
+export interface Probe {
+  commands: Command[];
+  line: string;
+}
+
+export interface Process {
+  host: string;
+  machine_id?: string;
+  boot_id: string;
+  pid_namespace: string;
+  start_time: string;
+}
+
+export interface Reading {
+  index: number;
+  mem_used_gb: number | null;
+  mem_total_gb: number | null;
+  util: number | null;
+  free: boolean | null;
+  mig?: boolean;
+}
+
+export interface Reason {
+  code: string;
+  message: string;
+  hint?: string;
+  pointer?: string;
+  line?: number;
+  column?: number;
+}
+
+export interface Recommendation {
+  candidates: Candidate[];
+  blocked: Blocked[];
+}
+
+export interface Reconciled {
+  releases: Entry[];
+  applied: boolean;
+}
+
+export interface Ref {
+  ref: string;
+  scheme: string;
+  scope: string;
+  path: string;
+  fragment?: string;
+  file: string;
+  line: number;
+}
+
+export interface Released {
+  user: string;
+  request_id: string;
+  alloc_id: string;
+  t: number;
+  entry?: string;
+}
+
+export interface Renewal {
+  resource_id: string;
+  renews_on: string;
+}
+
+export interface Repaired {
+  drop: Damage[];
+  remaining: number;
+  lost_bytes?: number;
+  applied: boolean;
+}
+
+export interface Report {
+  ok: boolean;
+  files: number;
+  findings: Finding[];
+}
+
+export interface Resource {
+  resource_id: string;
+  name: string;
+  kind: string;
+  status: string;
+  provider?: string;
+  owner?: string;
+  decision: string;
+  consumers: Consumers;
+  reefs: string[];
+  renews_on?: string;
+  gaps: number;
+  file: string;
+}
+
+export interface Row {
+  resource_id?: string;
+  consumer?: string;
+  reef?: string;
+  owner?: string;
+  provider?: string;
+  gpu_hours: number;
+  amount: string;
+  currency: string;
+}
+
+export interface RunFile {
+  root?: string;
+  path: string;
+  only?: string[];
+  run_ids?: string[];
+  unread?: string;
+  content?: Content;
+  modified?: number;
+}
+
+export interface Search {
+  server?: string;
+  pkg?: string;
+  user?: string;
+  from?: number;
+  to?: number;
+  before?: number;
+  limit: number;
+  found?: LedgerRecord[];
+  total?: number;
+}
+
+export interface ServerStatus {
+  name: string;
+  kind: string;
+  status: string;
+  disabled_reason?: string;
+  invalid?: string;
+  open_allocations: number;
+  snapshot_age: number | null;
+  snapshot_fresh: boolean | null;
+  gpus: Gpu[];
+  pools?: PoolStatus[];
+  total_gpus: number;
+  held_gpus: number;
+  held_by_count: number;
+}
+
+export interface ServerUsage {
+  server: string;
+  gpu_hours: number;
+  capacity_gpu_hours: number;
+  booked_share: number | null;
+}
+
+export interface Sheet {
+  csv: string;
+}
+
+export interface Shown {
+  resource_id: string;
+  name: string;
+  kind: string;
+  status: string;
+  provider?: string;
+  owner?: string;
+  decision: string;
+  consumers: Consumers;
+  reefs: string[];
+  renews_on?: string;
+  gaps: number;
+  file: string;
+  record: object;
+  missing: Gap[];
+  servers: string[];
+  observed_consumers: Observed[];
+  cost: Cost | null;
+}
+
+export interface Sighting {
+  pid: number;
+  gone?: boolean;
+  seen?: Process;
+}
+
+export interface Status {
+  servers: ServerStatus[];
+  open: Entry[];
+  leaks: Entry[];
+  conflicts: Conflict[];
+  strays: Stray[];
+  idle: Lingering[];
+  overdue: Lingering[];
+  queue: Waiter[];
+  problems: Reason[];
+  now: number;
+}
+
+export interface Stored {
+  path: string;
+  server: string;
+  t: number;
+  gpus: Reading[];
+  pools?: Pool[];
+  vendor?: string;
+}
+
+export interface Stray {
+  server: string;
+  gpu_id: string;
+  evidence: string;
+  fix: string;
+}
+
+export interface Tail {
+  size: number;
+  bytes: Content;
+}
+
+export interface Total {
+  amount: string;
+  idle: string;
+  currency: string;
+}
+
+export interface Turn {
+  entry: Entry | null;
+  place?: number;
+  reasons: string[];
+  codes: string[];
+}
+
+export interface Unknown {
+  resource_id?: string;
+  server?: string;
+  gpu_hours: number;
+  reason: string;
+}
+
+export interface Usage {
+  from: string;
+  to: string;
+  by: string[];
+  rows: UsageRow[];
+  servers: ServerUsage[];
+  gpu_hours: number;
+  failed_gpu_hours: number;
+}
+
+export interface UsageRow {
+  day?: string;
+  week?: string;
+  month?: string;
+  pkg?: string;
+  user?: string;
+  server?: string;
+  gpu_type?: string;
+  gpu_hours: number;
+  failed_gpu_hours: number;
+}
+
+export interface Verdict {
+  ok: boolean;
+  lines: number;
+  open: number;
+  problems: Reason[];
+}
+
+export interface Waiter {
+  ticket: string;
+  user: string;
+  pkg?: string;
+  exp?: string;
+  gpu_count?: number;
+  gpu_type?: string;
+  min_mem_gb?: number;
+  min_hours?: number;
+  tags?: string[];
+  max_age?: number;
+  here?: Machine;
+  servers?: string[];
+  gpu_ids?: string[];
+  since: number;
+  expires: number;
+}
+
+export interface Withdrawn {
+  released?: string;
+  kept?: string;
+}
