@@ -57,7 +57,7 @@ func newApp() *cli.App {
 		),
 		Action: noSuchCommand, OnUsageError: onUsageError, ExitErrHandler: func(*cli.Context, error) {},
 	}
-	equip(app.Commands)
+	equip(app.Commands, globalFlags(true))
 	return app
 }
 
@@ -68,12 +68,15 @@ func section(name string, commands ...*cli.Command) []*cli.Command {
 	return commands
 }
 
-func equip(commands []*cli.Command) {
+// equip gives every command what they all have.
+func equip(commands []*cli.Command, shared []cli.Flag) {
 	for _, c := range commands {
-		c.Flags, c.OnUsageError, c.HideHelpCommand = append(c.Flags, globalFlags(true)...), onUsageError, true
-		if equip(c.Subcommands); c.Action == nil {
+		c.Flags = append(c.Flags, shared...)
+		c.OnUsageError, c.HideHelpCommand = onUsageError, true
+		if c.Action == nil {
 			c.Action = noSuchCommand
 		}
+		equip(c.Subcommands, shared)
 	}
 }
 
