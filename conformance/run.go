@@ -126,10 +126,12 @@ func (h *host) take(step Step) (a answer, err error) {
 		return h.send([]byte(step.Call))
 	}
 	for tries := 0; tries == 0 || tries == 1 && a.Replay != nil; tries++ {
-		if h.world["ledger"], err = h.fold(a.Replay); err != nil {
+		h.world["ledger"], err = h.fold(a.Replay)
+		if err != nil {
 			return a, err
 		}
-		if a, err = h.call(step.Op, h.world, step.Request); err != nil {
+		a, err = h.call(step.Op, h.world, step.Request)
+		if err != nil {
 			return a, err
 		}
 	}

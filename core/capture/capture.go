@@ -135,10 +135,12 @@ func decode(data []byte) (string, error) {
 	var plain strings.Builder
 	for {
 		before, after, found := strings.Cut(s, "\x1b[")
-		if plain.WriteString(before); !found {
+		plain.WriteString(before)
+		if !found {
 			return plain.String(), nil
 		}
-		if s = strings.TrimLeft(after, "0123456789;?"); s != "" && s[0] < 0x80 {
+		s = strings.TrimLeft(after, "0123456789;?")
+		if s != "" && s[0] < 0x80 {
 			s = s[1:]
 		}
 	}

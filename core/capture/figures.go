@@ -30,7 +30,8 @@ func quantity(cell string) (n float64, unit string, ok bool) {
 
 // memory reads a size as MiB; unit is that of a bare number. The figure is nil where the tool gave none.
 func memory(cell, unit string) (mib *float64, ok bool) {
-	if cell = strings.TrimSpace(cell); absent(cell) {
+	cell = strings.TrimSpace(cell)
+	if absent(cell) {
 		return nil, true
 	}
 	n, given, ok := quantity(cell)
@@ -50,7 +51,8 @@ func memory(cell, unit string) (mib *float64, ok bool) {
 }
 
 func percent(cell string) (util *float64, ok bool) {
-	if cell = strings.TrimSpace(cell); absent(cell) {
+	cell = strings.TrimSpace(cell)
+	if absent(cell) {
 		return nil, true
 	}
 	n, unit, ok := quantity(cell)

@@ -59,7 +59,8 @@ func figureRow(memory, rest string) (c cells) {
 	} else if c.total == "" {
 		c.total = "?"
 	}
-	if c.util, _, _ = strings.Cut(strings.TrimSpace(rest), " "); !strings.HasSuffix(c.util, "%") {
+	c.util, _, _ = strings.Cut(strings.TrimSpace(rest), " ")
+	if !strings.HasSuffix(c.util, "%") {
 		c.util = ""
 	}
 	return c

@@ -121,7 +121,8 @@ func hostList(list string) (names []string, ok bool) {
 	for list != "" {
 		open := strings.IndexAny(list+",", "[,")
 		prefix := list[:open]
-		if list = list[open:]; !strings.HasPrefix(list, "[") {
+		list = list[open:]
+		if !strings.HasPrefix(list, "[") {
 			names, list = append(names, prefix), strings.TrimPrefix(list, ",")
 			continue
 		}

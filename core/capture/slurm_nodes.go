@@ -14,8 +14,10 @@ func parseGres(list string) (gpus []Gres, ok bool) {
 	for list != "" {
 		end := strings.IndexAny(list+",", "(,")
 		item := list[:end]
-		if list = list[end:]; strings.HasPrefix(list, "(") {
-			if _, list, ok = strings.Cut(list, ")"); !ok {
+		list = list[end:]
+		if strings.HasPrefix(list, "(") {
+			_, list, ok = strings.Cut(list, ")")
+			if !ok {
 				return nil, false
 			}
 		}

@@ -72,7 +72,8 @@ func (p Period) Bounds(now float64) (from, to int64, err error) {
 	start := floor("month", utc(ledger.Millis(now)))
 	if p.Month != "" {
 		var ok bool
-		if start, ok = ParseTime(p.Month + "-01"); !ok {
+		start, ok = ParseTime(p.Month + "-01")
+		if !ok {
 			fault("month", "must be a month such as 2026-09")
 		}
 	}

@@ -73,7 +73,8 @@ func group(parts []part, by []string) ([]Row, []Total) {
 		}
 		i := at[row]
 		rows[i].GPUHours += p.time
-		if sums[i], totals[p.currency] = plus(sums[i], p.units), plus(totals[p.currency], p.units); p.consumer == Idle {
+		sums[i], totals[p.currency] = plus(sums[i], p.units), plus(totals[p.currency], p.units)
+		if p.consumer == Idle {
 			idle[p.currency] = plus(idle[p.currency], p.units)
 		}
 	}

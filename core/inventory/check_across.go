@@ -31,7 +31,8 @@ func (p *Portfolio) index() {
 
 // hint suggests an id. Each suggestion reads every id, so only the first few mistakes get one.
 func (p *Portfolio) hint(id string) string {
-	if p.hints++; p.hints > 20 {
+	p.hints++
+	if p.hints > 20 {
 		return ""
 	}
 	return suggest.Hint(id, p.ids)
@@ -88,7 +89,8 @@ func (p *Portfolio) checkMembers(view *document, claimed map[string]*big.Rat) {
 	}
 	for _, outside := range view.root.Key("out_of_scope").Each() {
 		at := outside.Key("resource_id")
-		if p.wantResource(view, at); inside[at.Str()] {
+		p.wantResource(view, at)
+		if inside[at.Str()] {
 			view.Fault(at, CodeScopeConflict, "puts %q out of scope, but resources lists it", at.Text).Hint = "remove it from one of the two"
 		}
 	}

@@ -184,7 +184,8 @@ func (d *document) checkCost(line shape.At, status string) {
 		d.Fault(line.Key("currency"), CodeSchema, "must be an ISO 4217 code").Hint = "write it in capitals, such as EUR or USD"
 	}
 	per := d.OneOf(line.Key("per"), "hour", "day", "month", "year", "gpu-hour", "once")
-	if d.Whole(line.Key("months"), 1, 1200); per == "once" {
+	d.Whole(line.Key("months"), 1, 1200)
+	if per == "once" {
 		d.Require(line, "months")
 	} else if per != "" && line.Get("months") != nil {
 		d.Fault(line.Key("months"), CodeSchema, `goes only with "per": "once"`).Hint = `remove it, or end the line with "to"`

@@ -122,7 +122,8 @@ func (c column) items(cell string) *jsondoc.Value {
 	}
 	items := jsondoc.List()
 	for item := range strings.FieldsFuncSeq(cell, func(r rune) bool { return strings.ContainsRune(separators, r) }) {
-		if item = strings.TrimSpace(item); item == "" {
+		item = strings.TrimSpace(item)
+		if item == "" {
 			continue
 		}
 		v := jsondoc.Str(item)

@@ -29,7 +29,8 @@ func read(file File) *document {
 	var doc *jsondoc.Value
 	err := reason.Refuse(reason.TooLarge, "the file is larger than %d MiB", MaxFileBytes>>20)
 	if len(file.Content) <= MaxFileBytes {
-		if d.source, err = text.Decode(file.Content); err == nil {
+		d.source, err = text.Decode(file.Content)
+		if err == nil {
 			doc, err = jsondoc.Parse(d.source)
 		}
 	}

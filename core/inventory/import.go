@@ -193,7 +193,8 @@ func (im *importer) next() *jsondoc.Value {
 func (im *importer) record(cells []string) *jsondoc.Value {
 	byColumn := make([]string, restIndex+1)
 	for at, cell := range cells {
-		if cell = tidy(cell); at < len(im.header) && im.header[at] >= 0 {
+		cell = tidy(cell)
+		if at < len(im.header) && im.header[at] >= 0 {
 			byColumn[im.header[at]] = cell
 		} else if cell != "" {
 			im.fault(CodeBadCell, im.row, fmt.Sprint(at+1), "the cell has no column name above it; if a value holds the separator, put it in quotes")

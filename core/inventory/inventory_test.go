@@ -56,7 +56,8 @@ func roundTrip(t *testing.T, files []inventory.File) {
 		var record struct {
 			ID string `json:"resource_id"`
 		}
-		if require.NoError(t, json.Unmarshal(file.Content, &record)); record.ID == "" {
+		require.NoError(t, json.Unmarshal(file.Content, &record))
+		if record.ID == "" {
 			views = append(views, file)
 		} else {
 			want["resources/"+record.ID+".json"] = string(file.Content)

@@ -50,7 +50,8 @@ func Migrate(files []File, req MigrateRequest) (Migration, error) {
 		if against == nil {
 			after := d.rewrite(upgraded(d.root.Value))
 			next := File{file.Path, []byte(after)}
-			if against = errorsOf(read(next).findings()); against == nil {
+			against = errorsOf(read(next).findings())
+			if against == nil {
 				m.Changes = append(m.Changes, Change{next, udiff.Unified("a/"+file.Path, "b/"+file.Path, d.source, after)})
 			}
 		}

@@ -189,7 +189,8 @@ func (r Resource) Costs() (lines []CostLine) {
 		line.Months, _ = v.Get("months").Int()
 		line.To, _ = time.Parse(time.DateOnly, v.Get("to").Str())
 		var err error
-		if line.From, err = time.Parse(time.DateOnly, v.Get("from").Str()); err == nil && line.Amount != nil {
+		line.From, err = time.Parse(time.DateOnly, v.Get("from").Str())
+		if err == nil && line.Amount != nil {
 			lines = append(lines, line)
 		}
 	}

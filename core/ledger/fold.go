@@ -182,7 +182,8 @@ func (s State) UsedUp(user, requestID string, now float64) (Released, bool) {
 }
 
 func (f *folder) damage(text string, size int64, why string) {
-	if f.DamagedLines++; len(f.Damage) == maxDamage {
+	f.DamagedLines++
+	if len(f.Damage) == maxDamage {
 		return
 	}
 	d := Damage{Line: f.Lines, Offset: f.Offset, Length: size + 1, Why: why}
@@ -198,7 +199,8 @@ func (f *folder) damage(text string, size int64, why string) {
 func gluedEntry(text string) int {
 	var l line
 	for end, tries := len(text), 0; tries < 8; tries++ {
-		if end = strings.LastIndex(text[:end], `{"`); end <= 0 {
+		end = strings.LastIndex(text[:end], `{"`)
+		if end <= 0 {
 			break
 		}
 		if l.scan(text[end:]) && l.raw(keyOp) != "" && !l.scan(text[:end]) {

@@ -144,7 +144,8 @@ func (m *metering) charge(b *booking, start, end int64, failed bool) {
 		g.User = b.text(keyUser)
 	}
 	if m.ByType {
-		if g.GPUType = b.text(keyType); g.GPUType == "" {
+		g.GPUType = b.text(keyType)
+		if g.GPUType == "" {
 			if ids := b.ids(); len(ids) >= max(1, gpus) {
 				for _, g.GPUID = range ids {
 					m.spread(g, 1, start, end, failed)

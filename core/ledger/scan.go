@@ -93,7 +93,8 @@ func space(s string, i int) int {
 // object, array, value and stringEnd return the position after what they read, or 0 if it is not JSON.
 func (l *line) object(i, depth int) int {
 	s := l.text
-	if i = space(s, i+1); i < len(s) && s[i] == '}' {
+	i = space(s, i+1)
+	if i < len(s) && s[i] == '}' {
 		return i + 1
 	}
 	for i < len(s) && s[i] == '"' {
@@ -105,7 +106,8 @@ func (l *line) object(i, depth int) int {
 		if escaped {
 			name = unquote(s[i:end])
 		}
-		if i = end + 2; len(s)-end > 2 && s[end:end+3] == `: "` { // as nearly every field goes on
+		i = end + 2
+		if len(s)-end > 2 && s[end:end+3] == `: "` { // as nearly every field goes on
 			end, _ = stringEnd(s, i)
 		} else if i = space(s, end); i < len(s) && s[i] == ':' {
 			i = space(s, i+1)
@@ -120,10 +122,12 @@ func (l *line) object(i, depth int) int {
 			at := &l.at[keyOf(name)]
 			at.from, at.to = int32(i), int32(end)
 		}
-		if i = end + 2; len(s)-end > 2 && s[end:end+3] == `, "` {
+		i = end + 2
+		if len(s)-end > 2 && s[end:end+3] == `, "` {
 			continue
 		}
-		if i = space(s, end); i == len(s) || s[i] != ',' {
+		i = space(s, end)
+		if i == len(s) || s[i] != ',' {
 			return closed(s, i, '}')
 		}
 		i = space(s, i+1)
@@ -133,14 +137,17 @@ func (l *line) object(i, depth int) int {
 
 func (l *line) array(i, depth int) int {
 	s := l.text
-	if i = space(s, i+1); i < len(s) && s[i] == ']' {
+	i = space(s, i+1)
+	if i < len(s) && s[i] == ']' {
 		return i + 1
 	}
 	for {
-		if i = l.value(i, depth); i == 0 {
+		i = l.value(i, depth)
+		if i == 0 {
 			return 0
 		}
-		if i = space(s, i); i == len(s) || s[i] != ',' {
+		i = space(s, i)
+		if i == len(s) || s[i] != ',' {
 			return closed(s, i, ']')
 		}
 		i = space(s, i+1)

@@ -51,12 +51,14 @@ func (s *searching) add(b *booking, release *line) {
 		s.From > 0 && release.text != "" && number(release.raw(keyT)) < s.From:
 		return
 	}
-	if s.Total++; b.number < s.floor {
+	s.Total++
+	if b.number < s.floor {
 		return
 	}
 	record := b.record()
 	record.Release = strings.Clone(release.text)
-	if s.Found = append(s.Found, record); len(s.Found) > 2*s.Limit {
+	s.Found = append(s.Found, record)
+	if len(s.Found) > 2*s.Limit {
 		s.trim()
 	}
 }

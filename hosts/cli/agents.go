@@ -20,7 +20,7 @@ func skillCommand() *cli.Command {
 	return &cli.Command{
 		Name: "skill", Usage: "print or install the skill that teaches a coding agent to use berth", ArgsUsage: "[FILE]",
 		Description: "berth skill\nberth skill references/worked-example.md\nberth skill --install .claude/skills",
-		Flags:       []cli.Flag{text("install", "write research-resource/ into the skills folder `DIR`"), toggle("force", "replace installed files that differ")},
+		Flags:       []cli.Flag{stringFlag("install", "write research-resource/ into the skills folder `DIR`"), boolFlag("force", "replace installed files that differ")},
 		Action: action(func(in *invocation) error {
 			if in.IsSet("install") {
 				return installSkill(in)
@@ -62,7 +62,7 @@ func mcpCommand() *cli.Command {
 	return &cli.Command{
 		Name: "mcp", Usage: "serve the operations to an agent, over MCP on stdin and stdout",
 		Description: "berth --outputs-root /srv/lab/outputs mcp",
-		Flags:       []cli.Flag{toggle("allow-register", "also offer register, disable and enable")},
+		Flags:       []cli.Flag{boolFlag("allow-register", "also offer register, disable and enable")},
 		Action: action(func(in *invocation) error {
 			if err := in.connect(); err != nil {
 				return err

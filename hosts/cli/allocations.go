@@ -18,14 +18,14 @@ import (
 
 func requirementFlags(more ...cli.Flag) []cli.Flag {
 	return append([]cli.Flag{
-		text("pkg", "the `NAME` of the package or project that uses the GPUs"),
-		text("exp", "the experiment's `ID`"),
-		text("gpu-count", "ask for `N` GPUs; 0 asks for none (default: 1)"),
-		text("gpu-type", "only GPUs of this `TYPE`"),
-		text("min-mem-gb", "at least this many `GB` on each GPU"),
-		text("min-hours", "the job must be allowed this many `HOURS`"),
-		repeated("tag", "the server must have this `TAG`"),
-		toggle("here", "consider only this machine"),
+		stringFlag("pkg", "the `NAME` of the package or project that uses the GPUs"),
+		stringFlag("exp", "the experiment's `ID`"),
+		stringFlag("gpu-count", "ask for `N` GPUs; 0 asks for none (default: 1)"),
+		stringFlag("gpu-type", "only GPUs of this `TYPE`"),
+		stringFlag("min-mem-gb", "at least this many `GB` on each GPU"),
+		stringFlag("min-hours", "the job must be allowed this many `HOURS`"),
+		listFlag("tag", "the server must have this `TAG`"),
+		boolFlag("here", "consider only this machine"),
 	}, more...)
 }
 
@@ -59,14 +59,14 @@ berth allocate --server atlas --pkg retrieval --exp E3 --gpu-count 2 --reason ab
 eval "$(berth allocate --pkg retrieval --exp E3 --gpu-count 2 --format env)" || exit
 berth allocate --pkg retrieval --exp E4 --gpu-count 4 --wait --wait-timeout 2h`,
 		Flags: requirementFlags(
-			text("server", "the server's `NAME`"),
-			repeated("gpu-ids", "exactly the GPUs with these `IDS`, such as 0,1"),
-			text("reason", "the `TEXT` that the ledger records"),
-			text("request-id", "a repeat with the same `ID` returns the same allocation"),
-			text("for", "the expected `DURATION`, past which status lists it as overdue"),
-			toggle("wait", "wait for the GPUs, first come first served"),
-			text("wait-timeout", "wait, but give up after this `DURATION`"),
-			toggle("skip-queue", "go ahead of those who wait; the ledger records it"),
+			stringFlag("server", "the server's `NAME`"),
+			listFlag("gpu-ids", "exactly the GPUs with these `IDS`, such as 0,1"),
+			stringFlag("reason", "the `TEXT` that the ledger records"),
+			stringFlag("request-id", "a repeat with the same `ID` returns the same allocation"),
+			stringFlag("for", "the expected `DURATION`, past which status lists it as overdue"),
+			boolFlag("wait", "wait for the GPUs, first come first served"),
+			stringFlag("wait-timeout", "wait, but give up after this `DURATION`"),
+			boolFlag("skip-queue", "go ahead of those who wait; the ledger records it"),
 		),
 		Action: action(allocate, "env"),
 	}
@@ -77,7 +77,7 @@ func allocate(in *invocation) (err error) {
 	in.required("exp")
 	req := placement.AllocateRequest{
 		Requirement: in.requirement(), Server: in.String("server"), GPUIDs: in.list("gpu-ids"), Reason: in.String("reason"),
-		RequestID: in.String("request-id"), For: or0(in.seconds("for")), SkipQueue: in.Bool("skip-queue"), NeedIDs: in.format == "env",
+		RequestID: in.String("request-id"), For: orZero(in.seconds("for")), SkipQueue: in.Bool("skip-queue"), NeedIDs: in.format == "env",
 	}
 	if in.IsSet("server") && req.Server == "" {
 		in.complain("--server is empty; leave it out to let berth choose")
@@ -134,7 +134,7 @@ func wait(in *invocation, req placement.AllocateRequest) (ledger.Entry, error) {
 	if err != nil {
 		err = writeError{err}
 	}
-	return heard(in, a), err
+	return printWarnings(in, a), err
 }
 
 func linkCommand() *cli.Command {
@@ -145,14 +145,15 @@ func linkCommand() *cli.Command {
 berth link --alloc "$BERTH_ALLOC" --pid $$
 berth link --alloc a-5c01be77d2f0 --job-id "$(sbatch --parsable train.sh)"`,
 		Flags: []cli.Flag{
-			text("alloc", "the allocation's `ID`"), text("run-id", "a run's `ID`"), text("runs-root", "the outputs `DIR` that the run writes to, if not the store's"),
-			text("job-id", "a Slurm job's `ID`"), text("pid", "the `PID` of a process on this machine"),
+			stringFlag("alloc", "the allocation's `ID`"), stringFlag("run-id", "a run's `ID`"), stringFlag("runs-root", "the outputs `DIR` that the run writes to, if not the store's"),
+			stringFlag("job-id", "a Slurm job's `ID`"), stringFlag("pid", "the `PID` of a process on this machine"),
 		},
 		Action: action(func(in *invocation) (err error) {
-			req := placement.LinkRequest{Alloc: in.required("alloc"), RunID: in.String("run-id"), JobID: in.String("job-id"), PID: or0(in.whole("pid"))}
+			req := placement.LinkRequest{Alloc: in.required("alloc"), RunID: in.String("run-id"), JobID: in.String("job-id"), PID: orZero(in.whole("pid"))}
 			req.Process = machine.Sight(req.PID).Seen
 			if root := in.String("runs-root"); root != "" {
-				if req.RunsRoot, err = filepath.Abs(root); err != nil {
+				req.RunsRoot, err = filepath.Abs(root)
+				if err != nil {
 					return err
 				}
 			}
@@ -167,9 +168,9 @@ func releaseCommand() *cli.Command {
 		Description: `berth release --alloc "$BERTH_ALLOC" --outcome COMPLETED
 berth release --alloc a-5c01be77d2f0 --outcome ENDED --force --reason "its owner has left"`,
 		Flags: []cli.Flag{
-			text("alloc", "the allocation's `ID`"), text("outcome", "the `WORD` COMPLETED, RUN_FAILED, RUN_HALTED, SKIPPED or ENDED"),
-			toggle("force", "release another user's allocation; needs --reason"), text("reason", "the `TEXT` that the ledger records"),
-			text("ended-at", "the `TIME` at which the work really ended, for usage and cost"),
+			stringFlag("alloc", "the allocation's `ID`"), stringFlag("outcome", "the `WORD` COMPLETED, RUN_FAILED, RUN_HALTED, SKIPPED or ENDED"),
+			boolFlag("force", "release another user's allocation; needs --reason"), stringFlag("reason", "the `TEXT` that the ledger records"),
+			stringFlag("ended-at", "the `TIME` at which the work really ended, for usage and cost"),
 		},
 		Action: action(func(in *invocation) error {
 			return run(in, core.Release, placement.ReleaseRequest{

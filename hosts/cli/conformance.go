@@ -18,7 +18,7 @@ func conformanceCommand() *cli.Command {
 
 berth conformance --engine wasm
 berth conformance --adapter "node hosts/wasm/js/adapter.js bin/berth-core.wasm"`,
-		Flags: []cli.Flag{text("adapter", "test the `COMMAND`, a line for the shell, in place of an engine")},
+		Flags: []cli.Flag{stringFlag("adapter", "test the `COMMAND`, a line for the shell, in place of an engine")},
 		Action: action(func(in *invocation) error {
 			cases, err := conformance.Cases()
 			if err != nil {

@@ -68,7 +68,8 @@ func (in *invocation) places() (url, place string) {
 	if in.given("url") != "" && in.given("store") != "" {
 		in.complain("give --url or --store, not both")
 	}
-	if place = cmp.Or(in.given("store"), in.given("outputs-root")); place != "" {
+	place = cmp.Or(in.given("store"), in.given("outputs-root"))
+	if place != "" {
 		return in.given("url"), place
 	}
 	return in.setting("url"), cmp.Or(in.setting("store"), in.setting("outputs-root"))
@@ -94,11 +95,13 @@ func (in *invocation) connect() (err error) {
 		Progress:      view.Progress(os.Stderr),
 		NoCheckpoints: in.setting("module") != "",
 	}
-	if s.Engine, err = in.engine(); err != nil {
+	s.Engine, err = in.engine()
+	if err != nil {
 		return err
 	}
 	if url != "" {
-		if s.Remote, err = berthhttp.NewClient(url, os.Getenv("BERTH_TOKEN")); err != nil {
+		s.Remote, err = berthhttp.NewClient(url, os.Getenv("BERTH_TOKEN"))
+		if err != nil {
 			return misuse("%s", err)
 		}
 	} else if s.Store, err = in.openStore(place); err != nil {

@@ -20,13 +20,13 @@ import (
 )
 
 // Every value is read as a string, so that one place words the errors, and "010" is ten.
-func text(name, usage string) cli.Flag { return &cli.StringFlag{Name: name, Usage: usage} }
+func stringFlag(name, usage string) cli.Flag { return &cli.StringFlag{Name: name, Usage: usage} }
 
-func toggle(name, usage string) cli.Flag {
+func boolFlag(name, usage string) cli.Flag {
 	return &cli.BoolFlag{Name: name, Usage: usage, DisableDefaultText: true}
 }
 
-func repeated(name, usage string) cli.Flag {
+func listFlag(name, usage string) cli.Flag {
 	return &cli.StringSliceFlag{Name: name, Usage: usage, KeepSpace: true}
 }
 
@@ -140,7 +140,7 @@ func (in *invocation) seconds(name string) *float64 {
 	return &f
 }
 
-func or0[T any](p *T) (value T) {
+func orZero[T any](p *T) (value T) {
 	if p != nil {
 		return *p
 	}
@@ -148,7 +148,7 @@ func or0[T any](p *T) (value T) {
 }
 
 func (in *invocation) duration(name string) time.Duration {
-	return time.Duration(or0(in.seconds(name)) * float64(time.Second))
+	return time.Duration(orZero(in.seconds(name)) * float64(time.Second))
 }
 
 // instant reads Unix seconds, or a time that is UTC unless it has a zone.
@@ -175,7 +175,7 @@ func (in *invocation) list(name string) (items []string) {
 
 func periodFlags() []cli.Flag {
 	return []cli.Flag{
-		text("month", "the `YYYY-MM` to cover, in UTC"),
+		stringFlag("month", "the `YYYY-MM` to cover, in UTC"),
 		&cli.StringFlag{Name: "from", Aliases: []string{"since"}, Usage: "the `DATE` or RFC 3339 time to start at"},
 		&cli.StringFlag{Name: "to", Aliases: []string{"until"}, Usage: "the `DATE` or RFC 3339 time to stop before"},
 	}
@@ -192,7 +192,8 @@ func (in *invocation) input(path string, limit int) (data []byte, modified float
 	}
 	f := os.Stdin
 	if path != "-" {
-		if f, err = os.Open(path); err != nil {
+		f, err = os.Open(path)
+		if err != nil {
 			return nil, 0, unreadable(path, err)
 		}
 		defer f.Close() //nolint:errcheck // it was only read
@@ -202,7 +203,8 @@ func (in *invocation) input(path string, limit int) (data []byte, modified float
 	if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
 		modified = ledger.Seconds(info.ModTime())
 	}
-	if data, err = disk.ReadAll(f, limit); err != nil {
+	data, err = disk.ReadAll(f, limit)
+	if err != nil {
 		return nil, 0, unreadable(path, err)
 	}
 	if len(data) > limit {

@@ -59,8 +59,8 @@ func listResourcesCommand() *cli.Command {
 	return &cli.Command{
 		Name: "list", Usage: summary(core.InventoryList.Info), Description: "berth inventory list --status active --reef reef-railiance",
 		Flags: []cli.Flag{
-			text("status", "only those with this `STATUS`"), text("reef", "only those in the reef with this `ID`"),
-			text("owner", "only those of the owner with this `NAME`"), text("consumer", "only those with a potential or actual consumer of this `NAME`"),
+			stringFlag("status", "only those with this `STATUS`"), stringFlag("reef", "only those in the reef with this `ID`"),
+			stringFlag("owner", "only those of the owner with this `NAME`"), stringFlag("consumer", "only those with a potential or actual consumer of this `NAME`"),
 		},
 		Action: browsing(core.InventoryList, func(in *invocation) inventory.ListRequest {
 			return inventory.ListRequest{Status: in.String("status"), Reef: in.String("reef"), Owner: in.String("owner"), Consumer: in.String("consumer")}

@@ -50,19 +50,23 @@ func (in *invocation) selectFiles() (s selection, err error) {
 		}
 	}
 	var files []inventory.File
-	if s.partial = s.root == ""; !s.partial {
-		if files, err = datadir.Read(s.root); err != nil {
+	s.partial = s.root == ""
+	if !s.partial {
+		files, err = datadir.Read(s.root)
+		if err != nil {
 			return s, err
 		}
 	}
 	for _, file := range in.Args().Slice() {
 		root, path, ok := homeOf(file)
 		if !ok || !sameFolder(root, s.root) {
-			if path = filepath.ToSlash(filepath.Clean(file)); datadir.Locate("data", path) != path {
+			path = filepath.ToSlash(filepath.Clean(file))
+			if datadir.Locate("data", path) != path {
 				path = "./" + path
 			}
 		}
-		if s.only = append(s.only, path); !slices.ContainsFunc(files, func(f inventory.File) bool { return f.Path == path }) {
+		s.only = append(s.only, path)
+		if !slices.ContainsFunc(files, func(f inventory.File) bool { return f.Path == path }) {
 			content, err := disk.ReadFile(file, inventory.MaxFileBytes)
 			if err != nil {
 				return s, unreadable(file, err)
@@ -82,7 +86,7 @@ func validateCommand() *cli.Command {
 berth inventory validate
 berth inventory validate --strict --base origin/main --format github
 berth inventory validate data/resources/backup-bucket.json`,
-		Flags:  []cli.Flag{toggle("strict", "fail on warnings too"), text("base", "also check what changed since the git `REF`")},
+		Flags:  []cli.Flag{boolFlag("strict", "fail on warnings too"), stringFlag("base", "also check what changed since the git `REF`")},
 		Action: action(validate, "text", "sarif", "github"),
 	}
 }
@@ -91,13 +95,15 @@ func validate(in *invocation) (err error) {
 	// With nothing here to check, it checks the inventory of a server that is set.
 	s := selection{root: in.setting("data")}
 	if _, missing := os.Stat(s.root); missing == nil || in.Args().Present() || in.given("data") != "" {
-		if s, err = in.selectFiles(); err != nil {
+		s, err = in.selectFiles()
+		if err != nil {
 			return err
 		}
 	}
 	req := inventory.ValidateRequest{Strict: in.Bool("strict"), Only: s.only, Partial: s.partial}
 	if _, missing := os.Stat(s.root); in.IsSet("base") && (missing == nil || s.partial) {
-		if req.Base, err = datadir.ReadAt(in.Context.Context, s.root, in.String("base")); err != nil {
+		req.Base, err = datadir.ReadAt(in.Context.Context, s.root, in.String("base"))
+		if err != nil {
 			return misuse("--base cannot be read: %s", err)
 		}
 	}
@@ -131,9 +137,9 @@ Exits 1 if any is missing. One that could not be checked is unknown.
 
 berth inventory check-refs --reef storage=../reef-storage`,
 		Flags: []cli.Flag{
-			repeated("reef", "a reef's checkout, as `NAME=DIR`"),
-			text("mount", "the KV v2 `MOUNT` that holds every scope (default: each scope is a mount)"),
-			toggle("strict", "fail on unknown ones too"),
+			listFlag("reef", "a reef's checkout, as `NAME=DIR`"),
+			stringFlag("mount", "the KV v2 `MOUNT` that holds every scope (default: each scope is a mount)"),
+			boolFlag("strict", "fail on unknown ones too"),
 		},
 		Action: action(func(in *invocation) error {
 			checker := refcheck.Checker{Reefs: map[string]string{}}
@@ -148,7 +154,8 @@ berth inventory check-refs --reef storage=../reef-storage`,
 			if err != nil {
 				return err
 			}
-			if checker.Vault, err = refcheck.VaultFromEnvironment(in.String("mount")); err != nil {
+			checker.Vault, err = refcheck.VaultFromEnvironment(in.String("mount"))
+			if err != nil {
 				return misuse("%s", err)
 			}
 			report := checker.Check(in.Context.Context, refs, in.Bool("strict"))

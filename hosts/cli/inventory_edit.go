@@ -42,8 +42,8 @@ func newCommand() *cli.Command {
 		Name: "new", Usage: "start a proposed record, with explicit gaps", ArgsUsage: "ID",
 		Description: `berth inventory new archive-bucket --kind object-storage --provider scaleway`,
 		Flags: []cli.Flag{
-			text("name", "its `NAME` for people (default: its id)"), text("kind", "its `KIND`, such as gpu-server"), text("provider", "the `NAME` of who sells it"),
-			text("owner", "the `NAME` of who answers for it"), text("description", "a `TEXT` that says what it is (default: its name)"),
+			stringFlag("name", "its `NAME` for people (default: its id)"), stringFlag("kind", "its `KIND`, such as gpu-server"), stringFlag("provider", "the `NAME` of who sells it"),
+			stringFlag("owner", "the `NAME` of who answers for it"), stringFlag("description", "a `TEXT` that says what it is (default: its name)"),
 		},
 		Action: action(func(in *invocation) error {
 			req := inventory.NewRequest{
@@ -68,7 +68,7 @@ func migrateCommand() *cli.Command {
 
 berth inventory migrate
 berth inventory migrate --write`,
-		Flags: []cli.Flag{toggle("write", "replace the files")},
+		Flags: []cli.Flag{boolFlag("write", "replace the files")},
 		Action: action(func(in *invocation) error {
 			s, err := in.selectFiles()
 			if err != nil {
@@ -97,7 +97,7 @@ func importCommand() *cli.Command {
 		Description: `The sheet needs resource_id, name, kind and status; export shows every column.
 
 berth inventory import inventory.csv`,
-		Flags: []cli.Flag{toggle("overwrite", "replace records that exist and differ")},
+		Flags: []cli.Flag{boolFlag("overwrite", "replace records that exist and differ")},
 		Action: action(func(in *invocation) error {
 			data, _, err := in.input(in.operand(), inventory.MaxSheetBytes)
 			if err == nil {

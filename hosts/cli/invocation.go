@@ -35,11 +35,13 @@ func action(run func(*invocation) error, formats ...string) cli.ActionFunc {
 				closer()
 			}
 		}()
-		if in.format = "json"; view.IsTerminal(os.Stdout) {
+		in.format = "json"
+		if view.IsTerminal(os.Stdout) {
 			in.format = "table"
 		}
 		formats = append([]string{"json", "table"}, formats...)
-		if in.format = cmp.Or(in.given("format"), in.format); !slices.Contains(formats, in.format) {
+		in.format = cmp.Or(in.given("format"), in.format)
+		if !slices.Contains(formats, in.format) {
 			in.complain("--format takes %s here, not %q", strings.Join(formats, ", "), in.format)
 		}
 		if c.Command.ArgsUsage == "" && c.Args().Present() {
@@ -65,10 +67,10 @@ func do[Request, Result any](in *invocation, op core.Op[Request, Result], req Re
 	if err != nil && op.Access != core.Reads {
 		err = writeError{err}
 	}
-	return heard(in, a), err
+	return printWarnings(in, a), err
 }
 
-func heard[Result any](in *invocation, a service.Answer[Result]) Result {
+func printWarnings[Result any](in *invocation, a service.Answer[Result]) Result {
 	for _, note := range a.Notes {
 		fmt.Fprintln(os.Stderr, inert.Text(note))
 	}

@@ -13,7 +13,7 @@ import (
 
 func ledgerFilters(more ...cli.Flag) []cli.Flag {
 	return slices.Concat(periodFlags(), []cli.Flag{
-		text("server", "only the server with this `NAME`"), text("pkg", "only the package with this `NAME`"), text("user", "only the user with this `NAME`"),
+		stringFlag("server", "only the server with this `NAME`"), stringFlag("pkg", "only the package with this `NAME`"), stringFlag("user", "only the user with this `NAME`"),
 	}, more)
 }
 
@@ -21,10 +21,10 @@ func historyCommand() *cli.Command {
 	return &cli.Command{
 		Name: "history", Usage: summary(core.History.Info),
 		Description: "berth history --server atlas --from 2026-09-01\nberth history --pkg retrieval --limit 20",
-		Flags:       ledgerFilters(text("limit", "at most `N` allocations (default: 1000)"), text("before", "go on from the `NEXT` of the page before")),
+		Flags:       ledgerFilters(stringFlag("limit", "at most `N` allocations (default: 1000)"), stringFlag("before", "go on from the `NEXT` of the page before")),
 		Action: action(func(in *invocation) error {
 			page, err := do(in, core.History, core.HistoryRequest{
-				Server: in.String("server"), Pkg: in.String("pkg"), User: in.String("user"), Period: in.period(), Limit: or0(in.whole("limit")), Before: or0(in.whole("before")),
+				Server: in.String("server"), Pkg: in.String("pkg"), User: in.String("user"), Period: in.period(), Limit: orZero(in.whole("limit")), Before: orZero(in.whole("before")),
 			})
 			if err != nil {
 				return err
@@ -44,7 +44,7 @@ func usageCommand() *cli.Command {
 
 berth usage --month 2026-09 --by pkg,server
 berth usage --from 2026-01-01 --by month,gpu_type --format csv`,
-		Flags: ledgerFilters(repeated("by", "group by these `KEYS`: pkg, user, server, gpu_type, and one of day, week, month (default: pkg)")),
+		Flags: ledgerFilters(listFlag("by", "group by these `KEYS`: pkg, user, server, gpu_type, and one of day, week, month (default: pkg)")),
 		Action: action(func(in *invocation) error {
 			usage, err := do(in, core.Usage, cost.UsageRequest{Period: in.period(), By: in.list("by"), Pkg: in.String("pkg"), User: in.String("user"), Server: in.String("server")})
 			switch {
@@ -69,10 +69,10 @@ berth cost --month 2026-09 --by reef
 berth cost --month 2027-01 --forecast
 berth cost --month 2026-09 --format focus > 2026-09.csv`,
 		Flags: append(periodFlags(),
-			repeated("by", "group by these `KEYS`: resource, consumer, reef, owner, provider (default: resource,consumer)"),
-			text("resource", "only the resource with this `ID`"), text("consumer", "only the consumer with this `NAME`"), text("reef", "only the reef with this `ID`"),
-			text("owner", "only the owner with this `NAME`"), text("provider", "only the provider with this `NAME`"),
-			toggle("forecast", "run past now, add proposed and ordered resources, and list renewals"),
+			listFlag("by", "group by these `KEYS`: resource, consumer, reef, owner, provider (default: resource,consumer)"),
+			stringFlag("resource", "only the resource with this `ID`"), stringFlag("consumer", "only the consumer with this `NAME`"), stringFlag("reef", "only the reef with this `ID`"),
+			stringFlag("owner", "only the owner with this `NAME`"), stringFlag("provider", "only the provider with this `NAME`"),
+			boolFlag("forecast", "run past now, add proposed and ordered resources, and list renewals"),
 		),
 		Action: action(func(in *invocation) error {
 			report, err := do(in, core.Cost, cost.Request{

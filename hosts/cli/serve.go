@@ -28,8 +28,8 @@ func serveCommand() *cli.Command {
 berth serve
 berth --store postgres://berth@db.lab.example/berth serve --listen :8470 --tokens tokens.json --tls-cert cert.pem --tls-key key.pem`,
 		Flags: []cli.Flag{
-			text("listen", "the `ADDRESS` to listen on (default: 127.0.0.1:8470)"), text("tokens", "the tokens `FILE` that berth token writes"),
-			text("tls-cert", "the certificate's PEM `FILE`"), text("tls-key", "its key's PEM `FILE`"), text("rate", "allow each user `N` requests a second (default: 10000)"),
+			stringFlag("listen", "the `ADDRESS` to listen on (default: 127.0.0.1:8470)"), stringFlag("tokens", "the tokens `FILE` that berth token writes"),
+			stringFlag("tls-cert", "the certificate's PEM `FILE`"), stringFlag("tls-key", "its key's PEM `FILE`"), stringFlag("rate", "allow each user `N` requests a second (default: 10000)"),
 		},
 		Action: action(func(in *invocation) error { return serve(in, nil) }),
 	}
@@ -96,11 +96,13 @@ func serve(in *invocation, codec service.Codec) error {
 func listen(in *invocation) (l net.Listener, scheme string, err error) {
 	var certificate tls.Certificate
 	if in.IsSet("tls-cert") {
-		if certificate, err = tls.LoadX509KeyPair(in.String("tls-cert"), in.String("tls-key")); err != nil {
+		certificate, err = tls.LoadX509KeyPair(in.String("tls-cert"), in.String("tls-key"))
+		if err != nil {
 			return nil, "", err
 		}
 	}
-	if l, err = net.Listen("tcp", cmp.Or(in.String("listen"), "127.0.0.1:8470")); err != nil {
+	l, err = net.Listen("tcp", cmp.Or(in.String("listen"), "127.0.0.1:8470"))
+	if err != nil {
 		return nil, "", fmt.Errorf("%w; choose another address with --listen", err)
 	}
 	if in.IsSet("tls-cert") {

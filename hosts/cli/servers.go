@@ -25,7 +25,7 @@ func registerCommand() *cli.Command {
 echo '{"name": "atlas", "kind": "ssh", "control": {"host": "atlas.lab.example"},
        "gpus": [{"type": "a100", "count": 4, "mem_gb": 80}]}' | berth register
 berth register --file servers.json`,
-		Flags: []cli.Flag{text("file", "read `FILE` in place of stdin")},
+		Flags: []cli.Flag{stringFlag("file", "read `FILE` in place of stdin")},
 		Action: action(func(in *invocation) error {
 			data, _, err := in.input(cmp.Or(in.String("file"), "-"), placement.MaxRegistryBytes)
 			if err != nil {
@@ -51,7 +51,7 @@ func serviceCommand(op core.Op[placement.ServiceRequest, placement.Server]) *cli
 berth disable --server atlas --reason "disk swap"
 berth disable --server atlas --gpu-ids 3 --reason "ECC errors"
 berth enable --server atlas --gpu-ids 3`,
-		Flags: []cli.Flag{text("server", "the server's `NAME`"), repeated("gpu-ids", "only the GPUs with these `IDS`, such as 0,1"), text("reason", "the `TEXT` that status shows")},
+		Flags: []cli.Flag{stringFlag("server", "the server's `NAME`"), listFlag("gpu-ids", "only the GPUs with these `IDS`, such as 0,1"), stringFlag("reason", "the `TEXT` that status shows")},
 		Action: action(func(in *invocation) error {
 			req := placement.ServiceRequest{Server: in.required("server"), GPUIDs: in.list("gpu-ids"), Reason: in.String("reason")}
 			return run(in, op, req, func(s *view.Screen, server placement.Server) { view.Servers(s, []placement.Server{server}) })
@@ -70,13 +70,13 @@ berth snapshot --server desk --probe
 berth snapshot --server desk --probe --every 60s
 ssh atlas "$(berth snapshot --server atlas --print-command)" | berth snapshot --server atlas --from -`,
 		Flags: []cli.Flag{
-			text("server", "the server's `NAME`"),
-			toggle("probe", "run the query on this machine"),
-			text("from", "read a capture from `FILE`, or - for stdin"),
-			text("from-nvidia-smi", "the same as --from `FILE`"),
-			toggle("print-command", "print the line to run on the server"),
-			text("taken-at", "the `TIME` of the capture (default: when its file was last modified)"),
-			text("every", "with --probe, repeat at this `DURATION` until stopped"),
+			stringFlag("server", "the server's `NAME`"),
+			boolFlag("probe", "run the query on this machine"),
+			stringFlag("from", "read a capture from `FILE`, or - for stdin"),
+			stringFlag("from-nvidia-smi", "the same as --from `FILE`"),
+			boolFlag("print-command", "print the line to run on the server"),
+			stringFlag("taken-at", "the `TIME` of the capture (default: when its file was last modified)"),
+			stringFlag("every", "with --probe, repeat at this `DURATION` until stopped"),
 		},
 		Action: action(snapshot),
 	}
@@ -104,7 +104,8 @@ func snapshot(in *invocation) (err error) {
 	case in.Bool("probe"):
 		return probeOnce(in, req)
 	}
-	if req.Capture, req.Modified, err = in.input(cmp.Or(in.String("from"), in.String("from-nvidia-smi")), capture.MaxBytes); err != nil {
+	req.Capture, req.Modified, err = in.input(cmp.Or(in.String("from"), in.String("from-nvidia-smi")), capture.MaxBytes)
+	if err != nil {
 		return err
 	}
 	return record(in, req)
@@ -126,7 +127,8 @@ func probeOnce(in *invocation, req placement.SnapshotRequest) error {
 	if err != nil {
 		return err
 	}
-	if req.Capture, err = machine.Capture(in.Context.Context, req.Server, probe.Commands); err != nil {
+	req.Capture, err = machine.Capture(in.Context.Context, req.Server, probe.Commands)
+	if err != nil {
 		return writeError{err}
 	}
 	return record(in, req)

@@ -15,9 +15,9 @@ func statusCommand() *cli.Command {
 		Name: "status", Usage: summary(core.Status.Info),
 		Description: "berth status\nberth status --check --mine    # before you stop work",
 		Flags: []cli.Flag{
-			toggle("mine", "only your allocations"), text("user", "only the allocations of the user with this `NAME`"),
-			toggle("check", "exit 1 on a leak, a conflict or a missing store"),
-			text("idle-after", "list allocations on idle GPUs once held for this `DURATION` (default: 30m)"),
+			boolFlag("mine", "only your allocations"), stringFlag("user", "only the allocations of the user with this `NAME`"),
+			boolFlag("check", "exit 1 on a leak, a conflict or a missing store"),
+			stringFlag("idle-after", "list allocations on idle GPUs once held for this `DURATION` (default: 30m)"),
 		},
 		Action: action(func(in *invocation) (err error) {
 			req := placement.StatusRequest{Mine: in.Bool("mine"), User: in.String("user"), MaxAge: in.seconds("max-age"), IdleAfter: in.seconds("idle-after")}
@@ -25,7 +25,7 @@ func statusCommand() *cli.Command {
 				return err
 			}
 			a, err := in.service.Status(in.Context.Context, in.caller, req)
-			status := heard(in, a)
+			status := printWarnings(in, a)
 			if err == nil {
 				err = show(in, status, view.Status)
 			}
@@ -48,15 +48,16 @@ berth reconcile
 berth reconcile --mine --apply
 ssh hpc 'SLURM_TIME_FORMAT=%s sacct -X -P -o JobID,State,Start,End -S now-7days' | berth reconcile --server hpc --from-sacct - --apply`,
 		Flags: []cli.Flag{
-			toggle("apply", "write the releases"), toggle("mine", "only your allocations"), text("server", "only the server with this `NAME`"),
-			text("from-sacct", "read that server's sacct output from `FILE`, or - for stdin"),
+			boolFlag("apply", "write the releases"), boolFlag("mine", "only your allocations"), stringFlag("server", "only the server with this `NAME`"),
+			stringFlag("from-sacct", "read that server's sacct output from `FILE`, or - for stdin"),
 		},
 		Action: action(func(in *invocation) (err error) {
 			req := placement.ReconcileRequest{Mine: in.Bool("mine"), Server: in.String("server"), Apply: in.Bool("apply")}
 			var sacct []byte
 			if in.IsSet("from-sacct") {
 				in.required("server")
-				if sacct, _, err = in.input(in.String("from-sacct"), capture.MaxBytes); err != nil {
+				sacct, _, err = in.input(in.String("from-sacct"), capture.MaxBytes)
+				if err != nil {
 					return err
 				}
 			}
@@ -67,7 +68,7 @@ ssh hpc 'SLURM_TIME_FORMAT=%s sacct -X -P -o JobID,State,Start,End -S now-7days'
 			if err != nil {
 				return writeError{err}
 			}
-			return show(in, heard(in, a), view.Reconciled)
+			return show(in, printWarnings(in, a), view.Reconciled)
 		}),
 	}
 }

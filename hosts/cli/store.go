@@ -71,7 +71,7 @@ func storeCommand() *cli.Command {
 berth store copy --to backups/2026-09-30
 berth store copy --to postgres://berth@db.lab.example/berth
 berth --store postgres://berth@db.lab.example/berth store copy --to outputs`,
-			Flags: []cli.Flag{text("to", "the `TARGET`: an outputs folder or a postgres:// URL")},
+			Flags: []cli.Flag{stringFlag("to", "the `TARGET`: an outputs folder or a postgres:// URL")},
 			Action: action(func(in *invocation) error {
 				if in.String("to") == "" {
 					in.complain("--to is required")

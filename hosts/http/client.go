@@ -120,13 +120,15 @@ func (c *Client) try(ctx context.Context, op core.Info, key string, request []by
 		return nil, true, store.Unsure(err)
 	}
 	defer res.Body.Close() //nolint:errcheck // it was only read
-	if answer, err = disk.ReadAll(res.Body, 256<<20); err != nil || res.StatusCode == http.StatusOK {
+	answer, err = disk.ReadAll(res.Body, 256<<20)
+	if err != nil || res.StatusCode == http.StatusOK {
 		return answer, err != nil, store.Unsure(err)
 	}
 	var p problem
 	switch {
 	case json.Unmarshal(answer, &p) != nil || p.Status != res.StatusCode:
-		if err = fmt.Errorf("%s answered %d, and not as berth does; check the URL", c.base, res.StatusCode); res.StatusCode >= http.StatusInternalServerError {
+		err = fmt.Errorf("%s answered %d, and not as berth does; check the URL", c.base, res.StatusCode)
+		if res.StatusCode >= http.StatusInternalServerError {
 			return nil, true, store.Unsure(err)
 		}
 		return nil, false, err

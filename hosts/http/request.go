@@ -24,7 +24,8 @@ func requestOf(r *http.Request, op core.Info, body []byte) (req core.JSON, err e
 	case len(body) == 0:
 		body = []byte("{}")
 	}
-	if req, err = core.ParseJSON(body); err != nil {
+	req, err = core.ParseJSON(body)
+	if err != nil {
 		return nil, err
 	}
 	if op.Is(core.BareBody) {
@@ -56,7 +57,8 @@ func fromQuery(query string, request reflect.Type) (core.JSON, error) {
 	kinds := map[string]reflect.Kind{}
 	for _, field := range reflect.VisibleFields(request) {
 		name := jsonName(field)
-		if kinds[name] = field.Type.Kind(); kinds[name] == reflect.Pointer {
+		kinds[name] = field.Type.Kind()
+		if kinds[name] == reflect.Pointer {
 			kinds[name] = field.Type.Elem().Kind()
 		}
 	}

@@ -106,7 +106,8 @@ type allocateInput struct {
 }
 
 func (s *server) allocate(ctx context.Context, in allocateInput) (service.Answer[ledger.Entry], error) {
-	if in.AllocateRequest.Here = here(in.Here); in.WaitSeconds <= 0 {
+	in.AllocateRequest.Here = here(in.Here)
+	if in.WaitSeconds <= 0 {
 		return do(ctx, s, core.Allocate, in.AllocateRequest)
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(min(in.WaitSeconds, 86400))*time.Second)

@@ -79,7 +79,8 @@ func load(ctx context.Context, module []byte, o Options) (_ *Engine, err error) 
 	config := wazero.NewRuntimeConfig().WithMemoryLimitPages(min(cmp.Or(o.MemoryMiB, 1024), 4096) * 16).WithCloseOnContextDone(!o.Trusted)
 	if o.CacheDir != "" {
 		// A cache that cannot be made only costs time.
-		if e.cache, _ = wazero.NewCompilationCacheWithDir(o.CacheDir); e.cache != nil {
+		e.cache, _ = wazero.NewCompilationCacheWithDir(o.CacheDir)
+		if e.cache != nil {
 			config = config.WithCompilationCache(e.cache)
 		}
 	}
@@ -89,10 +90,12 @@ func load(ctx context.Context, module []byte, o Options) (_ *Engine, err error) 
 			e.Close()
 		}
 	}()
-	if _, err = wasi_snapshot_preview1.Instantiate(ctx, e.runtime); err != nil {
+	_, err = wasi_snapshot_preview1.Instantiate(ctx, e.runtime)
+	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errNotCompiled, err)
 	}
-	if e.compiled, err = e.runtime.CompileModule(ctx, module); err != nil {
+	e.compiled, err = e.runtime.CompileModule(ctx, module)
+	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errNotCompiled, err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, e.deadline)
@@ -163,11 +166,13 @@ func (e *Engine) Call(ctx context.Context, input []byte) (output []byte, err err
 	select {
 	case in = <-e.idle:
 	default:
-		if in, err = e.start(ctx); err != nil {
+		in, err = e.start(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if output, err = in.exchange(ctx, input); err != nil || ctx.Err() != nil {
+	output, err = in.exchange(ctx, input)
+	if err != nil || ctx.Err() != nil {
 		_ = in.Close(ctx)
 		return nil, failure(ctx, err)
 	}
@@ -188,7 +193,8 @@ func (in *instance) exchange(ctx context.Context, input []byte) ([]byte, error) 
 	if err != nil {
 		return nil, err
 	}
-	if at, err = in.output.Call(ctx); err != nil {
+	at, err = in.output.Call(ctx)
+	if err != nil {
 		return nil, err
 	}
 	output, ok := in.Memory().Read(uint32(at[0]), uint32(size[0]))

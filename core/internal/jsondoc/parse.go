@@ -44,14 +44,16 @@ type parser struct {
 }
 
 func (p *parser) document() (*Value, error) {
-	if p.space(); p.i == len(p.s) {
+	p.space()
+	if p.i == len(p.s) {
 		return nil, p.fail(reason.Syntax, "there is no JSON here: the input is empty")
 	}
 	v, err := p.value()
 	if err != nil {
 		return nil, err
 	}
-	if p.space(); p.i < len(p.s) {
+	p.space()
+	if p.i < len(p.s) {
 		return nil, p.fail(reason.Syntax, "more text follows the end of the JSON value; remove it, or put several values in a list")
 	}
 	return v, nil
@@ -101,7 +103,8 @@ func (p *parser) word(w string) bool {
 }
 
 func (p *parser) value() (v *Value, err error) {
-	if p.values++; p.values > maxValues {
+	p.values++
+	if p.values > maxValues {
 		return nil, p.fail(reason.TooLarge, "the JSON holds more than %d values; split it", maxValues)
 	}
 	v = &Value{Offset: p.i}
@@ -139,21 +142,24 @@ func (p *parser) value() (v *Value, err error) {
 
 // sequence reads the comma-separated parts of an array or object, after its opening bracket.
 func (p *parser) sequence(closer byte, part func() error) error {
-	if p.depth++; p.depth > MaxDepth {
+	p.depth++
+	if p.depth > MaxDepth {
 		return p.fail(reason.TooLarge, "the JSON nests more than %d levels deep; flatten it", MaxDepth)
 	}
 	for p.space(); !p.take(closer); {
 		if err := part(); err != nil {
 			return err
 		}
-		if p.space(); p.take(closer) {
+		p.space()
+		if p.take(closer) {
 			break
 		}
 		comma := p.i
 		if !p.take(',') {
 			return p.expected("a comma or " + string(closer))
 		}
-		if p.space(); p.take(closer) {
+		p.space()
+		if p.take(closer) {
 			p.i = comma
 			return p.fail(reason.Syntax, "JSON allows no comma before %c; remove it", closer)
 		}
@@ -169,14 +175,17 @@ func (p *parser) object(v *Value) error {
 		if !p.take('"') {
 			return p.expected("a key in double quotes")
 		}
-		if m.Key, err = p.stringBody(); err != nil {
+		m.Key, err = p.stringBody()
+		if err != nil {
 			return err
 		}
-		if p.space(); !p.take(':') {
+		p.space()
+		if !p.take(':') {
 			return p.expected("a colon after the key")
 		}
 		p.space()
-		if m.Value, err = p.value(); err != nil {
+		m.Value, err = p.value()
+		if err != nil {
 			return err
 		}
 		switch earlier := index.find(v.Members, m.Key); {

@@ -123,7 +123,8 @@ func TestCatchesMadeUpSecretsAndEndpoints(t *testing.T) {
 			for i := range 20 {
 				value := madeUp(r, pattern)
 				text := fmt.Sprintf([]string{"%s", "Use %s for now.", "Old notes (%s), to tidy", "line one\n%s\nline three"}[i%4], value)
-				if total++; has(Scan("description", text), class) {
+				total++
+				if has(Scan("description", text), class) {
 					hits++
 					if class == Secret {
 						assert.NotContains(t, Redact(text), value)

@@ -28,7 +28,8 @@ func Amount(cell string, pointIsDecimal bool) (string, error) {
 			return "", bad
 		}
 	}
-	if whole = strings.Join(groups, ""); whole == "" {
+	whole = strings.Join(groups, "")
+	if whole == "" {
 		whole = "0"
 	}
 	return whole + fraction, nil

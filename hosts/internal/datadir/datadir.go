@@ -100,7 +100,8 @@ func Write(d disk.Disk, root string, files []inventory.File) (err error) {
 	}()
 	for _, file := range files {
 		s, err := stage(d, Locate(root, file.Path), file.Content)
-		if steps = append(steps, s); err != nil {
+		steps = append(steps, s)
+		if err != nil {
 			return err
 		}
 	}
@@ -127,11 +128,13 @@ func stage(d disk.Disk, path string, content []byte) (s step, err error) {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		s.path = target
 	}
-	if err = disk.MakeFolder(d, filepath.Dir(s.path)); err != nil {
+	err = disk.MakeFolder(d, filepath.Dir(s.path))
+	if err != nil {
 		return s, err
 	}
 	if old, err := os.ReadFile(s.path); err == nil {
-		if s.old, err = disk.Stage(d, filepath.Dir(s.path), s.path, bytes.NewReader(old), true); err != nil {
+		s.old, err = disk.Stage(d, filepath.Dir(s.path), s.path, bytes.NewReader(old), true)
+		if err != nil {
 			return s, err
 		}
 	}

@@ -48,7 +48,8 @@ func ReadAt(ctx context.Context, root, revision string) (files []inventory.File,
 	r := bufio.NewReader(bytes.NewReader(contents))
 	for i := 0; i < len(files) && err == nil; i++ {
 		var size int
-		if _, err = fmt.Fscanln(r, &size); err == nil {
+		_, err = fmt.Fscanln(r, &size)
+		if err == nil {
 			content := make([]byte, size+1)
 			_, err = io.ReadFull(r, content)
 			files[i].Content = content[:size]

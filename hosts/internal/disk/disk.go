@@ -63,10 +63,12 @@ func Stage(d Disk, folder, path string, content io.Reader, sync bool) (temporary
 		Adopt(f, old, old.Mode().Perm())
 	}
 	Share(f)
-	if _, err = Copy(d, f, content); err == nil && sync {
+	_, err = Copy(d, f, content)
+	if err == nil && sync {
 		err = d.Sync(f)
 	}
-	if err = errors.Join(err, f.Close()); err != nil {
+	err = errors.Join(err, f.Close())
+	if err != nil {
 		_ = os.Remove(temporary)
 	}
 	return temporary, err

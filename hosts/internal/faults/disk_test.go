@@ -136,7 +136,8 @@ func TestEachWriteSyncAndRenameFailsInTurn(t *testing.T) {
 				default:
 					require.Equal(t, before, got, "%s, call %d: said that nothing was written", c.op, n)
 				}
-				if _, err = call(t, root, disk.Real{}, "repair", `{"apply": true}`); c.ledger != "" && c.op != "disable" && c.op != "wait" {
+				_, err = call(t, root, disk.Real{}, "repair", `{"apply": true}`)
+				if c.ledger != "" && c.op != "disable" && c.op != "wait" {
 					_, err = call(t, root, disk.Real{}, "allocate", `{"pkg": "p", "exp": "next"}`)
 				}
 				require.NoError(t, err)

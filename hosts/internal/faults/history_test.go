@@ -162,7 +162,8 @@ func race(clients []client, steps int) (history []porcupine.Operation, failed []
 					op.Input, held = held, ""
 				default:
 					var entry *ledger.Entry
-					if entry, err = c.allocate(count); entry != nil {
+					entry, err = c.allocate(count)
+					if entry != nil {
 						held = entry.AllocID
 					}
 					op.Input, op.Output = count, entry

@@ -55,7 +55,8 @@ func TestWritersKilledAtRandom(t *testing.T) {
 				// The delay homes in on the end of a writer's life, which is when it writes.
 				timer := time.AfterFunc(life*time.Duration(80+r.IntN(40))/100, func() { _ = cmd.Process.Kill() })
 				_ = cmd.Wait()
-				if timer.Stop(); cmd.ProcessState.Exited() {
+				timer.Stop()
+				if cmd.ProcessState.Exited() {
 					life -= life / 10
 					assert.LessOrEqual(t, cmd.ProcessState.ExitCode(), 1)
 				} else {

@@ -25,7 +25,8 @@ func Sight(pid int) placement.Sighting {
 	if pid <= 0 || pid > 1<<31-1 {
 		return s
 	}
-	if s.Gone = errors.Is(unix.Kill(pid, 0), unix.ESRCH); s.Gone {
+	s.Gone = errors.Is(unix.Kill(pid, 0), unix.ESRCH)
+	if s.Gone {
 		return s
 	}
 	// The fields follow the command's name, which may itself hold spaces and brackets. See proc_pid_stat(5).
@@ -35,7 +36,8 @@ func Sight(pid int) placement.Sighting {
 	if self, _ := os.Readlink("/proc/self"); len(fields) <= started || self != strconv.Itoa(os.Getpid()) {
 		return s // hidden, or a /proc of another pid namespace
 	}
-	if s.Gone = fields[state] == "Z" && fields[threads] == "1"; !s.Gone {
+	s.Gone = fields[state] == "Z" && fields[threads] == "1"
+	if !s.Gone {
 		namespace, _ := os.Readlink("/proc/self/ns/pid")
 		s.Seen = &ledger.Process{Host: Named().Hostname, MachineID: machineID(), BootID: line("/proc/sys/kernel/random/boot_id"), Namespace: namespace, Start: fields[started]}
 	}

@@ -70,7 +70,8 @@ func inYAML(content []byte, attribute string) (bool, error) {
 
 // has spends a budget, because aliases can loop.
 func has(node *yaml.Node, attribute string, budget *int) bool {
-	if *budget -= 10 + len(node.Content); *budget < 0 {
+	*budget -= 10 + len(node.Content)
+	if *budget < 0 {
 		return false
 	}
 	if node.Kind == yaml.AliasNode {

@@ -83,7 +83,8 @@ func (v *Vault) check(ctx context.Context, ref inventory.Ref) (status, detail st
 		req.Header.Set("X-Vault-Namespace", v.namespace)
 	}
 	res, err := v.client.Do(req)
-	if v.down = err != nil; v.down {
+	v.down = err != nil
+	if v.down {
 		return Unknown, unreachable
 	}
 	defer res.Body.Close() //nolint:errcheck // it was only read

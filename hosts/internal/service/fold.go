@@ -112,7 +112,8 @@ func (s *Service) feed(ctx context.Context, tx store.Tx, state ledger.State) (le
 		if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
 			return state, err
 		}
-		if state, err = core.Feed(ctx, s.Engine, state, chunk[:n]); err != nil || ctx.Err() != nil {
+		state, err = core.Feed(ctx, s.Engine, state, chunk[:n])
+		if err != nil || ctx.Err() != nil {
 			return state, cmp.Or(err, ctx.Err())
 		}
 		done += int64(n)

@@ -54,7 +54,8 @@ func write(t *testing.T, s store.Store, decide func(contents) store.Changes) {
 	for err := store.ErrAgain; err != nil; {
 		require.ErrorIs(t, err, store.ErrAgain)
 		var tx store.Tx
-		if tx, err = s.Begin(t.Context(), true); err == nil {
+		tx, err = s.Begin(t.Context(), true)
+		if err == nil {
 			_, err = tx.Commit(decide(look(t, tx, 0)))
 			tx.Close()
 		}

@@ -25,11 +25,13 @@ func Copy(ctx context.Context, from, to Store) (c Copied, err error) {
 	}
 	defer source.Close()
 	var changes Changes
-	if changes.Documents, err = source.Documents(core.NeedsSnapshots); err != nil {
+	changes.Documents, err = source.Documents(core.NeedsSnapshots)
+	if err != nil {
 		return c, err
 	}
 	c = Copied{From: from.Place(), To: to.Place(), Snapshots: len(changes.Snapshots)}
-	if changes.Append, c.LedgerBytes, err = source.Ledger(0); err != nil {
+	changes.Append, c.LedgerBytes, err = source.Ledger(0)
+	if err != nil {
 		return c, err
 	}
 	if c.LedgerBytes == 0 && changes.Servers == nil || c.From == c.To {
@@ -63,7 +65,8 @@ func fill(ctx context.Context, to Store, changes Changes) error {
 	if size > 0 || docs.Servers != nil {
 		return reason.Refuse(reason.InvalidField, "%s holds a store already; copy to an empty folder or database", to.Place())
 	}
-	if _, err = target.Commit(changes); IsUnsure(err) {
+	_, err = target.Commit(changes)
+	if IsUnsure(err) {
 		return fmt.Errorf("%w; the copy may be incomplete, so remove it before trying again", err)
 	}
 	return err

@@ -178,7 +178,8 @@ func (f *File) change(edit func([]record) ([]record, error)) error {
 		data, _ := core.Indent(records)
 		_, err = d.Write(next, data)
 	}
-	if err = errors.Join(err, d.Sync(next), next.Close()); err == nil {
+	err = errors.Join(err, d.Sync(next), next.Close())
+	if err == nil {
 		err = d.Rename(next.Name(), f.Path)
 	}
 	if err != nil {

@@ -67,7 +67,8 @@ func Resource(s *Screen, r cost.Shown) {
 	field("reefs", strings.Join(r.Reefs, ", "))
 	field("servers", strings.Join(r.Servers, ", "))
 	field("file", r.File)
-	if s.table(t); r.Cost != nil {
+	s.table(t)
+	if r.Cost != nil {
 		Cost(s, *r.Cost)
 	}
 }

@@ -151,7 +151,8 @@ func Reconciled(s *Screen, r placement.Reconciled) {
 	for _, e := range r.Releases {
 		t.add(plain.of(e.AllocID), outcome(e), plain.of(e.Evidence))
 	}
-	if s.table(t); r.Applied {
+	s.table(t)
+	if r.Applied {
 		s.heading(green, "Released.")
 	} else {
 		s.heading(yellow, "Nothing was written. Add --apply to release these.")
@@ -206,7 +207,8 @@ func Repaired(s *Screen, r core.Repaired) {
 		t.add(cells(strconv.Itoa(d.Line), strconv.FormatInt(d.Length, 10), d.Why)...)
 		t.remark(d.Excerpt)
 	}
-	if s.table(t); r.Remaining > 0 {
+	s.table(t)
+	if r.Remaining > 0 {
 		s.tell(yellow, "%d more damaged lines follow; run repair again for them.", r.Remaining)
 	}
 }

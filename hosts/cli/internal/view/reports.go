@@ -72,7 +72,8 @@ func Cost(s *Screen, r cost.Report) {
 	}
 	for _, total := range r.Totals {
 		line, idle := make([]cell, len(r.By)+1), ""
-		if line[0] = bold.of("total"); strings.Trim(total.Idle, "0.") != "" {
+		line[0] = bold.of("total")
+		if strings.Trim(total.Idle, "0.") != "" {
 			idle = ", of which " + total.Idle + " idle"
 		}
 		t.add(append(line, bold.of(total.Amount), bold.of(total.Currency+idle))...)

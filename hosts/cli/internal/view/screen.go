@@ -131,7 +131,8 @@ func (s *Screen) table(t *table) {
 				line += s.paint(c.tone, c.text) + pad + "  "
 			}
 		}
-		if line = strings.TrimRight(line, " "); line != "" {
+		line = strings.TrimRight(line, " ")
+		if line != "" {
 			s.WriteString(line + "\n")
 		}
 		for _, remark := range t.under[r-1] {

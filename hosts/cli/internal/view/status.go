@@ -57,7 +57,8 @@ func serverRows(server placement.ServerStatus) (rows [][]cell) {
 	var ids []string
 	for i, g := range server.GPUs {
 		// Neighbours that look the same share a row.
-		if ids = append(ids, g.ID); i+1 < len(server.GPUs) && slices.Equal(gpuCells(g), gpuCells(server.GPUs[i+1])) {
+		ids = append(ids, g.ID)
+		if i+1 < len(server.GPUs) && slices.Equal(gpuCells(g), gpuCells(server.GPUs[i+1])) {
 			continue
 		}
 		mark := "□"
@@ -76,7 +77,8 @@ func serverRows(server placement.ServerStatus) (rows [][]cell) {
 	unplaced := server.HeldByCount
 	for _, p := range server.Pools {
 		seen := faint.of("-")
-		if unplaced -= p.Held; p.Idle != nil {
+		unplaced -= p.Held
+		if p.Idle != nil {
 			seen = plain.of(count(p.Idle) + " idle")
 		}
 		rows = append(rows, []cell{plain.of(fmt.Sprintf("%d of %d held", p.Held, p.Total)), plain.of(p.Type), seen})

@@ -83,7 +83,8 @@ func (c *commit) replaceUnsynced(name string, content []byte) error {
 	if err != nil {
 		return err
 	}
-	if err = c.Disk.Rename(temporary, c.path(name)); err != nil {
+	err = c.Disk.Rename(temporary, c.path(name))
+	if err != nil {
 		_ = os.Remove(temporary)
 	}
 	return err

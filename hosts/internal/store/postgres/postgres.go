@@ -61,10 +61,12 @@ func Open(url string, lockTimeout time.Duration) (*Store, error) {
 
 	writerConfig := config.Copy()
 	writerConfig.MaxConns, writerConfig.MinConns, writerConfig.MinIdleConns = 1, 0, 0
-	if s.readers, err = pgxpool.NewWithConfig(context.Background(), config); err != nil {
+	s.readers, err = pgxpool.NewWithConfig(context.Background(), config)
+	if err != nil {
 		return nil, err
 	}
-	if s.writer, err = pgxpool.NewWithConfig(context.Background(), writerConfig); err != nil {
+	s.writer, err = pgxpool.NewWithConfig(context.Background(), writerConfig)
+	if err != nil {
 		s.readers.Close()
 		return nil, err
 	}

@@ -204,7 +204,8 @@ func (t *tx) send(batch *pgx.Batch, entries io.Reader, at int64, recordSize bool
 		if len(piece) > 0 {
 			batch.Queue("INSERT INTO berth_ledger (start, bytes) VALUES ($1, $2)", at, piece)
 		}
-		if at += int64(len(piece)); len(piece) < largestPiece {
+		at += int64(len(piece))
+		if len(piece) < largestPiece {
 			break
 		}
 		if err := t.pg.SendBatch(t.ctx, batch).Close(); err != nil {
