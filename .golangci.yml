@@ -9,6 +9,7 @@ linters:
     - errorlint
     - gocritic
     - intrange
+    - lll
     - nolintlint
     - revive
     - unconvert
@@ -19,11 +20,17 @@ linters:
     errcheck:
       # A failed write to a terminal has nowhere to be reported.
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    lll:
+      line-length: 120
+      tab-width: 4
     nolintlint:
       require-explanation: true
       require-specific: true
   exclusions:
     rules:
+      # A struct tag cannot be wrapped.
+      - source: 'jsonschema:"'
+        linters: [lll]
       # It does not know that //go:wasmexport is a use.
       - path: hosts/wasm/guest/
         linters: [unused]

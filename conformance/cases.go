@@ -109,7 +109,8 @@ func expand(value json.RawMessage, fixtures object) json.RawMessage {
 	}
 	var name string
 	merged := object{}
-	if json.Unmarshal(members["$use"], &name) == nil && json.Unmarshal(expand(fixtures[name], fixtures), &merged) == nil {
+	if json.Unmarshal(members["$use"], &name) == nil &&
+		json.Unmarshal(expand(fixtures[name], fixtures), &merged) == nil {
 		delete(members, "$use")
 	}
 	for key, member := range members {

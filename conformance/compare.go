@@ -17,15 +17,18 @@ func (step Step) compare(a answer) (differences []string) {
 		for _, r := range reasons {
 			got = append(got, string(r.Code))
 		}
-		want, got = slices.Compact(slices.Sorted(slices.Values(want))), slices.Compact(slices.Sorted(slices.Values(got)))
+		want, got = slices.Compact(slices.Sorted(slices.Values(want))), slices.Compact(
+			slices.Sorted(slices.Values(got)))
 		if !slices.Equal(want, got) {
-			differences = append(differences, fmt.Sprintf("%s: want %v, got %v %q", what, want, got, reason.Sentences(reasons)))
+			differences = append(differences,
+				fmt.Sprintf("%s: want %v, got %v %q", what, want, got, reason.Sentences(reasons)))
 		}
 	}
 	codes("refused", step.Refused, a.Reasons)
 	codes("warnings", step.Warnings, a.Warnings)
 	if *a.OK != (len(step.Refused) == 0) || !*a.OK && a.Writes != nil {
-		differences = append(differences, fmt.Sprintf("ok: want %t, and no writes with a refusal; got %t", len(step.Refused) == 0, *a.OK))
+		differences = append(differences,
+			fmt.Sprintf("ok: want %t, and no writes with a refusal; got %t", len(step.Refused) == 0, *a.OK))
 	}
 	if step.Result != nil && *a.OK {
 		differences = append(differences, match("result", step.Result, a.Result)...)
@@ -40,7 +43,8 @@ func (step Step) compare(a answer) (differences []string) {
 	return differences
 }
 
-// match wants each key of an expected object, every item of an expected list, and equal values. Null is also met by an absent key.
+// match wants each key of an expected object, every item of an expected list, and equal values.
+// Null is also met by an absent key.
 func match(at string, want, got json.RawMessage) (differences []string) {
 	if got == nil {
 		got = json.RawMessage("null")
@@ -50,7 +54,8 @@ func match(at string, want, got json.RawMessage) (differences []string) {
 	var wantMembers, gotMembers object
 	switch want = bytes.TrimSpace(want); want[0] {
 	case '[':
-		if json.Unmarshal(want, &wantItems) != nil || json.Unmarshal(got, &gotItems) != nil || gotItems == nil || len(wantItems) != len(gotItems) {
+		if json.Unmarshal(want, &wantItems) != nil || json.Unmarshal(got, &gotItems) != nil || gotItems == nil ||
+			len(wantItems) != len(gotItems) {
 			return mismatch
 		}
 		for i := range wantItems {
@@ -68,7 +73,8 @@ func match(at string, want, got json.RawMessage) (differences []string) {
 			differences = append(differences, match(at+"/"+key, wantMembers[key], gotMembers[key])...)
 		}
 	default:
-		return unless(same[float64](want, got) || same[string](want, got) || bytes.Equal(want, bytes.TrimSpace(got)), mismatch)
+		return unless(same[float64](want, got) || same[string](want, got) ||
+			bytes.Equal(want, bytes.TrimSpace(got)), mismatch)
 	}
 	return differences
 }
@@ -92,5 +98,6 @@ func hasTexts(want object, got json.RawMessage) bool {
 	var has, lacks []string
 	_, _ = json.Unmarshal(want["$has"], &has), json.Unmarshal(want["$lacks"], &lacks)
 	found := func(part string) bool { return strings.Contains(text, part) }
-	return len(has)+len(lacks) > 0 && !slices.ContainsFunc(has, func(part string) bool { return !found(part) }) && !slices.ContainsFunc(lacks, found)
+	return len(has)+len(lacks) > 0 && !slices.ContainsFunc(has, func(part string) bool { return !found(part) }) &&
+		!slices.ContainsFunc(lacks, found)
 }

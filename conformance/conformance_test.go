@@ -29,7 +29,8 @@ func TestCasesCoverEveryOperationAndCode(t *testing.T) {
 		for _, step := range c.Steps {
 			ops[step.Op] = true
 			expected += `"` + strings.Join(append(step.Refused, step.Warnings...), `""`) + `"`
-			expected += strings.Join(regexp.MustCompile(`"codes?": ?(\[[^\]]*|"[^"]*")`).FindAllString(string(step.Result), -1), "")
+			expected += strings.Join(regexp.MustCompile(`"codes?": ?(\[[^\]]*|"[^"]*")`).
+				FindAllString(string(step.Result), -1), "")
 		}
 	}
 	for _, op := range core.Operations() {
@@ -52,7 +53,12 @@ func TestAnEngineThatIsSlightlyWrongFails(t *testing.T) {
 	cases, err := conformance.Cases()
 	require.NoError(t, err)
 	for right, wrong := range map[string]string{
-		`"confirmed-free"`: `"unknown"`, `"33.34"`: `"33.33"`, `"gpu_held"`: `"capacity"`, `"cut_tail":true`: `"cut_tail":false`, `"ok":true`: `"fine":true`, `"warnings"`: `"x"`,
+		`"confirmed-free"`: `"unknown"`,
+		`"33.34"`:          `"33.33"`,
+		`"gpu_held"`:       `"capacity"`,
+		`"cut_tail":true`:  `"cut_tail":false`,
+		`"ok":true`:        `"fine":true`,
+		`"warnings"`:       `"x"`,
 	} {
 		report := conformance.Run(context.Background(), engines.Func(func(call []byte) ([]byte, error) {
 			return bytes.ReplaceAll(core.Call(call), []byte(right), []byte(wrong)), nil

@@ -107,7 +107,9 @@ func (h *host) send(call []byte) (a answer, err error) {
 }
 
 func (h *host) call(op string, world object, request json.RawMessage) (answer, error) {
-	return h.send(encode(object{"version": encode(core.Version), "op": encode(op), "world": encode(world), "request": request}))
+	return h.send(encode(object{
+		"version": encode(core.Version), "op": encode(op), "world": encode(world), "request": request,
+	}))
 }
 
 func (h *host) fold(state json.RawMessage) (json.RawMessage, error) {

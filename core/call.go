@@ -55,7 +55,8 @@ func Call(input []byte) []byte {
 
 func dispatch(input []byte) (none Decision[json.RawMessage], err error) {
 	if len(input) > maxCallBytes {
-		return none, reason.Refuse(reason.TooLarge, "the call is larger than %d MiB; feed a ledger in chunks", maxCallBytes>>20)
+		return none, reason.Refuse(reason.TooLarge,
+			"the call is larger than %d MiB; feed a ledger in chunks", maxCallBytes>>20)
 	}
 	head, attachment, _ := bytes.Cut(input, []byte{0})
 	doc, err := ParseJSON(head)

@@ -49,7 +49,8 @@ func kindOf(file inventory.File) string {
 		return "ledger"
 	case !has("schema_version") && has("gpus", "control", "ssh", "local", "slurm"):
 		return "server"
-	case has("schema_version", "resource_id", "name") && !has("gpu", "card0") || strings.HasPrefix(strings.TrimSpace(start), "{") && !has("gpu", "gpu_data", "card0"):
+	case has("schema_version", "resource_id", "name") && !has("gpu", "card0") ||
+		strings.HasPrefix(strings.TrimSpace(start), "{") && !has("gpu", "gpu_data", "card0"):
 		return "record"
 	}
 	return "capture"
@@ -77,7 +78,16 @@ func check(_ *scope, req CheckRequest) (Checked, error) {
 			if hint == "" {
 				message, hint, _ = strings.Cut(message, "; ")
 			}
-			f := inventory.Finding{File: file.Path, Line: r.Line, Column: r.Column, Pointer: r.Pointer, Severity: inventory.Error, Code: r.Code, Message: message, Hint: hint}
+			f := inventory.Finding{
+				File:     file.Path,
+				Line:     r.Line,
+				Column:   r.Column,
+				Pointer:  r.Pointer,
+				Severity: inventory.Error,
+				Code:     r.Code,
+				Message:  message,
+				Hint:     hint,
+			}
 			if i >= len(errors) {
 				f.Severity = inventory.Warning
 			}
@@ -86,7 +96,8 @@ func check(_ *scope, req CheckRequest) (Checked, error) {
 		kinds = append(kinds, kind)
 	}
 	if len(folder) > 0 || len(req.Files) == 0 {
-		findings = append(findings, inventory.Validate(folder, inventory.ValidateRequest{Partial: partial}, nil).Findings...)
+		findings = append(findings,
+			inventory.Validate(folder, inventory.ValidateRequest{Partial: partial}, nil).Findings...)
 	}
 	return Checked{inventory.NewReport(len(req.Files), findings, false), kinds}, nil
 }
@@ -108,10 +119,17 @@ func (k *FileKind) readServers(content []byte) []reason.Reason {
 func (k *FileKind) readLedger(content []byte) (errors, warnings []reason.Reason) {
 	state, ending := ledger.State{}.Feed(content).Settle()
 	for _, d := range state.Damage {
-		errors = append(errors, reason.Reason{Code: ledger.Damaged, Message: "the line is no entry: " + d.Why, Hint: repairHint, Line: d.Line, Column: 1})
+		errors = append(errors, reason.Reason{
+			Code: ledger.Damaged, Message: "the line is no entry: " + d.Why, Hint: repairHint, Line: d.Line, Column: 1,
+		})
 	}
 	if ending == ledger.EndsTorn {
-		warnings = append(warnings, reason.Reason{Code: ledger.Torn, Message: "the last line is torn; the next write saves it aside", Line: state.Lines + 1, Column: 1})
+		warnings = append(warnings, reason.Reason{
+			Code:    ledger.Torn,
+			Message: "the last line is torn; the next write saves it aside",
+			Line:    state.Lines + 1,
+			Column:  1,
+		})
 	}
 	k.fact("%d lines, %d open", state.Lines, len(state.Open))
 	for _, a := range state.Allocations() {
@@ -131,7 +149,8 @@ func (k *FileKind) readCapture(content []byte) (errors, warnings []reason.Reason
 	c, err := capture.Parse(content)
 	for _, g := range snapshot.Readings(c) {
 		verdict := map[string]string{"true": "free", "false": "not free", "?": "cannot be judged"}[known(g.Free)]
-		k.fact("GPU %d: %s of %s GB, %s%% utilised, %s", g.Index, known(g.MemUsedGB), known(g.MemTotalGB), known(g.Util), verdict)
+		k.fact("GPU %d: %s of %s GB, %s%% utilised, %s", g.Index, known(g.MemUsedGB), known(g.MemTotalGB),
+			known(g.Util), verdict)
 	}
 	for _, p := range snapshot.Pools(c, nil) {
 		k.fact("%s: %s of %d free", *cmp.Or(p.Type, new("untyped")), known(p.Free), p.Total)

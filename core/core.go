@@ -3,7 +3,8 @@
 //
 //	decision, err := core.Allocate.Decide(world, request)
 //
-// Package hosts/client is such a host, for Go programs. Hosts in other languages make the same calls as bytes, through Call.
+// Package hosts/client is such a host, for Go programs.
+// Hosts in other languages make the same calls as bytes, through Call.
 package core
 
 import (

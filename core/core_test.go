@@ -23,9 +23,11 @@ import (
 
 func TestCoreIsPure(t *testing.T) {
 	allowed := strings.Fields(`bufio bytes cmp context crypto/sha256 io sync sync/atomic regexp net/netip
-		hash/crc32 encoding/xml github.com/aymanbagabas/go-udiff encoding/base64 encoding/binary encoding/csv encoding/json errors fmt hash/fnv iter maps math math/big math/bits
+		hash/crc32 encoding/xml github.com/aymanbagabas/go-udiff encoding/base64
+		encoding/binary encoding/csv encoding/json errors fmt hash/fnv iter maps math math/big math/bits
 		path reflect slices sort strconv strings time unicode/utf16 unicode/utf8`)
-	banned := strings.Fields(`time.Now time.Since time.Until time.Sleep time.After time.Local time.LoadLocation time.ParseInLocation fmt.Print fmt.Printf fmt.Println`)
+	banned := strings.Fields(`time.Now time.Since time.Until time.Sleep time.After time.Local time.LoadLocation ` +
+		`time.ParseInLocation fmt.Print fmt.Printf fmt.Println`)
 	files := 0
 	require.NoError(t, filepath.WalkDir(".", func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
@@ -81,7 +83,9 @@ func TestNothingIsWrittenThatCouldNotBeReadBack(t *testing.T) {
 	world := core.World{}
 	world.User, world.Nonce = strings.Repeat("\x01", 200_000), "000000000001"
 	world.Servers = []byte(`[{"name": "s", "kind": "ssh", "gpus": [{"type": "t", "count": 1}]}]`)
-	_, err := core.Allocate.Decide(world, placement.AllocateRequest{Requirement: placement.Requirement{Pkg: "p", Exp: "e"}})
+	_, err := core.Allocate.Decide(world, placement.AllocateRequest{
+		Requirement: placement.Requirement{Pkg: "p", Exp: "e"},
+	})
 	assert.ErrorContains(t, err, "could not read this entry back")
 
 	// Alone it is within the limit of 100 levels, and in the registry's list it would not be.

@@ -18,7 +18,8 @@ func (s *scope) shrinkage() []reason.Reason {
 		return nil
 	}
 	return []reason.Reason{reason.New(CodeLedgerShrunk,
-		"the ledger has vanished or shrunk: at least %d bytes that it once had are missing, so GPUs in use may look free",
+		"the ledger has vanished or shrunk: at least %d bytes that it once had are missing, "+
+			"so GPUs in use may look free",
 		s.lostBytes()).WithHint("restore it if you can, and then clear this notice with `berth repair`")}
 }
 

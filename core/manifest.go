@@ -43,7 +43,9 @@ func readManifest(data []byte) (m manifest, against []reason.Reason) {
 		return m, []reason.Reason{reason.New(CodeManifestDamaged,
 			"store.json cannot be read (%s), so nothing is written; restore it from a backup", err)}
 	}
-	unknown := slices.DeleteFunc(slices.Clone(m.Features), func(f string) bool { return slices.Contains(knownFeatures, f) })
+	unknown := slices.DeleteFunc(slices.Clone(m.Features), func(f string) bool {
+		return slices.Contains(knownFeatures, f)
+	})
 	if len(unknown) > 0 {
 		return m, []reason.Reason{reason.New(CodeStoreTooNew,
 			"the store uses features that this berth lacks (%.200s), so it writes nothing and may not show all; "+

@@ -194,7 +194,8 @@ var (
 	}, consult)
 
 	Check = declare(Info{
-		Name: "check", Summary: "Check files of any kind that berth reads: records, views, servers, captures and ledgers",
-		Traits: LargeBody,
+		Name:    "check",
+		Summary: "Check files of any kind that berth reads: records, views, servers, captures and ledgers",
+		Traits:  LargeBody,
 	}, check)
 )

@@ -7,7 +7,9 @@ import (
 )
 
 // onPortfolio makes a rule of a function of the inventory.
-func onPortfolio[Request, Result any](method func(*inventory.Portfolio, Request) (Result, error)) rule[Request, Result] {
+func onPortfolio[Request, Result any](
+	method func(*inventory.Portfolio, Request) (Result, error),
+) rule[Request, Result] {
 	return func(s *scope, req Request) (Result, error) { return method(inventory.Load(s.world.Inventory), req) }
 }
 

@@ -36,7 +36,9 @@ type HistoryRequest struct {
 }
 
 func history(s *scope, req HistoryRequest) (page ledger.History, err error) {
-	search := &ledger.Search{Server: req.Server, Pkg: req.Pkg, User: req.User, Before: req.Before, Limit: cmp.Or(req.Limit, defaultPage)}
+	search := &ledger.Search{
+		Server: req.Server, Pkg: req.Pkg, User: req.User, Before: req.Before, Limit: cmp.Or(req.Limit, defaultPage),
+	}
 	if req.Period != (cost.Period{}) {
 		var from, to int64
 		from, to, err = req.Bounds(s.world.Now + 1)
@@ -44,7 +46,8 @@ func history(s *scope, req HistoryRequest) (page ledger.History, err error) {
 	}
 	against := reason.Of(err)
 	if req.Limit < 0 || req.Limit > largestPage || req.Before < 0 {
-		against = append(against, reason.New(reason.InvalidField, "limit must be from 1 to %d, and before must not be negative", largestPage).At("/limit"))
+		against = append(against, reason.New(reason.InvalidField,
+			"limit must be from 1 to %d, and before must not be negative", largestPage).At("/limit"))
 	}
 	if against != nil {
 		return page, against

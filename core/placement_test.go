@@ -19,23 +19,39 @@ func TestNoSequenceOverbooksAndRecommendForetellsAllocate(t *testing.T) {
 	for seed := range uint64(150) {
 		r := rand.New(rand.NewPCG(seed, 3))
 		var w core.World
-		w.Now, w.Servers = 1e9, fmt.Appendf(nil, `[{"name": "s", "kind": %q, "gpus": [{"type": "a", "count": 3, "mem_gb": 80}, {"type": "b", "count": 2, "mem_gb": 24},
-			{"type": "a", "count": 2, "mem_gb": 40, "out_of_service": {"6": "x"}}]}]`, []string{"ssh", "ssh", "slurm"}[seed%3])
+		w.Now, w.Servers = 1e9, fmt.Appendf(nil,
+			`[{"name": "s", "kind": %q, "gpus": [{"type": "a", "count": 3, "mem_gb": 80},
+			{"type": "b", "count": 2, "mem_gb": 24},
+			{"type": "a", "count": 2, "mem_gb": 40, "out_of_service": {"6": "x"}}]}]`,
+			[]string{"ssh", "ssh", "slurm"}[seed%3])
 		if seed%2 == 0 { // an allocation of the Python tool, with no ids
-			w.Ledger = w.Ledger.Feed(fmt.Appendf(nil, `{"op": "allocate", "alloc_id": "old", "server": "s", "gpu_count": 1, "gpu_type": %q, "t": 1}`+"\n", []string{"", "a", "b"}[r.IntN(3)]))
+			w.Ledger = w.Ledger.Feed(
+				fmt.Appendf(nil,
+					`{"op": "allocate", "alloc_id": "old", "server": "s", "gpu_count": 1, "gpu_type": %q, "t": 1}`+
+						"\n", []string{"", "a", "b"}[r.IntN(3)]))
 		}
 		for range 30 {
 			w.Now, w.Nonce = w.Now+1, fmt.Sprintf("%012x", r.Int64N(4))
 			if r.IntN(4) == 0 {
-				w.Snapshots = map[string]blob.Bytes{"s": fmt.Appendf(nil, `{"t": %f, "gpus": [{"index": %d, "free": true}, {"index": %d, "free": false}]}`, w.Now, r.IntN(3), 3+r.IntN(3))}
+				w.Snapshots = map[string]blob.Bytes{
+					"s": fmt.Appendf(nil,
+						`{"t": %f, "gpus": [{"index": %d, "free": true}, {"index": %d, "free": false}]}`, w.Now,
+						r.IntN(3), 3+r.IntN(3)),
+				}
 			}
 			if open := w.Ledger.Allocations(); len(open) > 0 && r.IntN(3) == 0 {
-				d, err := core.Release.Decide(w, placement.ReleaseRequest{Alloc: open[r.IntN(len(open))].ID, Outcome: "ENDED"})
+				d, err := core.Release.Decide(w, placement.ReleaseRequest{
+					Alloc: open[r.IntN(len(open))].ID, Outcome: "ENDED",
+				})
 				require.NoError(t, err)
 				w.Ledger = w.Ledger.Feed(d.Writes.Append)
 			}
 			req := placement.AllocateRequest{Server: "s", Requirement: placement.Requirement{
-				Pkg: "p", Exp: "e", GPUCount: new(1 + r.IntN(3)), GPUType: []string{"", "A", "b"}[r.IntN(3)], MinMemGB: float64(r.IntN(3) * 30),
+				Pkg:      "p",
+				Exp:      "e",
+				GPUCount: new(1 + r.IntN(3)),
+				GPUType:  []string{"", "A", "b"}[r.IntN(3)],
+				MinMemGB: float64(r.IntN(3) * 30),
 			}}
 			foretold, err := core.Recommend.Decide(w, req.Requirement)
 			require.NoError(t, err)

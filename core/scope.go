@@ -53,7 +53,8 @@ func (s *scope) open() (err error) {
 	if s.state.DamagedLines > 0 && len(s.state.Damage) > 0 {
 		first := s.state.Damage[0]
 		against = append(against, reason.New(ledger.Damaged,
-			"allocations.jsonl is damaged at line %d (%s), and nothing is written until it is mended", first.Line, first.Why).
+			"allocations.jsonl is damaged at line %d (%s), and nothing is written until it is mended",
+			first.Line, first.Why).
 			WithHint("see `berth verify` and `berth repair`"))
 	}
 	if s.access != Reads && len(against) > 0 {

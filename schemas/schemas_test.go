@@ -35,11 +35,16 @@ func schema(t *testing.T, name string) func(document []byte) error {
 }
 
 var (
-	keys = strings.Fields(`name kind status control path tmux_session gpus type count mem_gb ids gres out_of_service slurm account max_hours queues partitions
-		tags skill start_latency resource_id provider costs months to per renews_on depends_on links external_ids workload_ids extra waivers decision by date reason
+	keys = strings.Fields(
+		`name kind status control path tmux_session gpus type count mem_gb ids gres out_of_service
+		slurm account max_hours queues partitions
+		tags skill start_latency resource_id provider costs months to per renews_on depends_on
+		links external_ids workload_ids extra waivers decision by date reason
 		alternatives ref gap none actual share see what out_of_scope bogus`)
-	values = strings.Split(`null|true|0|1|2.0|-1|1.5|70000|""|" "|"x"|"a b"|"../x"|[]|["x"]|["x","x"]|[1]|{}|{"x":"y"}|{"x":{}}|"0.5"|"1.5"|"0"|"tmux"|"ordered"|"proposed"|"retired"|`+
-		`"approved"|"gap"|"once"|"gpu-hour"|"USD"|"usd"|"2030-01-01"|"2030-02-30"|"reef:a/b#c"|"reef:a/../b"|"reef:a/.b/..."|"secret:a/b"|"secret:a/b#"|"reef-"|"https://example.org/"`, "|")
+	values = strings.Split(`null|true|0|1|2.0|-1|1.5|70000|""|" "|"x"|"a `+
+		`b"|"../x"|[]|["x"]|["x","x"]|[1]|{}|{"x":"y"}|{"x":{}}|"0.5"|"1.5"|"0"|"tmux"|"ordered"|"proposed"|"retired"|`+
+		`"approved"|"gap"|"once"|"gpu-hour"|"USD"|"usd"|"2030-01-01"|"2030-02-30"|`+
+		`"reef:a/b#c"|"reef:a/../b"|"reef:a/.b/..."|"secret:a/b"|"secret:a/b#"|"reef-"|"https://example.org/"`, "|")
 )
 
 // mutate removes, adds or replaces one thing, somewhere.
@@ -73,7 +78,10 @@ func agree(t *testing.T, seeds [][]byte, bySchema func([]byte) error, byCore fun
 		// These are the rules of one file that a schema cannot state.
 		faults := byCore(document)
 		if slices.ContainsFunc(faults, func(f string) bool {
-			return slices.ContainsFunc([]string{"must come after from", "but count is", "not in this block", "repeats the GPU id", "closes a cycle", "second time", "out of scope", "an empty list"},
+			return slices.ContainsFunc([]string{
+				"must come after from", "but count is", "not in this block", "repeats the GPU id", "closes a cycle",
+				"second time", "out of scope", "an empty list",
+			},
 				func(text string) bool { return strings.Contains(f, text) })
 		}) {
 			continue
@@ -87,7 +95,9 @@ func agree(t *testing.T, seeds [][]byte, bySchema func([]byte) error, byCore fun
 }
 
 func TestCoreAndSchemasGiveTheSameVerdicts(t *testing.T) {
-	for name, pattern := range map[string]string{"resource-0.3": "data/resources", "resource-0.2": "data-0.2/resources", "reef-view": "data/reefs"} {
+	for name, pattern := range map[string]string{
+		"resource-0.3": "data/resources", "resource-0.2": "data-0.2/resources", "reef-view": "data/reefs",
+	} {
 		t.Run(name, func(t *testing.T) {
 			paths, _ := filepath.Glob(testkit.Root("examples", pattern, "*.json"))
 			var seeds [][]byte
@@ -96,7 +106,8 @@ func TestCoreAndSchemasGiveTheSameVerdicts(t *testing.T) {
 			}
 			agree(t, seeds, schema(t, name), func(document []byte) (faults []string) {
 				file := inventory.File{Path: filepath.Base(pattern) + "/x.json", Content: document}
-				for _, f := range inventory.Validate([]inventory.File{file}, inventory.ValidateRequest{Partial: true}, nil).Findings {
+				for _, f := range inventory.Validate([]inventory.File{file}, inventory.ValidateRequest{Partial: true},
+					nil).Findings {
 					if f.Severity == inventory.Error {
 						faults = append(faults, f.Message)
 					}

@@ -11,7 +11,8 @@ import (
 func jsonStart(s string) int {
 	at := 0
 	for line := range strings.Lines(s) {
-		if rest := strings.TrimSpace(line); rest == "[" || strings.HasPrefix(rest, "{") || strings.HasPrefix(strings.ReplaceAll(rest[:min(len(rest), 8)], " ", ""), "[{") {
+		if rest := strings.TrimSpace(line); rest == "[" || strings.HasPrefix(rest, "{") ||
+			strings.HasPrefix(strings.ReplaceAll(rest[:min(len(rest), 8)], " ", ""), "[{") {
 			return at
 		}
 		at += len(line)
@@ -36,7 +37,12 @@ func readAMD(s string) (Capture, error) {
 	for _, card := range doc.Fields() {
 		if number, ok := strings.CutPrefix(card.Key, "card"); ok {
 			v := card.Value
-			add(number, cells{used: v.Get("VRAM Total Used Memory (B)").Scalar(), total: v.Get("VRAM Total Memory (B)").Scalar(), util: v.Get("GPU use (%)").Scalar(), unit: "B"})
+			add(number, cells{
+				used:  v.Get("VRAM Total Used Memory (B)").Scalar(),
+				total: v.Get("VRAM Total Memory (B)").Scalar(),
+				util:  v.Get("GPU use (%)").Scalar(),
+				unit:  "B",
+			})
 		}
 	}
 	list := cmp.Or(doc.Get("gpu_data"), doc).Elements()
@@ -46,8 +52,10 @@ func readAMD(s string) (Capture, error) {
 	for _, v := range list {
 		vram := cmp.Or(v.Get("mem_usage"), v)
 		add(v.Get("gpu").Scalar(), cells{
-			used: amount(cmp.Or(vram.Get("used_vram"), v.Get("vram_used"))), total: amount(cmp.Or(vram.Get("total_vram"), v.Get("vram_total"))),
-			free: amount(vram.Get("free_vram")), util: amount(cmp.Or(v.Get("usage").Get("gfx_activity"), v.Get("usage").Get("gfx_usage"), v.Get("gfx"))),
+			used:  amount(cmp.Or(vram.Get("used_vram"), v.Get("vram_used"))),
+			total: amount(cmp.Or(vram.Get("total_vram"), v.Get("vram_total"))),
+			free:  amount(vram.Get("free_vram")),
+			util:  amount(cmp.Or(v.Get("usage").Get("gfx_activity"), v.Get("usage").Get("gfx_usage"), v.Get("gfx"))),
 		})
 	}
 	if !valid || len(gpus) == 0 {

@@ -111,7 +111,8 @@ func Parse(data []byte) (Capture, error) {
 	complaint := toolError(s)
 	switch empty := len(c.GPUs)+len(c.Nodes) == 0; {
 	case empty && complaint != "":
-		return Capture{}, reason.Refuse(ToolError, "the capture holds an error, not GPUs: %q; mend that and capture again", complaint)
+		return Capture{}, reason.Refuse(ToolError,
+			"the capture holds an error, not GPUs: %q; mend that and capture again", complaint)
 	case err != nil:
 		return Capture{}, err
 	case empty && c.Vendor == "":
@@ -129,7 +130,8 @@ func Parse(data []byte) (Capture, error) {
 // decode gives text with LF line ends, and without the colours and no-break spaces that pasting brings.
 func decode(data []byte) (string, error) {
 	if len(data) > MaxBytes {
-		return "", reason.Refuse(reason.TooLarge, "the capture is larger than %d MiB; give one run of the tool, not a log", MaxBytes>>20)
+		return "", reason.Refuse(reason.TooLarge,
+			"the capture is larger than %d MiB; give one run of the tool, not a log", MaxBytes>>20)
 	}
 	s := strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\uFEFF", "").Replace(text.Repair(data))
 	var plain strings.Builder
@@ -147,9 +149,12 @@ func decode(data []byte) (string, error) {
 }
 
 func toolError(s string) string {
-	isError := has("Failed to initialize NVML", "NVIDIA-SMI has failed", "Unable to determine the device handle", "No devices were found", "GPU is lost",
-		"command not found", ": not found", "is not recognized as", "is not a valid field", "Permission denied (", "ssh: ", "Unable to contact slurm",
-		"sinfo: error", "sinfo: fatal", "scontrol: error", "sacct: error", "accounting storage is disabled", "Driver not initialized")
+	isError := has("Failed to initialize NVML", "NVIDIA-SMI has failed",
+		"Unable to determine the device handle", "No devices were found", "GPU is lost",
+		"command not found", ": not found", "is not recognized as", "is not a valid field", "Permission denied (",
+		"ssh: ", "Unable to contact slurm",
+		"sinfo: error", "sinfo: fatal", "scontrol: error", "sacct: error",
+		"accounting storage is disabled", "Driver not initialized")
 	if !isError(s) {
 		return ""
 	}

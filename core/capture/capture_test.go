@@ -72,7 +72,8 @@ func TestRealCaptures(t *testing.T) {
 		require.NoError(t, err)
 		require.Len(t, c.GPUs, len(want.GPUs))
 		for i, g := range want.GPUs {
-			assert.Equal(t, capture.GPU{Index: g.Index, UsedMiB: g.Used, TotalMiB: g.Total, Util: g.Util, MIG: g.MIG}, c.GPUs[i])
+			assert.Equal(t,
+				capture.GPU{Index: g.Index, UsedMiB: g.Used, TotalMiB: g.Total, Util: g.Util, MIG: g.MIG}, c.GPUs[i])
 		}
 		pools := placement.Pools(c, nil)
 		require.Len(t, pools, len(want.Types))
@@ -94,9 +95,12 @@ func notMisread(t *testing.T, whole capture.Capture, damaged, how string) {
 		i := slices.IndexFunc(whole.GPUs, func(w capture.GPU) bool { return w.Index == g.Index })
 		require.GreaterOrEqual(t, i, 0, how)
 		w := whole.GPUs[i]
-		require.Equal(t, []*float64{w.UsedMiB, w.TotalMiB, w.Util}, []*float64{cmp.Or(g.UsedMiB, w.UsedMiB), cmp.Or(g.TotalMiB, w.TotalMiB), cmp.Or(g.Util, w.Util)}, how)
+		require.Equal(t, []*float64{w.UsedMiB, w.TotalMiB, w.Util}, []*float64{
+			cmp.Or(g.UsedMiB, w.UsedMiB), cmp.Or(g.TotalMiB, w.TotalMiB), cmp.Or(g.Util, w.Util),
+		}, how)
 		if free := placement.Readings(got)[slices.Index(got.GPUs, g)].Free; free != nil && *free {
-			require.True(t, *cmp.Or(placement.Readings(whole)[i].Free, new(false)), "%s: a busy GPU was read as free", how)
+			require.True(t, *cmp.Or(placement.Readings(whole)[i].Free, new(false)),
+				"%s: a busy GPU was read as free", how)
 		}
 	}
 	for _, n := range got.Nodes {
@@ -142,8 +146,11 @@ func TestCapturesAsPeopleSaveThem(t *testing.T) {
 			wide = append(wide, byte(unit), byte(unit>>8))
 		}
 		for name, saved := range map[string]string{
-			"BOM and CRLF": "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n"), "UTF-16": string(wide), "blank lines": strings.ReplaceAll(text, "\n", "\n\n"),
-			"a banner": "Welcome, 3 users\n\x1b[32m$\x1b[0m run it\n" + text + "\nConnection to box1.example closed.\n",
+			"BOM and CRLF": "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n"),
+			"UTF-16":       string(wide),
+			"blank lines":  strings.ReplaceAll(text, "\n", "\n\n"),
+			"a banner": "Welcome, 3 users\n\x1b[32m$\x1b[0m run it\n" + text +
+				"\nConnection to box1.example closed.\n",
 		} {
 			got, err := capture.Parse([]byte(saved))
 			assert.Equal(t, wantErr == nil, err == nil, "%s: %v", name, err)
@@ -155,13 +162,18 @@ func TestCapturesAsPeopleSaveThem(t *testing.T) {
 func TestHardInputs(t *testing.T) {
 	idle := `"mem_used_gb": 0, "util": 0, "free": true`
 	for name, want := range map[string]string{
-		"banner.csv":                 `[{"index": 0, "mem_total_gb": 22.5, ` + idle + `}]`,
-		"no-permission.csv":          `[{"index": 0, "mem_used_gb": null, "mem_total_gb": null, "util": null, "free": null}]`,
-		"unified-memory.csv":         `[{"index": 0, "mem_used_gb": null, "mem_total_gb": null, "util": 91, "free": false}]`,
-		"lost-gpu.csv":               `[{"index": 0, "mem_total_gb": 24, ` + idle + `}, {"index": 2, "mem_total_gb": 24, ` + idle + `}]`,
-		"powershell-utf16.csv":       `[{"index": 0, "mem_total_gb": 15, ` + idle + `}, {"index": 1, "mem_used_gb": 68.4, "mem_total_gb": 80, "util": 99, "free": false}]`,
-		"amd-smi-list.json":          `[{"index": 0, "mem_used_gb": 0.3, "mem_total_gb": 64, "util": 0, "free": true}]`,
-		"sinfo-two-types.txt":        `[{"type": "a100", "total": 4, "free": 1}, {"type": "t4", "total": 2, "free": 2}]`,
+		"banner.csv": `[{"index": 0, "mem_total_gb": 22.5, ` + idle + `}]`,
+		"no-permission.csv": `[{"index": 0, "mem_used_gb": null, "mem_total_gb": null, "util": null, ` +
+			`"free": null}]`,
+		"unified-memory.csv": `[{"index": 0, "mem_used_gb": null, "mem_total_gb": null, "util": 91, ` +
+			`"free": false}]`,
+		"lost-gpu.csv": `[{"index": 0, "mem_total_gb": 24, ` + idle +
+			`}, {"index": 2, "mem_total_gb": 24, ` + idle + `}]`,
+		"powershell-utf16.csv": `[{"index": 0, "mem_total_gb": 15, ` + idle +
+			`}, {"index": 1, "mem_used_gb": 68.4, "mem_total_gb": 80, "util": 99, "free": false}]`,
+		"amd-smi-list.json": `[{"index": 0, "mem_used_gb": 0.3, "mem_total_gb": 64, "util": 0, "free": true}]`,
+		"sinfo-two-types.txt": `[{"type": "a100", "total": 4, "free": 1}, {"type": "t4", "total": 2, ` +
+			`"free": 2}]`,
 		"sinfo-untyped.txt":          `[{"type": null, "total": 6, "free": 4}]`,
 		"scontrol-use-untracked.txt": `[{"type": "l40", "total": 4, "free": null}]`,
 	} {
@@ -178,7 +190,8 @@ func TestHardInputs(t *testing.T) {
 }
 
 func TestSinfoColumns(t *testing.T) {
-	c, err := capture.Parse([]byte("PARTITION NODELIST STATE GRES\ngpu* n[08-10],big idle gpu:t4:2\ncpu c1 mix (null)\n"))
+	c, err := capture.Parse(
+		[]byte("PARTITION NODELIST STATE GRES\ngpu* n[08-10],big idle gpu:t4:2\ncpu c1 mix (null)\n"))
 	require.NoError(t, err)
 	assert.Equal(t, []placement.Pool{{Type: new("t4"), Total: 8, Free: new(8)}}, placement.Pools(c, nil))
 	for _, cut := range []string{
@@ -203,7 +216,8 @@ func TestSacct(t *testing.T) {
 	assert.Equal(t, []string{"OUT_OF_MEMORY"}, states(testkit.Read(t, "testdata/sacct-steps.txt"), "502"))
 	assert.Equal(t, []string{"COMPLETED", "PENDING"}, states(testkit.Read(t, "testdata/sacct-array.txt"), "610"))
 	assert.Equal(t, []string{"COMPLETED"}, states(testkit.Read(t, "testdata/sacct-array.txt"), "610_0"))
-	padded := "JobID           JobName  Partition      State \n------------ ---------- ---------- ---------- \n9              my train            CANCELLED+ \n9.batch           batch             COMPLETED \n"
+	padded := "JobID           JobName  Partition      State \n------------ ---------- ---------- ---------- \n9    " +
+		"          my train            CANCELLED+ \n9.batch           batch             COMPLETED \n"
 	assert.Equal(t, []string{"CANCELLED"}, states([]byte(padded), "9"))
 }
 

@@ -26,17 +26,27 @@ func (c Command) IsQuery() bool {
 	if n := len(c.Args); n > 0 && strings.Trim(c.Args[n-1], "0123456789_+,") == "" {
 		known = append(known, Sacct(c.Args[n-1:])[0]...)
 	}
-	return slices.ContainsFunc(append(known, Sacct(nil)[1]...), func(k Command) bool { return k.String() == c.String() })
+	return slices.ContainsFunc(append(known, Sacct(nil)[1]...), func(k Command) bool {
+		return k.String() == c.String()
+	})
 }
 
 // NVIDIASMI lists NVIDIA GPUs.
 func NVIDIASMI() Command {
-	return Command{Program: "nvidia-smi", Args: []string{"--query-gpu=index,name,memory.used,memory.total,utilization.gpu,mig.mode.current", "--format=csv"}}
+	return Command{
+		Program: "nvidia-smi",
+		Args: []string{
+			"--query-gpu=index,name,memory.used,memory.total,utilization.gpu,mig.mode.current", "--format=csv",
+		},
+	}
 }
 
 // OldNVIDIASMI is for drivers from before MIG, which refuse a field that they do not know.
 func OldNVIDIASMI() Command {
-	return Command{Program: "nvidia-smi", Args: []string{"--query-gpu=index,memory.used,memory.total,utilization.gpu", "--format=csv"}}
+	return Command{
+		Program: "nvidia-smi",
+		Args:    []string{"--query-gpu=index,memory.used,memory.total,utilization.gpu", "--format=csv"},
+	}
 }
 
 // AMDSMI lists AMD GPUs.
@@ -61,6 +71,9 @@ func Sacct(jobs []string) [][]Command {
 		{{"sacct", []string{"-X", "-P", "-o", "JobID,State,Start,End", "-j", strings.Join(jobs, ",")}, env}},
 		// With no accounting daemon there is only the completion file. It lacks the tasks and the
 		// requeued jobs that have yet to end, so the controller is asked for those.
-		{{"sacct", []string{"-c", "-P", "-o", "JobID,State,Start,End"}, env}, {"scontrol", []string{"-o", "show", "job"}, env}},
+		{
+			{"sacct", []string{"-c", "-P", "-o", "JobID,State,Start,End"}, env},
+			{"scontrol", []string{"-o", "show", "job"}, env},
+		},
 	}
 }

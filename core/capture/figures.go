@@ -15,7 +15,8 @@ func absent(cell string) bool {
 		return true
 	}
 	switch strings.ToLower(cell) {
-	case "n/a", "err!", "not supported", "unknown error", "insufficient permissions", "gpu is lost", "gpu requires reset":
+	case "n/a", "err!", "not supported", "unknown error", "insufficient permissions", "gpu is lost",
+		"gpu requires reset":
 		return true
 	}
 	return false

@@ -63,7 +63,8 @@ func split(line, separator string) []string {
 }
 
 func headerOf(line string) (l layout) {
-	if !strings.Contains(line, "memory.") && !strings.Contains(line, "utilization.gpu") || strings.Contains(line, "--query") {
+	if !strings.Contains(line, "memory.") && !strings.Contains(line, "utilization.gpu") ||
+		strings.Contains(line, "--query") {
 		return l
 	}
 	l.separator = separatorOf(line)
@@ -100,7 +101,8 @@ func looksLikeData(row []string) bool {
 	}
 	_, unit, isFigure := quantity(row[0])
 	return isFigure && len(unit) <= 3 && !strings.ContainsAny(unit, "/-:") || strings.HasPrefix(row[0], "GPU-") ||
-		len(row) > 1 && (absent(row[0]) || has("NVIDIA ", "Tesla ", "GeForce ", "0000:")(row[0]) && !strings.HasPrefix(row[0], "Unable") ||
+		len(row) > 1 && (absent(row[0]) ||
+			has("NVIDIA ", "Tesla ", "GeForce ", "0000:")(row[0]) && !strings.HasPrefix(row[0], "Unable") ||
 			len(row[0]) > 18 && row[0][4] == '/' && row[0][13] == ':')
 }
 
@@ -116,7 +118,8 @@ func (r *csvReader) row(line string) (problem string) {
 	}
 	if len(row) != len(r.names) {
 		if looksLikeData(row) {
-			return "the row has " + strconv.Itoa(len(row)) + " cells where the header has " + strconv.Itoa(len(r.names)) + ", so it was cut or wrapped"
+			return "the row has " + strconv.Itoa(len(row)) + " cells where the header has " +
+				strconv.Itoa(len(r.names)) + ", so it was cut or wrapped"
 		}
 		return r.lost(line)
 	}
@@ -131,7 +134,14 @@ func (r *csvReader) row(line string) (problem string) {
 	} else if r.position > 0 && slices.Contains(r.names, "timestamp") {
 		return "the rows have times but no index, so repeated samples cannot be told from further GPUs"
 	}
-	g, ok := cells{cell("memory.used"), cell("memory.total"), cell("memory.free"), cell("utilization.gpu"), cell("mig.mode.current"), r.unit}.gpu(at)
+	g, ok := cells{
+		cell("memory.used"),
+		cell("memory.total"),
+		cell("memory.free"),
+		cell("utilization.gpu"),
+		cell("mig.mode.current"),
+		r.unit,
+	}.gpu(at)
 	switch {
 	case ok && indexed && !lostItsUnit(row, r.names):
 		r.gpus[at] = g
@@ -147,7 +157,9 @@ func lostItsUnit(row, names []string) bool {
 	last := len(row) - 1
 	_, unit, isFigure := quantity(row[last])
 	return isFigure && unit == "" && (strings.HasPrefix(names[last], "memory.") || names[last] == "utilization.gpu") &&
-		slices.ContainsFunc(row, func(cell string) bool { return strings.HasSuffix(cell, " MiB") || strings.HasSuffix(cell, " %") })
+		slices.ContainsFunc(row, func(cell string) bool {
+			return strings.HasSuffix(cell, " MiB") || strings.HasSuffix(cell, " %")
+		})
 }
 
 func (r *csvReader) lost(line string) (problem string) {

@@ -47,7 +47,8 @@ func isDigits(s string) bool { return s != "" && strings.Trim(s, "0123456789") =
 
 func (r *report) capture() (c Capture, err error) {
 	if len(r.gpus) > 0 && len(r.gpus) < r.attached {
-		c.Warnings = reason.Of(unreadable(0, "the report shows only some of the attached GPUs, which are numbered from 0 here", NVIDIASMI()))
+		c.Warnings = reason.Of(unreadable(0,
+			"the report shows only some of the attached GPUs, which are numbered from 0 here", NVIDIASMI()))
 	}
 	for i, figures := range r.gpus {
 		g, ok := figures.gpu(i)
@@ -81,7 +82,8 @@ func readQuery(s string) (Capture, error) {
 		}
 	}
 	// A report that ends before utilisation was cut there, and would show a busy GPU as free.
-	if n := len(r.gpus); n > 0 && r.gpus[n-1].util == "" && (r.gpus[0].util != "" || strings.Contains(s, "Product Name")) {
+	if n := len(r.gpus); n > 0 && r.gpus[n-1].util == "" &&
+		(r.gpus[0].util != "" || strings.Contains(s, "Product Name")) {
 		return Capture{}, unreadable(0, "the report ends early", NVIDIASMI())
 	}
 	return r.capture()

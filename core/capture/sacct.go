@@ -36,8 +36,10 @@ func (j Jobs) Find(id string) []Job {
 
 func baseID(id string) string { return id[:len(id)-len(strings.TrimLeft(id, "0123456789"))] }
 
-var jobStates = [...]string{"BOOT_FAIL", "CANCELLED", "COMPLETED", "COMPLETING", "CONFIGURING", "DEADLINE", "FAILED", "NODE_FAIL", "OUT_OF_MEMORY",
-	"PENDING", "PREEMPTED", "REQUEUED", "REQUEUE_FED", "REQUEUE_HOLD", "RESIZING", "RESV_DEL_HOLD", "REVOKED", "RUNNING", "SIGNALING", "SPECIAL_EXIT",
+var jobStates = [...]string{"BOOT_FAIL", "CANCELLED", "COMPLETED", "COMPLETING", "CONFIGURING", "DEADLINE", "FAILED",
+	"NODE_FAIL", "OUT_OF_MEMORY",
+	"PENDING", "PREEMPTED", "REQUEUED", "REQUEUE_FED", "REQUEUE_HOLD", "RESIZING", "RESV_DEL_HOLD", "REVOKED",
+	"RUNNING", "SIGNALING", "SPECIAL_EXIT",
 	"STAGE_OUT", "STOPPED", "SUSPENDED", "TIMEOUT"}
 
 func jobState(cell string) string {
@@ -46,7 +48,9 @@ func jobState(cell string) string {
 	if !cut {
 		return word
 	}
-	matches := slices.DeleteFunc(slices.Clone(jobStates[:]), func(state string) bool { return !strings.HasPrefix(state, stem) })
+	matches := slices.DeleteFunc(slices.Clone(jobStates[:]), func(state string) bool {
+		return !strings.HasPrefix(state, stem)
+	})
 	if len(matches) == 1 {
 		return matches[0]
 	}
@@ -113,7 +117,8 @@ func (r *sacctReader) line(line string) {
 		return
 	}
 	row := r.cells(line)
-	if upper := r.cells(strings.ToUpper(line)); slices.Contains(upper, "STATE") && (slices.Contains(upper, "JOBID") || slices.Contains(upper, "JOBIDRAW")) {
+	if upper := r.cells(strings.ToUpper(line)); slices.Contains(upper, "STATE") &&
+		(slices.Contains(upper, "JOBID") || slices.Contains(upper, "JOBIDRAW")) {
 		r.header = upper[:min(len(upper), maxColumns)]
 		return
 	}
@@ -130,7 +135,9 @@ func (r *sacctReader) line(line string) {
 		}
 		return ""
 	}
-	job := Job{cmp.Or(cell("JOBID"), cell("JOBIDRAW")), jobState(cell("STATE")), r.time(cell("START")), r.time(cell("END"))}
+	job := Job{
+		cmp.Or(cell("JOBID"), cell("JOBIDRAW")), jobState(cell("STATE")), r.time(cell("START")), r.time(cell("END")),
+	}
 	if r.header != nil && len(row) > len(header) {
 		job.State = "" // a pipe in a job's name has moved the columns
 	}

@@ -26,7 +26,9 @@ func sinfoHeader(row []string) (c sinfoColumns, ok bool) {
 			return slices.Contains(names, strings.ReplaceAll(strings.ToUpper(cell), " ", "_"))
 		})
 	}
-	c = sinfoColumns{len(row), find("NODELIST", "HOSTNAMES"), find("PARTITION"), find("STATE"), find("GRES"), find("GRES_USED")}
+	c = sinfoColumns{
+		len(row), find("NODELIST", "HOSTNAMES"), find("PARTITION"), find("STATE"), find("GRES"), find("GRES_USED"),
+	}
 	return c, c.node >= 0 && c.state >= 0 || c.gres >= 0
 }
 
@@ -72,7 +74,8 @@ func readSinfo(s string) (Capture, error) {
 		switch {
 		case hasGPU:
 			problem = all.addRow(row, columns, !strings.Contains(line, "|"))
-		case columns.width > 0 && len(row) > 0 && len(row) != columns.width && (strings.Contains(line, "|") && !strings.Contains(line, "(null)") || len(row) == 1 && strings.ContainsAny(line, ":)")):
+		case columns.width > 0 && len(row) > 0 && len(row) != columns.width && (strings.Contains(line, "|") &&
+			!strings.Contains(line, "(null)") || len(row) == 1 && strings.ContainsAny(line, ":)")):
 			problem = "the row is cut or wrapped"
 		}
 		if problem != "" {

@@ -80,9 +80,12 @@ func nodeState(state string) (idle, takesJobs, known bool) {
 	switch base = strings.TrimRight(base, "*~#!%$@^-"); base {
 	case "idle", "mixed", "mix", "allocated", "alloc", "completing", "comp", "planned", "plnd":
 		return base == "idle" && !strings.Contains(flags, "completing"),
-			!strings.ContainsAny(state, "*$!%^@") && !has("drain", "down", "maint", "fail", "not_resp", "reserved", "inval", "reboot", "powering_down")(strings.ReplaceAll(flags, "powered_down", "")), true
-	case "down", "drain", "drained", "draining", "drng", "fail", "failing", "failg", "future", "futr", "maint", "reserved", "resv", "unknown", "unk", "inval",
-		"error", "reboot", "boot", "reboot_issued", "reboot_requested", "npc", "perfctrs", "power_down", "powered_down", "powering_down", "powering_up", "pow_dn", "pow_up", "blocked", "block":
+			!strings.ContainsAny(state, "*$!%^@") && !has("drain", "down", "maint", "fail", "not_resp", "reserved",
+				"inval", "reboot", "powering_down")(strings.ReplaceAll(flags, "powered_down", "")), true
+	case "down", "drain", "drained", "draining", "drng", "fail", "failing", "failg", "future", "futr", "maint",
+		"reserved", "resv", "unknown", "unk", "inval",
+		"error", "reboot", "boot", "reboot_issued", "reboot_requested", "npc", "perfctrs", "power_down",
+		"powered_down", "powering_down", "powering_up", "pow_dn", "pow_up", "blocked", "block":
 		return false, false, true
 	}
 	return false, false, false

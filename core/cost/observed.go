@@ -62,7 +62,14 @@ type Shown struct {
 // Show joins one resource to a ledger that was read with the query's Meter.
 func (q *Query) Show(state ledger.State, priced bool) Shown {
 	a, observed := q.byID[q.req.ResourceID], q.observed(state)
-	s := Shown{a.Resource, a.Record, append([]inventory.Gap{}, a.gaps(observed[a.ID])...), append([]string{}, a.servers...), append([]Observed{}, observed[a.ID]...), nil}
+	s := Shown{
+		a.Resource,
+		a.Record,
+		append([]inventory.Gap{}, a.gaps(observed[a.ID])...),
+		append([]string{}, a.servers...),
+		append([]Observed{}, observed[a.ID]...),
+		nil,
+	}
 	if priced {
 		s.Cost = new(q.Report(state))
 	}
@@ -90,12 +97,24 @@ func (a *asset) gaps(observed []Observed) []inventory.Gap {
 	gaps := a.OwnGaps()
 	for _, o := range observed {
 		if !slices.Contains(a.Consumers.Actual, o.Consumer) {
-			gaps = append(gaps, inventory.Gap{ResourceID: a.ID, Kind: "undeclared_consumer", Name: o.Consumer, File: a.File, Reason: "the ledger saw it, but it is not in consumers.actual"})
+			gaps = append(gaps, inventory.Gap{
+				ResourceID: a.ID,
+				Kind:       "undeclared_consumer",
+				Name:       o.Consumer,
+				File:       a.File,
+				Reason:     "the ledger saw it, but it is not in consumers.actual",
+			})
 		}
 	}
 	for _, name := range a.Consumers.Actual {
 		if a.gpus > 0 && !slices.ContainsFunc(observed, func(o Observed) bool { return o.Consumer == name }) {
-			gaps = append(gaps, inventory.Gap{ResourceID: a.ID, Kind: "unseen_consumer", Name: name, File: a.File, Reason: "it is in consumers.actual, but the ledger never saw it"})
+			gaps = append(gaps, inventory.Gap{
+				ResourceID: a.ID,
+				Kind:       "unseen_consumer",
+				Name:       name,
+				File:       a.File,
+				Reason:     "it is in consumers.actual, but the ledger never saw it",
+			})
 		}
 	}
 	return gaps
@@ -104,7 +123,10 @@ func (a *asset) gaps(observed []Observed) []inventory.Gap {
 // Retiring warns of a server whose resource is on its way out.
 func (b *Books) Retiring(server string) []reason.Reason {
 	if a := cmp.Or(b.payer[server], &asset{}); a.Status == inventory.Retiring || a.Status == inventory.Retired {
-		return []reason.Reason{reason.New(inventory.CodeRetiring, "%s is paid for by %s, which is %s; plan to run elsewhere", server, a.ID, a.Status)}
+		return []reason.Reason{
+			reason.New(inventory.CodeRetiring,
+				"%s is paid for by %s, which is %s; plan to run elsewhere", server, a.ID, a.Status),
+		}
 	}
 	return nil
 }

@@ -28,7 +28,9 @@ type Span struct {
 
 // ParseTime reads a date or an RFC 3339 time. One without a zone is UTC.
 func ParseTime(s string) (time.Time, bool) {
-	for _, layout := range [...]string{time.RFC3339, time.DateOnly, "2006-01-02T15:04:05", time.DateTime, "2006-01-02T15:04", "2006-01-02 15:04"} {
+	for _, layout := range [...]string{
+		time.RFC3339, time.DateOnly, "2006-01-02T15:04:05", time.DateTime, "2006-01-02T15:04", "2006-01-02 15:04",
+	} {
 		if t, err := time.Parse(layout, s); err == nil && t.Year() >= 1970 {
 			return t.UTC(), true
 		}

@@ -114,7 +114,8 @@ func (b *Books) Query(req Request, now float64) (*Query, error) {
 	}
 	against := append(reason.Of(err), checkKeys(req.keys(), costKeys)...)
 	if against == nil && q.steps() > maxSteps {
-		return q, reason.Refuse(reason.TooLarge, "the period has too many months for this inventory; ask for a shorter one")
+		return q, reason.Refuse(reason.TooLarge,
+			"the period has too many months for this inventory; ask for a shorter one")
 	}
 	return q, reason.Err(against)
 }
@@ -144,7 +145,9 @@ func (q *Query) Meter() *ledger.Meter {
 			instants = append(instants, a.cuts(q.from, q.to, q.now)...)
 		}
 	}
-	return &ledger.Meter{Cuts: ascending(slices.DeleteFunc(instants, func(t int64) bool { return t > q.now })), ByPkg: true}
+	return &ledger.Meter{
+		Cuts: ascending(slices.DeleteFunc(instants, func(t int64) bool { return t > q.now })), ByPkg: true,
+	}
 }
 
 // Report prices a ledger that was read with the query's Meter.
@@ -183,7 +186,8 @@ func (q *Query) Report(state ledger.State) Report {
 
 func (q *Query) charges(a *asset, uses []use) ([]*charge, Unknown) {
 	unknown := Unknown{ResourceID: a.ID}
-	if a.Status == inventory.Cancelled || !q.req.Forecast && (a.Status == inventory.Proposed || a.Status == inventory.Ordered) {
+	if a.Status == inventory.Cancelled ||
+		!q.req.Forecast && (a.Status == inventory.Proposed || a.Status == inventory.Ordered) {
 		for _, u := range uses {
 			unknown.GPUHours, unknown.Reason = unknown.GPUHours+u.time, "its servers were used, though it is "+a.Status
 		}
@@ -197,9 +201,12 @@ func (q *Query) charges(a *asset, uses []use) ([]*charge, Unknown) {
 		unknown.Reason = "its record has no costs"
 	case b.unpriced > 0:
 		unknown.Reason = "its servers were used at a time that no cost line covers"
-	case a.servers == nil && slices.ContainsFunc(a.lines, func(l line) bool { return l.Per == "gpu-hour" && l.from < q.to && l.to > q.from }):
+	case a.servers == nil && slices.ContainsFunc(a.lines, func(l line) bool {
+		return l.Per == "gpu-hour" && l.from < q.to && l.to > q.from
+	}):
 		unknown.Reason = "it is priced by the GPU-hour, but no server has its resource_id"
-	case a.Status != inventory.Retired && !slices.ContainsFunc(a.lines, func(l line) bool { return l.to >= q.to || l.Per == "once" }):
+	case a.Status != inventory.Retired &&
+		!slices.ContainsFunc(a.lines, func(l line) bool { return l.to >= q.to || l.Per == "once" }):
 		unknown.Reason = "its cost lines end before the period does, though it is " + a.Status
 	}
 	return b.rounded(), unknown
@@ -217,7 +224,9 @@ func (q *Query) unpaidServers(used map[string]float64) (unknown []Unknown) {
 		delete(used, s.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(used)) {
-		unknown = append(unknown, Unknown{Server: name, GPUHours: hours(used[name]), Reason: "the server is no longer registered"})
+		unknown = append(unknown, Unknown{
+			Server: name, GPUHours: hours(used[name]), Reason: "the server is no longer registered",
+		})
 	}
 	return unknown
 }
@@ -227,7 +236,8 @@ func (q *Query) renewals() []Renewal {
 	first, last := utc(q.now).Format(time.DateOnly), utc(max(q.now, q.to)).AddDate(0, 0, 90).Format(time.DateOnly)
 	due := []Renewal{}
 	for _, a := range q.assets {
-		if a.RenewsOn >= first && a.RenewsOn <= last && a.Status != inventory.Cancelled && a.Status != inventory.Retired {
+		if a.RenewsOn >= first && a.RenewsOn <= last && a.Status != inventory.Cancelled &&
+			a.Status != inventory.Retired {
 			due = append(due, Renewal{a.ID, a.RenewsOn})
 		}
 	}

@@ -44,9 +44,13 @@ func (q *Query) parts(a *asset, charges []*charge) (parts []part) {
 		for k, units := range money.Split(c.units, weights) {
 			weights[k].Sub(weights[k], new(big.Rat).SetInt(units))
 			share, _ := shares[k].Share.Float64()
-			p := part{*c, Keys{a.ID, c.consumer, shares[k].Reef, cmp.Or(a.Owner, unknownKey), cmp.Or(a.Provider, unknownKey)}}
+			p := part{
+				*c, Keys{a.ID, c.consumer, shares[k].Reef, cmp.Or(a.Owner, unknownKey), cmp.Or(a.Provider, unknownKey)},
+			}
 			p.units, p.time = units, float64(c.time*share)
-			if !slices.ContainsFunc(costKeys, func(name string) bool { return q.req.Key(name) != "" && q.req.Key(name) != p.keys.Key(name) }) {
+			if !slices.ContainsFunc(costKeys, func(name string) bool {
+				return q.req.Key(name) != "" && q.req.Key(name) != p.keys.Key(name)
+			}) {
 				parts = append(parts, p)
 			}
 		}

@@ -49,7 +49,9 @@ type UsageKeys struct {
 }
 
 func (k *UsageKeys) field(name string) *string {
-	return [...]*string{&k.Day, &k.Week, &k.Month, &k.Pkg, &k.User, &k.Server, &k.GPUType}[slices.Index(usageKeys, name)]
+	return [...]*string{
+		&k.Day, &k.Week, &k.Month, &k.Pkg, &k.User, &k.Server, &k.GPUType,
+	}[slices.Index(usageKeys, name)]
 }
 
 // Key returns one of the keys named in Usage.By.
@@ -75,7 +77,8 @@ type ServerUsage struct {
 func checkKeys(by, known []string) (against []reason.Reason) {
 	for i, key := range by[:min(len(by), 20)] {
 		if !slices.Contains(known, key) || slices.Index(by, key) < i {
-			against = append(against, reason.New(reason.InvalidField, "by takes each of %s at most once, not %.40q%s", strings.Join(known, ", "), key, suggest.Hint(key, known)).At("/by"))
+			against = append(against, reason.New(reason.InvalidField, "by takes each of %s at most once, not %.40q%s",
+				strings.Join(known, ", "), key, suggest.Hint(key, known)).At("/by"))
 		}
 	}
 	return against
@@ -101,8 +104,10 @@ func (req UsageRequest) Meter(now float64) (*ledger.Meter, error) {
 		return nil, against
 	}
 	return &ledger.Meter{
-		Cuts:  cuts(cmp.Or(units...), from, max(from, min(to, ledger.Millis(now)))),
-		ByPkg: req.Pkg != "" || slices.Contains(by, "pkg"), ByUser: req.User != "" || slices.Contains(by, "user"), ByType: slices.Contains(by, "gpu_type"),
+		Cuts:   cuts(cmp.Or(units...), from, max(from, min(to, ledger.Millis(now)))),
+		ByPkg:  req.Pkg != "" || slices.Contains(by, "pkg"),
+		ByUser: req.User != "" || slices.Contains(by, "user"),
+		ByType: slices.Contains(by, "gpu_type"),
 	}, nil
 }
 
@@ -114,13 +119,16 @@ func (req UsageRequest) Report(state ledger.State, servers []placement.Server) U
 	at, onServer, types := map[UsageKeys]int{}, map[string]float64{}, typesOf(servers, state.Meter.ByType)
 	span, all := -1, UsageKeys{}
 	for _, r := range state.Readings() {
-		if req.Pkg != "" && r.Pkg != req.Pkg || req.User != "" && r.User != req.User || req.Server != "" && r.Server != req.Server {
+		if req.Pkg != "" && r.Pkg != req.Pkg || req.User != "" && r.User != req.User ||
+			req.Server != "" && r.Server != req.Server {
 			continue
 		}
 		if start := utc(instants[r.Span]); r.Span != span {
-			span, all.Day, all.Week, all.Month = r.Span, start.Format(time.DateOnly), floor("week", start).Format(time.DateOnly), start.Format("2006-01")
+			span, all.Day, all.Week, all.Month = r.Span, start.Format(time.DateOnly), floor("week", start).
+				Format(time.DateOnly), start.Format("2006-01")
 		}
-		all.Pkg, all.User, all.Server, all.GPUType = r.Pkg, r.User, r.Server, strings.ToLower(cmp.Or(r.GPUType, types[r.Server][r.GPUID], types[r.Server][""]))
+		all.Pkg, all.User, all.Server, all.GPUType = r.Pkg, r.User, r.Server, strings.ToLower(
+			cmp.Or(r.GPUType, types[r.Server][r.GPUID], types[r.Server][""]))
 		var keys UsageKeys
 		for _, name := range u.By {
 			*keys.field(name) = cmp.Or(all.Key(name), unknownKey)
@@ -138,11 +146,17 @@ func (req UsageRequest) Report(state ledger.State, servers []placement.Server) U
 	}
 	u.GPUHours, u.FailedGPUHours = hours(u.GPUHours), hours(u.FailedGPUHours)
 	slices.SortStableFunc(u.Rows, func(a, b UsageRow) int {
-		return cmp.Or(cmp.Compare(a.Day, b.Day), cmp.Compare(a.Week, b.Week), cmp.Compare(a.Month, b.Month), cmp.Compare(b.GPUHours, a.GPUHours),
-			cmp.Compare(a.Pkg, b.Pkg), cmp.Compare(a.User, b.User), cmp.Compare(a.Server, b.Server), cmp.Compare(a.GPUType, b.GPUType))
+		return cmp.Or(cmp.Compare(a.Day, b.Day), cmp.Compare(a.Week, b.Week), cmp.Compare(a.Month, b.Month),
+			cmp.Compare(b.GPUHours, a.GPUHours),
+			cmp.Compare(a.Pkg, b.Pkg), cmp.Compare(a.User, b.User), cmp.Compare(a.Server, b.Server),
+			cmp.Compare(a.GPUType, b.GPUType))
 	})
 	for _, s := range servers {
-		row := ServerUsage{Server: s.Name, GPUHours: hours(onServer[s.Name]), CapacityGPUHours: hours(float64(s.GPUCount()) * float64(to-from))}
+		row := ServerUsage{
+			Server:           s.Name,
+			GPUHours:         hours(onServer[s.Name]),
+			CapacityGPUHours: hours(float64(s.GPUCount()) * float64(to-from)),
+		}
 		if row.CapacityGPUHours > 0 {
 			row.BookedShare = new(math.Round(row.GPUHours/row.CapacityGPUHours*1e6) / 1e6)
 		}
@@ -161,7 +175,9 @@ func typesOf(servers []placement.Server, wanted bool) map[string]map[string]stri
 			continue
 		}
 		types[s.Name] = s.Types()
-		if !slices.ContainsFunc(s.Blocks, func(b placement.Block) bool { return !strings.EqualFold(b.Type, s.Blocks[0].Type) }) {
+		if !slices.ContainsFunc(s.Blocks, func(b placement.Block) bool {
+			return !strings.EqualFold(b.Type, s.Blocks[0].Type)
+		}) {
 			types[s.Name][""] = s.Blocks[0].Type
 		}
 	}

@@ -23,15 +23,18 @@ func ReefID(name string) string { return "reef-" + strings.TrimPrefix(name, "ree
 func (p *Portfolio) List(req ListRequest) ([]Resource, error) {
 	var against []reason.Reason
 	if req.Status != "" && !slices.Contains(statuses, req.Status) {
-		against = append(against, reason.New(reason.InvalidField, "status must be one of %s%s", strings.Join(statuses, ", "), suggest.Hint(req.Status, statuses)).At("/status"))
+		against = append(against, reason.New(reason.InvalidField, "status must be one of %s%s",
+			strings.Join(statuses, ", "), suggest.Hint(req.Status, statuses)).At("/status"))
 	}
 	reef := ReefID(req.Reef)
 	if req.Reef != "" && p.views[reef] == nil {
 		against = append(against, reason.New(CodeUnknownReef, "%s has no view%s", reef, p.hint(reef)).At("/reef"))
 	}
 	return slices.DeleteFunc(p.Resources(), func(r Resource) bool {
-		return req.Status != "" && r.Status != req.Status || req.Owner != "" && r.Owner != req.Owner || req.Reef != "" && !slices.Contains(r.Reefs, reef) ||
-			req.Consumer != "" && !slices.Contains(slices.Concat(r.Consumers.Potential, r.Consumers.Actual), req.Consumer)
+		return req.Status != "" && r.Status != req.Status || req.Owner != "" && r.Owner != req.Owner ||
+			req.Reef != "" && !slices.Contains(r.Reefs, reef) ||
+			req.Consumer != "" &&
+				!slices.Contains(slices.Concat(r.Consumers.Potential, r.Consumers.Actual), req.Consumer)
 	}), reason.Err(against)
 }
 

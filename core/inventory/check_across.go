@@ -40,7 +40,8 @@ func (p *Portfolio) hint(id string) string {
 
 func (p *Portfolio) wantResource(d *document, at shape.At) {
 	if id := sensitive.Redact(at.Str()); shape.IsName(id) && p.records[id] == nil && !p.partial {
-		d.Fault(at, CodeUnknownResource, "names %q, which has no record%s", id, p.hint(id)).Hint = "correct the id, or run `berth inventory new " + id + "`"
+		d.Fault(at, CodeUnknownResource, "names %q, which has no record%s", id, p.hint(id)).
+			Hint = "correct the id, or run `berth inventory new " + id + "`"
 	}
 }
 
@@ -56,9 +57,12 @@ func (p *Portfolio) checkAcross() {
 		}
 		for _, entry := range d.root.Key("operational_refs").Each() {
 			ref, ok := parseRef(entry.Get("ref").Str())
-			if reef := sensitive.Redact("reef-" + ref.Scope); ok && ref.Scheme == "reef" && p.views[reef] == nil && !p.partial {
-				d.Fault(entry.Key("ref"), CodeUnknownReef, "points into %s, which has no view%s", reef, p.hint(reef)).Hint =
-					`add reefs/` + reef + `.json, or until that reef exists write "gap": "waits for ` + reef + `" in place of "ref"`
+			if reef := sensitive.Redact("reef-" + ref.Scope); ok && ref.Scheme == "reef" && p.views[reef] == nil &&
+				!p.partial {
+				d.Fault(entry.Key("ref"), CodeUnknownReef,
+					"points into %s, which has no view%s", reef, p.hint(reef)).Hint =
+					`add reefs/` + reef + `.json, or until that reef exists write "gap": "waits for ` + reef +
+						`" in place of "ref"`
 			}
 		}
 	}
@@ -81,7 +85,8 @@ func (p *Portfolio) checkMembers(view *document, claimed map[string]*big.Rat) {
 			}
 			p.shares[id] = append(p.shares[id], Share{view.id(), share})
 			if claimed[id].Add(claimed[id], share).Cmp(big.NewRat(1, 1)) > 0 {
-				view.Fault(member, CodeShareExceeded, "takes the shares of %q past 1, with those in %s", id, p.shares[id][0].Reef).Hint =
+				view.Fault(member, CodeShareExceeded,
+					"takes the shares of %q past 1, with those in %s", id, p.shares[id][0].Reef).Hint =
 					`give each reef's entry a "share", so that they sum to at most 1`
 			}
 		}
@@ -91,7 +96,8 @@ func (p *Portfolio) checkMembers(view *document, claimed map[string]*big.Rat) {
 		at := outside.Key("resource_id")
 		p.wantResource(view, at)
 		if inside[at.Str()] {
-			view.Fault(at, CodeScopeConflict, "puts %q out of scope, but resources lists it", at.Text).Hint = "remove it from one of the two"
+			view.Fault(at, CodeScopeConflict, "puts %q out of scope, but resources lists it", at.Text).
+				Hint = "remove it from one of the two"
 		}
 	}
 }
@@ -129,7 +135,8 @@ func (p *Portfolio) checkCycles() {
 				if len(stack) > at+11 {
 					ids = append(ids, "…")
 				}
-				top.d.Fault(edge, CodeDependencyCycle, "closes a cycle: %s", strings.Join(append(ids, ids[0]), " → ")).Hint = "remove one of these dependencies"
+				top.d.Fault(edge, CodeDependencyCycle, "closes a cycle: %s", strings.Join(append(ids, ids[0]), " → ")).
+					Hint = "remove one of these dependencies"
 			}
 			enter(next)
 		}
@@ -145,14 +152,23 @@ func (p *Portfolio) checkChanges(base []File) (deleted []Finding) {
 		}
 		now := p.records[old.id()]
 		if now == nil {
-			deleted = append(deleted, Finding{old.path, 1, 1, "", Warning, CodeRecordDeleted, "the record of " + old.id() + " was deleted",
+			deleted = append(deleted, Finding{old.path,
+				1,
+				1,
+				"",
+				Warning,
+				CodeRecordDeleted,
+				"the record of " + old.id() + " was deleted",
 				"keep it with the status retired or cancelled, so that its history and costs stay"})
 			continue
 		}
 		status := now.root.Key("status")
-		if old.root.Get("status").Str() == Proposed && slices.Contains([]string{Active, Retiring, Retired}, status.Str()) && now.decision() != "approved" &&
+		if old.root.Get("status").Str() == Proposed &&
+			slices.Contains([]string{Active, Retiring, Retired}, status.Str()) && now.decision() != "approved" &&
 			!slices.ContainsFunc(now.Faults, func(f shape.Fault) bool { return f.Code == CodeDecisionRequired }) {
-			now.Fault(status, CodeDecisionRequired, "went from proposed to %s, which needs an approved decision; a gap is only for what was found running", status.Text).Hint = approvalHint
+			now.Fault(status, CodeDecisionRequired,
+				"went from proposed to %s, which needs an approved decision; a gap is only for what was found running",
+				status.Text).Hint = approvalHint
 		}
 	}
 	return deleted

@@ -70,17 +70,21 @@ func (d *document) checkResource() {
 }
 
 func (d *document) checkOld() {
-	d.Fault(d.root.Key("schema_version"), CodeOldSchema, "is 0.2, which stays valid and can be migrated").Hint = "run `berth inventory migrate`"
+	d.Fault(d.root.Key("schema_version"), CodeOldSchema, "is 0.2, which stays valid and can be migrated").
+		Hint = "run `berth inventory migrate`"
 	for _, m := range d.root.Members {
-		if lower := strings.ToLower(m.Key); lower != m.Key && (slices.Contains(commonFields, lower) || slices.Contains(facets, lower) && d.root.Get(lower) != nil) {
-			d.Fault(d.root.Key(m.Key), CodeSchema, "is %q in another letter case", lower).Hint = "keep only the key in lower case"
+		if lower := strings.ToLower(m.Key); lower != m.Key &&
+			(slices.Contains(commonFields, lower) || slices.Contains(facets, lower) && d.root.Get(lower) != nil) {
+			d.Fault(d.root.Key(m.Key), CodeSchema, "is %q in another letter case", lower).
+				Hint = "keep only the key in lower case"
 		}
 	}
 }
 
 func (d *document) checkPointers() {
 	for _, link := range d.List(d.root.Key("links")) {
-		if d.Is(link, jsondoc.String) && !strings.HasPrefix(link.Text, "https://") && !strings.HasPrefix(link.Text, "http://") {
+		if d.Is(link, jsondoc.String) && !strings.HasPrefix(link.Text, "https://") &&
+			!strings.HasPrefix(link.Text, "http://") {
 			d.Fault(link, CodeSchema, "must be the URL of a document").Hint = "start it with https://"
 		}
 	}
@@ -159,7 +163,9 @@ func (d *document) checkEntries(at shape.At, scheme string) {
 		d.Text(entry.Key("name"))
 		d.Text(entry.Key("gap"))
 		d.Text(entry.Key("none"))
-		if len(slices.DeleteFunc([]string{"ref", "gap", "none"}, func(key string) bool { return entry.Get(key) == nil })) != 1 {
+		if len(slices.DeleteFunc([]string{"ref", "gap", "none"}, func(key string) bool {
+			return entry.Get(key) == nil
+		})) != 1 {
 			d.Fault(entry, CodeSchema, "must have exactly one of ref, gap and none").Hint = hint
 		}
 		if ref := entry.Key("ref"); d.Is(ref, jsondoc.String) {
@@ -178,25 +184,30 @@ func (d *document) checkCost(line shape.At, status string) {
 	}
 	d.Require(line, "amount", "currency", "per", "from")
 	if _, ok := money.Parse(line.Get("amount").Str()); !ok && line.Get("amount") != nil {
-		d.Fault(line.Key("amount"), CodeSchema, "must be a decimal in a string").Hint = `write it as "14.60": in quotes, with a point, and no sign or grouping`
+		d.Fault(line.Key("amount"), CodeSchema, "must be a decimal in a string").
+			Hint = `write it as "14.60": in quotes, with a point, and no sign or grouping`
 	}
 	if _, ok := money.Decimals(line.Get("currency").Str()); !ok && line.Get("currency") != nil {
-		d.Fault(line.Key("currency"), CodeSchema, "must be an ISO 4217 code").Hint = "write it in capitals, such as EUR or USD"
+		d.Fault(line.Key("currency"), CodeSchema, "must be an ISO 4217 code").
+			Hint = "write it in capitals, such as EUR or USD"
 	}
 	per := d.OneOf(line.Key("per"), "hour", "day", "month", "year", "gpu-hour", "once")
 	d.Whole(line.Key("months"), 1, 1200)
 	if per == "once" {
 		d.Require(line, "months")
 	} else if per != "" && line.Get("months") != nil {
-		d.Fault(line.Key("months"), CodeSchema, `goes only with "per": "once"`).Hint = `remove it, or end the line with "to"`
+		d.Fault(line.Key("months"), CodeSchema, `goes only with "per": "once"`).
+			Hint = `remove it, or end the line with "to"`
 	}
 	d.Is(line.Key("label"), jsondoc.String)
 	from, hasFrom := d.Date(line.Key("from"))
 	if to, hasTo := d.Date(line.Key("to")); hasFrom && hasTo && !to.After(from) {
-		d.Fault(line.Key("to"), reason.InvalidField, "must come after from").Hint = "to is the first day that the line does not cover"
+		d.Fault(line.Key("to"), reason.InvalidField, "must come after from").
+			Hint = "to is the first day that the line does not cover"
 	}
 	if status == Retired && line.Get("to") == nil && per != "" && per != "once" && per != "gpu-hour" {
-		d.Fault(line, CodeOpenEndedCost, "goes on for ever, though the resource is retired").Hint = `add "to" with the day that billing stopped`
+		d.Fault(line, CodeOpenEndedCost, "goes on for ever, though the resource is retired").
+			Hint = `add "to" with the day that billing stopped`
 	}
 }
 
@@ -213,10 +224,14 @@ func (d *document) checkStatus(status string) {
 		if status == Ordered {
 			d.checkDecision(d.root.Key("decision"))
 		}
-	case (status == Active || status == Retiring || status == Retired) && (decision == "proposed" || decision == "rejected"):
-		d.Fault(at, CodeDecisionRequired, "is %s, which needs an approved decision or a gap", status).Hint = approvalHint + `, or, if it was found running, {"status": "gap", "reason": …}`
+	case (status == Active || status == Retiring || status == Retired) &&
+		(decision == "proposed" || decision == "rejected"):
+		d.Fault(at, CodeDecisionRequired, "is %s, which needs an approved decision or a gap", status).
+			Hint = approvalHint + `, or, if it was found running, {"status": "gap", "reason": …}`
 	}
-	if actual := d.root.Key("consumers").Key("actual"); !d.isOld() && (status == Proposed || status == Ordered) && len(actual.Elements()) > 0 {
-		d.Fault(actual, CodeEarlyConsumer, "is not empty, but nothing can use a resource that is only %s", status).Hint = "list them under potential, or set the status to active"
+	if actual := d.root.Key("consumers").Key("actual"); !d.isOld() && (status == Proposed || status == Ordered) &&
+		len(actual.Elements()) > 0 {
+		d.Fault(actual, CodeEarlyConsumer, "is not empty, but nothing can use a resource that is only %s", status).
+			Hint = "list them under potential, or set the status to active"
 	}
 }

@@ -20,15 +20,18 @@ func (d *document) checkView() {
 	d.Text(v.Key("$schema"))
 	d.Text(v.Key("description"))
 	d.checkWaivers()
-	if id := v.Key("reef_id"); d.Name(id) && !shape.IsName(strings.TrimPrefix(id.Text, "reef-")) || shape.IsName(id.Str()) && !strings.HasPrefix(id.Text, "reef-") {
-		d.Fault(id, CodeSchema, "must be reef-<name>").Hint = "reef:storage/… points into the view whose reef_id is reef-storage"
+	if id := v.Key("reef_id"); d.Name(id) && !shape.IsName(strings.TrimPrefix(id.Text, "reef-")) ||
+		shape.IsName(id.Str()) && !strings.HasPrefix(id.Text, "reef-") {
+		d.Fault(id, CodeSchema, "must be reef-<name>").
+			Hint = "reef:storage/… points into the view whose reef_id is reef-storage"
 	}
 	for _, member := range d.List(v.Key("resources")) {
 		if d.Object(member, "resource_id", "share") {
 			d.Require(member, "resource_id")
 			d.Name(member.Key("resource_id"))
 			if shareOf(member.Value) == nil {
-				d.Fault(member.Key("share"), CodeSchema, "must be a decimal in a string, above 0 and at most 1").Hint = `write it as "0.5"`
+				d.Fault(member.Key("share"), CodeSchema, "must be a decimal in a string, above 0 and at most 1").
+					Hint = `write it as "0.5"`
 			}
 		}
 	}

@@ -54,20 +54,32 @@ func read(file File) *document {
 // unreadable also looks for secrets line by line, so that one run reports them with the fault.
 func (d *document) unreadable(why reason.Reason) {
 	message, hint, _ := strings.Cut(why.Message, "; ")
-	d.unplaced = append(d.unplaced, Finding{d.path, max(1, why.Line), max(1, why.Column), "", Error, why.Code, message, cmp.Or(hint, "the file must hold one JSON object")})
+	d.unplaced = append(d.unplaced, Finding{
+		d.path,
+		max(1, why.Line),
+		max(1, why.Column),
+		"",
+		Error,
+		why.Code,
+		message,
+		cmp.Or(hint, "the file must hold one JSON object"),
+	})
 	locator, at := text.NewLocator(d.source), 0
 	for line := range strings.Lines(d.source) {
 		for _, m := range sensitive.Scan("", line) {
 			if m.Class == sensitive.Secret && len(d.unplaced) < 200 {
 				row, column := locator.Locate(at + m.Start)
-				d.unplaced = append(d.unplaced, Finding{d.path, row, column, "", Error, CodeInlineSecret, "the line holds " + m.What, secretHint})
+				d.unplaced = append(d.unplaced, Finding{
+					d.path, row, column, "", Error, CodeInlineSecret, "the line holds " + m.What, secretHint,
+				})
 			}
 		}
 		at += len(line)
 	}
 }
 
-const secretHint = `treat it as leaked and rotate it; keep the new one in OpenBao, and add {"name": …, "ref": "secret:<scope>/<path>"} to credential_handles`
+const secretHint = `treat it as leaked and rotate it; keep the new one in OpenBao, and add {"name": …, ` +
+	`"ref": "secret:<scope>/<path>"} to credential_handles`
 
 func (d *document) checkInline() {
 	waivers, used := d.root.Key("waivers").Each(), map[string]bool{}
@@ -84,13 +96,16 @@ func (d *document) checkInline() {
 		case waived[f.Pointer]:
 			used[f.Pointer] = true
 		default:
-			d.Fault(at, CodeInlineEndpoint, "holds %s", f.What).Hint = `move it to the reef that operates this, and write "reef:<reef>/` + d.id() +
-				`.yaml#endpoint" in operational_refs; if it is no endpoint, add "waivers": [{"pointer": "` + f.Pointer + `", "reason": …}]`
+			d.Fault(at, CodeInlineEndpoint, "holds %s", f.What).
+				Hint = `move it to the reef that operates this, and write "reef:<reef>/` + d.id() +
+				`.yaml#endpoint" in operational_refs; if it is no endpoint, add "waivers": [{"pointer": "` +
+				f.Pointer + `", "reason": …}]`
 		}
 	})
 	for _, w := range waivers {
 		if pointer := w.Get("pointer").Str(); pointer != "" && !used[pointer] {
-			d.Fault(w, CodeUnusedWaiver, "waives no endpoint").Hint = "remove it, or correct its pointer; a secret cannot be waived"
+			d.Fault(w, CodeUnusedWaiver, "waives no endpoint").
+				Hint = "remove it, or correct its pointer; a secret cannot be waived"
 		}
 	}
 }
@@ -128,7 +143,16 @@ func (d *document) findings() []Finding {
 		case reason.InvalidField, reason.UnknownField:
 			f.Code = CodeSchema
 		}
-		all = append(all, Finding{d.path, line, column, f.Pointer, severityOf(f.Code), f.Code, f.Message, cmp.Or(f.Hint, "correct the value; schemas/ gives each field's form")})
+		all = append(all, Finding{
+			d.path,
+			line,
+			column,
+			f.Pointer,
+			severityOf(f.Code),
+			f.Code,
+			f.Message,
+			cmp.Or(f.Hint, "correct the value; schemas/ gives each field's form"),
+		})
 	}
 	return all
 }
@@ -152,7 +176,9 @@ func (d *document) redacted() *jsondoc.Value {
 		return d.root.Value
 	}
 	secret := map[int]bool{}
-	sensitive.Walk(d.root.Value, func(f sensitive.Found) { secret[f.Offset] = secret[f.Offset] || f.Class == sensitive.Secret })
+	sensitive.Walk(d.root.Value, func(f sensitive.Found) {
+		secret[f.Offset] = secret[f.Offset] || f.Class == sensitive.Secret
+	})
 	var redact func(v *jsondoc.Value) *jsondoc.Value
 	redact = func(v *jsondoc.Value) *jsondoc.Value {
 		if secret[v.Offset] {

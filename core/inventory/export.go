@@ -43,7 +43,9 @@ func rowOf(record *jsondoc.Value) []string {
 	if record.Get("schema_version").Str() == "0.3" && back.Get("consumers") == nil {
 		back = back.With("consumers", withGaps(back, "").Get("consumers"))
 	}
-	rest := jsondoc.Obj(slices.DeleteFunc(slices.Clone(record.Members), func(m jsondoc.Member) bool { return same(m.Value, back.Get(m.Key)) })...)
+	rest := jsondoc.Obj(slices.DeleteFunc(slices.Clone(record.Members), func(m jsondoc.Member) bool {
+		return same(m.Value, back.Get(m.Key))
+	})...)
 	for i, c := range &columns {
 		if rest.Get(c.field) != nil {
 			row[i] = ""

@@ -68,7 +68,9 @@ type Finding struct {
 // Reason is the finding as a cause of a refusal or a warning.
 func (f Finding) Reason() reason.Reason {
 	at := reason.Reason{Message: f.Message, Line: f.Line, Column: f.Column}
-	return reason.Reason{Code: f.Code, Message: strings.TrimPrefix(f.File+": ", ": ") + at.String(), Hint: f.Hint, Pointer: f.Pointer}
+	return reason.Reason{
+		Code: f.Code, Message: strings.TrimPrefix(f.File+": ", ": ") + at.String(), Hint: f.Hint, Pointer: f.Pointer,
+	}
 }
 
 // Report is the verdict on some files.
@@ -83,7 +85,9 @@ func NewReport(files int, findings []Finding, strict bool) Report {
 	slices.SortStableFunc(findings, func(a, b Finding) int {
 		return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column)
 	})
-	failed := slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity == Error || strict && f.Severity == Warning })
+	failed := slices.ContainsFunc(findings, func(f Finding) bool {
+		return f.Severity == Error || strict && f.Severity == Warning
+	})
 	return Report{!failed, files, append([]Finding{}, findings...)}
 }
 

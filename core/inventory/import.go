@@ -77,7 +77,8 @@ func (p *Portfolio) Import(req ImportRequest) (Imported, error) {
 			exists := im.fault(CodeRecordExists, im.row, "resource_id", "%s exists and differs", old.path)
 			exists.Hint = "give --overwrite to replace it"
 		case old == nil && p.at(file.Path) != nil:
-			im.fault(CodeRecordExists, im.row, "resource_id", "%s holds another resource; rename that file", p.at(file.Path).path)
+			im.fault(CodeRecordExists, im.row, "resource_id",
+				"%s holds another resource; rename that file", p.at(file.Path).path)
 		default:
 			out.Files, rows[key] = append(out.Files, file), im.row
 		}
@@ -105,7 +106,8 @@ func (im *importer) checkWith(p *Portfolio, files []File, rows map[string]int) {
 		if fresh[f.File] && f.Severity == Error && (!unread || f.Code != CodeSchema) {
 			name := restColumn
 			if i := slices.IndexFunc(columns[:], func(c column) bool {
-				return strings.HasPrefix(f.Pointer+"/", c.pointer()+"/") || strings.HasPrefix(c.pointer(), f.Pointer+"/")
+				return strings.HasPrefix(f.Pointer+"/", c.pointer()+"/") ||
+					strings.HasPrefix(c.pointer(), f.Pointer+"/")
 			}); i >= 0 {
 				name = im.title(i)
 			}
@@ -123,7 +125,8 @@ func (im *importer) title(index int) string {
 }
 
 func columnIndex(title string) int {
-	name := strings.NewReplacer(" ", "_", "-", "_", ".", "_", "\u00a0", "_").Replace(strings.ToLower(strings.TrimSpace(title)))
+	name := strings.NewReplacer(" ", "_", "-", "_", ".", "_", "\u00a0", "_").
+		Replace(strings.ToLower(strings.TrimSpace(title)))
 	if name == restColumn {
 		return restIndex
 	}
@@ -157,7 +160,8 @@ func openSheet(data []byte) (*importer, error) {
 			}
 		}
 	}
-	return nil, reason.Refuse(CodeBadCell, "the sheet has no header row; it needs at least the columns resource_id, name, kind and status")
+	return nil, reason.Refuse(CodeBadCell,
+		"the sheet has no header row; it needs at least the columns resource_id, name, kind and status")
 }
 
 func (im *importer) checkHeader() {
@@ -166,7 +170,8 @@ func (im *importer) checkHeader() {
 		title := sensitive.Redact(strings.TrimSpace(im.titles[at]))
 		switch im.titles[at] = title; {
 		case index < 0 && title != "":
-			im.fault(reason.UnknownField, im.row, title, "no such column%s; rename or remove it", suggest.Hint(title, columnNames()))
+			im.fault(reason.UnknownField, im.row, title,
+				"no such column%s; rename or remove it", suggest.Hint(title, columnNames()))
 		case index >= 0 && slices.Index(im.header, index) < at:
 			im.fault(reason.DuplicateKey, im.row, title, "repeats the column %s; keep one", im.title(index))
 		}
@@ -178,7 +183,8 @@ func (im *importer) next() *jsondoc.Value {
 	for {
 		cells, err := im.reader.Read()
 		if bad, ok := errors.AsType[*csv.ParseError](err); ok {
-			im.fault(CodeBadCell, bad.StartLine, fmt.Sprint(len(cells)+1), `%s; put the cell in quotes, and double each quote inside it`, bad.Err)
+			im.fault(CodeBadCell, bad.StartLine, fmt.Sprint(len(cells)+1),
+				`%s; put the cell in quotes, and double each quote inside it`, bad.Err)
 		}
 		if err != nil {
 			return nil
@@ -197,7 +203,8 @@ func (im *importer) record(cells []string) *jsondoc.Value {
 		if at < len(im.header) && im.header[at] >= 0 {
 			byColumn[im.header[at]] = cell
 		} else if cell != "" {
-			im.fault(CodeBadCell, im.row, fmt.Sprint(at+1), "the cell has no column name above it; if a value holds the separator, put it in quotes")
+			im.fault(CodeBadCell, im.row, fmt.Sprint(at+1),
+				"the cell has no column name above it; if a value holds the separator, put it in quotes")
 		}
 	}
 	record := object("schema_version", "0.3")

@@ -30,20 +30,25 @@ func TestExamplePortfolio(t *testing.T) {
 	resources := inventory.Load(files).Resources()
 	require.Len(t, resources, 7)
 	assert.Equal(t, "approved", resources[0].Decision)
-	assert.Equal(t, inventory.Consumers{Potential: []string{"rapp-postgres"}, Actual: []string{}}, resources[0].Consumers)
+	assert.Equal(t, inventory.Consumers{Potential: []string{"rapp-postgres"}, Actual: []string{}},
+		resources[0].Consumers)
 	for _, r := range resources[1:] {
 		assert.Equal(t, "gap", r.Decision, r.ID)
 	}
 }
 
 func TestMigrationKeepsTheText(t *testing.T) {
-	before := "{\r\n\t\"name\": \"Caf\\u00e9\",\r\n\t\"rack\": 1.50,\r\n\t\"schema_version\": \"0.2\",\r\n\t\"resource_id\":\"a\",\r\n\t\"kind\": \"k\",\r\n" +
+	before := "{\r\n\t\"name\": \"Caf\\u00e9\",\r\n\t\"rack\": 1.50,\r\n\t\"schema_version\": " +
+		"\"0.2\",\r\n\t\"resource_id\":\"a\",\r\n\t\"kind\": \"k\",\r\n" +
 		"\t\"decision\": \"by the board\",\r\n\t\"extra\": {\"rack\": 2},\r\n\t\"status\": \"active\"\r\n}\r\n"
-	m, err := inventory.Migrate([]inventory.File{{Path: "resources/a.json", Content: []byte(before)}}, inventory.MigrateRequest{})
+	m, err := inventory.Migrate([]inventory.File{{Path: "resources/a.json", Content: []byte(before)}},
+		inventory.MigrateRequest{})
 	require.NoError(t, err)
 	require.Len(t, m.Changes, 1)
-	assert.True(t, strings.HasPrefix(string(m.Changes[0].Content), "{\r\n\t\"name\": \"Caf\\u00e9\",\r\n\t\"schema_version\": \"0.3\",\r\n\t\"resource_id\":\"a\",\r\n\t\"kind\": \"k\",\r\n"+
-		"\t\"extra\": {\"rack\": 2, \"rack_0.2\": 1.50, \"decision\": \"by the board\"},\r\n\t\"status\": \"active\",\r\n\t\"description\": \"Café\",\r\n"), string(m.Changes[0].Content))
+	assert.True(t, strings.HasPrefix(string(m.Changes[0].Content), "{\r\n\t\"name\": "+
+		"\"Caf\\u00e9\",\r\n\t\"schema_version\": \"0.3\",\r\n\t\"resource_id\":\"a\",\r\n\t\"kind\": \"k\",\r\n"+
+		"\t\"extra\": {\"rack\": 2, \"rack_0.2\": 1.50, \"decision\": \"by the board\"},\r\n\t\"status\": "+
+		"\"active\",\r\n\t\"description\": \"Café\",\r\n"), string(m.Changes[0].Content))
 }
 
 // roundTrip exports a valid record, and imports it into an empty inventory.
@@ -74,26 +79,35 @@ func roundTrip(t *testing.T, files []inventory.File) {
 func TestExportThenImportLosesNothing(t *testing.T) {
 	roundTrip(t, example(t, "data"))
 	roundTrip(t, example(t, "data-0.2"))
-	roundTrip(t, []inventory.File{{Path: "resources/a.json", Content: []byte(`{"schema_version": "0.2", "resource_id": "a", "name": "'=1", "kind": " k\r", "owner": "@x",
-		"status": "active", "workload_ids": ["a; b"], "costs": [{"amount": "1.250", "currency": "KWD", "per": "day", "from": "2026-01-01", "label": ""}]}`)}})
+	roundTrip(t, []inventory.File{{Path: "resources/a.json",
+		Content: []byte(`{"schema_version": "0.2", "resource_id": "a", "name": "'=1", "kind": " k\r", "owner": "@x",
+		"status": "active", "workload_ids": ["a; b"],
+		"costs": [{"amount": "1.250", "currency": "KWD", "per": "day", "from": "2026-01-01", "label": ""}]}`)}})
 }
 
 func TestASheetAsPeopleSaveIt(t *testing.T) {
-	const clean = "resource_id,name,kind,status,amount,currency,per,from\nmail,\"Mail, hosted\",service,active,2340.50,EUR,month,2026-08-15\n"
+	const clean = "resource_id,name,kind,status,amount,currency,per,from\nmail,\"Mail, " +
+		"hosted\",service,active,2340.50,EUR,month,2026-08-15\n"
 	want, err := inventory.Load(nil).Import(inventory.ImportRequest{CSV: []byte(clean)})
 	require.NoError(t, err)
 	for _, saved := range []string{
-		"\uFEFFresource_id;name;kind;status;amount;currency;per;from;\r\nmail;Mail, hosted;service;active;2.340,50;EUR;month;15.08.2026;\r\n;;;;;;;;\r\n",
-		"Our resources\n\nResource ID\tName\tKind\tStatus\tAmount\tCurrency\tPer\tFrom\nmail\tMail, hosted\tservice\tActive\t2 340,50\teur\tMonth\tAug 15, 2026\n",
+		"\uFEFFresource_id;name;kind;status;amount;currency;per;from;\r\nmail;Mail, " +
+			"hosted;service;active;2.340,50;EUR;month;15.08.2026;\r\n;;;;;;;;\r\n",
+		"Our resources\n\nResource ID\tName\tKind\tStatus\tAmount\tCurrency\tPer\tFrom\nmail\tMail, " +
+			"hosted\tservice\tActive\t2 340,50\teur\tMonth\tAug 15, 2026\n",
 		"sep=,\r" + strings.NewReplacer("2340.50", `"2,340.50"`, "2026-08-15", "8/15/2026", "\n", "\r").Replace(clean),
 	} {
 		got, err := inventory.Load(nil).Import(inventory.ImportRequest{CSV: []byte(saved)})
 		require.NoError(t, err, saved)
 		assert.Equal(t, want, got, saved)
 	}
-	_, err = inventory.Load(nil).Import(inventory.ImportRequest{CSV: []byte(strings.Replace(clean, "2340.50", `"2,340"`, 1))})
+	_, err = inventory.Load(nil).Import(inventory.ImportRequest{
+		CSV: []byte(strings.Replace(clean, "2340.50", `"2,340"`, 1)),
+	})
 	assert.ErrorContains(t, err, "row 2, column amount")
-	_, err = inventory.Load(nil).Import(inventory.ImportRequest{CSV: []byte(strings.Replace(clean, "2340.50", "47,90", 1))})
+	_, err = inventory.Load(nil).Import(inventory.ImportRequest{
+		CSV: []byte(strings.Replace(clean, "2340.50", "47,90", 1)),
+	})
 	assert.ErrorContains(t, err, "row 2")
 }
 
@@ -112,7 +126,8 @@ func FuzzRecord(f *testing.F) {
 			require.Empty(t, again.Changes)
 		}
 		var record map[string]any
-		if inventory.Validate(files, inventory.ValidateRequest{}, nil).OK && json.Unmarshal(content, &record) == nil && record["resource_id"] != nil {
+		if inventory.Validate(files, inventory.ValidateRequest{}, nil).OK && json.Unmarshal(content, &record) == nil &&
+			record["resource_id"] != nil {
 			roundTrip(t, files)
 		}
 	})

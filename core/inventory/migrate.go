@@ -52,13 +52,16 @@ func Migrate(files []File, req MigrateRequest) (Migration, error) {
 			next := File{file.Path, []byte(after)}
 			against = errorsOf(read(next).findings())
 			if against == nil {
-				m.Changes = append(m.Changes, Change{next, udiff.Unified("a/"+file.Path, "b/"+file.Path, d.source, after)})
+				m.Changes = append(m.Changes, Change{
+					next, udiff.Unified("a/"+file.Path, "b/"+file.Path, d.source, after),
+				})
 			}
 		}
 		m.Blocked = append(m.Blocked, against...)
 	}
 	if req.AllOrNone && len(m.Blocked) > 0 {
-		none := reason.New(reason.InvalidField, "nothing was migrated").WithHint("mend these, or name the files to migrate")
+		none := reason.New(reason.InvalidField, "nothing was migrated").
+			WithHint("mend these, or name the files to migrate")
 		return Migration{}, append(reason.Refusal(m.Blocked), none)
 	}
 	return m, nil
@@ -75,7 +78,10 @@ func object(pairs ...string) *jsondoc.Value {
 // withGaps fills each facet that a record lacks with an explicit gap.
 func withGaps(record *jsondoc.Value, why string) *jsondoc.Value {
 	defaults := []*jsondoc.Value{
-		record.Get("name"), object("status", "gap", "reason", why), jsondoc.List(object("name", "endpoint", "gap", why)), jsondoc.List(object("name", "access", "gap", why)),
+		record.Get("name"),
+		object("status", "gap", "reason", why),
+		jsondoc.List(object("name", "endpoint", "gap", why)),
+		jsondoc.List(object("name", "access", "gap", why)),
 		jsondoc.Obj().With("potential", jsondoc.List()).With("actual", jsondoc.List()),
 	}
 	for i, facet := range facets {
@@ -140,7 +146,9 @@ func (d *document) rewrite(record *jsondoc.Value) string {
 	}
 	var fields []string
 	for _, m := range record.Members {
-		if i := slices.IndexFunc(old, func(o jsondoc.Member) bool { return o.Value == m.Value && o.Key == m.Key }); i >= 0 {
+		if i := slices.IndexFunc(old, func(o jsondoc.Member) bool {
+			return o.Value == m.Value && o.Key == m.Key
+		}); i >= 0 {
 			end := strings.LastIndexByte(d.source, '}')
 			if i+1 < len(old) {
 				end = old[i+1].Offset
@@ -150,7 +158,8 @@ func (d *document) rewrite(record *jsondoc.Value) string {
 		}
 		value := string(jsondoc.Style{}.Append(nil, m.Value))
 		if len(value) > 100 {
-			value = strings.ReplaceAll(string(jsondoc.Style{Indent: cmp.Or(indent, "  ")}.Append(nil, m.Value)), "\n", newline+indent)
+			value = strings.ReplaceAll(string(jsondoc.Style{Indent: cmp.Or(indent, "  ")}.Append(nil, m.Value)), "\n",
+				newline+indent)
 		}
 		fields = append(fields, `"`+m.Key+`": `+value)
 	}

@@ -21,7 +21,8 @@ type NewRequest struct {
 
 // New makes a valid proposed record whose gaps are explicit. The core writes nothing.
 func (p *Portfolio) New(req NewRequest) (File, error) {
-	record := object("schema_version", "0.3", "resource_id", req.ID, "name", cmp.Or(req.Name, req.ID), "kind", cmp.Or(req.Kind, "unspecified"),
+	record := object("schema_version", "0.3", "resource_id", req.ID, "name", cmp.Or(req.Name, req.ID), "kind",
+		cmp.Or(req.Kind, "unspecified"),
 		"provider", req.Provider, "owner", req.Owner, "status", Proposed, "description", req.Description)
 	record.Members = slices.DeleteFunc(record.Members, func(m jsondoc.Member) bool { return m.Value.Text == "" })
 	file := File{recordPath(req.ID), []byte(layOut(withGaps(record, "not recorded yet")))}
@@ -30,7 +31,8 @@ func (p *Portfolio) New(req NewRequest) (File, error) {
 		against = append(against, reason.New(f.Code, "%s", f.Message).At(f.Pointer))
 	}
 	if d := cmp.Or(p.records[req.ID], p.at(file.Path)); d != nil {
-		against = append(against, reason.New(CodeRecordExists, "%s exists already; edit it, or choose another id", d.path))
+		against = append(against,
+			reason.New(CodeRecordExists, "%s exists already; edit it, or choose another id", d.path))
 	}
 	return file, reason.Err(against)
 }

@@ -34,7 +34,9 @@ type Share struct {
 func Load(files []File) *Portfolio { return load(files, false) }
 
 func load(files []File, partial bool) *Portfolio {
-	p := &Portfolio{records: map[string]*document{}, views: map[string]*document{}, shares: map[string][]Share{}, partial: partial}
+	p := &Portfolio{
+		records: map[string]*document{}, views: map[string]*document{}, shares: map[string][]Share{}, partial: partial,
+	}
 	for _, file := range files {
 		p.documents = append(p.documents, read(file))
 	}
@@ -46,8 +48,10 @@ func load(files []File, partial bool) *Portfolio {
 
 func (p *Portfolio) findings() (all []Finding) {
 	if len(p.documents) == 0 {
-		return []Finding{{Severity: Error, Code: CodeNoInventory, Message: "the data folder is missing, or has no resources/*.json or reefs/*.json",
-			Hint: "name the folder with --data or BERTH_DATA, or start one with `berth inventory new ID`"}}
+		return []Finding{{Severity: Error,
+			Code:    CodeNoInventory,
+			Message: "the data folder is missing, or has no resources/*.json or reefs/*.json",
+			Hint:    "name the folder with --data or BERTH_DATA, or start one with `berth inventory new ID`"}}
 	}
 	for _, d := range p.documents {
 		all = append(all, d.findings()...)
@@ -57,7 +61,8 @@ func (p *Portfolio) findings() (all []Finding) {
 
 // Unsound is the errors that could change a sum or hide a record. An inline endpoint, say, could not.
 func (p *Portfolio) Unsound() []reason.Reason {
-	return errorsOf(p.findings(), CodeInlineEndpoint, CodeBadRef, CodeUnknownReef, CodeDecisionRequired, CodeDependencyCycle)
+	return errorsOf(p.findings(), CodeInlineEndpoint, CodeBadRef, CodeUnknownReef, CodeDecisionRequired,
+		CodeDependencyCycle)
 }
 
 // ValidateRequest says how to validate.
@@ -81,12 +86,15 @@ func Validate(files []File, req ValidateRequest, servers []Payer) Report {
 		for _, path := range req.Only {
 			wanted[path] = true
 		}
-		findings, count = slices.DeleteFunc(findings, func(f Finding) bool { return f.File != "" && !wanted[f.File] }), len(wanted)
+		findings, count = slices.DeleteFunc(findings, func(f Finding) bool {
+			return f.File != "" && !wanted[f.File]
+		}), len(wanted)
 	}
 	for _, s := range servers {
 		if p.records[s.ResourceID] == nil && len(files) > 0 && !req.Partial && req.Only == nil {
 			findings = append(findings, Finding{"servers.json", 0, 0, "/resource_id", Error, CodeUnknownResource,
-				"the server " + s.Server + " is paid for by " + s.ResourceID + ", which has no record" + p.hint(s.ResourceID),
+				"the server " + s.Server + " is paid for by " + s.ResourceID + ", which has no record" +
+					p.hint(s.ResourceID),
 				"register it again with the right resource_id, or run `berth inventory new " + s.ResourceID + "`"})
 		}
 	}
@@ -146,7 +154,8 @@ func (p *Portfolio) Find(id string) (Resource, error) {
 	case len(p.documents) == 0:
 		return Resource{}, reason.Err(p.Unsound())
 	case d == nil:
-		return Resource{}, reason.Refuse(CodeUnknownResource, "no resource %q has a record%s", sensitive.Redact(id), p.hint(id))
+		return Resource{}, reason.Refuse(CodeUnknownResource, "no resource %q has a record%s",
+			sensitive.Redact(id), p.hint(id))
 	case d.idField().Str() == "":
 		return Resource{}, reason.Err(errorsOf(d.findings()))
 	default:
@@ -161,10 +170,18 @@ func (p *Portfolio) resource(d *document) Resource {
 		facets = upgraded(record)
 	}
 	r := Resource{
-		ID: d.id(), Name: record.Get("name").Str(), Kind: record.Get("kind").Str(), Status: record.Get("status").Str(), Provider: record.Get("provider").Str(),
-		Owner: record.Get("owner").Str(), Decision: facets.Get("decision").Get("status").Str(), RenewsOn: record.Get("renews_on").Str(),
-		Consumers: Consumers{texts(facets.Get("consumers").Get("potential")), texts(facets.Get("consumers").Get("actual"))},
-		Reefs:     []string{}, File: d.path, Record: record, Shares: p.shares[d.id()], facets: facets,
+		ID:       d.id(),
+		Name:     record.Get("name").Str(),
+		Kind:     record.Get("kind").Str(),
+		Status:   record.Get("status").Str(),
+		Provider: record.Get("provider").Str(),
+		Owner:    record.Get("owner").Str(),
+		Decision: facets.Get("decision").Get("status").Str(),
+		RenewsOn: record.Get("renews_on").Str(),
+		Consumers: Consumers{
+			texts(facets.Get("consumers").Get("potential")), texts(facets.Get("consumers").Get("actual")),
+		},
+		Reefs: []string{}, File: d.path, Record: record, Shares: p.shares[d.id()], facets: facets,
 	}
 	for _, share := range r.Shares {
 		r.Reefs = append(r.Reefs, share.Reef)

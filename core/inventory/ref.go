@@ -24,9 +24,12 @@ func parseRef(s string) (r Ref, ok bool) {
 	r.Scheme, s, _ = strings.Cut(s, ":")
 	s, r.Fragment, ok = strings.Cut(s, "#")
 	r.Scope, r.Path, _ = strings.Cut(s, "/")
-	badSegment := slices.ContainsFunc(strings.Split(r.Path, "/"), func(part string) bool { return part == "" || part == "." || part == ".." })
+	badSegment := slices.ContainsFunc(strings.Split(r.Path, "/"), func(part string) bool {
+		return part == "" || part == "." || part == ".."
+	})
 	badByte := strings.ContainsFunc(r.Ref, func(c rune) bool { return c <= ' ' || c == '\\' || c == 0x7f })
-	return r, (r.Scheme == "reef" || r.Scheme == "secret") && shape.IsName(r.Scope) && !badSegment && !badByte && ok == (r.Fragment != "") && !strings.Contains(r.Fragment, "#")
+	return r, (r.Scheme == "reef" || r.Scheme == "secret") && shape.IsName(r.Scope) && !badSegment && !badByte &&
+		ok == (r.Fragment != "") && !strings.Contains(r.Fragment, "#")
 }
 
 // Refs is every well-formed reference, but for those of a record that holds a secret.
@@ -34,7 +37,8 @@ func (p *Portfolio) Refs() []Ref {
 	refs := []Ref{}
 	for _, d := range p.documents {
 		locator := text.NewLocator(d.source)
-		for _, entry := range slices.Concat(d.root.Get("operational_refs").Elements(), d.root.Get("credential_handles").Elements()) {
+		for _, entry := range slices.Concat(d.root.Get("operational_refs").Elements(),
+			d.root.Get("credential_handles").Elements()) {
 			if ref, ok := parseRef(entry.Get("ref").Str()); ok && !d.hasSecret {
 				ref.File = d.path
 				ref.Line, _ = locator.Locate(entry.Get("ref").Offset)

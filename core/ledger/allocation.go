@@ -52,7 +52,8 @@ func (b *booking) text(k key) string { return unquote(b.raw(k)) }
 
 func (b *booking) ids() (ids []string) {
 	if raw := b.raw(keyIDs); strings.HasPrefix(raw, "[") {
-		if id := raw[1 : len(raw)-1]; len(id) > 2 && id[0] == '"' && strings.Trim(id[1:], "0123456789") == `"` && id[len(id)-1] == '"' {
+		if id := raw[1 : len(raw)-1]; len(id) > 2 && id[0] == '"' && strings.Trim(id[1:], "0123456789") == `"` &&
+			id[len(id)-1] == '"' {
 			return []string{unquote(id)} // by far the commonest
 		}
 		list, _ := jsondoc.ParseStored(raw)
@@ -99,7 +100,11 @@ type Allocation struct {
 func (r Record) Allocation() Allocation {
 	b := r.booking()
 	return Allocation{
-		ID: b.text(keyID), Server: b.text(keyServer), Pkg: b.text(keyPkg), User: b.text(keyUser), GPUType: b.text(keyType),
+		ID:        b.text(keyID),
+		Server:    b.text(keyServer),
+		Pkg:       b.text(keyPkg),
+		User:      b.text(keyUser),
+		GPUType:   b.text(keyType),
 		RequestID: unquote(b.allocate.raw(keyRequest)), GPUCount: b.gpus(), GPUIDs: b.ids(),
 		T: number(b.allocate.raw(keyT)), ExpectedEnd: number(b.raw(keyEnd)), record: r,
 	}
@@ -133,7 +138,8 @@ func (a Allocation) LinkBytes() (size int) {
 // Work is the entries that name a run, a job or a process. The opening entry is among them if it does so itself.
 func (a Allocation) Work() []Entry {
 	entries := a.Links()
-	if line := a.record.Allocate; strings.Contains(line, `run_id"`) || strings.Contains(line, `job_id"`) || strings.Contains(line, `pid"`) {
+	if line := a.record.Allocate; strings.Contains(line, `run_id"`) || strings.Contains(line, `job_id"`) ||
+		strings.Contains(line, `pid"`) {
 		entries = append([]Entry{a.Opening()}, entries...)
 	}
 	return slices.DeleteFunc(entries, func(e Entry) bool { return e.RunID == "" && e.JobID == "" && e.PID == 0 })

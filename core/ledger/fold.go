@@ -164,7 +164,9 @@ func (f *folder) remember(b *booking) {
 	}
 	keep := func(user, request, entry string) {
 		if request != "" {
-			f.Released = append(f.Released, Released{strings.Clone(user), strings.Clone(request), strings.Clone(b.text(keyID)), t, strings.Clone(entry)})
+			f.Released = append(f.Released, Released{
+				strings.Clone(user), strings.Clone(request), strings.Clone(b.text(keyID)), t, strings.Clone(entry),
+			})
 		}
 	}
 	keep(b.text(keyUser), ofAllocation, "")

@@ -21,8 +21,13 @@ func history(r *rand.Rand, lines int) []byte {
 	for t := range lines {
 		id := fmt.Sprintf(`"alloc_id": "a-%d", "t": %d.5`, r.IntN(9), t*9000)
 		out.WriteString([]string{
-			fmt.Sprintf(`{"op": "allocate", %s, "server": "s%d", "pkg": "é%d", "gpu_count": %d, "request_id": "k%d"}`, id, r.IntN(2), r.IntN(3), r.IntN(4), t),
-			`{"op": "link", ` + id + `, "run_id": "r"}`, `{"op": "release", ` + id + `, "outcome": "FAILED"}` + "\r", `{"op": "x"}`, `{"op": "rel`, ``,
+			fmt.Sprintf(`{"op": "allocate", %s, "server": "s%d", "pkg": "é%d", "gpu_count": %d, "request_id": "k%d"}`,
+				id, r.IntN(2), r.IntN(3), r.IntN(4), t),
+			`{"op": "link", ` + id + `, "run_id": "r"}`,
+			`{"op": "release", ` + id + `, "outcome": "FAILED"}` + "\r",
+			`{"op": "x"}`,
+			`{"op": "rel`,
+			``,
 		}[[]int{0, 0, 0, 1, 2, 2, 2, 3, 4, 5}[r.IntN(10)]] + "\n")
 	}
 	return []byte(out.String()[:out.Len()-r.IntN(20)])
@@ -76,10 +81,14 @@ func FuzzFeed(f *testing.F) {
 
 // FuzzScan holds the scanner to the core's parser, and to sonic on what is standard JSON.
 func FuzzScan(f *testing.F) {
-	for _, seed := range []string{`{"op": "allocate", "gpu_ids": ["0"], "t": 1e3, "x": {"op": null}}`, `{"\u006fp": "a\n", "op": "é"}`, `{"t": NaN}`, `{"t": 1790000000.123}`, `{"a": 01}`, `{"a":1,}`} {
+	for _, seed := range []string{
+		`{"op": "allocate", "gpu_ids": ["0"], "t": 1e3, "x": {"op": null}}`, `{"\u006fp": "a\n", "op": "é"}`,
+		`{"t": NaN}`, `{"t": 1790000000.123}`, `{"a": 01}`, `{"a":1,}`,
+	} {
 		f.Add(seed)
 	}
-	f.Add(`{"alloc_id": "a", "server": "s", "pkg": "p", "user": "u", "gpu_count": 2, "gpu_type": null, "request_id": "k",
+	f.Add(
+		`{"alloc_id": "a", "server": "s", "pkg": "p", "user": "u", "gpu_count": 2, "gpu_type": null, "request_id": "k",
 		"outcome": "X", "started_at": 1.5, "ended_at": -2, "expected_end": 1e400}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		var l line

@@ -67,7 +67,9 @@ func (o *openSet) inOrder() []Record {
 	for _, b := range o.scanned {
 		changed = append(changed, b.record())
 	}
-	slices.SortFunc(changed, func(a, b Record) int { return cmp.Or(a.Line-b.Line, strings.Compare(a.Allocate, b.Allocate)) })
+	slices.SortFunc(changed, func(a, b Record) int {
+		return cmp.Or(a.Line-b.Line, strings.Compare(a.Allocate, b.Allocate))
+	})
 
 	all, from := make([]Record, 0, size), 0
 	for _, i := range slices.Sorted(slices.Values(o.taken)) {

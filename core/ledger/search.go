@@ -46,7 +46,8 @@ func (s *Search) begin() *searching {
 
 func (s *searching) add(b *booking, release *line) {
 	switch {
-	case s.Server != "" && b.text(keyServer) != s.Server, s.Pkg != "" && b.text(keyPkg) != s.Pkg, s.User != "" && b.text(keyUser) != s.User,
+	case s.Server != "" && b.text(keyServer) != s.Server, s.Pkg != "" &&
+		b.text(keyPkg) != s.Pkg, s.User != "" && b.text(keyUser) != s.User,
 		s.Before > 0 && b.number >= s.Before, s.To > 0 && number(b.allocate.raw(keyT)) >= s.To,
 		s.From > 0 && release.text != "" && number(release.raw(keyT)) < s.From:
 		return
@@ -99,7 +100,14 @@ func (s State) History() History {
 	for _, record := range search.Found {
 		entry := record.Allocation().Folded()
 		if r := ParseEntry(record.Release); record.Release != "" {
-			entry = entry.With(Fields{Outcome: r.Outcome, ReleasedAt: r.T, Forced: r.Forced, Evidence: r.Evidence, StartedAt: r.StartedAt, EndedAt: r.EndedAt})
+			entry = entry.With(Fields{
+				Outcome:    r.Outcome,
+				ReleasedAt: r.T,
+				Forced:     r.Forced,
+				Evidence:   r.Evidence,
+				StartedAt:  r.StartedAt,
+				EndedAt:    r.EndedAt,
+			})
 		}
 		page.Allocations = append(page.Allocations, entry)
 	}

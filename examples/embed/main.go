@@ -39,7 +39,9 @@ func check(ctx context.Context, modulePath, path string) error {
 	}
 	defer engine.Close()
 	// With core.Native{} for the engine, the same line runs natively.
-	d, err := core.Check.On(ctx, engine, core.World{}, core.CheckRequest{Files: []inventory.File{{Path: filepath.Base(path), Content: content}}})
+	d, err := core.Check.On(ctx, engine, core.World{}, core.CheckRequest{
+		Files: []inventory.File{{Path: filepath.Base(path), Content: content}},
+	})
 	if err != nil {
 		return err
 	}

@@ -18,16 +18,22 @@ import (
 
 func skillCommand() *cli.Command {
 	return &cli.Command{
-		Name: "skill", Usage: "print or install the skill that teaches a coding agent to use berth", ArgsUsage: "[FILE]",
+		Name:        "skill",
+		Usage:       "print or install the skill that teaches a coding agent to use berth",
+		ArgsUsage:   "[FILE]",
 		Description: "berth skill\nberth skill references/worked-example.md\nberth skill --install .claude/skills",
-		Flags:       []cli.Flag{stringFlag("install", "write research-resource/ into the skills folder `DIR`"), boolFlag("force", "replace installed files that differ")},
+		Flags: []cli.Flag{
+			stringFlag("install", "write research-resource/ into the skills folder `DIR`"),
+			boolFlag("force", "replace installed files that differ"),
+		},
 		Action: action(func(in *invocation) error {
 			if in.IsSet("install") {
 				return installSkill(in)
 			}
 			content, err := skill.Files.ReadFile(path.Join(skill.Name, cmp.Or(in.Args().First(), "SKILL.md")))
 			if err != nil {
-				return misuse("the skill's files are SKILL.md, references/registry-schema.md and references/worked-example.md; to install them give --install DIR")
+				return misuse("the skill's files are SKILL.md, references/registry-schema.md and " +
+					"references/worked-example.md; to install them give --install DIR")
 			}
 			return emit(string(content))
 		}),
@@ -68,7 +74,9 @@ func mcpCommand() *cli.Command {
 				return err
 			}
 			in.service.Progress = nil
-			return mcp.Serve(in.Context.Context, mcp.Config{Service: in.service, Caller: in.caller, Version: version, AllowRegister: in.Bool("allow-register")})
+			return mcp.Serve(in.Context.Context, mcp.Config{
+				Service: in.service, Caller: in.caller, Version: version, AllowRegister: in.Bool("allow-register"),
+			})
 		}),
 	}
 }

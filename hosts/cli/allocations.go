@@ -32,7 +32,10 @@ func requirementFlags(more ...cli.Flag) []cli.Flag {
 func (in *invocation) requirement() placement.Requirement {
 	r := placement.Requirement{
 		Pkg: in.String("pkg"), Exp: in.String("exp"), GPUCount: in.whole("gpu-count"), GPUType: in.String("gpu-type"),
-		MinMemGB: in.number("min-mem-gb"), MinHours: in.number("min-hours"), Tags: in.StringSlice("tag"), MaxAge: in.seconds("max-age"),
+		MinMemGB: in.number("min-mem-gb"),
+		MinHours: in.number("min-hours"),
+		Tags:     in.StringSlice("tag"),
+		MaxAge:   in.seconds("max-age"),
 	}
 	if in.Bool("here") {
 		r.Here = machine.This()
@@ -45,7 +48,9 @@ func recommendCommand() *cli.Command {
 		Name: "recommend", Usage: summary(core.Recommend.Info),
 		Description: "berth recommend --gpu-count 2 --min-mem-gb 40 --tag imagenet",
 		Flags:       requirementFlags(),
-		Action:      action(func(in *invocation) error { return run(in, core.Recommend, in.requirement(), view.Recommendation) }),
+		Action: action(func(in *invocation) error {
+			return run(in, core.Recommend, in.requirement(), view.Recommendation)
+		}),
 	}
 }
 
@@ -76,8 +81,14 @@ func allocate(in *invocation) (err error) {
 	in.required("pkg")
 	in.required("exp")
 	req := placement.AllocateRequest{
-		Requirement: in.requirement(), Server: in.String("server"), GPUIDs: in.list("gpu-ids"), Reason: in.String("reason"),
-		RequestID: in.String("request-id"), For: orZero(in.seconds("for")), SkipQueue: in.Bool("skip-queue"), NeedIDs: in.format == "env",
+		Requirement: in.requirement(),
+		Server:      in.String("server"),
+		GPUIDs:      in.list("gpu-ids"),
+		Reason:      in.String("reason"),
+		RequestID:   in.String("request-id"),
+		For:         orZero(in.seconds("for")),
+		SkipQueue:   in.Bool("skip-queue"),
+		NeedIDs:     in.format == "env",
 	}
 	if in.IsSet("server") && req.Server == "" {
 		in.complain("--server is empty; leave it out to let berth choose")
@@ -85,7 +96,8 @@ func allocate(in *invocation) (err error) {
 	if in.format == "env" && req.Server == "" {
 		req.Here = machine.This()
 	}
-	// A signal must not end the process in silence: eval would take no output for success, and a waiter has a place to give up.
+	// A signal must not end the process in silence:
+	// eval would take no output for success, and a waiter has a place to give up.
 	ctx, stop := interruptible(in.Context.Context)
 	defer stop()
 	in.Context.Context = ctx
@@ -145,11 +157,18 @@ func linkCommand() *cli.Command {
 berth link --alloc "$BERTH_ALLOC" --pid $$
 berth link --alloc a-5c01be77d2f0 --job-id "$(sbatch --parsable train.sh)"`,
 		Flags: []cli.Flag{
-			stringFlag("alloc", "the allocation's `ID`"), stringFlag("run-id", "a run's `ID`"), stringFlag("runs-root", "the outputs `DIR` that the run writes to, if not the store's"),
+			stringFlag("alloc", "the allocation's `ID`"),
+			stringFlag("run-id", "a run's `ID`"),
+			stringFlag("runs-root", "the outputs `DIR` that the run writes to, if not the store's"),
 			stringFlag("job-id", "a Slurm job's `ID`"), stringFlag("pid", "the `PID` of a process on this machine"),
 		},
 		Action: action(func(in *invocation) (err error) {
-			req := placement.LinkRequest{Alloc: in.required("alloc"), RunID: in.String("run-id"), JobID: in.String("job-id"), PID: orZero(in.whole("pid"))}
+			req := placement.LinkRequest{
+				Alloc: in.required("alloc"),
+				RunID: in.String("run-id"),
+				JobID: in.String("job-id"),
+				PID:   orZero(in.whole("pid")),
+			}
 			req.Process = machine.Sight(req.PID).Seen
 			if root := in.String("runs-root"); root != "" {
 				req.RunsRoot, err = filepath.Abs(root)
@@ -168,13 +187,19 @@ func releaseCommand() *cli.Command {
 		Description: `berth release --alloc "$BERTH_ALLOC" --outcome COMPLETED
 berth release --alloc a-5c01be77d2f0 --outcome ENDED --force --reason "its owner has left"`,
 		Flags: []cli.Flag{
-			stringFlag("alloc", "the allocation's `ID`"), stringFlag("outcome", "the `WORD` COMPLETED, RUN_FAILED, RUN_HALTED, SKIPPED or ENDED"),
-			boolFlag("force", "release another user's allocation; needs --reason"), stringFlag("reason", "the `TEXT` that the ledger records"),
+			stringFlag("alloc", "the allocation's `ID`"),
+			stringFlag("outcome", "the `WORD` COMPLETED, RUN_FAILED, RUN_HALTED, SKIPPED or ENDED"),
+			boolFlag("force", "release another user's allocation; needs --reason"),
+			stringFlag("reason", "the `TEXT` that the ledger records"),
 			stringFlag("ended-at", "the `TIME` at which the work really ended, for usage and cost"),
 		},
 		Action: action(func(in *invocation) error {
 			return run(in, core.Release, placement.ReleaseRequest{
-				Alloc: in.required("alloc"), Outcome: in.required("outcome"), Force: in.Bool("force"), Reason: in.String("reason"), EndedAt: in.instant("ended-at"),
+				Alloc:   in.required("alloc"),
+				Outcome: in.required("outcome"),
+				Force:   in.Bool("force"),
+				Reason:  in.String("reason"),
+				EndedAt: in.instant("ended-at"),
 			}, view.Entry)
 		}),
 	}

@@ -45,11 +45,16 @@ Exit status: 0 done, 1 refused, 2 wrong usage, 3 the store or a probe failed.`
 
 func newApp() *cli.App {
 	app := &cli.App{
-		Name: "berth", Usage: "one record of a team's GPUs, their users and their cost", Description: overview, Version: version,
-		Flags: globalFlags(false), EnableBashCompletion: true, DisableSliceFlagSeparator: true,
+		Name:        "berth",
+		Usage:       "one record of a team's GPUs, their users and their cost",
+		Description: overview,
+		Version:     version,
+		Flags:       globalFlags(false), EnableBashCompletion: true, DisableSliceFlagSeparator: true,
 		Commands: slices.Concat(
-			section("Servers", registerCommand(), listCommand(), snapshotCommand(), serviceCommand(core.Disable), serviceCommand(core.Enable)),
-			section("Allocations", recommendCommand(), allocateCommand(), linkCommand(), releaseCommand(), statusCommand(), reconcileCommand(), historyCommand()),
+			section("Servers", registerCommand(), listCommand(), snapshotCommand(), serviceCommand(core.Disable),
+				serviceCommand(core.Enable)),
+			section("Allocations", recommendCommand(), allocateCommand(), linkCommand(), releaseCommand(),
+				statusCommand(), reconcileCommand(), historyCommand()),
 			section("Inventory and cost", inventoryCommand(), usageCommand(), costCommand()),
 			section("The store", verifyCommand(), repairCommand(), storeCommand(), serveCommand(), tokenCommand()),
 			section("Tools", skillCommand(), mcpCommand(), conformanceCommand(), completionCommand(), manCommand()),
@@ -99,7 +104,8 @@ func Run(args []string) int {
 func runApp(app *cli.App, args []string) int {
 	line := readLine(app, args)
 	for _, name := range line.overridden {
-		fmt.Fprintf(os.Stderr, "warning: --%s is given more than once, with different values; the last one counts\n", name)
+		fmt.Fprintf(os.Stderr,
+			"warning: --%s is given more than once, with different values; the last one counts\n", name)
 	}
 	return report(app.Run(line.flagsFirst))
 }
@@ -184,7 +190,8 @@ func noSuchCommand(c *cli.Context) error {
 		}
 		return misuse("give a command")
 	}
-	return misuse("there is no command %q. %s See `%s --help`", c.Args().First(), cli.SuggestCommand(c.Command.Subcommands, c.Args().First()), c.Command.HelpName)
+	return misuse("there is no command %q. %s See `%s --help`", c.Args().First(),
+		cli.SuggestCommand(c.Command.Subcommands, c.Args().First()), c.Command.HelpName)
 }
 
 // interruptible is for the commands that have something to tidy. A second signal ends the process at once.

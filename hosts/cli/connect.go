@@ -114,7 +114,8 @@ func (in *invocation) connect() (err error) {
 // connectHere is connect for the commands that make sense only where the store is.
 func (in *invocation) connectHere() error {
 	if url, _ := in.places(); url != "" {
-		return misuse("%s works on the store itself; give --outputs-root or --store in place of --url", in.Command.HelpName)
+		return misuse(
+			"%s works on the store itself; give --outputs-root or --store in place of --url", in.Command.HelpName)
 	}
 	return in.connect()
 }

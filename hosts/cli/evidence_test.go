@@ -15,7 +15,8 @@ import (
 func labWithRuns(t *testing.T, runs ...string) (lab *testkit.Lab, log string) {
 	lab = labWith(t, len(runs))
 	for _, run := range runs {
-		testkit.JSON[any](lab, "link", "--alloc", testkit.JSON[ledger.Entry](lab, allocate()...).AllocID, "--run-id", run)
+		testkit.JSON[any](lab, "link", "--alloc", testkit.JSON[ledger.Entry](lab, allocate()...).
+			AllocID, "--run-id", run)
 	}
 	return lab, filepath.Join(lab.Dir, "outputs", "_live", "runs.jsonl")
 }

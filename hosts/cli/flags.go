@@ -45,7 +45,9 @@ var globals = [...]struct{ name, env, fallback, usage string }{
 // globalFlags are repeated, hidden, on each command, so that they work on either side of it.
 func globalFlags(hidden bool) (flags []cli.Flag) {
 	for _, g := range &globals {
-		f := &cli.StringFlag{Name: g.name, Usage: g.usage, DefaultText: g.fallback, Hidden: hidden && g.name != "format"}
+		f := &cli.StringFlag{
+			Name: g.name, Usage: g.usage, DefaultText: g.fallback, Hidden: hidden && g.name != "format",
+		}
 		if g.env != "" {
 			f.Usage += " [$" + g.env + "]"
 		}
@@ -208,7 +210,9 @@ func (in *invocation) input(path string, limit int) (data []byte, modified float
 		return nil, 0, unreadable(path, err)
 	}
 	if len(data) > limit {
-		return nil, 0, reason.Refuse(reason.TooLarge, "the input is larger than %d MiB, the limit for this command; check that %s is the right file", limit>>20, path)
+		return nil, 0, reason.Refuse(reason.TooLarge,
+			"the input is larger than %d MiB, the limit for this command; check that %s is the right file",
+			limit>>20, path)
 	}
 	return data, modified, nil
 }

@@ -14,7 +14,15 @@ func inventoryCommand() *cli.Command {
 		Name: "inventory", Usage: "check and browse the records of what was bought, why, and for whom",
 		Description: "The records are <data>/resources/*.json, and the reef views <data>/reefs/*.json.",
 		Subcommands: []*cli.Command{
-			validateCommand(), listResourcesCommand(), showCommand(), gapsCommand(), newCommand(), migrateCommand(), importCommand(), exportCommand(), checkRefsCommand(),
+			validateCommand(),
+			listResourcesCommand(),
+			showCommand(),
+			gapsCommand(),
+			newCommand(),
+			migrateCommand(),
+			importCommand(),
+			exportCommand(),
+			checkRefsCommand(),
 		},
 	}
 }
@@ -38,7 +46,9 @@ func browse[Request, Result any](in *invocation, op core.Op[Request, Result], re
 	return do(in, op, req)
 }
 
-func browsing[Request, Result any](op core.Op[Request, Result], request func(*invocation) Request, draw func(*view.Screen, Result)) cli.ActionFunc {
+func browsing[Request, Result any](
+	op core.Op[Request, Result], request func(*invocation) Request, draw func(*view.Screen, Result),
+) cli.ActionFunc {
 	return action(func(in *invocation) error {
 		result, err := browse(in, op, request(in))
 		if err != nil {
@@ -57,21 +67,36 @@ func (in *invocation) operand() string {
 
 func listResourcesCommand() *cli.Command {
 	return &cli.Command{
-		Name: "list", Usage: summary(core.InventoryList.Info), Description: "berth inventory list --status active --reef reef-railiance",
+		Name:        "list",
+		Usage:       summary(core.InventoryList.Info),
+		Description: "berth inventory list --status active --reef reef-railiance",
 		Flags: []cli.Flag{
-			stringFlag("status", "only those with this `STATUS`"), stringFlag("reef", "only those in the reef with this `ID`"),
-			stringFlag("owner", "only those of the owner with this `NAME`"), stringFlag("consumer", "only those with a potential or actual consumer of this `NAME`"),
+			stringFlag("status", "only those with this `STATUS`"),
+			stringFlag("reef", "only those in the reef with this `ID`"),
+			stringFlag("owner", "only those of the owner with this `NAME`"),
+			stringFlag("consumer", "only those with a potential or actual consumer of this `NAME`"),
 		},
 		Action: browsing(core.InventoryList, func(in *invocation) inventory.ListRequest {
-			return inventory.ListRequest{Status: in.String("status"), Reef: in.String("reef"), Owner: in.String("owner"), Consumer: in.String("consumer")}
+			return inventory.ListRequest{
+				Status:   in.String("status"),
+				Reef:     in.String("reef"),
+				Owner:    in.String("owner"),
+				Consumer: in.String("consumer"),
+			}
 		}, view.Resources),
 	}
 }
 
 func showCommand() *cli.Command {
 	return &cli.Command{
-		Name: "show", Usage: summary(core.InventoryShow.Info), ArgsUsage: "ID", Description: "berth inventory show gpu-box --month 2026-09", Flags: periodFlags(),
-		Action: browsing(core.InventoryShow, func(in *invocation) cost.ShowRequest { return cost.ShowRequest{ID: in.operand(), Period: in.period()} }, view.Resource),
+		Name:        "show",
+		Usage:       summary(core.InventoryShow.Info),
+		ArgsUsage:   "ID",
+		Description: "berth inventory show gpu-box --month 2026-09",
+		Flags:       periodFlags(),
+		Action: browsing(core.InventoryShow, func(in *invocation) cost.ShowRequest {
+			return cost.ShowRequest{ID: in.operand(), Period: in.period()}
+		}, view.Resource),
 	}
 }
 
@@ -84,7 +109,9 @@ func gapsCommand() *cli.Command {
 
 func exportCommand() *cli.Command {
 	return &cli.Command{
-		Name: "export", Usage: "print the records as CSV, which import reads back", Description: "berth inventory export > inventory.csv",
+		Name:        "export",
+		Usage:       "print the records as CSV, which import reads back",
+		Description: "berth inventory export > inventory.csv",
 		Action: action(func(in *invocation) error {
 			sheet, err := browse(in, core.InventoryExport, core.Nothing{})
 			switch {

@@ -29,7 +29,8 @@ type selection struct {
 func homeOf(file string) (root, path string, ok bool) {
 	absolute, _ := filepath.Abs(file)
 	folder := filepath.Base(filepath.Dir(absolute))
-	return filepath.Join(filepath.Dir(file), ".."), folder + "/" + filepath.Base(file), slices.Contains(datadir.Folders[:], folder)
+	return filepath.Join(filepath.Dir(file), ".."), folder + "/" + filepath.Base(file),
+		slices.Contains(datadir.Folders[:], folder)
 }
 
 func sameFolder(a, b string) bool {
@@ -86,7 +87,10 @@ func validateCommand() *cli.Command {
 berth inventory validate
 berth inventory validate --strict --base origin/main --format github
 berth inventory validate data/resources/backup-bucket.json`,
-		Flags:  []cli.Flag{boolFlag("strict", "fail on warnings too"), stringFlag("base", "also check what changed since the git `REF`")},
+		Flags: []cli.Flag{
+			boolFlag("strict", "fail on warnings too"),
+			stringFlag("base", "also check what changed since the git `REF`"),
+		},
 		Action: action(validate, "text", "sarif", "github"),
 	}
 }
@@ -132,7 +136,8 @@ func validate(in *invocation) (err error) {
 func checkRefsCommand() *cli.Command {
 	return &cli.Command{
 		Name: "check-refs", Usage: "check that reef: references and secret: handles lead somewhere",
-		Description: `Handles are checked when BAO_ADDR or VAULT_ADDR is set, through KV v2 metadata alone: no value is read.
+		Description: `Handles are checked when BAO_ADDR or VAULT_ADDR is set, through KV v2 metadata alone:
+		no value is read.
 Exits 1 if any is missing. One that could not be checked is unknown.
 
 berth inventory check-refs --reef storage=../reef-storage`,

@@ -42,12 +42,20 @@ func newCommand() *cli.Command {
 		Name: "new", Usage: "start a proposed record, with explicit gaps", ArgsUsage: "ID",
 		Description: `berth inventory new archive-bucket --kind object-storage --provider scaleway`,
 		Flags: []cli.Flag{
-			stringFlag("name", "its `NAME` for people (default: its id)"), stringFlag("kind", "its `KIND`, such as gpu-server"), stringFlag("provider", "the `NAME` of who sells it"),
-			stringFlag("owner", "the `NAME` of who answers for it"), stringFlag("description", "a `TEXT` that says what it is (default: its name)"),
+			stringFlag("name", "its `NAME` for people (default: its id)"),
+			stringFlag("kind", "its `KIND`, such as gpu-server"),
+			stringFlag("provider", "the `NAME` of who sells it"),
+			stringFlag("owner", "the `NAME` of who answers for it"),
+			stringFlag("description", "a `TEXT` that says what it is (default: its name)"),
 		},
 		Action: action(func(in *invocation) error {
 			req := inventory.NewRequest{
-				ID: in.operand(), Name: in.String("name"), Kind: in.String("kind"), Provider: in.String("provider"), Owner: in.String("owner"), Description: in.String("description"),
+				ID:          in.operand(),
+				Name:        in.String("name"),
+				Kind:        in.String("kind"),
+				Provider:    in.String("provider"),
+				Owner:       in.String("owner"),
+				Description: in.String("description"),
 			}
 			if err := in.connectToFiles(); err != nil {
 				return err
@@ -106,7 +114,9 @@ berth inventory import inventory.csv`,
 			if err != nil {
 				return err
 			}
-			imported, err := do(in, core.InventoryImport, inventory.ImportRequest{CSV: data, Overwrite: in.Bool("overwrite")})
+			imported, err := do(in, core.InventoryImport, inventory.ImportRequest{
+				CSV: data, Overwrite: in.Bool("overwrite"),
+			})
 			if err != nil {
 				return err
 			}

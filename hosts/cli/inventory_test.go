@@ -34,10 +34,12 @@ func TestValidateReportsEverythingAndNoSecret(t *testing.T) {
 	lab := exampleLab(t, "data")
 	require.Zero(t, lab.Run("inventory", "validate", "--strict").Exit)
 	edit(t, lab, "resources/host-01.json", `"active",`, `"active",,`, "Runs", "password="+secret)
-	edit(t, lab, "resources/host-02.json", "Runs", "s3://example-copies/db", `"owner"`, `"Password=`+secret+`": 1, "owner"`)
+	edit(t, lab, "resources/host-02.json", "Runs", "s3://example-copies/db", `"owner"`,
+		`"Password=`+secret+`": 1, "owner"`)
 	for format, want := range map[string]string{
 		"text": "data/resources/host-02.json:9:18: error", "json": `"file": "resources/host-02.json"`,
-		"github": "::error file=data/resources/host-02.json,line=9,col=18,title=inline_endpoint::", "sarif": `"uri": "data/resources/host-01.json"`,
+		"github": "::error file=data/resources/host-02.json,line=9,col=18,title=inline_endpoint::",
+		"sarif":  `"uri": "data/resources/host-01.json"`,
 	} {
 		got := lab.Run("inventory", "validate", "--format", format)
 		assert.Equal(t, 1, got.Exit)
@@ -46,7 +48,9 @@ func TestValidateReportsEverythingAndNoSecret(t *testing.T) {
 		}
 		assert.NotContains(t, got.Stdout+got.Stderr, secret)
 	}
-	for _, command := range []string{"inventory list", "inventory show host-02", "inventory gaps", "inventory export", "inventory migrate", "cost"} {
+	for _, command := range []string{
+		"inventory list", "inventory show host-02", "inventory gaps", "inventory export", "inventory migrate", "cost",
+	} {
 		got := lab.Run(strings.Fields(command)...)
 		assert.NotContains(t, got.Stdout+got.Stderr, secret, command)
 	}
@@ -58,7 +62,8 @@ func TestTheHookStopsAnUnapprovedPurchase(t *testing.T) {
 	testkit.Need(t, "git")
 	lab := exampleLab(t, "data").With("GIT_CONFIG_GLOBAL=/dev/null")
 	const commit = "git add -A && git -c user.name=t -c user.email=t@example.org commit -qm c"
-	got := lab.Shell("sh", `git init -q && berth inventory new disk && `+commit+` && printf '#!/bin/sh\nexec berth inventory validate --base HEAD\n' >.git/hooks/pre-commit && chmod +x .git/hooks/pre-commit`)
+	got := lab.Shell("sh", `git init -q && berth inventory new disk && `+commit+` && printf '#!/bin/sh\nexec berth `+
+		`inventory validate --base HEAD\n' >.git/hooks/pre-commit && chmod +x .git/hooks/pre-commit`)
 	require.Zero(t, got.Exit, got.Stderr)
 	edit(t, lab, "resources/disk.json", `"proposed"`, `"active"`)
 	assert.Zero(t, lab.Run("inventory", "validate").Exit)
@@ -94,31 +99,42 @@ func TestCheckRefsAgainstACheckoutAndARealVault(t *testing.T) {
 	const value = "madeUpQuinceTree"
 	address := "127.0.0.1:" + testkit.FreePort(t)
 	lab := testkit.NewLab(t).With("VAULT_ADDR=http://"+address, "VAULT_TOKEN=root", "HOME="+t.TempDir())
-	server := exec.Command(testkit.Need(t, "vault"), "server", "-dev", "-dev-root-token-id=root", "-dev-no-store-token", "-dev-listen-address="+address)
+	server := exec.Command(testkit.Need(t, "vault"), "server", "-dev", "-dev-root-token-id=root",
+		"-dev-no-store-token", "-dev-listen-address="+address)
 	server.Env = testkit.Env(lab.Env...)
 	testkit.Start(t, server)
 	testkit.Until(t, "Vault", func() bool { return lab.Shell("sh", "vault kv put secret/live v="+value).Exit == 0 })
 	// The token can read no value, so a check that asked for one would fail.
 	setup := lab.Shell("sh", `set -e; { for name in deleted destroyed hidden; do vault kv put secret/$name v=1; done
-		vault kv delete secret/deleted; vault kv destroy -versions=1 secret/destroyed; vault kv metadata put secret/empty
+		vault kv delete secret/deleted; vault kv destroy -versions=1 secret/destroyed;
+		vault kv metadata put secret/empty
 		vault kv metadata put -delete-version-after=99h secret/expiring; vault kv put secret/expiring v=1
 		echo 'path "secret/metadata/*" { capabilities = ["read"] }
-		path "secret/metadata/hidden" { capabilities = ["deny"] }' | vault policy write metadata -; } >&2; vault token create -policy=metadata -field=token`)
+		path "secret/metadata/hidden" { capabilities = ["deny"] }' | vault policy write metadata -; } >&2;
+		vault token create -policy=metadata -field=token`)
 	require.Zero(t, setup.Exit, setup.Stderr)
 
 	testkit.Write(t, filepath.Join(lab.Dir, "reef", "b.yaml"), "spec:\n  endpoint: "+value+"\n")
 	testkit.Write(t, filepath.Join(lab.Dir, "reef", "main.tf"), "output \"url\" {\n  value = 1\n}\n")
 	want := map[string]string{
-		"secret:secret/live": "found", "secret:secret/expiring#v": "found", "secret:secret/deleted": "missing", "secret:secret/destroyed": "missing",
-		"secret:secret/empty": "missing", "secret:secret/absent": "missing", "secret:secret/hidden": "unknown",
-		"reef:x/b.yaml#spec.endpoint": "found", "reef:x/b.yaml#port": "missing", "reef:x/c.yaml": "missing", "reef:x/main.tf#url": "found", "reef:y/b.yaml": "unknown",
+		"secret:secret/live":       "found",
+		"secret:secret/expiring#v": "found",
+		"secret:secret/deleted":    "missing",
+		"secret:secret/destroyed":  "missing",
+		"secret:secret/empty":      "missing", "secret:secret/absent": "missing", "secret:secret/hidden": "unknown",
+		"reef:x/b.yaml#spec.endpoint": "found",
+		"reef:x/b.yaml#port":          "missing",
+		"reef:x/c.yaml":               "missing",
+		"reef:x/main.tf#url":          "found",
+		"reef:y/b.yaml":               "unknown",
 	}
 	entries := map[bool][]string{}
 	for ref := range want {
 		entries[ref[0] == 'r'] = append(entries[ref[0] == 'r'], fmt.Sprintf(`{"name": "n", "ref": %q}`, ref))
 	}
 	testkit.Write(t, filepath.Join(lab.Dir, "data", "resources", "a.json"),
-		fmt.Sprintf(`{"resource_id": "a", "operational_refs": [%s], "credential_handles": [%s]}`, strings.Join(entries[true], ","), strings.Join(entries[false], ",")))
+		fmt.Sprintf(`{"resource_id": "a", "operational_refs": [%s], "credential_handles": [%s]}`,
+			strings.Join(entries[true], ","), strings.Join(entries[false], ",")))
 	got := lab.With("BAO_TOKEN="+setup.Stdout).Run("inventory", "check-refs", "--reef", "x=reef")
 	assert.Equal(t, 1, got.Exit, got.Stderr)
 	assert.NotContains(t, got.Stdout+got.Stderr, value)

@@ -110,7 +110,9 @@ func emitText(s string) error {
 }
 
 // run is do, then show.
-func run[Request, Result any](in *invocation, op core.Op[Request, Result], req Request, draw func(*view.Screen, Result)) error {
+func run[Request, Result any](
+	in *invocation, op core.Op[Request, Result], req Request, draw func(*view.Screen, Result),
+) error {
 	result, err := do(in, op, req)
 	if err != nil {
 		return err

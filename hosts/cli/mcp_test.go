@@ -16,7 +16,8 @@ import (
 )
 
 func connect(t *testing.T, lab *testkit.Lab, args ...string) (*mcp.ClientSession, map[string]*mcp.Tool) {
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: lab.Command(args...)}, nil)
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).
+		Connect(t.Context(), &mcp.CommandTransport{Command: lab.Command(args...)}, nil)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, session.Close()) })
 	tools := map[string]*mcp.Tool{}

@@ -20,7 +20,8 @@ import (
 
 func labWith(t *testing.T, gpus int) *testkit.Lab {
 	lab := testkit.NewLab(t)
-	lab.Register(fmt.Sprintf(`{"name": "box", "kind": "local", "gpus": [{"type": "a100", "count": %d, "mem_gb": 80}]}`, gpus))
+	lab.Register(
+		fmt.Sprintf(`{"name": "box", "kind": "local", "gpus": [{"type": "a100", "count": %d, "mem_gb": 80}]}`, gpus))
 	return lab
 }
 
@@ -64,7 +65,8 @@ func TestGivesTheOldToolsAnswers(t *testing.T) {
 		Stdout any
 	}
 	// The one correction: GPU 2 of atlas is held twice, which leaves three free and not two.
-	recorded := strings.ReplaceAll(string(testkit.Read(t, testkit.Shared(t, "stores", "old-tool.answers.json"))), `"free_declared": 2,`, `"free_declared": 3,`)
+	recorded := strings.ReplaceAll(string(testkit.Read(t, testkit.Shared(t, "stores", "old-tool.answers.json"))),
+		`"free_declared": 2,`, `"free_declared": 3,`)
 	require.NoError(t, json.Unmarshal([]byte(recorded), &answers))
 	require.NotEmpty(t, answers)
 	for _, answer := range answers {
@@ -84,26 +86,31 @@ func TestGivesTheOldToolsAnswers(t *testing.T) {
 func TestMainJobOnTheOldToolsStore(t *testing.T) {
 	lab := oldToolLab(t)
 	registry := testkit.Read(t, lab.Resource("servers.json"))
-	got := lab.Pipe(string(testkit.Read(t, testkit.Shared(t, "captures", "nvidia-table", "8x-h100-idle-550.txt"))), "snapshot", "--server", "atlas", "--from-nvidia-smi", "-")
+	got := lab.Pipe(string(testkit.Read(t, testkit.Shared(t, "captures", "nvidia-table", "8x-h100-idle-550.txt"))),
+		"snapshot", "--server", "atlas", "--from-nvidia-smi", "-")
 	require.Zero(t, got.Exit, got.Stderr)
 	assert.Contains(t, got.Stderr, "drift")
 	best := testkit.JSON[placement.Recommendation](lab, "recommend", "--gpu-count", "3").Candidates[0]
 	assert.Equal(t, []string{"atlas", placement.ConfirmedFree}, []string{best.Server, best.Availability})
 	entry := testkit.JSON[ledger.Entry](lab, allocate("--gpu-count", "3")...)
 	assert.Equal(t, []string{"0", "1", "3"}, entry.GPUIDs)
-	assert.Equal(t, ledger.Completed, testkit.JSON[ledger.Entry](lab, "release", "--alloc", entry.AllocID, "--outcome", "completed").Outcome)
+	assert.Equal(t, ledger.Completed,
+		testkit.JSON[ledger.Entry](lab, "release", "--alloc", entry.AllocID, "--outcome", "completed").Outcome)
 
 	testkit.JSON[any](lab, "disable", "--server", "desk", "--reason", "fan")
 	testkit.JSON[any](lab, "enable", "--server", "desk")
-	assert.Equal(t, string(registry), string(testkit.Read(t, lab.Resource("servers.json"))), "berth lays the registry out as Python does")
+	assert.Equal(t, string(registry), string(testkit.Read(t, lab.Resource("servers.json"))),
+		"berth lays the registry out as Python does")
 	testkit.Need(t, "python3")
-	got = lab.Shell("sh", `python3 -c 'import json,sys; sys.exit(any(json.dumps(json.loads(l), sort_keys=True) + "\n" != l for l in open("outputs/_resources/allocations.jsonl")))'`)
+	got = lab.Shell("sh", `python3 -c 'import json,sys; sys.exit(any(json.dumps(json.loads(l), `+
+		`sort_keys=True) + "\n" != l for l in open("outputs/_resources/allocations.jsonl")))'`)
 	assert.Zero(t, got.Exit, "and the ledger too: %s", got.Stderr)
 }
 
 func TestALostGPUIsPassedOver(t *testing.T) {
 	lab := labWith(t, 3)
-	got := lab.Pipe(string(testkit.Read(t, testkit.Root("core", "capture", "testdata", "lost-gpu.csv"))), "snapshot", "--server", "box", "--from", "-")
+	got := lab.Pipe(string(testkit.Read(t, testkit.Root("core", "capture", "testdata", "lost-gpu.csv"))), "snapshot",
+		"--server", "box", "--from", "-")
 	assert.Contains(t, got.Stderr, "GPU 1 is missing")
 	assert.Equal(t, []string{"0", "2"}, testkit.JSON[ledger.Entry](lab, allocate("--gpu-count", "2")...).GPUIDs)
 }
@@ -139,18 +146,33 @@ func TestARefusalChangesNothing(t *testing.T) {
 	assert.Contains(t, got.Stderr, lab.Resource())
 	testkit.JSON[any](lab, allocate("--gpu-ids", "0", "--server", "box")...)
 	assert.Len(t, testkit.Tree(t, lab.Dir), 2, "a small store is only its registry and its ledger")
-	testkit.Write(t, lab.Resource("allocations.jsonl"), string(testkit.Read(t, lab.Resource("allocations.jsonl")))+`{"op": "rel`)
+	testkit.Write(t, lab.Resource("allocations.jsonl"),
+		string(testkit.Read(t, lab.Resource("allocations.jsonl")))+`{"op": "rel`)
 	before := testkit.Tree(t, lab.Dir)
 	for want, args := range map[string][]string{
-		"held by": allocate("--server", "box", "--gpu-ids", "0"), `no GPU "2"`: allocate("--server", "box", "--gpu-ids", "2"), "capacity": allocate("--gpu-count", "2"),
-		`did you mean "box"`: allocate("--server", "bxo"), "gpu_count": allocate("--gpu-count", "2000000000"), "no open": {"release", "--alloc", "a-1", "--outcome", "ENDED"},
-		"../../x": {"snapshot", "--server", "../../x", "--from", "-"}, "cannot read": {"snapshot", "--server", "box", "--from", "nowhere"},
+		"held by":            allocate("--server", "box", "--gpu-ids", "0"),
+		`no GPU "2"`:         allocate("--server", "box", "--gpu-ids", "2"),
+		"capacity":           allocate("--gpu-count", "2"),
+		`did you mean "box"`: allocate("--server", "bxo"),
+		"gpu_count":          allocate("--gpu-count", "2000000000"),
+		"no open":            {"release", "--alloc", "a-1", "--outcome", "ENDED"},
+		"../../x":            {"snapshot", "--server", "../../x", "--from", "-"},
+		"cannot read":        {"snapshot", "--server", "box", "--from", "nowhere"},
 	} {
 		got := lab.Run(args...)
 		assert.Equal(t, 1, got.Exit, args)
 		assert.Contains(t, got.Stderr, want)
 	}
-	for _, args := range [][]string{{}, {"alocate"}, {"allocate", "--pkg", "p"}, allocate("--gpu-cuont", "1"), allocate("--min-mem-gb", "NaN"), allocate("extra"), {"list", "--format", "yaml"}, {"help", "x"}} {
+	for _, args := range [][]string{
+		{},
+		{"alocate"},
+		{"allocate", "--pkg", "p"},
+		allocate("--gpu-cuont", "1"),
+		allocate("--min-mem-gb", "NaN"),
+		allocate("extra"),
+		{"list", "--format", "yaml"},
+		{"help", "x"},
+	} {
 		assert.Equal(t, 2, lab.Run(args...).Exit, args)
 	}
 	assert.Equal(t, before, testkit.Tree(t, lab.Dir))
@@ -161,11 +183,14 @@ func TestALaunchScriptStopsOnARefusal(t *testing.T) {
 		lab := labWith(t, 3)
 		launch := func(flags string) testkit.Result {
 			return lab.With("CUDA_VISIBLE_DEVICES=7", "BERTH_ALLOC=stale").Shell(testkit.Need(t, shell),
-				`trap 'echo "[${CUDA_VISIBLE_DEVICES-unset}] ${BERTH_ALLOC:+booked}"' EXIT; eval "$(berth allocate --pkg p --exp e --format env `+flags+`)" || exit; echo started`)
+				`trap 'echo "[${CUDA_VISIBLE_DEVICES-unset}] ${BERTH_ALLOC:+booked}"' EXIT; eval "$(berth allocate `+
+					`--pkg p --exp e --format env `+flags+`)" || exit; echo started`)
 		}
 		assert.Equal(t, "started\n[0,1] booked\n", launch("--gpu-count 2").Stdout)
 		assert.Equal(t, "started\n[] booked\n", launch("--gpu-count 0").Stdout)
-		for _, flags := range []string{"--gpu-count 2", "--no-such-flag", "--outputs-root /dev/null/x", "--gpu-count 2 --wait-timeout 0.2s"} {
+		for _, flags := range []string{
+			"--gpu-count 2", "--no-such-flag", "--outputs-root /dev/null/x", "--gpu-count 2 --wait-timeout 0.2s",
+		} {
 			got := launch(flags)
 			assert.Equal(t, testkit.Result{Stdout: "[] \n", Stderr: got.Stderr, Exit: 1}, got, "%s: %s", shell, flags)
 		}
@@ -179,10 +204,14 @@ func TestProbe(t *testing.T) {
 	assert.Regexp(t, "no nvidia-smi.*--from", got.Stderr)
 
 	tool := filepath.Join(lab.Dir, "bin", "nvidia-smi")
-	testkit.Write(t, tool, "#!/bin/sh\necho 'index, memory.used [MiB], memory.total [MiB], utilization.gpu [%]\n0, 9 MiB, 81920 MiB, 50 %'\n")
+	testkit.Write(t, tool, "#!/bin/sh\necho 'index, memory.used [MiB], memory.total [MiB], utilization.gpu [%]\n0, "+
+		"9 MiB, 81920 MiB, 50 %'\n")
 	require.NoError(t, os.Chmod(tool, 0o755))
 	assert.Contains(t, lab.Shell("sh", "berth snapshot --server box --probe").Stdout, `"util": 50`)
-	assert.Contains(t, lab.Shell("sh", `sh -c "$(berth snapshot --server box --print-command)" | berth snapshot --server box --from -`).Stdout, `"util": 50`)
+	assert.Contains(t,
+		lab.Shell("sh",
+			`sh -c "$(berth snapshot --server box --print-command)" | berth snapshot --server box --from -`).Stdout,
+		`"util": 50`)
 }
 
 func TestStoredTextCannotSteerATerminal(t *testing.T) {

@@ -26,10 +26,14 @@ func serveCommand() *cli.Command {
 		Description: `Without --tokens, makes one admin token for this run, and prints a link that carries it.
 
 berth serve
-berth --store postgres://berth@db.lab.example/berth serve --listen :8470 --tokens tokens.json --tls-cert cert.pem --tls-key key.pem`,
+berth --store postgres://berth@db.lab.example/berth serve --listen :8470 --tokens tokens.json \
+  --tls-cert cert.pem --tls-key key.pem`,
 		Flags: []cli.Flag{
-			stringFlag("listen", "the `ADDRESS` to listen on (default: 127.0.0.1:8470)"), stringFlag("tokens", "the tokens `FILE` that berth token writes"),
-			stringFlag("tls-cert", "the certificate's PEM `FILE`"), stringFlag("tls-key", "its key's PEM `FILE`"), stringFlag("rate", "allow each user `N` requests a second (default: 10000)"),
+			stringFlag("listen", "the `ADDRESS` to listen on (default: 127.0.0.1:8470)"),
+			stringFlag("tokens", "the tokens `FILE` that berth token writes"),
+			stringFlag("tls-cert", "the certificate's PEM `FILE`"),
+			stringFlag("tls-key", "its key's PEM `FILE`"),
+			stringFlag("rate", "allow each user `N` requests a second (default: 10000)"),
 		},
 		Action: action(func(in *invocation) error { return serve(in, nil) }),
 	}
@@ -49,7 +53,10 @@ func RunServer(args []string, codec service.Codec) int {
 }
 
 func serve(in *invocation, codec service.Codec) error {
-	config := berthhttp.Config{Log: slog.New(slog.NewJSONHandler(inert.JSONLines(os.Stderr), nil)), Rate: *cmp.Or(in.whole("rate"), new(berthhttp.DefaultRate))}
+	config := berthhttp.Config{
+		Log:  slog.New(slog.NewJSONHandler(inert.JSONLines(os.Stderr), nil)),
+		Rate: *cmp.Or(in.whole("rate"), new(berthhttp.DefaultRate)),
+	}
 	if in.IsSet("tls-cert") != in.IsSet("tls-key") || config.Rate < 1 {
 		in.complain("give --tls-cert and --tls-key together, and a --rate of at least 1")
 	}
@@ -87,7 +94,8 @@ func serve(in *invocation, codec service.Codec) error {
 	defer stop()
 	config.Log.Info("listening", "address", listener.Addr().String(), "store", in.service.Store.Place())
 	if address, ok := listener.Addr().(*net.TCPAddr); ok && !address.IP.IsLoopback() && scheme == "http" {
-		config.Log.Warn("tokens will cross the network in the clear; give --tls-cert and --tls-key, or put a TLS proxy in front")
+		config.Log.Warn(
+			"tokens will cross the network in the clear; give --tls-cert and --tls-key, or put a TLS proxy in front")
 	}
 	fmt.Println(scheme + "://" + listener.Addr().String() + link)
 	return berthhttp.Serve(ctx, listener, config)
@@ -113,7 +121,9 @@ func listen(in *invocation) (l net.Listener, scheme string, err error) {
 
 // sandboxCommand is the child process of a server.
 func sandboxCommand() *cli.Command {
-	return &cli.Command{Name: sandbox.Command, Hidden: true, Action: func(*cli.Context) error { return sandbox.Serve() }}
+	return &cli.Command{
+		Name: sandbox.Command, Hidden: true, Action: func(*cli.Context) error { return sandbox.Serve() },
+	}
 }
 
 // useSandbox leaves a --module to answer its own calls, which wazero bounds.

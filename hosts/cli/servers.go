@@ -31,7 +31,11 @@ berth register --file servers.json`,
 			if err != nil {
 				return err
 			}
-			return run(in, core.Register, placement.RegisterRequest{Servers: data}, func(s *view.Screen, r placement.Registered) { view.Servers(s, r.Servers) })
+			return run(in, core.Register, placement.RegisterRequest{Servers: data}, func(
+				s *view.Screen, r placement.Registered,
+			) {
+				view.Servers(s, r.Servers)
+			})
 		}),
 	}
 }
@@ -51,10 +55,18 @@ func serviceCommand(op core.Op[placement.ServiceRequest, placement.Server]) *cli
 berth disable --server atlas --reason "disk swap"
 berth disable --server atlas --gpu-ids 3 --reason "ECC errors"
 berth enable --server atlas --gpu-ids 3`,
-		Flags: []cli.Flag{stringFlag("server", "the server's `NAME`"), listFlag("gpu-ids", "only the GPUs with these `IDS`, such as 0,1"), stringFlag("reason", "the `TEXT` that status shows")},
+		Flags: []cli.Flag{
+			stringFlag("server", "the server's `NAME`"),
+			listFlag("gpu-ids", "only the GPUs with these `IDS`, such as 0,1"),
+			stringFlag("reason", "the `TEXT` that status shows"),
+		},
 		Action: action(func(in *invocation) error {
-			req := placement.ServiceRequest{Server: in.required("server"), GPUIDs: in.list("gpu-ids"), Reason: in.String("reason")}
-			return run(in, op, req, func(s *view.Screen, server placement.Server) { view.Servers(s, []placement.Server{server}) })
+			req := placement.ServiceRequest{
+				Server: in.required("server"), GPUIDs: in.list("gpu-ids"), Reason: in.String("reason"),
+			}
+			return run(in, op, req, func(s *view.Screen, server placement.Server) {
+				view.Servers(s, []placement.Server{server})
+			})
 		}),
 	}
 }
@@ -83,8 +95,12 @@ ssh atlas "$(berth snapshot --server atlas --print-command)" | berth snapshot --
 }
 
 func snapshot(in *invocation) (err error) {
-	req := placement.SnapshotRequest{Server: in.required("server"), TakenAt: in.instant("taken-at"), MaxAge: in.seconds("max-age")}
-	sources := slices.DeleteFunc([]string{"probe", "from", "from-nvidia-smi", "print-command"}, func(name string) bool { return !in.IsSet(name) })
+	req := placement.SnapshotRequest{
+		Server: in.required("server"), TakenAt: in.instant("taken-at"), MaxAge: in.seconds("max-age"),
+	}
+	sources := slices.DeleteFunc([]string{"probe", "from", "from-nvidia-smi", "print-command"}, func(name string) bool {
+		return !in.IsSet(name)
+	})
 	every := in.duration("every")
 	if len(sources) != 1 {
 		in.complain("give one of --probe, --from, --from-nvidia-smi and --print-command")

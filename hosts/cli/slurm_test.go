@@ -31,11 +31,16 @@ func slurmLab(t *testing.T) *testkit.Lab {
 		gres += "Name=gpu Type=" + kind + " File=" + device + "\n"
 	}
 	testkit.Write(t, filepath.Join(dir, "gres.conf"), gres)
-	testkit.Write(t, filepath.Join(dir, "slurm.conf"), strings.ReplaceAll(strings.Join(strings.Fields(`ClusterName=test SlurmctldHost=localhost(127.0.0.1) SlurmUser=root
-		CommunicationParameters=NoCtldInAddrAny,NoInAddrAny AuthType=auth/none CredType=cred/none ProctrackType=proctrack/linuxproc TaskPlugin=task/none MpiDefault=none
-		SelectType=select/cons_tres SelectTypeParameters=CR_CPU SlurmdParameters=config_overrides GresTypes=gpu JobCompType=jobcomp/filetxt JobCompLoc=DIR/completed
-		SchedulerParameters=batch_sched_delay=0,sched_interval=1 StateSaveLocation=DIR/state SlurmdSpoolDir=DIR/spool SlurmctldPidFile=DIR/c.pid SlurmdPidFile=DIR/d.pid
-		SlurmctldLogFile=DIR/c.log SlurmdLogFile=DIR/d.log SlurmctldPort=`+testkit.FreePort(t)+` SlurmdPort=`+testkit.FreePort(t)), "\n"), "DIR", dir)+`
+	testkit.Write(t, filepath.Join(dir, "slurm.conf"), strings.ReplaceAll(
+		strings.Join(strings.Fields(`ClusterName=test SlurmctldHost=localhost(127.0.0.1) SlurmUser=root
+		CommunicationParameters=NoCtldInAddrAny,NoInAddrAny AuthType=auth/none CredType=cred/none
+		ProctrackType=proctrack/linuxproc TaskPlugin=task/none MpiDefault=none
+		SelectType=select/cons_tres SelectTypeParameters=CR_CPU SlurmdParameters=config_overrides
+		GresTypes=gpu JobCompType=jobcomp/filetxt JobCompLoc=DIR/completed
+		SchedulerParameters=batch_sched_delay=0,sched_interval=1 StateSaveLocation=DIR/state SlurmdSpoolDir=DIR/spool
+		SlurmctldPidFile=DIR/c.pid SlurmdPidFile=DIR/d.pid
+		SlurmctldLogFile=DIR/c.log SlurmdLogFile=DIR/d.log SlurmctldPort=`+testkit.FreePort(t)+` SlurmdPort=`+
+			testkit.FreePort(t)), "\n"), "DIR", dir)+`
 NodeName=n1 NodeAddr=127.0.0.1 NodeHostname=localhost CPUs=8 Gres=gpu:h100:2,gpu:a100:2
 PartitionName=gpu Nodes=n1 Default=YES
 PartitionName=long Nodes=n1
@@ -45,7 +50,9 @@ PartitionName=long Nodes=n1
 		cmd.Env = testkit.Env(lab.Env...)
 		testkit.Start(t, cmd)
 	}
-	testkit.Until(t, "the node to be idle", func() bool { return lab.Shell("sh", "sinfo -h -p gpu -o %T").Stdout == "idle\n" })
+	testkit.Until(t, "the node to be idle", func() bool {
+		return lab.Shell("sh", "sinfo -h -p gpu -o %T").Stdout == "idle\n"
+	})
 	t.Cleanup(func() { lab.Shell("sh", "scancel -u root; while squeue -h | grep -q .; do sleep 0.2; done") })
 	return lab
 }
@@ -57,13 +64,18 @@ func TestAgainstARealSlurm(t *testing.T) {
 	probe := func() []placement.Pool {
 		return testkit.JSON[placement.Stored](lab, "snapshot", "--server", "hpc", "--probe").Pools
 	}
-	require.Equal(t, []placement.Pool{{Type: new("h100"), Total: 2, Free: new(2)}, {Type: new("a100"), Total: 2, Free: new(2)}}, probe())
-	assert.Equal(t, placement.ConfirmedFree, testkit.JSON[placement.Recommendation](lab, "recommend", "--gpu-type", "h100", "--gpu-count", "2").Candidates[0].Availability)
+	require.Equal(t, []placement.Pool{
+		{Type: new("h100"), Total: 2, Free: new(2)}, {Type: new("a100"), Total: 2, Free: new(2)},
+	}, probe())
+	assert.Equal(t, placement.ConfirmedFree, testkit.JSON[placement.Recommendation](lab, "recommend", "--gpu-type",
+		"h100", "--gpu-count", "2").Candidates[0].Availability)
 
 	// A job ends when its file appears, with the status that the file holds.
 	submit := func(name, gpuType, gpus, flags string) (alloc, job string) {
-		entry := testkit.JSON[ledger.Entry](lab, allocate("--server", "hpc", "--gpu-type", gpuType, "--gpu-count", gpus)...)
-		got := lab.Shell("sh", "sbatch --parsable "+flags+" "+strings.Join(entry.Sbatch, " ")+` --wrap 'f=`+name+`$SLURM_ARRAY_TASK_ID; until [ -s $f ]; do sleep 0.1; done; exit $(cat $f)'`)
+		entry := testkit.JSON[ledger.Entry](lab,
+			allocate("--server", "hpc", "--gpu-type", gpuType, "--gpu-count", gpus)...)
+		got := lab.Shell("sh", "sbatch --parsable "+flags+" "+strings.Join(entry.Sbatch, " ")+` --wrap 'f=`+name+
+			`$SLURM_ARRAY_TASK_ID; until [ -s $f ]; do sleep 0.1; done; exit $(cat $f)'`)
 		require.Zero(t, got.Exit, got.Stderr)
 		testkit.JSON[any](lab, "link", "--alloc", entry.AllocID, "--job-id", strings.TrimSpace(got.Stdout))
 		return entry.AllocID, strings.TrimSpace(got.Stdout)
@@ -94,11 +106,13 @@ func TestAgainstARealSlurm(t *testing.T) {
 	end("a", "0")
 	end("d1", "0")
 	queued("PD R R")
-	assert.Equal(t, map[string]string{completes: ledger.Completed}, reconcile(), "the array's own id has ended, but not its other task")
+	assert.Equal(t, map[string]string{completes: ledger.Completed}, reconcile(),
+		"the array's own id has ended, but not its other task")
 
 	require.Zero(t, lab.Shell("sh", "scancel "+job).Exit)
 	end("b", "7")
 	end("d0", "0")
 	queued("")
-	assert.Equal(t, map[string]string{fails: ledger.RunFailed, cancelled: ledger.RunHalted, array: ledger.Completed}, reconcile())
+	assert.Equal(t,
+		map[string]string{fails: ledger.RunFailed, cancelled: ledger.RunHalted, array: ledger.Completed}, reconcile())
 }

@@ -15,12 +15,18 @@ func statusCommand() *cli.Command {
 		Name: "status", Usage: summary(core.Status.Info),
 		Description: "berth status\nberth status --check --mine    # before you stop work",
 		Flags: []cli.Flag{
-			boolFlag("mine", "only your allocations"), stringFlag("user", "only the allocations of the user with this `NAME`"),
+			boolFlag("mine", "only your allocations"),
+			stringFlag("user", "only the allocations of the user with this `NAME`"),
 			boolFlag("check", "exit 1 on a leak, a conflict or a missing store"),
 			stringFlag("idle-after", "list allocations on idle GPUs once held for this `DURATION` (default: 30m)"),
 		},
 		Action: action(func(in *invocation) (err error) {
-			req := placement.StatusRequest{Mine: in.Bool("mine"), User: in.String("user"), MaxAge: in.seconds("max-age"), IdleAfter: in.seconds("idle-after")}
+			req := placement.StatusRequest{
+				Mine:      in.Bool("mine"),
+				User:      in.String("user"),
+				MaxAge:    in.seconds("max-age"),
+				IdleAfter: in.seconds("idle-after"),
+			}
 			if err := in.connect(); err != nil {
 				return err
 			}
@@ -46,13 +52,18 @@ Time and silence prove nothing.
 
 berth reconcile
 berth reconcile --mine --apply
-ssh hpc 'SLURM_TIME_FORMAT=%s sacct -X -P -o JobID,State,Start,End -S now-7days' | berth reconcile --server hpc --from-sacct - --apply`,
+ssh hpc 'SLURM_TIME_FORMAT=%s sacct -X -P -o JobID,State,Start,End -S now-7days' |
+  berth reconcile --server hpc --from-sacct - --apply`,
 		Flags: []cli.Flag{
-			boolFlag("apply", "write the releases"), boolFlag("mine", "only your allocations"), stringFlag("server", "only the server with this `NAME`"),
+			boolFlag("apply", "write the releases"),
+			boolFlag("mine", "only your allocations"),
+			stringFlag("server", "only the server with this `NAME`"),
 			stringFlag("from-sacct", "read that server's sacct output from `FILE`, or - for stdin"),
 		},
 		Action: action(func(in *invocation) (err error) {
-			req := placement.ReconcileRequest{Mine: in.Bool("mine"), Server: in.String("server"), Apply: in.Bool("apply")}
+			req := placement.ReconcileRequest{
+				Mine: in.Bool("mine"), Server: in.String("server"), Apply: in.Bool("apply"),
+			}
 			var sacct []byte
 			if in.IsSet("from-sacct") {
 				in.required("server")

@@ -16,7 +16,9 @@ import (
 
 func verifyCommand() *cli.Command {
 	return &cli.Command{
-		Name: "verify", Usage: summary(core.Verify.Info), Description: "Exits 1 if the store is missing, is damaged, or has lost entries.\n\nberth verify",
+		Name:        "verify",
+		Usage:       summary(core.Verify.Info),
+		Description: "Exits 1 if the store is missing, is damaged, or has lost entries.\n\nberth verify",
 		Action: action(func(in *invocation) error {
 			v, err := do(in, core.Verify, core.Nothing{})
 			if err != nil {
@@ -34,7 +36,11 @@ func repairCommand() *cli.Command {
 
 berth repair
 berth repair --yes`,
-		Flags: []cli.Flag{&cli.BoolFlag{Name: "yes", Aliases: []string{"apply"}, Usage: "go ahead without asking", DisableDefaultText: true}},
+		Flags: []cli.Flag{
+			&cli.BoolFlag{
+				Name: "yes", Aliases: []string{"apply"}, Usage: "go ahead without asking", DisableDefaultText: true,
+			},
+		},
 		Action: action(func(in *invocation) error {
 			plan, err := do(in, core.Repair, core.RepairRequest{Apply: in.Bool("yes")})
 			if err == nil {
@@ -88,7 +94,8 @@ berth --store postgres://berth@db.lab.example/berth store copy --to outputs`,
 					return err
 				}
 				return show(in, copied, func(s *view.Screen, c store.Copied) {
-					s.Say("Copied the registry, %d snapshots and %d bytes of ledger from %s to %s.", c.Snapshots, c.LedgerBytes, c.From, c.To)
+					s.Say("Copied the registry, %d snapshots and %d bytes of ledger from %s to %s.", c.Snapshots,
+						c.LedgerBytes, c.From, c.To)
 				})
 			}),
 		}},

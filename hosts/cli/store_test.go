@@ -55,7 +55,8 @@ func TestTheCheckpointNeverOutlivesAChangeOfTheLedger(t *testing.T) {
 	checkpoint := testkit.Read(t, lab.Resource(".checkpoint"))
 	testkit.JSON[any](lab, allocate()...)
 	require.Equal(t, []string{"0", "1"}, held())
-	require.Equal(t, checkpoint, testkit.Read(t, lab.Resource(".checkpoint")), "berth's own append keeps the checkpoint good")
+	require.Equal(t, checkpoint, testkit.Read(t, lab.Resource(".checkpoint")),
+		"berth's own append keeps the checkpoint good")
 
 	info, err := os.Stat(path)
 	require.NoError(t, err)
@@ -65,7 +66,8 @@ func TestTheCheckpointNeverOutlivesAChangeOfTheLedger(t *testing.T) {
 
 	testkit.Write(t, path, backup)
 	assert.Equal(t, []string{"0"}, held(), "restored")
-	testkit.Write(t, lab.Resource(".checkpoint"), strings.Replace(string(testkit.Read(t, lab.Resource(".checkpoint"))), `[\"0\"]`, `[\"2\"]`, 1))
+	testkit.Write(t, lab.Resource(".checkpoint"),
+		strings.Replace(string(testkit.Read(t, lab.Resource(".checkpoint"))), `[\"0\"]`, `[\"2\"]`, 1))
 	assert.Equal(t, []string{"0"}, held(), "with the checkpoint itself changed")
 }
 
@@ -111,8 +113,10 @@ func TestAGroupSharesAStoreWhateverItsUmask(t *testing.T) {
 		return testkit.Run(cmd)
 	}
 	for _, uid := range []uint32{61001, 61002, 61001} {
-		got := as(uid, []uint32{group}, `echo '{"name": "box", "kind": "local", "gpus": [{"type": "t4", "count": 4}]}' | ./berth register
-			echo '0, 0, 16000, 0' | ./berth snapshot --server box --from -; ./berth allocate --pkg p --exp e; ./berth verify`)
+		got := as(uid, []uint32{group},
+			`echo '{"name": "box", "kind": "local", "gpus": [{"type": "t4", "count": 4}]}' | ./berth register
+			echo '0, 0, 16000, 0' | ./berth snapshot --server box --from -;
+			./berth allocate --pkg p --exp e; ./berth verify`)
 		require.Zero(t, got.Exit, got.Stderr)
 	}
 	assert.Contains(t, as(61003, nil, "./berth status").Stdout, `"user": "uid-61002"`, "an outsider can read")
@@ -122,11 +126,13 @@ func TestAGroupSharesAStoreWhateverItsUmask(t *testing.T) {
 func TestInputPastALimitIsRefusedUnderACap(t *testing.T) {
 	lab := labWith(t, 1)
 	for _, script := range []string{
-		`truncate -s 2G big; berth snapshot --server box --from big`, `yes | berth register`, `berth inventory import - </dev/zero`,
+		`truncate -s 2G big; berth snapshot --server box --from big`, `yes | berth register`,
+		`berth inventory import - </dev/zero`,
 		`head -c 1000000 /dev/zero | tr '\0' '[' | berth register`,
 		`echo '{"name": "a", "kind": "ssh", "gpus": [{"type": "t", "count": 2000000000}]}' | berth register`,
 		`echo '{"name": "a", "kind": "ssh", "gpus": [{"type": "t", "count": 1, "mem_gb": NaN}]}' | berth register`,
-		`echo '0, NaN, 100, 0' | berth snapshot --server box --from -`, `echo 'n[1-999999999]|idle|gpu:1' | berth snapshot --server box --from -`,
+		`echo '0, NaN, 100, 0' | berth snapshot --server box --from -`,
+		`echo 'n[1-999999999]|idle|gpu:1' | berth snapshot --server box --from -`,
 	} {
 		// The cap is on data, in KiB: Go reserves far more address space than it uses.
 		got := lab.Shell("sh", "ulimit -d 400000; ulimit -t 20; "+script)

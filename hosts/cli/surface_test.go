@@ -60,16 +60,21 @@ func TestNothingLeavesThePublicSurface(t *testing.T) {
 	for name, schema := range api.Components.Schemas {
 		now = append(now, fieldsOf(name, schema)...)
 	}
-	released := strings.FieldsFunc(string(testkit.Read(t, "testdata/surface.txt")), func(r rune) bool { return r == '\n' })
+	released := strings.FieldsFunc(string(testkit.Read(t, "testdata/surface.txt")), func(r rune) bool {
+		return r == '\n'
+	})
 	if os.Getenv("BERTH_UPDATE") != "" {
 		released = slices.Compact(slices.Sorted(slices.Values(slices.Concat(released, now))))
 		testkit.Write(t, "testdata/surface.txt", strings.Join(released, "\n")+"\n")
 	}
 	require.Greater(t, len(released), 500)
-	assert.Empty(t, slices.DeleteFunc(released, func(line string) bool { return slices.Contains(now, line) }), "these were released, and are gone")
+	assert.Empty(t, slices.DeleteFunc(released, func(line string) bool {
+		return slices.Contains(now, line)
+	}), "these were released, and are gone")
 }
 
 func TestTheVersionAgreesEverywhere(t *testing.T) {
 	assert.Contains(t, string(testkit.Read(t, testkit.Root("Makefile"))), "VERSION := "+version+"\n")
-	assert.Contains(t, string(testkit.Read(t, testkit.Root("hosts", "wasm", "js", "package.json"))), `"version": "`+version+`"`)
+	assert.Contains(t, string(testkit.Read(t, testkit.Root("hosts", "wasm", "js", "package.json"))),
+		`"version": "`+version+`"`)
 }

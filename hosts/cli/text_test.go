@@ -19,7 +19,9 @@ func TestNoTextOfAnyCommandPutsASecretInTheStore(t *testing.T) {
 	secret := "ghp_" + strings.Repeat("A1b2C3", 6)
 	lab := labWith(t, 1).With("BERTH_USER=" + secret)
 	lab.Register(`{"name": "hpc", "kind": "slurm", "gpus": [{"type": "h100", "count": 4}]}`)
-	book := []string{"allocate", "--pkg", secret, "--exp", secret, "--reason", "token " + secret, "--request-id", secret}
+	book := []string{
+		"allocate", "--pkg", secret, "--exp", secret, "--reason", "token " + secret, "--request-id", secret,
+	}
 	var said string
 	run := func(stdin string, args ...string) string {
 		got := lab.Pipe(stdin, args...)
@@ -28,7 +30,8 @@ func TestNoTextOfAnyCommandPutsASecretInTheStore(t *testing.T) {
 		return got.Stdout
 	}
 	id := ledger.ParseEntry(run("", append(book, "--server", "box")...)).AllocID
-	assert.Equal(t, id, ledger.ParseEntry(run("", append(book, "--server", "box")...)).AllocID, "its request id still works")
+	assert.Equal(t, id, ledger.ParseEntry(run("", append(book, "--server", "box")...)).
+		AllocID, "its request id still works")
 	run("", "allocate", "--pkg", "p", "--exp", "e", "--server", "hpc", "--gpu-ids", secret)
 	run("", "link", "--alloc", id, "--run-id", secret, "--runs-root", secret, "--job-id", secret)
 	run("n1|idle|gpu:"+secret+":4\n", "snapshot", "--server", "hpc", "--from", "-")
@@ -39,7 +42,9 @@ func TestNoTextOfAnyCommandPutsASecretInTheStore(t *testing.T) {
 
 	assert.Contains(t, said, "looks like a secret")
 	assert.NotContains(t, said+queue, secret)
-	for _, name := range []string{lab.Resource("allocations.jsonl"), lab.Resource("snapshots", "hpc.json"), lab.Dir + "/tokens.json"} {
+	for _, name := range []string{
+		lab.Resource("allocations.jsonl"), lab.Resource("snapshots", "hpc.json"), lab.Dir + "/tokens.json",
+	} {
 		assert.NotContains(t, string(testkit.Read(t, name)), secret, name)
 	}
 }
@@ -74,7 +79,8 @@ func TestAFlagGivenTwiceWarns(t *testing.T) {
 	assert.Zero(t, got.Exit)
 	assert.Contains(t, got.Stderr, "--server is given more than once")
 	assert.Contains(t, lab.Run("--data", "a", "list", "--data", "b").Stderr, "--data is given more than once")
-	assert.Empty(t, lab.Run(allocate("--server", "box", "--server", "box", "--gpu-ids", "1", "--gpu-ids", "2")...).Stderr)
+	assert.Empty(t,
+		lab.Run(allocate("--server", "box", "--server", "box", "--gpu-ids", "1", "--gpu-ids", "2")...).Stderr)
 }
 
 func inUTF16(text string) string {

@@ -18,18 +18,26 @@ func tokenCommand() *cli.Command {
 	return &cli.Command{
 		Name: "token", Usage: "give and take back access to a server",
 		Subcommands: []*cli.Command{{
-			Name: "create", Usage: "print a new token, once", Description: "berth token create --tokens tokens.json --user ci --role user",
-			Flags:  file(stringFlag("user", "the `NAME` that the ledger records"), stringFlag("role", "the `ROLE`: viewer, user or admin")),
+			Name:        "create",
+			Usage:       "print a new token, once",
+			Description: "berth token create --tokens tokens.json --user ci --role user",
+			Flags: file(stringFlag("user", "the `NAME` that the ledger records"),
+				stringFlag("role", "the `ROLE`: viewer, user or admin")),
 			Action: action(createToken),
 		}, {
-			Name: "list", Usage: "list the tokens' ids, users and roles", Description: "berth token list --tokens tokens.json", Flags: file(),
+			Name:        "list",
+			Usage:       "list the tokens' ids, users and roles",
+			Description: "berth token list --tokens tokens.json",
+			Flags:       file(),
 			Action: action(func(in *invocation) error {
 				return withTokens(in, (*tokens.File).List)
 			}),
 		}, {
 			Name: "revoke", Usage: "take a token back; running servers refuse it at once", ArgsUsage: "[ID]",
-			Description: "berth token revoke --tokens tokens.json t-5c01be77\nberth token revoke --tokens tokens.json --user ci",
-			Flags:       file(stringFlag("id", "the token's `ID`"), stringFlag("user", "every token of the user with this `NAME`")),
+			Description: "berth token revoke --tokens tokens.json t-5c01be77\nberth token revoke --tokens " +
+				"tokens.json --user ci",
+			Flags: file(stringFlag("id", "the token's `ID`"),
+				stringFlag("user", "every token of the user with this `NAME`")),
 			Action: action(func(in *invocation) error {
 				id, user := cmp.Or(in.String("id"), in.Args().First()), in.String("user")
 				if id+user == "" || in.NArg() > 1 {

@@ -22,7 +22,8 @@ import (
 func status(lab *testkit.Lab) placement.Status { return testkit.JSON[placement.Status](lab, "status") }
 
 func joinQueue(t *testing.T, lab *testkit.Lab, exp string, gpus int) *exec.Cmd {
-	cmd := lab.Command("allocate", "--server", "box", "--pkg", "p", "--exp", exp, "--gpu-count", strconv.Itoa(gpus), "--wait")
+	cmd := lab.Command("allocate", "--server", "box", "--pkg", "p", "--exp", exp, "--gpu-count",
+		strconv.Itoa(gpus), "--wait")
 	testkit.Start(t, cmd)
 	testkit.Until(t, exp+" to queue", func() bool {
 		return slices.ContainsFunc(status(lab).Queue, func(w placement.Waiter) bool { return w.Exp == exp })
@@ -45,7 +46,9 @@ func TestTwentyWaitersAreServedInOrder(t *testing.T) {
 		case 3, 12:
 			require.NoError(t, cmd.Process.Signal(os.Interrupt))
 			require.Error(t, cmd.Wait())
-			assert.False(t, slices.ContainsFunc(status(lab).Queue, func(w placement.Waiter) bool { return w.Exp == strconv.Itoa(i) }), "an interrupted waiter leaves at once")
+			assert.False(t, slices.ContainsFunc(status(lab).Queue, func(w placement.Waiter) bool {
+				return w.Exp == strconv.Itoa(i)
+			}), "an interrupted waiter leaves at once")
 		default:
 			want = append(want, strconv.Itoa(i))
 		}

@@ -20,7 +20,8 @@ import (
 func TestEveryKindOfPlaceGivesTheCommandLinesAnswers(t *testing.T) {
 	lab := testkit.NewLab(t).With("BERTH_DATA=" + testkit.Root("examples", "data"))
 	lab.Register(string(testkit.Read(t, testkit.Root("examples", "servers.json"))))
-	testkit.Write(t, lab.Resource("allocations.jsonl"), string(testkit.Read(t, testkit.Root("examples", "september.jsonl"))))
+	testkit.Write(t, lab.Resource("allocations.jsonl"),
+		string(testkit.Read(t, testkit.Root("examples", "september.jsonl"))))
 	want := testkit.JSON[cost.Report](lab, "cost", "--month", "2026-09")
 	require.NotEmpty(t, want.Rows)
 	database := testkit.StartPostgres(t).Database()
@@ -41,15 +42,21 @@ func TestEveryKindOfPlaceGivesTheCommandLinesAnswers(t *testing.T) {
 	server := httptest.NewServer(http.StripPrefix("/berth", handler))
 	defer server.Close()
 
-	for name, c := range map[string]*client.Client{"folder": folder, "database": open(database), "server": open(server.URL + "/berth")} {
+	for name, c := range map[string]*client.Client{
+		"folder": folder, "database": open(database), "server": open(server.URL + "/berth"),
+	} {
 		got, err := client.Call(t.Context(), c, core.Cost, cost.Request{Period: cost.Period{Month: "2026-09"}})
 		require.NoError(t, err, name)
 		assert.Equal(t, want, got.Result, name)
 
-		booked, err := c.Wait(t.Context(), placement.AllocateRequest{Requirement: placement.Requirement{Pkg: "p", Exp: "e"}})
+		booked, err := c.Wait(t.Context(), placement.AllocateRequest{
+			Requirement: placement.Requirement{Pkg: "p", Exp: "e"},
+		})
 		require.NoError(t, err, name)
 		runs := t.TempDir()
-		_, err = client.Call(t.Context(), c, core.Link, placement.LinkRequest{Alloc: booked.Result.AllocID, RunID: "r", RunsRoot: runs})
+		_, err = client.Call(t.Context(), c, core.Link, placement.LinkRequest{
+			Alloc: booked.Result.AllocID, RunID: "r", RunsRoot: runs,
+		})
 		require.NoError(t, err, name)
 		testkit.Write(t, filepath.Join(runs, "p", "runs", "r", "status.json"), `{"status": "COMPLETED"}`)
 		status, err := c.Status(t.Context(), placement.StatusRequest{Mine: true})

@@ -40,7 +40,8 @@ func TestLongNamesAndEvidenceCannotDamageTheLedger(t *testing.T) {
 	entry := ledger.ParseEntry(s.ask("user", "POST /v1/allocate", `{"pkg": "p", "exp": "e", "server": "hpc"}`).body)
 	link := asJSON(t, placement.LinkRequest{Alloc: entry.AllocID, JobID: "7"})
 	require.Equal(t, 200, s.ask("user", "POST /v1/link", link).status)
-	other := ledger.ParseEntry(s.ask("user", "POST /v1/allocate", `{"pkg": "`+strings.Repeat(`\u0001`, 8000)+`", "exp": "e"}`).body)
+	other := ledger.ParseEntry(
+		s.ask("user", "POST /v1/allocate", `{"pkg": "`+strings.Repeat(`\u0001`, 8000)+`", "exp": "e"}`).body)
 	var files []placement.RunFile
 	var log string
 	for i := range 12 {
@@ -56,7 +57,9 @@ func TestLongNamesAndEvidenceCannotDamageTheLedger(t *testing.T) {
 		{Files: []placement.RunFile{{Path: "_live/runs.jsonl", Content: []byte(log)}}},
 		{Clusters: []placement.Cluster{{Server: "hpc", Output: []byte("JobID|State\n7|CANCELLED\n")}}},
 	} {
-		got := s.ask("user", "POST /v1/reconcile", asJSON(t, placement.ReconcileRequest{Apply: true, Evidence: evidence}))
+		got := s.ask("user", "POST /v1/reconcile", asJSON(t, placement.ReconcileRequest{
+			Apply: true, Evidence: evidence,
+		}))
 		require.Equal(t, 200, got.status, "%.200s", got.body)
 		verdict := testkit.JSON[core.Verdict](s.Lab, "verify")
 		require.True(t, verdict.OK)
@@ -70,7 +73,8 @@ func TestNoSmallRequestCostsTheServerMuch(t *testing.T) {
 	testkit.Write(t, s.Resource("allocations.jsonl"), each(300, booked, "\n")+"\n")
 	const entry = `{"op":"allocate","alloc_id":"a","server":"s%d","gpu_count":1,"t":0}` + "\n" +
 		`{"op":"release","alloc_id":"a","t":9e9}`
-	fold := `{"state": {"meter": {"cuts": [` + each(6000, "%d", ",") + `]}}, "data": ` + asJSON(t, each(2000, entry, "\n")) + `}`
+	fold := `{"state": {"meter": {"cuts": [` + each(6000, "%d", ",") + `]}}, "data": ` +
+		asJSON(t, each(2000, entry, "\n")) + `}`
 	engine := func(op, world string) string {
 		return `{"version": 1, "op": "` + op + `", "request": {}, "world": {"now": 1, ` + world + `}}`
 	}
@@ -78,7 +82,8 @@ func TestNoSmallRequestCostsTheServerMuch(t *testing.T) {
 		return `"servers": [{"name": "s", "kind": "ssh", "gpus": [{"type": "` + gpuType + `", "count": 65536}]}]`
 	}
 	waiters := `"queue": [` + each(2000, `{"ticket": "%d", "gpu_count": 1, "expires": 9}`, ",") + `]`
-	manyIDs := each(3000, `{"name": "s%d", "kind": "ssh", "gpus": [{"type": "t", "count": 65536, "out_of_service": {}}]}`, ",")
+	manyIDs := each(3000,
+		`{"name": "s%d", "kind": "ssh", "gpus": [{"type": "t", "count": 65536, "out_of_service": {}}]}`, ",")
 
 	for _, c := range []struct{ name, route, body string }{
 		{"cuts times servers", "fold", fold},
@@ -101,7 +106,8 @@ func TestNoSmallRequestCostsTheServerMuch(t *testing.T) {
 
 func TestOneUserCannotMakeTheQueueTooLargeToRead(t *testing.T) {
 	s := newSite(t)
-	require.Equal(t, 200, s.ask("user", "POST /v1/allocate", `{"pkg": "p", "exp": "e", "server": "desk", "gpu_count": 2}`).status)
+	require.Equal(t, 200,
+		s.ask("user", "POST /v1/allocate", `{"pkg": "p", "exp": "e", "server": "desk", "gpu_count": 2}`).status)
 	long := strings.Repeat(`\u0001`, 8000)
 	status := 200
 	for ticket := 0; status == 200 && ticket < 40; ticket++ {
@@ -109,7 +115,8 @@ func TestOneUserCannotMakeTheQueueTooLargeToRead(t *testing.T) {
 		status = s.ask("user", "POST /v1/wait", body).status
 	}
 	assert.Equal(t, 413, status)
-	assert.Equal(t, 200, s.ask("other", "POST /v1/wait", `{"ticket": "t", "pkg": "p", "exp": "e", "server": "desk"}`).status)
+	assert.Equal(t, 200,
+		s.ask("other", "POST /v1/wait", `{"ticket": "t", "pkg": "p", "exp": "e", "server": "desk"}`).status)
 }
 
 func TestStalledUploadsHoldNoOtherLargeBodyUp(t *testing.T) {
@@ -147,7 +154,9 @@ func TestLogsAndAnswersSpellOutWhatCouldSteerATerminal(t *testing.T) {
 	s.tokens[odd] = s.Lab.Token(odd, "user")
 	got := s.ask(odd, "POST /v1/allocate", `{"pkg": "p", "exp": "e"}`)
 	assert.Equal(t, odd, ledger.ParseEntry(got.body).User)
-	testkit.Until(t, "the log line", func() bool { return strings.Contains(string(testkit.Read(t, s.Log)), "allocate") })
+	testkit.Until(t, "the log line", func() bool {
+		return strings.Contains(string(testkit.Read(t, s.Log)), "allocate")
+	})
 	assert.NotRegexp(t, "[\u202e\u009b\x7f]", got.body+string(testkit.Read(t, s.Log)))
 }
 

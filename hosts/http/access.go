@@ -57,7 +57,8 @@ func (s *server) guard(route route) http.Handler {
 		}
 		token, fromCookie := tokenOf(r)
 		// No form, and no script of another origin, can send this content type without asking first.
-		if foreign(r) || fromCookie && r.Method == http.MethodPost && !strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") {
+		if foreign(r) || fromCookie && r.Method == http.MethodPost &&
+			!strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") {
 			refuse(w, http.StatusForbidden, reason.Forbidden, "requests from other web origins are refused")
 			return
 		}
@@ -67,15 +68,20 @@ func (s *server) guard(route route) http.Handler {
 		}
 		switch {
 		case err != nil:
-			failWith(w, problem{Status: http.StatusServiceUnavailable, Detail: "the server cannot read its tokens file"}, err)
+			failWith(w, problem{
+				Status: http.StatusServiceUnavailable, Detail: "the server cannot read its tokens file",
+			}, err)
 		case !good:
 			w.Header().Set("WWW-Authenticate", `Bearer realm="berth"`)
-			refuse(w, http.StatusUnauthorized, "unauthorized", "the token is missing, unknown or revoked; send it as a bearer token, which the command line takes from BERTH_TOKEN")
+			refuse(w, http.StatusUnauthorized, "unauthorized", "the token is missing, unknown or revoked; "+
+				"send it as a bearer token, which the command line takes from BERTH_TOKEN")
 		case !grant.May(route.access):
-			refuse(w, http.StatusForbidden, reason.Forbidden, "this needs a token with the role "+tokens.Roles[route.access]+", and yours has "+grant.Role)
+			refuse(w, http.StatusForbidden, reason.Forbidden,
+				"this needs a token with the role "+tokens.Roles[route.access]+", and yours has "+grant.Role)
 		case !s.limiter.allow(grant.User, s.Rate):
 			w.Header().Set("Retry-After", "1")
-			refuse(w, http.StatusTooManyRequests, "rate_limited", "too many requests; slow down, or raise the server's --rate")
+			refuse(w, http.StatusTooManyRequests, "rate_limited",
+				"too many requests; slow down, or raise the server's --rate")
 		default:
 			account := &account{budget: &s.budget, user: grant.User}
 			defer account.close()
@@ -87,8 +93,13 @@ func (s *server) guard(route route) http.Handler {
 // session moves a token into a cookie, where no script can read it, or takes the cookie away.
 func session(w http.ResponseWriter, v visitor) {
 	cookie := &http.Cookie{
-		Name: cookieName(v.Request), Value: v.token, Path: "/", MaxAge: 30 * 24 * 3600, HttpOnly: true, SameSite: http.SameSiteStrictMode,
-		Secure: v.TLS != nil || strings.HasPrefix(v.Header.Get("Origin"), "https://"),
+		Name:     cookieName(v.Request),
+		Value:    v.token,
+		Path:     "/",
+		MaxAge:   30 * 24 * 3600,
+		HttpOnly: true,
+		SameSite: http.SameSiteStrictMode,
+		Secure:   v.TLS != nil || strings.HasPrefix(v.Header.Get("Origin"), "https://"),
 	}
 	if v.Method == http.MethodDelete {
 		cookie.Value, cookie.MaxAge = "", -1

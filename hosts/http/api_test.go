@@ -38,7 +38,9 @@ func newSite(t *testing.T, flags ...string) site {
 	s := site{Lab: testkit.NewLab(t), t: t, tokens: map[string]string{}}
 	s.Register(string(testkit.Read(t, testkit.Root("examples", "servers.json"))))
 	testkit.CopyTree(t, testkit.Root("examples", "data"), filepath.Join(s.Dir, "data"))
-	for name, role := range map[string]string{"viewer": "viewer", "user": "user", "other": "user", "admin": "admin", "revoked": "admin"} {
+	for name, role := range map[string]string{
+		"viewer": "viewer", "user": "user", "other": "user", "admin": "admin", "revoked": "admin",
+	} {
 		s.tokens[name] = s.Lab.Token(name, role)
 	}
 	s.Server = s.Serve(append(flags, "--tokens", "tokens.json")...)
@@ -75,19 +77,22 @@ func TestEveryRouteWithEveryKindOfToken(t *testing.T) {
 	var spec struct{ Paths map[string]map[string]any }
 	require.NoError(t, json.Unmarshal([]byte(schemas.OpenAPI), &spec))
 	require.Greater(t, len(spec.Paths), 30)
-	admins, users := strings.Fields("register disable enable repair"), strings.Fields("snapshot allocate wait leave withdraw link release reconcile")
+	admins, users := strings.Fields("register disable enable repair"), strings.Fields(
+		"snapshot allocate wait leave withdraw link release reconcile")
 	for path, methods := range spec.Paths {
 		name := strings.TrimPrefix(path, "/v1/")
 		for method := range methods {
 			for who, want := range map[string]int{"": 401, "revoked": 401, "viewer": 0, "user": 0, "admin": 0} {
 				if path == "/healthz" {
 					want = 0
-				} else if slices.Contains(admins, name) && (who == "viewer" || who == "user") || slices.Contains(users, name) && who == "viewer" {
+				} else if slices.Contains(admins, name) && (who == "viewer" || who == "user") ||
+					slices.Contains(users, name) && who == "viewer" {
 					want = 403
 				}
 				got := s.ask(who, strings.ToUpper(method)+" "+path, "")
 				if want == 0 {
-					assert.Contains(t, []int{200, 400, 404, 422}, got.status, "%s %s as %s: %s", method, path, who, got.body)
+					assert.Contains(t, []int{200, 400, 404, 422}, got.status, "%s %s as %s: %s", method, path,
+						who, got.body)
 					assert.NotContains(t, got.body, "unknown_route")
 				} else {
 					assert.Equal(t, want, got.status, "%s %s as %s", method, path, who)
@@ -97,7 +102,8 @@ func TestEveryRouteWithEveryKindOfToken(t *testing.T) {
 		}
 	}
 	for _, token := range s.tokens {
-		assert.NotContains(t, string(testkit.Read(t, s.Log))+string(testkit.Read(t, filepath.Join(s.Dir, "tokens.json"))), token)
+		assert.NotContains(t,
+			string(testkit.Read(t, s.Log))+string(testkit.Read(t, filepath.Join(s.Dir, "tokens.json"))), token)
 	}
 }
 
@@ -125,10 +131,12 @@ func TestTheTokenNamesTheUser(t *testing.T) {
 	assert.Equal(t, 403, s.ask("other", "POST /v1/release", release).status)
 	assert.Equal(t, 200, s.ask("admin", "POST /v1/release", release).status)
 	assert.Contains(t, s.ask("viewer", "GET /v1/history?limit=1&user=user", "").body, `"forced":true`)
-	assert.Contains(t, s.ask("viewer", "GET /v1/recommend?gpu_count=3&tags=imagenet", "").body, `"blocked":[{"server":"desk"`)
+	assert.Contains(t, s.ask("viewer", "GET /v1/recommend?gpu_count=3&tags=imagenet", "").
+		body, `"blocked":[{"server":"desk"`)
 	assert.Contains(t, s.ask("viewer", "GET /metrics", "").body, `berth_gpus{server="atlas"} 4`)
 	assert.Equal(t, 405, s.ask("admin", "GET /v1/allocate", "").status)
-	assert.Equal(t, 413, s.ask("user", "POST /v1/snapshot", `{"server": "desk", "capture": `+strings.Repeat("[", 1e6)).status)
+	assert.Equal(t, 413,
+		s.ask("user", "POST /v1/snapshot", `{"server": "desk", "capture": `+strings.Repeat("[", 1e6)).status)
 }
 
 func TestOtherOriginsCanDoNothing(t *testing.T) {
@@ -137,7 +145,8 @@ func TestOtherOriginsCanDoNothing(t *testing.T) {
 	assert.Regexp(t, "HttpOnly.*SameSite=Strict", cookie)
 	cookie, _, _ = strings.Cut(cookie, ";")
 	ask := func(headers ...string) int {
-		return s.ask("", "POST /v1/disable", `{"server": "desk"}`, append([]string{"Cookie", cookie, "Content-Type", "application/json"}, headers...)...).status
+		return s.ask("", "POST /v1/disable", `{"server": "desk"}`,
+			append([]string{"Cookie", cookie, "Content-Type", "application/json"}, headers...)...).status
 	}
 	assert.Equal(t, 403, ask("Origin", "http://127.0.0.1:1"))
 	assert.Equal(t, 403, ask("Origin", "null"))
@@ -149,11 +158,13 @@ func TestOtherOriginsCanDoNothing(t *testing.T) {
 func TestTheServerReadsNoPathOfTheCallers(t *testing.T) {
 	s := newSite(t)
 	for _, root := range []string{"outputs", "elsewhere"} {
-		testkit.Write(t, filepath.Join(s.Dir, root, "_live", "runs.jsonl"), `{"op": "terminal", "run_id": "`+root+`", "final_status": "COMPLETED", "ended_at": 9e9}`)
+		testkit.Write(t, filepath.Join(s.Dir, root, "_live", "runs.jsonl"),
+			`{"op": "terminal", "run_id": "`+root+`", "final_status": "COMPLETED", "ended_at": 9e9}`)
 	}
 	for run, root := range map[string]string{"outputs": "", "elsewhere": filepath.Join(s.Dir, "elsewhere")} {
 		entry := ledger.ParseEntry(s.ask("user", "POST /v1/allocate", `{"pkg": "p", "exp": "e"}`).body)
-		require.Equal(t, 200, s.ask("user", "POST /v1/link", `{"alloc": "`+entry.AllocID+`", "run_id": "`+run+`", "runs_root": "`+root+`"}`).status)
+		require.Equal(t, 200, s.ask("user", "POST /v1/link",
+			`{"alloc": "`+entry.AllocID+`", "run_id": "`+run+`", "runs_root": "`+root+`"}`).status)
 	}
 	var status placement.Status
 	require.NoError(t, json.Unmarshal([]byte(s.ask("viewer", "GET /v1/status", "").body), &status))
@@ -172,8 +183,11 @@ func TestTheCommandLineIsTheSameThroughAServer(t *testing.T) {
 	remote := testkit.NewLab(t).With("BERTH_URL="+s.URL, "BERTH_TOKEN="+s.tokens["admin"])
 	require.Zero(t, remote.Run("allocate", "--pkg", "p", "--exp", "e", "--server", "atlas").Exit)
 	for _, command := range []string{
-		"list", "recommend --gpu-count 4 --format table", "history", "verify", "cost --month 2026-01", "usage --month 2026-01 --format csv", "inventory show host-01 --month 2026-01",
-		"inventory list", "inventory validate", "inventory export", "allocate --pkg p --exp e --server atlas --gpu-count 4 --format env", "release --alloc x --outcome y", "disable --server atlas",
+		"list", "recommend --gpu-count 4 --format table", "history", "verify", "cost --month 2026-01",
+		"usage --month 2026-01 --format csv", "inventory show host-01 --month 2026-01",
+		"inventory list", "inventory validate", "inventory export",
+		"allocate --pkg p --exp e --server atlas --gpu-count 4 --format env", "release --alloc x --outcome y",
+		"disable --server atlas",
 	} {
 		assert.Equal(t, s.Run(strings.Fields(command)...), remote.Run(strings.Fields(command)...), command)
 	}
@@ -210,13 +224,16 @@ func TestTLSAndARepeatedProbe(t *testing.T) {
 	key, err := x509.MarshalPKCS8PrivateKey(model.TLS.Certificates[0].PrivateKey)
 	require.NoError(t, err)
 	both := filepath.Join(t.TempDir(), "tls.pem")
-	testkit.Write(t, both, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: model.Certificate().Raw}))+string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
+	testkit.Write(t, both, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: model.Certificate().Raw}))+
+		string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
 	s := newSite(t, "--tls-cert", both, "--tls-key", both)
 	remote := testkit.NewLab(t).With("BERTH_URL="+s.URL, "BERTH_TOKEN="+s.tokens["user"], "BERTH_HERE=desk")
 	assert.Contains(t, remote.Run("list").Stderr, "certificate")
 
-	require.NoError(t, os.WriteFile(filepath.Join(remote.Dir, "nvidia-smi"), []byte("#!/bin/sh\necho 0, 0, 24564, 0\n"), 0o755))
-	probe := remote.With("SSL_CERT_FILE="+both, "PATH="+remote.Dir).Command("snapshot", "--server", "desk", "--probe", "--every", "1s")
+	require.NoError(t,
+		os.WriteFile(filepath.Join(remote.Dir, "nvidia-smi"), []byte("#!/bin/sh\necho 0, 0, 24564, 0\n"), 0o755))
+	probe := remote.With("SSL_CERT_FILE="+both, "PATH="+remote.Dir).
+		Command("snapshot", "--server", "desk", "--probe", "--every", "1s")
 	testkit.Start(t, probe)
 	seen := map[string]bool{}
 	testkit.Until(t, "two snapshots", func() bool {

@@ -30,12 +30,18 @@ type Client struct {
 // NewClient checks the URL, and connects to nothing yet.
 func NewClient(address, token string) (*Client, error) {
 	u, err := url.Parse(address)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
-		return nil, errors.New("the server's URL must be like https://berth.lab.example:8470, with the token in BERTH_TOKEN and not in the URL")
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" ||
+		u.Fragment != "" {
+		return nil, errors.New("the server's URL must be like https://berth.lab.example:8470, " +
+			"with the token in BERTH_TOKEN and not in the URL")
 	}
 	// A redirect would turn a POST into a GET, or carry the token elsewhere.
 	noRedirects := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &Client{strings.TrimSuffix(address, "/"), strings.TrimSpace(token), http.Client{Timeout: 2 * requestTimeout, CheckRedirect: noRedirects}}, nil
+	return &Client{
+		strings.TrimSuffix(address, "/"),
+		strings.TrimSpace(token),
+		http.Client{Timeout: 2 * requestTimeout, CheckRedirect: noRedirects},
+	}, nil
 }
 
 // SetTransport makes the client send its requests another way than Go's default.
@@ -99,12 +105,19 @@ func lastWord(err error, couldPass, unsure bool) error {
 // replyTime is what a server is left in which to say that it has given up.
 const replyTime = 400 * time.Millisecond
 
-func (c *Client) try(ctx context.Context, op core.Info, key string, request []byte) (answer []byte, again bool, err error) {
+func (c *Client) try(
+	ctx context.Context, op core.Info, key string, request []byte,
+) (answer []byte, again bool, err error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.base+pathOf(op), bytes.NewReader(request))
 	if err != nil {
 		return nil, false, err
 	}
-	req.Header = http.Header{"Authorization": {"Bearer " + c.token}, "Content-Type": {"application/json"}, "Accept": {answerType}, "Idempotency-Key": {key}}
+	req.Header = http.Header{
+		"Authorization":   {"Bearer " + c.token},
+		"Content-Type":    {"application/json"},
+		"Accept":          {answerType},
+		"Idempotency-Key": {key},
+	}
 	if deadline, ok := ctx.Deadline(); ok {
 		left := time.Until(deadline)
 		req.Header.Set(timeoutHeader, fmt.Sprintf("%.3f", max(left/2, left-replyTime).Seconds()))

@@ -21,14 +21,18 @@ func busyLab(t *testing.T, lab *testkit.Lab) {
 	var past strings.Builder
 	for i := range 60 {
 		start := time.Now().Unix() - int64(61-i)*9*3600
-		fmt.Fprintf(&past, `{"op": "allocate", "alloc_id": "a-%d", "server": %q, "pkg": %q, "exp_id": "E%[1]d", "gpu_count": %[4]d, "t": %d}`+"\n",
-			i, []string{"atlas", "desk", "hpc", "atlas"}[i%4], []string{"retrieval", "captioning", "speech"}[i%3], 1+i%2, start)
-		fmt.Fprintf(&past, `{"op": "release", "alloc_id": "a-%d", "outcome": %q, "t": %d}`+"\n", i, []string{"RUN_FAILED", "COMPLETED", "COMPLETED"}[min(2, i%7)], start+int64(5+i%13)*3600)
+		fmt.Fprintf(&past, `{"op": "allocate", "alloc_id": "a-%d", "server": %q, "pkg": %q, "exp_id": "E%[1]d", `+
+			`"gpu_count": %[4]d, "t": %d}`+"\n",
+			i, []string{"atlas", "desk", "hpc", "atlas"}[i%4], []string{"retrieval", "captioning", "speech"}[i%3],
+			1+i%2, start)
+		fmt.Fprintf(&past, `{"op": "release", "alloc_id": "a-%d", "outcome": %q, "t": %d}`+"\n", i,
+			[]string{"RUN_FAILED", "COMPLETED", "COMPLETED"}[min(2, i%7)], start+int64(5+i%13)*3600)
 	}
 	testkit.Write(t, lab.Resource("allocations.jsonl"), past.String())
 	testkit.CopyTree(t, testkit.Root("examples"), filepath.Join(lab.Dir, "examples"))
 	got := lab.Shell("sh", `set -e; mv examples/data data; berth register --file examples/servers.json
-		for f in desk.csv atlas.csv hpc.txt; do cat examples/captures/$f | berth snapshot --server ${f%.*} --from -; done
+		for f in desk.csv atlas.csv hpc.txt; do
+		cat examples/captures/$f | berth snapshot --server ${f%.*} --from -; done
 		BERTH_USER=nightly berth allocate --server atlas --pkg retrieval --exp E61 --gpu-count 2 --reason ablation
 		BERTH_USER=agent berth allocate --server desk --pkg speech --exp S2 --gpu-ids 0 --reason 'smoke test'
 		BERTH_USER=sweeps berth allocate --server hpc --pkg captioning --exp P4 --gpu-count 3 --reason 'sweep, wave 1'`)
@@ -47,15 +51,29 @@ func TestDashboard(t *testing.T) {
 	b.See("#view", "Sign in")
 	b.Eval("location.href = args[0]", server.Link)
 	b.See("#view", "No server is registered")
-	assert.Equal(t, " ", b.Eval("location.hash + ' ' + document.cookie"), "the token is neither in the address nor in a script's reach")
-	for _, page := range [][2]string{{"place", "No server can take"}, {"timeline", "Nothing was booked"}, {"cost", "No cost can be shown"}, {"inventory", "no inventory"}, {"servers", "No server is"}} {
+	assert.Equal(t, " ", b.Eval("location.hash + ' ' + document.cookie"),
+		"the token is neither in the address nor in a script's reach")
+	for _, page := range [][2]string{
+		{"place", "No server can take"},
+		{"timeline", "Nothing was booked"},
+		{"cost", "No cost can be shown"},
+		{"inventory", "no inventory"},
+		{"servers", "No server is"},
+	} {
 		visit(page[0], page[1], "empty")
 	}
 
 	busyLab(t, lab)
-	testkit.Start(t, lab.With("BERTH_USER=agent").Command("allocate", "--server", "desk", "--pkg", "speech", "--exp", "S3", "--gpu-count", "2", "--wait"))
+	testkit.Start(t, lab.With("BERTH_USER=agent").
+		Command("allocate", "--server", "desk", "--pkg", "speech", "--exp", "S3", "--gpu-count", "2", "--wait"))
 	b.See("#view", "speech/S3") // with no reload
-	for _, page := range [][2]string{{"servers", "GPU 3 of atlas"}, {"timeline", "retrieval/E61"}, {"cost", "(idle)"}, {"inventory", "undeclared consumer speech"}, {"place", "1. atlas"}} {
+	for _, page := range [][2]string{
+		{"servers", "GPU 3 of atlas"},
+		{"timeline", "retrieval/E61"},
+		{"cost", "(idle)"},
+		{"inventory", "undeclared consumer speech"},
+		{"place", "1. atlas"},
+	} {
 		visit(page[0], page[1], "lab")
 	}
 
@@ -73,11 +91,13 @@ func TestDashboard(t *testing.T) {
 	b.Click("tr:last-child .release")
 	b.Click("dialog .primary")
 	b.See("#notice", "Released")
-	assert.Equal(t, ledger.Completed, testkit.JSON[ledger.History](lab, "history", "--pkg", markup).Allocations[0].Outcome)
+	assert.Equal(t, ledger.Completed,
+		testkit.JSON[ledger.History](lab, "history", "--pkg", markup).Allocations[0].Outcome)
 
 	many := make([]string, 197)
 	for i := range many {
-		many[i] = fmt.Sprintf(`{"name": "gpu%03d", "kind": "ssh", "gpus": [{"type": "l4", "count": 8, "mem_gb": 24}]}`, i)
+		many[i] = fmt.Sprintf(
+			`{"name": "gpu%03d", "kind": "ssh", "gpus": [{"type": "l4", "count": 8, "mem_gb": 24}]}`, i)
 	}
 	lab.Register("[" + strings.Join(many, ",") + "]")
 	b.See("#view", "Servers (200)")

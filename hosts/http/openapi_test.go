@@ -32,8 +32,10 @@ func operation(r route, components object) object {
 	}
 	ok := object{"description": "Done", "content": content("application/json", object{"type": "object"})}
 	o := object{
-		"summary": r.summary, "operationId": strings.ToLower(r.method) + strings.NewReplacer("/v1", "", "/", "_", ".", "_").Replace(r.path),
-		"description": "Needs the role " + tokens.Roles[r.access] + " or above.", "responses": object{"200": ok, "default": object{"$ref": "#/components/responses/problem"}},
+		"summary":     r.summary,
+		"operationId": strings.ToLower(r.method) + strings.NewReplacer("/v1", "", "/", "_", ".", "_").Replace(r.path),
+		"description": "Needs the role " + tokens.Roles[r.access] + " or above.",
+		"responses":   object{"200": ok, "default": object{"$ref": "#/components/responses/problem"}},
 	}
 	switch {
 	case r.public:
@@ -41,18 +43,33 @@ func operation(r route, components object) object {
 	case r.path == "/metrics":
 		ok["content"] = content("text/plain", object{"type": "string"})
 	case r.path == "/v1/engine":
-		o["requestBody"] = object{"required": true, "content": content("application/json", object{"type": "object", "required": []string{"version", "op"}})}
+		o["requestBody"] = object{
+			"required": true,
+			"content":  content("application/json", object{"type": "object", "required": []string{"version", "op"}}),
+		}
 	case r.op == nil:
 	case r.method == http.MethodPost:
-		o["requestBody"] = object{"content": content("application/json", named(r.op.Name+"_request", opschema.Request(r.op.Request)))}
+		o["requestBody"] = object{
+			"content": content("application/json", named(r.op.Name+"_request", opschema.Request(r.op.Request))),
+		}
 		if r.op.Is(core.Idempotent) {
-			o["parameters"] = []object{{"name": "Idempotency-Key", "in": "header", "description": "Stands for request_id.", "schema": object{"type": "string"}}}
+			o["parameters"] = []object{
+				{
+					"name":        "Idempotency-Key",
+					"in":          "header",
+					"description": "Stands for request_id.",
+					"schema":      object{"type": "string"},
+				},
+			}
 		}
 	default:
 		request, parameters := opschema.Request(r.op.Request), []object{}
 		for _, name := range slices.Sorted(maps.Keys(request.Properties)) {
-			if field := request.Properties[name]; field.Properties == nil && (field.Items == nil || field.Items.Type == "string") {
-				parameters = append(parameters, object{"name": name, "in": "query", "required": slices.Contains(request.Required, name), "schema": field})
+			if field := request.Properties[name]; field.Properties == nil &&
+				(field.Items == nil || field.Items.Type == "string") {
+				parameters = append(parameters, object{
+					"name": name, "in": "query", "required": slices.Contains(request.Required, name), "schema": field,
+				})
 			}
 		}
 		o["parameters"] = parameters
@@ -74,11 +91,25 @@ func TestOpenAPIDescribesTheRoutes(t *testing.T) {
 	}
 	want, err := json.MarshalIndent(object{
 		"openapi": "3.1.0", "paths": paths, "security": []object{{"bearer": []any{}}},
-		"info": object{"title": "berth", "version": fmt.Sprint(core.Version), "description": "With Accept: " + answerType + ", an operation's body is {result, warnings, notes}."},
+		"info": object{
+			"title":       "berth",
+			"version":     fmt.Sprint(core.Version),
+			"description": "With Accept: " + answerType + ", an operation's body is {result, warnings, notes}.",
+		},
 		"components": object{
 			"schemas": components, "securitySchemes": object{"bearer": object{"type": "http", "scheme": "bearer"}},
-			"headers":   object{"warning": object{"description": "A code and a quoted message, for each of the first ten warnings.", "schema": object{"type": "string"}}},
-			"responses": object{"problem": object{"description": "A refusal or a failure, as in RFC 9457", "content": content("application/problem+json", opschema.Result(reflect.TypeFor[problem]()))}},
+			"headers": object{
+				"warning": object{
+					"description": "A code and a quoted message, for each of the first ten warnings.",
+					"schema":      object{"type": "string"},
+				},
+			},
+			"responses": object{
+				"problem": object{
+					"description": "A refusal or a failure, as in RFC 9457",
+					"content":     content("application/problem+json", opschema.Result(reflect.TypeFor[problem]())),
+				},
+			},
 		},
 	}, "", " ")
 	require.NoError(t, err)

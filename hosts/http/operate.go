@@ -32,7 +32,8 @@ func (s *server) withBody(v visitor, use func(ctx context.Context, body []byte) 
 	ctx := v.Context()
 	if seconds, err := strconv.ParseFloat(v.Header.Get(timeoutHeader), 64); err == nil && seconds > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, time.Duration(min(seconds, requestTimeout.Seconds())*float64(time.Second)))
+		ctx, cancel = context.WithTimeout(ctx,
+			time.Duration(min(seconds, requestTimeout.Seconds())*float64(time.Second)))
 		defer cancel()
 	}
 	if len(body) > smallBody {

@@ -33,10 +33,33 @@ var statuses = [...]struct {
 }{
 	{http.StatusForbidden, []reason.Code{reason.Forbidden}},
 	{http.StatusRequestEntityTooLarge, []reason.Code{reason.TooLarge}},
-	{http.StatusBadRequest, []reason.Code{reason.Syntax, reason.DuplicateKey, reason.Encoding, reason.UnknownField, reason.MissingField, reason.InvalidField}},
-	{http.StatusNotFound, []reason.Code{placement.CodeUnknownServer, placement.CodeNotOpen, inventory.CodeUnknownResource, inventory.CodeNoInventory}},
+	{
+		http.StatusBadRequest,
+		[]reason.Code{
+			reason.Syntax,
+			reason.DuplicateKey,
+			reason.Encoding,
+			reason.UnknownField,
+			reason.MissingField,
+			reason.InvalidField,
+		},
+	},
+	{
+		http.StatusNotFound,
+		[]reason.Code{
+			placement.CodeUnknownServer,
+			placement.CodeNotOpen,
+			inventory.CodeUnknownResource,
+			inventory.CodeNoInventory,
+		},
+	},
 	{http.StatusConflict, []reason.Code{
-		placement.CodeCapacity, placement.CodeGPUHeld, placement.CodeQueuedAhead, placement.CodeBusy, placement.CodeDisabled, placement.CodeNotOwner,
+		placement.CodeCapacity,
+		placement.CodeGPUHeld,
+		placement.CodeQueuedAhead,
+		placement.CodeBusy,
+		placement.CodeDisabled,
+		placement.CodeNotOwner,
 		placement.CodeIDsUncertain, placement.CodeNameClash, inventory.CodeRecordExists,
 	}},
 }

@@ -37,7 +37,8 @@ func requestOf(r *http.Request, op core.Info, body []byte) (req core.JSON, err e
 		return nil, reason.Refuse(reason.InvalidField, "the body must be a JSON object in UTF-8")
 	}
 	// The key becomes the request's id, which the ledger keeps, so it holds across replicas and restarts.
-	if key := strings.Trim(r.Header.Get("Idempotency-Key"), `"`); key != "" && op.Is(core.Idempotent) && req.Get("request_id").Str() == "" {
+	if key := strings.Trim(r.Header.Get("Idempotency-Key"), `"`); key != "" && op.Is(core.Idempotent) &&
+		req.Get("request_id").Str() == "" {
 		req = req.With("request_id", core.Tree(key))
 	}
 	return req, nil

@@ -25,19 +25,42 @@ func pathOf(op core.Info) string {
 // routes gives every operation a POST, and a GET too if it only reads what the server holds.
 func (s *server) routes() []route {
 	all := []route{
-		{method: http.MethodGet, path: "/healthz", summary: "Tell whether the store can be read", public: true, handle: s.health},
+		{
+			method:  http.MethodGet,
+			path:    "/healthz",
+			summary: "Tell whether the store can be read",
+			public:  true,
+			handle:  s.health,
+		},
 		{method: http.MethodGet, path: "/metrics", summary: "Give metrics for Prometheus", handle: s.scrape},
-		{method: http.MethodGet, path: "/v1/openapi.json", summary: "Give this file", handle: func(w http.ResponseWriter, _ visitor) {
-			w.Header().Set("Content-Type", "application/json")
-			_, _ = io.WriteString(w, schemas.OpenAPI)
-		}},
+		{method: http.MethodGet,
+			path:    "/v1/openapi.json",
+			summary: "Give this file",
+			handle: func(w http.ResponseWriter, _ visitor) {
+				w.Header().Set("Content-Type", "application/json")
+				_, _ = io.WriteString(w, schemas.OpenAPI)
+			}},
 		{method: http.MethodGet, path: "/v1/session", summary: "Tell whom the token stands for", handle: session},
-		{method: http.MethodPost, path: "/v1/session", summary: "Put the token in the dashboard's cookie", handle: session},
+		{
+			method:  http.MethodPost,
+			path:    "/v1/session",
+			summary: "Put the token in the dashboard's cookie",
+			handle:  session,
+		},
 		{method: http.MethodDelete, path: "/v1/session", summary: "Remove the dashboard's cookie", handle: session},
-		{method: http.MethodPost, path: "/v1/engine", summary: "Pass one call to the engine, which touches no store", handle: s.engine},
+		{
+			method:  http.MethodPost,
+			path:    "/v1/engine",
+			summary: "Pass one call to the engine, which touches no store",
+			handle:  s.engine,
+		},
 	}
 	for _, op := range core.OperationsWith(s.Service.JSON().Marshal) {
-		r := route{http.MethodPost, pathOf(op.Info), op.Summary, op.Access, false, &op, func(w http.ResponseWriter, v visitor) { s.operate(w, v, op) }}
+		r := route{http.MethodPost, pathOf(op.Info), op.Summary, op.Access, false, &op, func(
+			w http.ResponseWriter, v visitor,
+		) {
+			s.operate(w, v, op)
+		}}
 		all = append(all, r)
 		if op.Access == core.Reads && op.Needs != 0 && !op.Is(core.LargeBody) {
 			r.method = http.MethodGet

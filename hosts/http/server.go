@@ -78,7 +78,8 @@ func (s *server) observed(next http.Handler) http.Handler {
 		h.Set("X-Content-Type-Options", "nosniff")
 		h.Set("Referrer-Policy", "no-referrer")
 		h.Set("Cross-Origin-Resource-Policy", "same-origin")
-		h.Set("Content-Security-Policy", "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'; form-action 'none'")
+		h.Set("Content-Security-Policy", "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; "+
+			"img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'; form-action 'none'")
 		ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
 		defer cancel()
 		r = r.WithContext(ctx)
@@ -87,7 +88,10 @@ func (s *server) observed(next http.Handler) http.Handler {
 		s.countRequest(r.Pattern, rec.status, time.Since(started))
 		// The route is logged and not the URL, in which someone may have put a token.
 		level, attrs := slog.LevelInfo, []slog.Attr{
-			slog.String("route", r.Pattern), slog.Int("status", rec.status), slog.String("user", rec.user), slog.Float64("ms", float64(time.Since(started).Microseconds())/1000),
+			slog.String("route", r.Pattern),
+			slog.Int("status", rec.status),
+			slog.String("user", rec.user),
+			slog.Float64("ms", float64(time.Since(started).Microseconds())/1000),
 		}
 		if rec.err != nil {
 			level, attrs = slog.LevelError, append(attrs, slog.String("error", core.Redact(rec.err.Error())))
@@ -100,7 +104,10 @@ func (s *server) observed(next http.Handler) http.Handler {
 func Serve(ctx context.Context, listener net.Listener, c Config) error {
 	srv := &http.Server{
 		Handler: Handler(c), ErrorLog: slog.NewLogLogger(c.Log.Handler(), slog.LevelWarn), MaxHeaderBytes: 64 << 10,
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: requestTimeout, WriteTimeout: 2 * requestTimeout, IdleTimeout: 2 * time.Minute,
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       requestTimeout,
+		WriteTimeout:      2 * requestTimeout,
+		IdleTimeout:       2 * time.Minute,
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- srv.Serve(listener) }()

@@ -83,9 +83,13 @@ func addTool[Input, Result any](
 		}
 		result, err := json.Marshal(a.Result)
 		result = inert.JSON(result)
-		out := &mcp.CallToolResult{StructuredContent: json.RawMessage(result), Content: []mcp.Content{&mcp.TextContent{Text: string(result)}}}
+		out := &mcp.CallToolResult{
+			StructuredContent: json.RawMessage(result), Content: []mcp.Content{&mcp.TextContent{Text: string(result)}},
+		}
 		for _, w := range a.Warnings {
-			out.Content = append(out.Content, &mcp.TextContent{Text: "warning [" + string(w.Code) + "]: " + safe(w.String())})
+			out.Content = append(out.Content, &mcp.TextContent{
+				Text: "warning [" + string(w.Code) + "]: " + safe(w.String()),
+			})
 		}
 		return out, err
 	})

@@ -14,7 +14,9 @@ import (
 	"github.com/berth/berth/hosts/internal/service"
 )
 
-func do[Request, Result any](ctx context.Context, s *server, op core.Op[Request, Result], req Request) (service.Answer[Result], error) {
+func do[Request, Result any](
+	ctx context.Context, s *server, op core.Op[Request, Result], req Request,
+) (service.Answer[Result], error) {
 	return service.Do(ctx, s.Service, s.Caller, op, req)
 }
 

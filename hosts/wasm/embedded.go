@@ -12,7 +12,8 @@ var embedded embed.FS
 func Module() ([]byte, error) {
 	module, err := embedded.ReadFile("embedded/berth-core.wasm")
 	if err != nil {
-		return nil, errors.New("this berth was built without its WASM module; build it with `make build`, or give berth-core.wasm with --module")
+		return nil, errors.New("this berth was built without its WASM module; build it with `make build`, " +
+			"or give berth-core.wasm with --module")
 	}
 	return module, nil
 }

@@ -75,8 +75,11 @@ var errNotCompiled = errors.New("the module cannot be compiled")
 
 func load(ctx context.Context, module []byte, o Options) (_ *Engine, err error) {
 	n := runtime.GOMAXPROCS(0)
-	e := &Engine{deadline: cmp.Or(o.Deadline, 30*time.Second), turns: make(chan struct{}, n), idle: make(chan *instance, n)}
-	config := wazero.NewRuntimeConfig().WithMemoryLimitPages(min(cmp.Or(o.MemoryMiB, 1024), 4096) * 16).WithCloseOnContextDone(!o.Trusted)
+	e := &Engine{
+		deadline: cmp.Or(o.Deadline, 30*time.Second), turns: make(chan struct{}, n), idle: make(chan *instance, n),
+	}
+	config := wazero.NewRuntimeConfig().WithMemoryLimitPages(min(cmp.Or(o.MemoryMiB, 1024), 4096) * 16).
+		WithCloseOnContextDone(!o.Trusted)
 	if o.CacheDir != "" {
 		// A cache that cannot be made only costs time.
 		e.cache, _ = wazero.NewCompilationCacheWithDir(o.CacheDir)
@@ -122,12 +125,17 @@ type instance struct {
 }
 
 func (e *Engine) start(ctx context.Context) (*instance, error) {
-	for name, parameters := range map[string]int{"berth_version": 0, "berth_input": 1, "berth_call": 0, "berth_output": 0} {
-		if f := e.compiled.ExportedFunctions()[name]; f == nil || len(f.ParamTypes()) != parameters || len(f.ResultTypes()) != 1 || len(e.compiled.ExportedMemories()) == 0 {
-			return nil, errors.New("the module is not a berth core: it must export memory, berth_version, berth_input, berth_call and berth_output")
+	for name, parameters := range map[string]int{
+		"berth_version": 0, "berth_input": 1, "berth_call": 0, "berth_output": 0,
+	} {
+		if f := e.compiled.ExportedFunctions()[name]; f == nil || len(f.ParamTypes()) != parameters ||
+			len(f.ResultTypes()) != 1 || len(e.compiled.ExportedMemories()) == 0 {
+			return nil, errors.New("the module is not a berth core: it must export memory, berth_version, " +
+				"berth_input, berth_call and berth_output")
 		}
 	}
-	m, err := e.runtime.InstantiateModule(ctx, e.compiled, wazero.NewModuleConfig().WithName("").WithStartFunctions("_initialize"))
+	m, err := e.runtime.InstantiateModule(ctx, e.compiled,
+		wazero.NewModuleConfig().WithName("").WithStartFunctions("_initialize"))
 	if err != nil {
 		return nil, failure(ctx, err)
 	}
@@ -135,13 +143,16 @@ func (e *Engine) start(ctx context.Context) (*instance, error) {
 	if err != nil {
 		err = failure(ctx, err)
 	} else if uint32(version[0]) != core.Version {
-		err = fmt.Errorf("the module speaks version %d of the interface, and this host version %d", uint32(version[0]), core.Version)
+		err = fmt.Errorf("the module speaks version %d of the interface, and this host version %d",
+			uint32(version[0]), core.Version)
 	}
 	if err != nil {
 		_ = m.Close(ctx)
 		return nil, err
 	}
-	return &instance{m, m.ExportedFunction("berth_input"), m.ExportedFunction("berth_call"), m.ExportedFunction("berth_output")}, nil
+	return &instance{
+		m, m.ExportedFunction("berth_input"), m.ExportedFunction("berth_call"), m.ExportedFunction("berth_output"),
+	}, nil
 }
 
 func failure(ctx context.Context, err error) error {

@@ -51,7 +51,10 @@ func TestUnderWazero(t *testing.T) {
 				steps := cases[max(0, at-r.IntN(12))].Steps
 				c.Steps = append(c.Steps, steps[r.IntN(len(steps))])
 			}
-			require.NoError(t, conformance.Play(t.Context(), engines.Func(func(call []byte) ([]byte, error) { calls++; return identical(call) }), c))
+			require.NoError(t, conformance.Play(t.Context(), engines.Func(func(call []byte) ([]byte, error) {
+				calls++
+				return identical(call)
+			}), c))
 		}
 		assert.Greater(t, calls, 720)
 	})
@@ -69,7 +72,9 @@ func TestUnderWazero(t *testing.T) {
 						call[r.IntN(len(call))] = byte(r.IntN(256))
 					} else {
 						at := places[r.IntN(len(places))]
-						call = slices.Replace(call, at[0], at[1], []byte([]string{"0", "-1", "3", "1e300", "0.1", "9007199254740991", strconv.Itoa(r.Int())}[r.IntN(7)])...)
+						call = slices.Replace(call, at[0], at[1], []byte([]string{
+							"0", "-1", "3", "1e300", "0.1", "9007199254740991", strconv.Itoa(r.Int()),
+						}[r.IntN(7)])...)
 					}
 					_, _ = identical(call)
 				}
@@ -88,16 +93,20 @@ func fake(version byte) []byte {
 	}
 	body := func(code string) string { return sized("\x00", code, "\x0b") }
 	return []byte("\x00asm\x01\x00\x00\x00" +
-		"\x01" + sized("\x02\x60\x00\x01\x7f\x60\x01\x7f\x01\x7f") + "\x03" + sized("\x04\x00\x01\x00\x00") + "\x05" + sized("\x01\x00\x01") +
-		"\x07" + sized("\x05", sized("memory"), "\x02\x00", sized("berth_version"), "\x00\x00", sized("berth_input"), "\x00\x01", sized("berth_call"), "\x00\x02", sized("berth_output"), "\x00\x03") +
+		"\x01" + sized("\x02\x60\x00\x01\x7f\x60\x01\x7f\x01\x7f") + "\x03" + sized("\x04\x00\x01\x00\x00") + "\x05" +
+		sized("\x01\x00\x01") +
+		"\x07" + sized("\x05", sized("memory"), "\x02\x00", sized("berth_version"), "\x00\x00", sized("berth_input"),
+		"\x00\x01", sized("berth_call"), "\x00\x02", sized("berth_output"), "\x00\x03") +
 		"\x0a" + sized("\x04", body("\x41"+string([]byte{version})), body("\x41\x00"),
-		body(when("t", "\x00")+when("h", "\x03\x40\x0c\x00\x0b")+when("g", "\x41\x80\x10\x40\x00\x41\x7f\x46\x04\x40\x00\x0b")+"\x41\x01"), body("\x41\x00")))
+		body(when("t", "\x00")+when("h", "\x03\x40\x0c\x00\x0b")+
+			when("g", "\x41\x80\x10\x40\x00\x41\x7f\x46\x04\x40\x00\x0b")+"\x41\x01"), body("\x41\x00")))
 }
 
 func TestABadModuleIsAnErrorAndTheNextCallWorks(t *testing.T) {
 	_, err := wasm.Load(t.Context(), fake(2), wasm.Options{})
 	assert.ErrorContains(t, err, "version 2")
-	_, err = wasm.Load(t.Context(), bytes.Replace(fake(1), []byte("berth_call"), []byte("other_call"), 1), wasm.Options{})
+	_, err = wasm.Load(t.Context(), bytes.Replace(fake(1), []byte("berth_call"), []byte("other_call"), 1),
+		wasm.Options{})
 	assert.ErrorContains(t, err, "not a berth core")
 
 	engine, err := wasm.Load(t.Context(), fake(1), wasm.Options{Deadline: 2 * time.Second, MemoryMiB: 64})
@@ -117,21 +126,30 @@ func TestTheCommandLineOnOtherEngines(t *testing.T) {
 	onWasm := lab.With("BERTH_ENGINE=wasm")
 	onWasm.Register(string(testkit.Read(t, testkit.Root("examples", "servers.json"))))
 	require.Zero(t, onWasm.Run("allocate", "--pkg", "p", "--exp", "e").Exit)
-	for _, args := range [][]string{{"list"}, {"recommend"}, {"history"}, {"allocate", "--pkg", "p", "--exp", "e", "--gpu-count", "99"}, {"inventory", "gaps", "--data", testkit.Root("examples", "data")}} {
+	for _, args := range [][]string{
+		{"list"},
+		{"recommend"},
+		{"history"},
+		{"allocate", "--pkg", "p", "--exp", "e", "--gpu-count", "99"},
+		{"inventory", "gaps", "--data", testkit.Root("examples", "data")},
+	} {
 		assert.Equal(t, lab.Run(args...), onWasm.Run(args...))
 	}
 
-	adapter := testkit.Need(t, "node") + " " + testkit.Root("hosts", "wasm", "js", "adapter.js") + " " + testkit.Module(t)
+	adapter := testkit.Need(t, "node") + " " + testkit.Root("hosts", "wasm", "js", "adapter.js") + " " +
+		testkit.Module(t)
 	got := lab.Run("conformance", "--adapter", adapter)
 	assert.Zero(t, got.Exit, got)
-	got = lab.Run("conformance", "--format", "table", "--adapter", adapter+` | while IFS= read -r l; do case $l in *33.34*) l='{"ok": true, "result": {"rows": []}}';; esac; printf '%s\n' "$l"; done`)
+	got = lab.Run("conformance", "--format", "table", "--adapter", adapter+` | while IFS= read -r l; do case $l in `+
+		`*33.34*) l='{"ok": true, "result": {"rows": []}}';; esac; printf '%s\n' "$l"; done`)
 	assert.Equal(t, 1, got.Exit)
 	assert.Regexp(t, `result/rows: want .*33\.34.*, got \[\]`, got.Stdout)
 	assert.Equal(t, 1, lab.Run("conformance", "--adapter", "true").Exit)
 }
 
 func TestTheEmbeddingExample(t *testing.T) {
-	got := testkit.Run(exec.Command("go", "run", testkit.Root("examples", "embed"), testkit.Module(t), filepath.Join(testkit.Root("examples"), "servers.json")))
+	got := testkit.Run(exec.Command("go", "run", testkit.Root("examples", "embed"), testkit.Module(t),
+		filepath.Join(testkit.Root("examples"), "servers.json")))
 	assert.Equal(t, "read as a server; valid: true\n", got.Stdout, got.Stderr)
 }
 

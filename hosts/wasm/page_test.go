@@ -39,7 +39,8 @@ func TestInChromium(t *testing.T) {
 	b.See("#findings", "line 7")
 	b.Look("validator-faults")
 	b.Click(".finding")
-	assert.Equal(t, `"status": "ordered",`, b.Eval(`$("#text").value.slice($("#text").selectionStart, $("#text").selectionEnd)`))
+	assert.Equal(t, `"status": "ordered",`,
+		b.Eval(`$("#text").value.slice($("#text").selectionStart, $("#text").selectionEnd)`))
 
 	b.Set("#text", `{"name": "a", "<img src=x>": "password=madeUpPlumTree", "kind": "ssh"}`)
 	b.See("#findings", "<img src=x>")
@@ -54,13 +55,20 @@ func TestInChromium(t *testing.T) {
 		return b.Eval(`$("#text").value.includes('"extra": {"rack": "B2"}') && $("#migrate").hidden`) == "true"
 	})
 
-	for example, want := range map[string]string{"A capture": "GPU 1: 60 of 80 GB", "A ledger": "torn", "A server": "4 × a100", "A data folder": "unknown_resource"} {
+	for example, want := range map[string]string{
+		"A capture":     "GPU 1: 60 of 80 GB",
+		"A ledger":      "torn",
+		"A server":      "4 × a100",
+		"A data folder": "unknown_resource",
+	} {
 		b.Set("#examples", example)
 		b.See("#findings", want)
 	}
-	b.Eval(`((d) => (d.items.add(new File([new Uint8Array([0x7b, 0xe9, 0x7d])], "latin.json")), document.dispatchEvent(new DragEvent("drop", {dataTransfer: d}))))(new DataTransfer())`)
+	b.Eval(`((d) => (d.items.add(new File([new Uint8Array([0x7b, 0xe9, 0x7d])], "latin.json")), ` +
+		`document.dispatchEvent(new DragEvent("drop", {dataTransfer: d}))))(new DataTransfer())`)
 	b.See("#findings", "not UTF-8")
-	require.NoError(t, chromedp.Do(b.Context, chromedp.SetUploadFiles("#folder", []string{testkit.Root("examples", "data")})))
+	require.NoError(t,
+		chromedp.Do(b.Context, chromedp.SetUploadFiles("#folder", []string{testkit.Root("examples", "data")})))
 	b.See("#verdict", "9 files")
 	b.See("#verdict", "Valid")
 	b.Look("validator-folder")
@@ -68,6 +76,9 @@ func TestInChromium(t *testing.T) {
 
 	b.Eval(`import("./berth.js").then(async ({load}) => (window.engine = await load()))`)
 	engines.Conform(t, engines.Func(func(call []byte) ([]byte, error) {
-		return []byte(b.Eval(`engine.exchange(new TextEncoder().encode(args[0])).then((bytes) => new TextDecoder().decode(bytes))`, string(call))), nil
+		return []byte(
+			b.Eval(
+				`engine.exchange(new TextEncoder().encode(args[0])).then((bytes) => new TextDecoder().decode(bytes))`,
+				string(call))), nil
 	}))
 }

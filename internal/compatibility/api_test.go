@@ -67,7 +67,8 @@ func members(module *apidiff.Module) (all []string) {
 			}
 			for _, member := range slices.Concat(fields(owner.Type()), methods(owner.Type())) {
 				if member.Exported() {
-					all = append(all, p.Name()+"."+name+"."+member.Name()+" "+types.TypeString(member.Type(), unqualified))
+					all = append(all,
+						p.Name()+"."+name+"."+member.Name()+" "+types.TypeString(member.Type(), unqualified))
 				}
 			}
 		}

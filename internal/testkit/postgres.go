@@ -60,7 +60,8 @@ func (p *Postgres) Run(program string, args ...string) string {
 }
 
 func (p *Postgres) control(action string) {
-	p.Run("pg_ctl", action, "-w", "-D", "data", "-l", "log", "-m", "immediate", "-o", "-h 127.0.0.1 -p "+p.port+" -k ''")
+	p.Run("pg_ctl", action, "-w", "-D", "data", "-l", "log", "-m", "immediate", "-o",
+		"-h 127.0.0.1 -p "+p.port+" -k ''")
 }
 
 // Crash stops the server with no checkpoint, and starts it again.

@@ -101,7 +101,8 @@ func (l *Lab) serve(cmd *exec.Cmd) Server {
 // Token adds a token to the lab's tokens.json.
 func (l *Lab) Token(user, role string) string {
 	l.t.Helper()
-	return JSON[struct{ Token string }](l, "token", "create", "--tokens", "tokens.json", "--user", user, "--role", role).Token
+	return JSON[struct{ Token string }](l, "token", "create", "--tokens", "tokens.json", "--user", user,
+		"--role", role).Token
 }
 
 // With returns the same lab with more in its environment.
@@ -114,7 +115,8 @@ func (l *Lab) With(env ...string) *Lab {
 // Shell runs a script with the binary on its PATH.
 func (l *Lab) Shell(shell, script string) Result {
 	cmd := exec.Command(shell, "-c", script)
-	cmd.Dir, cmd.Env = l.Dir, Env(l.With("PATH="+filepath.Join(l.Dir, "bin")+":"+filepath.Dir(l.binary)+":"+os.Getenv("PATH")).Env...)
+	cmd.Dir, cmd.Env = l.Dir, Env(
+		l.With("PATH="+filepath.Join(l.Dir, "bin")+":"+filepath.Dir(l.binary)+":"+os.Getenv("PATH")).Env...)
 	return Run(cmd)
 }
 

@@ -75,14 +75,22 @@ var build = sync.OnceValues(func() (string, error) {
 	// A folder for each package, since they are tested side by side.
 	here, _ := os.Getwd()
 	dir := Root("bin", "test", filepath.Base(here))
-	guest := exec.Command("go", "build", "-buildmode=c-shared", "-o", filepath.Join(dir, "berth-core.wasm"), "./hosts/wasm/guest")
+	guest := exec.Command("go", "build", "-buildmode=c-shared", "-o", filepath.Join(dir, "berth-core.wasm"),
+		"./hosts/wasm/guest")
 	guest.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
 	// The overlay embeds the module without touching the checkout.
-	overlay, _ := json.Marshal(map[string]map[string]string{"Replace": {Root("hosts", "wasm", "embedded", "berth-core.wasm"): filepath.Join(dir, "berth-core.wasm")}})
-	if err := errors.Join(os.MkdirAll(dir, 0o755), os.WriteFile(filepath.Join(dir, "overlay.json"), overlay, 0o644)); err != nil {
+	overlay, _ := json.Marshal(map[string]map[string]string{
+		"Replace": {Root("hosts", "wasm", "embedded", "berth-core.wasm"): filepath.Join(dir, "berth-core.wasm")},
+	})
+	if err := errors.Join(os.MkdirAll(dir, 0o755),
+		os.WriteFile(filepath.Join(dir, "overlay.json"), overlay, 0o644)); err != nil {
 		return "", err
 	}
-	for _, cmd := range []*exec.Cmd{guest, exec.Command("go", "build", "-overlay", filepath.Join(dir, "overlay.json"), "-o", dir, "./hosts/cli/berth", "./hosts/cli/berthd")} {
+	for _, cmd := range []*exec.Cmd{
+		guest,
+		exec.Command("go", "build", "-overlay", filepath.Join(dir, "overlay.json"), "-o", dir, "./hosts/cli/berth",
+			"./hosts/cli/berthd"),
+	} {
 		cmd.Dir = Root()
 		if out, err := cmd.CombinedOutput(); err != nil {
 			return "", errors.New(string(out))

@@ -30,12 +30,16 @@ func TestFaultsHaveTheirPlace(t *testing.T) {
 func TestStyleIsPythons(t *testing.T) {
 	v, err := Parse(`{"b":[1.0,{}],"a":"é🚀"}`)
 	require.NoError(t, err)
-	assert.Equal(t, `{"a": "\u00e9\ud83d\ude80", "b": [1.0, {}]}`, string(Style{SortKeys: true, ASCII: true}.Append(nil, v)))
-	assert.Equal(t, "{\n  \"b\": [\n    1.0,\n    {}\n  ],\n  \"a\": \"é🚀\"\n}", string(Style{Indent: "  "}.Append(nil, v)))
+	assert.Equal(t,
+		`{"a": "\u00e9\ud83d\ude80", "b": [1.0, {}]}`, string(Style{SortKeys: true, ASCII: true}.Append(nil, v)))
+	assert.Equal(t,
+		"{\n  \"b\": [\n    1.0,\n    {}\n  ],\n  \"a\": \"é🚀\"\n}", string(Style{Indent: "  "}.Append(nil, v)))
 }
 
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{`{"a": [1, -0.5e3, "\u00e9\n", null, true]}`, `[1,]`, `"\ud800"`, `01`, `{"a":1,"a":2}`} {
+	for _, seed := range []string{
+		`{"a": [1, -0.5e3, "\u00e9\n", null, true]}`, `[1,]`, `"\ud800"`, `01`, `{"a":1,"a":2}`,
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, source string) {

@@ -54,7 +54,8 @@ func (p *parser) document() (*Value, error) {
 	}
 	p.space()
 	if p.i < len(p.s) {
-		return nil, p.fail(reason.Syntax, "more text follows the end of the JSON value; remove it, or put several values in a list")
+		return nil, p.fail(reason.Syntax,
+			"more text follows the end of the JSON value; remove it, or put several values in a list")
 	}
 	return v, nil
 }
@@ -245,7 +246,8 @@ func (p *parser) stringBody() (string, error) {
 			}
 			decoded, from = utf8.AppendRune(decoded, r), p.i
 		case c < ' ':
-			return "", p.fail(reason.Syntax, `a string holds a line break or control character; close the string, or write \n or \t`)
+			return "", p.fail(reason.Syntax,
+				`a string holds a line break or control character; close the string, or write \n or \t`)
 		default:
 			p.i++
 		}

@@ -76,7 +76,9 @@ func (h *Holdings) relist(gone, added []holding) {
 	for _, changed := range slices.Concat(gone, added) {
 		list, started := lists[changed.Server]
 		if !started {
-			list = slices.DeleteFunc(slices.Clone(h.byServer[changed.Server]), func(a *ledger.Allocation) bool { return isGone[a] })
+			list = slices.DeleteFunc(slices.Clone(h.byServer[changed.Server]), func(a *ledger.Allocation) bool {
+				return isGone[a]
+			})
 		}
 		if !isGone[changed.Allocation] {
 			list = append(list, changed.Allocation)

@@ -10,10 +10,14 @@ import (
 // Codes of ISO 4217 by their number of decimals, with those withdrawn recently enough to be in a record.
 var currencies = [...]string{
 	0: "BIF CLP DJF GNF ISK JPY KMF KRW PYG RWF UGX UYI VND VUV XAF XOF XPF",
-	2: "AED AFN ALL AMD ANG AOA ARS AUD AWG AZN BAM BBD BDT BGN BMD BND BOB BOV BRL BSD BTN BWP BYN BZD CAD CDF CHE CHF CHW CNY COP COU CRC CUC CUP CVE CZK " +
-		"DKK DOP DZD EGP ERN ETB EUR FJD FKP GBP GEL GHS GIP GMD GTQ GYD HKD HNL HRK HTG HUF IDR ILS INR IRR JMD KES KGS KHR KPW KYD KZT LAK LBP LKR LRD LSL " +
-		"MAD MDL MGA MKD MMK MNT MOP MRU MUR MVR MWK MXN MXV MYR MZN NAD NGN NIO NOK NPR NZD PAB PEN PGK PHP PKR PLN QAR RON RSD RUB SAR SBD SCR SDG SEK SGD " +
-		"SHP SLE SLL SOS SRD SSP STN SVC SYP SZL THB TJS TMT TOP TRY TTD TWD TZS UAH USD USN UYU UZS VED VES WST XCD XCG YER ZAR ZMW ZWG ZWL",
+	2: "AED AFN ALL AMD ANG AOA ARS AUD AWG AZN BAM BBD BDT BGN BMD BND BOB BOV BRL BSD BTN BWP BYN BZD CAD CDF CHE " +
+		"CHF CHW CNY COP COU CRC CUC CUP CVE CZK " +
+		"DKK DOP DZD EGP ERN ETB EUR FJD FKP GBP GEL GHS GIP GMD GTQ GYD HKD HNL HRK HTG HUF IDR ILS INR IRR JMD " +
+		"KES KGS KHR KPW KYD KZT LAK LBP LKR LRD LSL " +
+		"MAD MDL MGA MKD MMK MNT MOP MRU MUR MVR MWK MXN MXV MYR MZN NAD NGN NIO NOK NPR NZD PAB PEN PGK PHP PKR " +
+		"PLN QAR RON RSD RUB SAR SBD SCR SDG SEK SGD " +
+		"SHP SLE SLL SOS SRD SSP STN SVC SYP SZL THB TJS TMT TOP TRY TTD TWD TZS UAH USD USN UYU UZS VED VES WST " +
+		"XCD XCG YER ZAR ZMW ZWG ZWL",
 	3: "BHD IQD JOD KWD LYD OMR TND",
 	4: "CLF UYW",
 }
@@ -31,7 +35,8 @@ func Decimals(currency string) (int, bool) {
 // Parse reads at most 18 digits, and after a point at most 12.
 func Parse(s string) (*big.Rat, bool) {
 	whole, fraction, pointed := strings.Cut(s, ".")
-	if whole == "" || pointed && fraction == "" || len(whole) > 18 || len(fraction) > 12 || strings.Trim(whole+fraction, "0123456789") != "" {
+	if whole == "" || pointed && fraction == "" || len(whole) > 18 || len(fraction) > 12 ||
+		strings.Trim(whole+fraction, "0123456789") != "" {
 		return nil, false
 	}
 	digits, _ := new(big.Int).SetString(whole+fraction, 10)

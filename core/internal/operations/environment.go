@@ -8,7 +8,8 @@ import (
 	"github.com/berth/berth/core/ledger"
 )
 
-const noDevices = "export CUDA_VISIBLE_DEVICES=''\nexport ROCR_VISIBLE_DEVICES=''\nunset CUDA_DEVICE_ORDER HIP_VISIBLE_DEVICES\n"
+const noDevices = "export CUDA_VISIBLE_DEVICES=''\nexport ROCR_VISIBLE_DEVICES=''\nunset CUDA_DEVICE_ORDER " +
+	"HIP_VISIBLE_DEVICES\n"
 
 // RefusedScript is what a shell must run when no allocation was made: no job can then see a GPU, and eval fails.
 const RefusedScript = noDevices + "unset BERTH_ALLOC BERTH_SERVER\nfalse\n"

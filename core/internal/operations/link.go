@@ -53,7 +53,8 @@ func (s *Site) Link(req LinkRequest) (ledger.Entry, error) {
 			WithHint("release it, and allocate again").Refusal()
 	}
 	if s.isAnothers(a) {
-		s.warn(codes.NotOwner, "%s belongs to another user, and is released once all its links are over", phrase.Allocation(a))
+		s.warn(codes.NotOwner,
+			"%s belongs to another user, and is released once all its links are over", phrase.Allocation(a))
 	}
 	return s.append(link), nil
 }

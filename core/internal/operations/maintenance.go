@@ -58,7 +58,9 @@ func (s *Site) setService(req ServiceRequest, status string) (registry.Server, e
 }
 
 // namedGPUs finds some GPUs of a server, and whoever holds them.
-func namedGPUs(f *field.Faults, node *lab.Node, ids []string) (devices []registry.Device, holders []*ledger.Allocation) {
+func namedGPUs(
+	f *field.Faults, node *lab.Node, ids []string,
+) (devices []registry.Device, holders []*ledger.Allocation) {
 	if !schedule.CheckIDs(f, ids) {
 		return nil, nil
 	}

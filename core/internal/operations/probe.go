@@ -48,7 +48,8 @@ func (s *Site) Probe(req ProbeRequest) (Probe, error) {
 func cannotProbe(server, hostname string) error {
 	hint := fmt.Sprintf(`pipe in a capture: ssh HOST "$(berth snapshot --server %s --print-command)" | `+
 		`berth snapshot --server %[1]s --from -, or, if it is this machine, set BERTH_HERE=%[1]s`, server)
-	return reason.New(codes.NotHere, "%s is not this machine (%s), and berth never connects to another", server, hostname).
+	return reason.New(codes.NotHere, "%s is not this machine (%s), and berth never connects to another",
+		server, hostname).
 		WithHint(hint).Refusal()
 }
 

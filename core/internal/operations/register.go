@@ -65,7 +65,8 @@ func (s *Site) Register(req RegisterRequest) (Registered, error) {
 			replacements[e.Name] = e
 			s.warnOfReplacing(old, e)
 		case lookalike != nil:
-			clash := f.Add(codes.NameClash, "name", "name %q differs only by case from the server %q", e.Name, lookalike.Name)
+			clash := f.Add(codes.NameClash, "name",
+				"name %q differs only by case from the server %q", e.Name, lookalike.Name)
 			clash.Hint = "use that name, or another"
 		default:
 			added = append(added, e)
@@ -91,7 +92,8 @@ func (s *Site) Register(req RegisterRequest) (Registered, error) {
 
 func (s *Site) warnOfReplacing(old, next *registry.Entry) {
 	if lost := old.DroppedBy(next); len(lost) > 0 {
-		s.warn(codes.FieldDropped, "%s was replaced whole, which drops %s", next.Name, sensitive.Redact(phrase.Some(lost)))
+		s.warn(codes.FieldDropped,
+			"%s was replaced whole, which drops %s", next.Name, sensitive.Redact(phrase.Some(lost)))
 	}
 	if old.Status == registry.Disabled && next.Status != registry.Disabled {
 		s.warn(codes.FieldDropped, "%s was DISABLED, and is now ACTIVE", next.Name)

@@ -105,7 +105,8 @@ func (s *Site) saveQueue(q *schedule.Queue) {
 func (s *Site) node(e *registry.Entry) *lab.Node {
 	n := s.lab.Node(e)
 	if n.HasDamagedSnapshot() {
-		damaged := s.warn(codes.SnapshotDamaged, "the snapshot of %s cannot be read, so its availability is unknown", e.Name)
+		damaged := s.warn(codes.SnapshotDamaged,
+			"the snapshot of %s cannot be read, so its availability is unknown", e.Name)
 		damaged.Hint = "take a new one"
 	}
 	return n

@@ -60,7 +60,8 @@ func (s *Site) Snapshot(req SnapshotRequest) (Stored, error) {
 	}
 	s.Warnings = append(s.Warnings, c.Warnings...)
 	if !snapshot.IsFresh(&snap, now, maxAge) {
-		stale := s.warn(codes.Stale, "the capture is already stale (%s), so availability stays unknown", snapshot.Age(&snap, now))
+		stale := s.warn(codes.Stale,
+			"the capture is already stale (%s), so availability stays unknown", snapshot.Age(&snap, now))
 		stale.Hint = "capture again, or give its true time with --taken-at"
 	}
 	if snap.Pools != nil {
@@ -88,7 +89,8 @@ func (s *Site) checkCaptureFits(f *field.Faults, e *registry.Entry, c capture.Ca
 		fault := f.Add(codes.ServerInvalid, "server", "the name %q cannot be a file's", e.Name)
 		fault.Hint = "register the server under a plain name"
 	case len(c.Nodes) > 0 && e.Kind != registry.Slurm:
-		fault := f.Add(codes.WrongCapture, "capture", "this is a Slurm capture, but %s is a server of kind %s", e.Name, e.Kind)
+		fault := f.Add(codes.WrongCapture, "capture", "this is a Slurm capture, but %s is a server of kind %s",
+			e.Name, e.Kind)
 		fault.Hint = "capture it with: " + s.probes(e)[0].String()
 	}
 }

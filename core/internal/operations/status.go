@@ -115,7 +115,9 @@ func (r *report) addAllocation(a *ledger.Allocation, judge *proof.Judge) {
 	r.out.Open = append(r.out.Open, entry)
 	if end, over := judge.Over(a); over {
 		const fix = "berth reconcile --apply"
-		r.out.Leaks = append(r.out.Leaks, entry.With(ledger.Fields{Outcome: end.Outcome, Evidence: end.Evidence, Fix: fix}))
+		r.out.Leaks = append(r.out.Leaks, entry.With(ledger.Fields{
+			Outcome: end.Outcome, Evidence: end.Evidence, Fix: fix,
+		}))
 		r.addProblem(reason.New(codes.Leak, "leak: %s is still open, but %s", phrase.Allocation(a), end.Evidence).
 			WithHint("`" + fix + "` releases it"))
 	}

@@ -35,7 +35,9 @@ type Conflict struct {
 // conflict suggests releasing the newest of the allocations.
 func conflict(problem string, among ...*ledger.Allocation) Conflict {
 	newest := among[len(among)-1]
-	c := Conflict{Server: newest.Server, Message: problem + ": " + phrase.Allocations(among), Fix: releaseCommand(newest)}
+	c := Conflict{
+		Server: newest.Server, Message: problem + ": " + phrase.Allocations(among), Fix: releaseCommand(newest),
+	}
 	for _, a := range among {
 		c.AllocIDs = append(c.AllocIDs, a.ID)
 	}

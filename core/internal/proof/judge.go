@@ -195,7 +195,8 @@ func endOfJob(rows []capture.Job) *End {
 
 func (j *Judge) process(link ledger.Entry) (End, bool) {
 	then, now := link.Process, j.observer
-	if then == nil || now == nil || then.Host != now.Host || then.MachineID != now.MachineID || then.Namespace != now.Namespace {
+	if then == nil || now == nil || then.Host != now.Host || then.MachineID != now.MachineID ||
+		then.Namespace != now.Namespace {
 		return End{}, false
 	}
 	seen := j.sightings[link.PID]

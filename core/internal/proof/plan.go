@@ -63,7 +63,8 @@ const maxPath = 4096
 func statusPath(pkg, run string) string {
 	path := pkg + "/runs/" + run + "/status.json"
 	leadsOut := func(part string) bool { return part == "" || part == ".." }
-	if len(path) > maxPath || strings.ContainsAny(path, "\\\x00") || slices.ContainsFunc(strings.Split(path, "/"), leadsOut) {
+	if len(path) > maxPath || strings.ContainsAny(path, "\\\x00") ||
+		slices.ContainsFunc(strings.Split(path, "/"), leadsOut) {
 		return ""
 	}
 	return path

@@ -21,7 +21,8 @@ func IsGPUID(id string) bool {
 
 // checkServer holds the same rules as schemas/server.schema.json, and those that a schema cannot state.
 func checkServer(c *shape.Checker, server shape.At) {
-	if !c.Object(server, "name", "kind", "status", "control", "gpus", "slurm", "env", "tags", "skill", "start_latency", "notes", "resource_id") {
+	if !c.Object(server, "name", "kind", "status", "control", "gpus", "slurm", "env", "tags", "skill", "start_latency",
+		"notes", "resource_id") {
 		return
 	}
 	c.Require(server, "name", "kind")
@@ -49,7 +50,9 @@ func checkServer(c *shape.Checker, server shape.At) {
 func checkForSecrets(c *shape.Checker, server shape.At) {
 	sensitive.Walk(server.Value, func(f sensitive.Found) {
 		if f.Class == sensitive.Secret {
-			c.Fault(shape.Place(server.Pointer()+f.Pointer, f.Offset), codes.Secret, "holds %s; the registry is shared, so keep it in a secret store and write a secret: handle here", f.What)
+			c.Fault(shape.Place(server.Pointer()+f.Pointer, f.Offset), codes.Secret,
+				"holds %s; the registry is shared, so keep it in a secret store and write a secret: handle here",
+				f.What)
 		}
 	})
 }
@@ -67,7 +70,9 @@ func (e *Entry) Secrets() (places []string) {
 // withoutNulls drops the fields that are null, which count as not given.
 func withoutNulls(entry *jsondoc.Value) *jsondoc.Value {
 	given := *entry
-	given.Members = slices.DeleteFunc(slices.Clone(entry.Members), func(m jsondoc.Member) bool { return !m.Value.Given() })
+	given.Members = slices.DeleteFunc(slices.Clone(entry.Members), func(m jsondoc.Member) bool {
+		return !m.Value.Given()
+	})
 	return &given
 }
 
@@ -135,7 +140,9 @@ func checkIDs(c *shape.Checker, server shape.At, blocks []shape.At) {
 		c.Fault(server.Key("gpus"), reason.TooLarge, "adds up to more than %d GPUs; split the server", MaxGPUs)
 		return
 	}
-	if !slices.ContainsFunc(blocks, func(b shape.At) bool { return b.Get("ids").Given() || b.Get("out_of_service").Given() }) {
+	if !slices.ContainsFunc(blocks, func(b shape.At) bool {
+		return b.Get("ids").Given() || b.Get("out_of_service").Given()
+	}) {
 		return
 	}
 	blockOf, ids := map[string]int{}, map[string]bool{}

@@ -178,7 +178,8 @@ func explainHeldGPUs(v *Verdict) (reasons []reason.Reason) {
 }
 
 func explainCapacity(v *Verdict) []reason.Reason {
-	why := reason.New(codes.Capacity, "capacity: %d of %d eligible GPUs free, need %d", v.free(), v.total(), v.need.Count)
+	why := reason.New(codes.Capacity,
+		"capacity: %d of %d eligible GPUs free, need %d", v.free(), v.total(), v.need.Count)
 	if v.free() < v.total() {
 		why.Message += ", held by " + phrase.Allocations(v.Open)
 	}

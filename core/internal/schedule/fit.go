@@ -187,7 +187,8 @@ func (f *fit) evidence() reason.Reason {
 		return reason.New(codes.NoEvidence, "no snapshot, so availability is unknown")
 	}
 	if f.Fresh == nil {
-		return reason.New(codes.NoEvidence, "no fresh snapshot (the last is %s), so availability is unknown", f.SnapshotAge())
+		return reason.New(codes.NoEvidence,
+			"no fresh snapshot (the last is %s), so availability is unknown", f.SnapshotAge())
 	}
 	idle, notBusy := f.seenFree()
 	seen := "a snapshot " + f.SnapshotAge() + " shows " + phrase.GPUs(idle) + " idle and not held"

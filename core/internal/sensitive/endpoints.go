@@ -7,27 +7,39 @@ import (
 )
 
 // serviceDomains are those under which a cloud serves its customers' resources, never its manuals.
-const serviceDomains = " scw.cloud scaleway.app api.scaleway.com amazonaws.com amazonaws.com.cn on.aws cloudfront.net awsapprunner.com elasticbeanstalk.com " +
-	"googleapis.com run.app cloudfunctions.net appspot.com pkg.dev gcr.io firebaseio.com core.windows.net database.windows.net cache.windows.net " +
-	"servicebus.windows.net database.azure.com documents.azure.com cloudapp.azure.com openai.azure.com vault.azure.net azurecr.io azmk8s.io azurewebsites.net " +
-	"digitaloceanspaces.com ondigitalocean.com r2.cloudflarestorage.com backblazeb2.com wasabisys.com linodeobjects.com vultrobjects.com " +
-	"cloud.ovh.net k8s.ovh.net your-objectstorage.com your-storagebox.de your-server.de exo.io oraclecloud.com aliyuncs.com storjshare.io " +
-	"appdomain.cloud mongodb.net aivencloud.com neon.tech supabase.co redislabs.com redis-cloud.com upstash.io confluent.cloud cloudamqp.com " +
-	"snowflakecomputing.com clickhouse.cloud hashicorp.cloud herokuapp.com ts.net home.arpa internal local localdomain lan corp intranet svc "
+const serviceDomains = " scw.cloud scaleway.app api.scaleway.com amazonaws.com amazonaws.com.cn on.aws " +
+	"cloudfront.net awsapprunner.com elasticbeanstalk.com " +
+	"googleapis.com run.app cloudfunctions.net appspot.com pkg.dev gcr.io firebaseio.com core.windows.net " +
+	"database.windows.net cache.windows.net " +
+	"servicebus.windows.net database.azure.com documents.azure.com cloudapp.azure.com openai.azure.com " +
+	"vault.azure.net azurecr.io azmk8s.io azurewebsites.net " +
+	"digitaloceanspaces.com ondigitalocean.com r2.cloudflarestorage.com backblazeb2.com wasabisys.com " +
+	"linodeobjects.com vultrobjects.com " +
+	"cloud.ovh.net k8s.ovh.net your-objectstorage.com your-storagebox.de your-server.de exo.io oraclecloud.com " +
+	"aliyuncs.com storjshare.io " +
+	"appdomain.cloud mongodb.net aivencloud.com neon.tech supabase.co redislabs.com redis-cloud.com upstash.io " +
+	"confluent.cloud cloudamqp.com " +
+	"snowflakecomputing.com clickhouse.cloud hashicorp.cloud herokuapp.com ts.net home.arpa internal local " +
+	"localdomain lan corp intranet svc "
 
 // serviceLabels begin the name of a service on any domain.
-const serviceLabels = " minio api db pg postgres postgresql mysql mariadb mongo mongodb redis kafka rabbitmq mq broker vault bao openbao k8s kube etcd smtp ldap vpn bastion "
+const serviceLabels = " minio api db pg postgres postgresql mysql mariadb mongo mongodb redis kafka rabbitmq mq " +
+	"broker vault bao openbao k8s kube etcd smtp ldap vpn bastion "
 
-const fileExtensions = " go py js ts c h rs java sh md txt json yaml yml toml tf conf cfg ini log pdf html xml csv env sql gz zip png "
+const fileExtensions = " go py js ts c h rs java sh md txt json yaml yml toml tf conf cfg ini log pdf html xml csv " +
+	"env sql gz zip png "
 
 func (s *scanner) kubeconfig() {
-	for _, marker := range [...]string{"certificate-authority-data", "client-certificate-data", "client-key-data", "current-context:"} {
+	for _, marker := range [...]string{
+		"certificate-authority-data", "client-certificate-data", "client-key-data", "current-context:",
+	} {
 		if i := strings.Index(s.lower, marker); i >= 0 {
 			s.add(Endpoint, "a kubeconfig", 0, len(s.text))
 			return
 		}
 	}
-	if strings.Contains(s.lower, "clusters") && (strings.Contains(s.text, "kind: Config") || strings.Contains(s.text, `"Config"`)) ||
+	if strings.Contains(s.lower, "clusters") &&
+		(strings.Contains(s.text, "kind: Config") || strings.Contains(s.text, `"Config"`)) ||
 		s.text == "Config" && strings.HasSuffix(s.field, "kind") {
 		s.add(Endpoint, "a kubeconfig", 0, len(s.text))
 	}
@@ -48,7 +60,9 @@ func (s *scanner) urls() {
 		end := skip(s.text, authority, func(c byte) bool { return !isSpace(c) && strings.IndexByte(`"<>),`, c) < 0 })
 		// A URL may carry another in its query, and that one is judged by itself.
 		if inner := strings.Index(s.text[authority:end], "://"); inner >= 0 {
-			end = authority + max(0, strings.LastIndexFunc(s.text[authority:authority+inner], func(r rune) bool { return r > 'z' || !isAlnum(byte(r)) }))
+			end = authority + max(0, strings.LastIndexFunc(s.text[authority:authority+inner], func(r rune) bool {
+				return r > 'z' || !isAlnum(byte(r))
+			}))
 		}
 		s.links = append(s.links, [2]int{start, end})
 		s.url(start, i+3, authority, end)
@@ -68,7 +82,8 @@ func (s *scanner) url(start, hostStart, hostEnd, end int) {
 	host := s.lower[hostStart:skip(s.lower, hostStart, isHost)]
 	rest := s.lower[hostStart+len(host) : max(end, hostStart+len(host))]
 	host = strings.TrimRight(host, ".")
-	if len(rest) > 30 && (host == "hooks.slack.com" || strings.HasPrefix(rest, "/api/webhooks/") || strings.HasSuffix(host, ".webhook.office.com")) {
+	if len(rest) > 30 && (host == "hooks.slack.com" || strings.HasPrefix(rest, "/api/webhooks/") ||
+		strings.HasSuffix(host, ".webhook.office.com")) {
 		s.add(Secret, "a webhook URL", hostEnd, end)
 	}
 	switch {
@@ -86,10 +101,12 @@ func (s *scanner) url(start, hostStart, hostEnd, end int) {
 func isServiceHost(host string) bool {
 	first, rest, _ := strings.Cut(host, ".")
 	last := host[strings.LastIndexByte(host, '.')+1:]
-	if len(host) > 253 || first == "" || rest == "" || !all(last, isLetter) || among(last, fileExtensions) || among(first, " docs www learn help env settings ") {
+	if len(host) > 253 || first == "" || rest == "" || !all(last, isLetter) || among(last, fileExtensions) ||
+		among(first, " docs www learn help env settings ") {
 		return false
 	}
-	if strings.Contains(rest, ".") && len(last) > 1 && (first == "s3" || among(strings.TrimRight(first, "0123456789-"), serviceLabels)) {
+	if strings.Contains(rest, ".") && len(last) > 1 &&
+		(first == "s3" || among(strings.TrimRight(first, "0123456789-"), serviceLabels)) {
 		return true
 	}
 	for more := true; more; _, host, more = strings.Cut(host, ".") {
@@ -147,7 +164,8 @@ func takesPort(host string, port int) bool {
 	if among(strconv.Itoa(port), " 22 80 ") {
 		return isLower(host[0]) && (strings.Contains(host, "host") || strings.ContainsAny(host, "-0123456789"))
 	}
-	return isLetter(host[0]) && count(host, isLower) > 1 && !among(asciiLower(host), " port ports tcp udp gpu mps mem memory vlan id uid gid ") &&
+	return isLetter(host[0]) && count(host, isLower) > 1 &&
+		!among(asciiLower(host), " port ports tcp udp gpu mps mem memory vlan id uid gid ") &&
 		(port >= 2222 || among(strconv.Itoa(port), " 389 443 587 636 993 1433 1521 1883 2049 2181 "))
 }
 
@@ -161,8 +179,10 @@ func isIPv4(word string) bool {
 }
 
 func (s *scanner) isVersion(start, end int) bool {
-	const versionWords = " version versions ver v firmware fw bios release build driver drivers rev revision kernel software patch section clause control chapter oid cis idrac ilo upgraded updated "
-	switch s.nearest(start, 3, versionWords, " at on ip ipv4 address addr host server gateway via subnet dns endpoint ") {
+	const versionWords = " version versions ver v firmware fw bios release build driver drivers rev revision kernel " +
+		"software patch section clause control chapter oid cis idrac ilo upgraded updated "
+	switch s.nearest(start, 3, versionWords,
+		" at on ip ipv4 address addr host server gateway via subnet dns endpoint ") {
 	case 0:
 		return true
 	case 1:

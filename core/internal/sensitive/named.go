@@ -25,11 +25,13 @@ func nameOf(name string) naming {
 	last := parts[len(parts)-1]
 	switch {
 	case last == "nopasswd":
-	case strings.HasSuffix(last, "password"), strings.HasSuffix(last, "passwd"), among(last, " pwd passphrase passcode "),
+	case strings.HasSuffix(last, "password"), strings.HasSuffix(last, "passwd"),
+		among(last, " pwd passphrase passcode "),
 		last == "pass" && len(parts) > 1 && strings.Contains(name, "_"):
 		return namesPassword
 	case among(last, " secret token apikey secretkey accesskey authtoken psk sig "), name == "pass",
-		last == "key" && len(parts) > 1 && among(parts[len(parts)-2], " api secret access private account auth client master license licence encryption signing app application shared admin subscription unseal "):
+		last == "key" && len(parts) > 1 && among(parts[len(parts)-2], " api secret access private account auth "+
+			"client master license licence encryption signing app application shared admin subscription unseal "):
 		return namesKey
 	}
 	return namesNothing
@@ -37,7 +39,8 @@ func nameOf(name string) naming {
 
 // namedValues finds a value that its name gives away: under a JSON key, or after "name=", "name:" or "name is".
 func (s *scanner) namedValues() {
-	if kind := nameOf(s.field[strings.LastIndexByte(s.field, '/')+1:]); kind != namesNothing && fieldHoldsSecret(kind, s.text) {
+	if kind := nameOf(s.field[strings.LastIndexByte(s.field, '/')+1:]); kind != namesNothing &&
+		fieldHoldsSecret(kind, s.text) {
 		s.guess(kind.basis(), kind.what(), 0, len(s.text))
 	}
 	previous, covered := 0, 0
@@ -51,7 +54,8 @@ func (s *scanner) namedValues() {
 			continue
 		}
 		if among(s.lower[start:end], " bearer basic ") {
-			if from, to := s.valueAt(end); from > end && to-from >= 12 && !wordy(s.text[from:to]) && generated(s.text[from:to]) {
+			if from, to := s.valueAt(end); from > end && to-from >= 12 && !wordy(s.text[from:to]) &&
+				generated(s.text[from:to]) {
 				s.guess(namedAsKey, "an HTTP credential", from, to)
 			}
 		} else if kind := nameOf(name); kind != namesNothing {
@@ -92,12 +96,14 @@ func (s *scanner) assignment(kind naming, at int) int {
 	var secret bool
 	switch sign {
 	case "":
-		secret = kind == namesPassword && generated(value) && count(value, isDigit) > 0 && !strings.ContainsAny(value, "/-")
+		secret = kind == namesPassword && generated(value) && count(value, isDigit) > 0 &&
+			!strings.ContainsAny(value, "/-")
 	case "is ":
 		secret = generated(value)
 	case ":":
 		next := skip(s.text, to, func(c byte) bool { return c == ' ' || c == '"' || c == '\'' })
-		secret = generated(value) || kind == namesPassword && (next == len(s.text) || s.text[next] == '\n' || s.text[next] == '\r' || next > to && s.text[to] != ' ')
+		secret = generated(value) || kind == namesPassword &&
+			(next == len(s.text) || s.text[next] == '\n' || s.text[next] == '\r' || next > to && s.text[to] != ' ')
 	default:
 		secret = kind == namesPassword || len(value) >= 6
 	}
@@ -129,11 +135,14 @@ func fieldHoldsSecret(kind naming, text string) bool {
 		return kind == namesPassword || len(text) >= 8
 	}
 	parts := words(text)
-	return kind == namesPassword && len(parts) <= 6 && !slices.ContainsFunc(parts, func(w string) bool { return among(w, plainWords) })
+	return kind == namesPassword && len(parts) <= 6 &&
+		!slices.ContainsFunc(parts, func(w string) bool { return among(w, plainWords) })
 }
 
-const plainWords = " none null nil true false yes no not on off required optional enabled disabled unknown unset empty redacted hidden masked tbd todo " +
-	"see ask in the a an from by via with use uses is stored kept managed rotated generated set protected vault openbao bao 1password " +
+const plainWords = " none null nil true false yes no not on off required optional enabled disabled unknown unset " +
+	"empty redacted hidden masked tbd todo " +
+	"see ask in the a an from by via with use uses is stored kept managed rotated generated set protected vault " +
+	"openbao bao 1password " +
 	"keepass bitwarden lastpass sso string env file "
 
 // placeholder reports whether a value only says where the secret is, or that there is none.
@@ -144,14 +153,16 @@ func placeholder(value string) bool {
 	case isHandle(value), among(lower, plainWords), lower == "n/a", strings.Trim(lower, "x*.…•_-") == "":
 		return true
 	case value[0] == '$':
-		return len(value) > 1 && (value[1] == '{' || value[1] == '(' || all(value[1:], isName) && count(value, isDigit) < 2)
+		return len(value) > 1 &&
+			(value[1] == '{' || value[1] == '(' || all(value[1:], isName) && count(value, isDigit) < 2)
 	case value[0] == '/' || value[0] == '~' || strings.HasPrefix(value, "./"):
 		return wordy(value)
 	case strings.IndexByte("<{[%", value[0]) >= 0:
 		return !generated(strings.Trim(value, "<>{}[]%"))
 	}
 	return all(value, isVariable) && strings.Contains(value, "_") ||
-		strings.HasPrefix(lower, "http") && strings.Contains(lower, "://") || strings.HasPrefix(lower, "your") || strings.HasPrefix(lower, "env:")
+		strings.HasPrefix(lower, "http") && strings.Contains(lower, "://") || strings.HasPrefix(lower, "your") ||
+		strings.HasPrefix(lower, "env:")
 }
 
 // isHandle reports whether the text starts with a secret: or reef: reference.
@@ -171,5 +182,6 @@ func generated(word string) bool {
 	}
 	digits, letters := count(word, isDigit), count(word, isLetter)
 	return digits > 0 && letters >= 3 || digits == len(word) ||
-		strings.ContainsAny(word[:len(word)-1], "!@#$%^&*+") || count(word[1:], isUpper) >= 2 && count(word, isLower) >= 4
+		strings.ContainsAny(word[:len(word)-1], "!@#$%^&*+") ||
+		count(word[1:], isUpper) >= 2 && count(word, isLower) >= 4
 }

@@ -23,14 +23,21 @@ func TestHarmlessTextPasses(t *testing.T) {
 	for _, text := range []string{
 		"API key: see secret:platform/ci/runner-07-token-id", "The deploy group has NOPASSWD: ALL on this host",
 		"Controller firmware version 7.10.30.0", "BIOS 2.1.0.4", "reef:storage/buckets/backup.yaml#endpoint",
-		"secret:railiance-platform/backup#password", "secret:lab/db/password", "built from 9fceb02d0ae598e95dc970b74767f19372d61af8",
-		"image sha256:e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855", "runs postgres:16 and python:3.11",
-		"certified to ISO9001:2015", "see main.go:120", "MAC 00:1a:2b:3c:4d:5e, at 12:30:45", "WWN 50:06:01:60:3e:a0:12:34",
-		"https://www.scaleway.com/en/docs/object-storage/", "https://docs.aws.amazon.com/s3/", "project 6170692e-7363-416c-a577-61792e636f6d",
+		"secret:railiance-platform/backup#password", "secret:lab/db/password",
+		"built from 9fceb02d0ae598e95dc970b74767f19372d61af8",
+		"image sha256:e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855",
+		"runs postgres:16 and python:3.11",
+		"certified to ISO9001:2015", "see main.go:120", "MAC 00:1a:2b:3c:4d:5e, at 12:30:45",
+		"WWN 50:06:01:60:3e:a0:12:34",
+		"https://www.scaleway.com/en/docs/object-storage/", "https://docs.aws.amazon.com/s3/",
+		"project 6170692e-7363-416c-a577-61792e636f6d",
 		"MIG-c6d4f1ef-42e4-5de3-91c7-45d71c87eb3f", "password=$DB_PASSWORD", "password: <your password>", "token: none",
-		"The password is stored in OpenBao", "key-rotation-policy-for-backups-2026", "NVIDIA-A100-SXM4-80GB-699-2G506-0210-300",
-		"ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl", "std::vector and dead::beef",
-		"/scratch/Users/ImageNet2012/ILSVRC2012_img_train", "Standard_NC24ads_A100_v4", "gpu:a100:4", "PWD=/home/lab/work",
+		"The password is stored in OpenBao", "key-rotation-policy-for-backups-2026",
+		"NVIDIA-A100-SXM4-80GB-699-2G506-0210-300",
+		"ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl",
+		"std::vector and dead::beef",
+		"/scratch/Users/ImageNet2012/ILSVRC2012_img_train", "Standard_NC24ads_A100_v4", "gpu:a100:4",
+		"PWD=/home/lab/work",
 		"Basic authentication is off", "The kubeconfig lives in the reef", "config.local.yaml", "--gres=gpu:h100:2",
 	} {
 		assert.Empty(t, Scan("description", text), text)
@@ -38,7 +45,9 @@ func TestHarmlessTextPasses(t *testing.T) {
 }
 
 func TestNearMisses(t *testing.T) {
-	for text, class := range map[string]Class{"https://s3.fr-par.scw.cloud/docs/a.pdf": Endpoint, "gpu01:22": Endpoint, "pass=madeUp7": Secret} {
+	for text, class := range map[string]Class{
+		"https://s3.fr-par.scw.cloud/docs/a.pdf": Endpoint, "gpu01:22": Endpoint, "pass=madeUp7": Secret,
+	} {
 		assert.True(t, has(Scan("description", text), class), text)
 	}
 	assert.Empty(t, Scan("description", "node:22, see https://api.example.org/docs; the first pass is slow"))
@@ -58,7 +67,8 @@ func TestFieldDecides(t *testing.T) {
 }
 
 func TestFalseAlarmsOnRealProse(t *testing.T) {
-	lines := strings.Split(strings.TrimSpace(string(testkit.Read(t, testkit.Shared(t, "prose", "descriptions.jsonl")))), "\n")
+	lines := strings.Split(
+		strings.TrimSpace(string(testkit.Read(t, testkit.Shared(t, "prose", "descriptions.jsonl")))), "\n")
 	alarms := 0
 	for _, line := range lines {
 		var row struct{ Text string }
@@ -76,7 +86,10 @@ func TestFalseAlarmsOnRealProse(t *testing.T) {
 // {u} URL-safe base64, {l} lower case and digits, {d} digits, {o} an octet.
 func madeUp(r *rand.Rand, pattern string) string {
 	const lower, upper, digits = "abcdefghijklmnopqrstuvwxyz", "ABCDEFGHIJKLMNOPQRSTUVWXYZ", "0123456789"
-	alphabets := map[byte]string{'a': lower + upper + digits, 'U': upper + digits, 'x': digits + "abcdef", 'b': lower + upper + digits + "+/",
+	alphabets := map[byte]string{'a': lower + upper + digits,
+		'U': upper + digits,
+		'x': digits + "abcdef",
+		'b': lower + upper + digits + "+/",
 		'u': lower + upper + digits + "-_", 'l': lower + digits, 'd': digits}
 	before, rest, found := strings.Cut(pattern, "{")
 	if !found {
@@ -98,21 +111,34 @@ func TestCatchesMadeUpSecretsAndEndpoints(t *testing.T) {
 	const uuid = "{x8}-{x4}-4{x3}-a{x3}-{x12}"
 	patterns := map[Class][]string{
 		Secret: {
-			"SCW{U17}", "AKIA{U16}", "ghp_{a36}", "github_pat_{a22}_{a59}", "glpat-{u20}", "hvs.{u90}", "s.{a24}", "xoxb-{d12}-{d13}-{a24}",
-			"sk_live_{a24}", "AIza{u35}", "sk-proj-{u48}", "sk-ant-api03-{u90}", "hf_{a34}", "npm_{a36}", "dop_v1_{x64}", "SG.{u22}.{u43}",
-			"AGE-SECRET-KEY-1{U58}", base64.RawURLEncoding.EncodeToString([]byte(`{"alg":"HS256"}`)) + ".eyJ{u40}.{u43}",
-			"-----BEGIN OPENSSH PRIVATE KEY-----\n{b70}", "postgres://app:{a12}@db.example/x", "https://ci:{a16}@git.example.org/r.git",
-			"password={l8}", "Uid=report;Password=madeUpPlumTree;Pooling=true", "PGPASSWORD={a10}", "password: {a6}7q", "the password is Plum{d4}!",
-			`"api_key": "{x32}"`, "SCW_SECRET_KEY=" + uuid, "secret key " + uuid, "X-Auth-Token: " + uuid, "Authorization: Bearer {a32}",
-			"AccountKey={b86}==", "aws_secret_access_key = {b40}", "{b40}", "{a32}", "{u43}", "{x48}", "{l40}", "WANDB_API_KEY={x40}",
-			"https://hooks.slack.com/services/T{U8}/B{U10}/{a24}", "https://example.org/f?sv=1&sig={a43}", "--password {a8}9z",
+			"SCW{U17}", "AKIA{U16}", "ghp_{a36}", "github_pat_{a22}_{a59}", "glpat-{u20}", "hvs.{u90}", "s.{a24}",
+			"xoxb-{d12}-{d13}-{a24}",
+			"sk_live_{a24}", "AIza{u35}", "sk-proj-{u48}", "sk-ant-api03-{u90}", "hf_{a34}", "npm_{a36}",
+			"dop_v1_{x64}", "SG.{u22}.{u43}",
+			"AGE-SECRET-KEY-1{U58}",
+			base64.RawURLEncoding.EncodeToString([]byte(`{"alg":"HS256"}`)) + ".eyJ{u40}.{u43}",
+			"-----BEGIN OPENSSH PRIVATE KEY-----\n{b70}", "postgres://app:{a12}@db.example/x",
+			"https://ci:{a16}@git.example.org/r.git",
+			"password={l8}", "Uid=report;Password=madeUpPlumTree;Pooling=true", "PGPASSWORD={a10}", "password: {a6}7q",
+			"the password is Plum{d4}!",
+			`"api_key": "{x32}"`, "SCW_SECRET_KEY=" + uuid, "secret key " + uuid, "X-Auth-Token: " + uuid,
+			"Authorization: Bearer {a32}",
+			"AccountKey={b86}==", "aws_secret_access_key = {b40}", "{b40}", "{a32}", "{u43}", "{x48}", "{l40}",
+			"WANDB_API_KEY={x40}",
+			"https://hooks.slack.com/services/T{U8}/B{U10}/{a24}", "https://example.org/f?sv=1&sig={a43}",
+			"--password {a8}9z",
 		},
 		Endpoint: {
-			"s3://{l8}/db", "gs://{l8}", "abfss://c@{l6}.dfs.core.windows.net", "redis://cache", "mongodb+srv://{l6}.example.net", "amqps://mq.example",
-			"jdbc:postgresql://db/x", "s3.fr-par.scw.cloud", "https://{l8}.s3.nl-ams.scw.cloud", uuid + ".api.k8s.fr-par.scw.cloud",
-			"{l8}.eu-west-1.rds.amazonaws.com", "storage.googleapis.com/{l6}", "{l8}.blob.core.windows.net", "db{d2}.example.org:5432", "cache-{d2}:6379",
-			"localhost:8200", "10.{o}.{o}.{o}", "192.0.2.{o}:22", "198.51.100.0/24", "2001:db8::{x3}1", "[2001:db8:{x4}::1]:443", "fd00:{x4}:0:0:0:0:0:1",
-			"pg.data.svc.cluster.local", "http://203.0.113.{o}/admin", "https://panel.example.org:8443", "apiVersion: v1\nkind: Config\nclusters: []",
+			"s3://{l8}/db", "gs://{l8}", "abfss://c@{l6}.dfs.core.windows.net", "redis://cache",
+			"mongodb+srv://{l6}.example.net", "amqps://mq.example",
+			"jdbc:postgresql://db/x", "s3.fr-par.scw.cloud", "https://{l8}.s3.nl-ams.scw.cloud",
+			uuid + ".api.k8s.fr-par.scw.cloud",
+			"{l8}.eu-west-1.rds.amazonaws.com", "storage.googleapis.com/{l6}", "{l8}.blob.core.windows.net",
+			"db{d2}.example.org:5432", "cache-{d2}:6379",
+			"localhost:8200", "10.{o}.{o}.{o}", "192.0.2.{o}:22", "198.51.100.0/24", "2001:db8::{x3}1",
+			"[2001:db8:{x4}::1]:443", "fd00:{x4}:0:0:0:0:0:1",
+			"pg.data.svc.cluster.local", "http://203.0.113.{o}/admin", "https://panel.example.org:8443",
+			"apiVersion: v1\nkind: Config\nclusters: []",
 		},
 	}
 	r := rand.New(rand.NewPCG(1, 2))
@@ -122,7 +148,9 @@ func TestCatchesMadeUpSecretsAndEndpoints(t *testing.T) {
 			hits := 0
 			for i := range 20 {
 				value := madeUp(r, pattern)
-				text := fmt.Sprintf([]string{"%s", "Use %s for now.", "Old notes (%s), to tidy", "line one\n%s\nline three"}[i%4], value)
+				text := fmt.Sprintf([]string{
+					"%s", "Use %s for now.", "Old notes (%s), to tidy", "line one\n%s\nline three",
+				}[i%4], value)
 				total++
 				if has(Scan("description", text), class) {
 					hits++
@@ -140,7 +168,9 @@ func TestCatchesMadeUpSecretsAndEndpoints(t *testing.T) {
 }
 
 func FuzzScan(f *testing.F) {
-	for _, seed := range []string{"postgres://a:b@c:1/d?x=s3://e", "password is 'x y'", "[::1]:80 1.2.3.4", "Bearer eyJhbGciOiJIUzI1NiJ9.e30.x"} {
+	for _, seed := range []string{
+		"postgres://a:b@c:1/d?x=s3://e", "password is 'x y'", "[::1]:80 1.2.3.4", "Bearer eyJhbGciOiJIUzI1NiJ9.e30.x",
+	} {
 		f.Add("token", seed)
 	}
 	f.Fuzz(func(t *testing.T, field, text string) {

@@ -89,7 +89,9 @@ func isKeyBody(body string) bool {
 }
 
 func (s *scanner) privateKeys() {
-	for _, marker := range [...]string{"private key-----", "private key block-----", "private key ----", "putty-user-key-file-"} {
+	for _, marker := range [...]string{
+		"private key-----", "private key block-----", "private key ----", "putty-user-key-file-",
+	} {
 		// The body may be wrapped or cut anywhere, so the match runs to the end of the text.
 		if i := strings.Index(s.lower, marker); i >= 0 {
 			s.add(Secret, "a private key", max(0, strings.LastIndex(s.lower[:i], "-----begin")), len(s.text))
@@ -98,9 +100,12 @@ func (s *scanner) privateKeys() {
 }
 
 const (
-	secretWords = " secret secrets key keys token tokens password passwd pwd passphrase apikey credential credentials bearer auth authorization sk pat "
-	idWords     = " id ids uuid guid project organization organisation org tenant subscription account zone instance volume serial sn sku order invoice " +
-		"commit revision rev sha sha1 sha256 sha512 md5 digest hash checksum fingerprint etag image build rsa ed25519 nistp256 nistp384 public pubkey mig gpu wwn "
+	secretWords = " secret secrets key keys token tokens password passwd pwd passphrase apikey credential " +
+		"credentials bearer auth authorization sk pat "
+	idWords = " id ids uuid guid project organization organisation org tenant subscription account zone " +
+		"instance volume serial sn sku order invoice " +
+		"commit revision rev sha sha1 sha256 sha512 md5 digest hash checksum fingerprint etag image build rsa " +
+		"ed25519 nistp256 nistp384 public pubkey mig gpu wwn "
 )
 
 // randomStrings finds what has no known prefix. A UUID or a hash is told from a key by the words before it.
@@ -133,7 +138,8 @@ func isUUID(s string) bool {
 	return len(s) == 36 && count(s, isHex) == 32 && s[8] == '-' && s[13] == '-' && s[18] == '-' && s[23] == '-'
 }
 
-// looksRandom tells generated text from names and part numbers. It asks less where a word such as "key" stands before it.
+// looksRandom tells generated text from names and part numbers.
+// It asks less where a word such as "key" stands before it.
 func looksRandom(word string, named bool) bool {
 	longest, changes := "", 0
 	for start, end := range runs(word, isAlnum) {

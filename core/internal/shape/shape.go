@@ -92,7 +92,9 @@ func (c *Checker) Fault(at At, code reason.Code, format string, args ...any) *Fa
 		name = "the document"
 	}
 	message := strings.ToValidUTF8(name, "") + " " + fmt.Sprintf(format, args...)
-	c.Faults = append(c.Faults, Fault{Reason: reason.Reason{Code: code, Message: message, Pointer: pointer}, Offset: at.offset})
+	c.Faults = append(c.Faults, Fault{
+		Reason: reason.Reason{Code: code, Message: message, Pointer: pointer}, Offset: at.offset,
+	})
 	return &c.Faults[len(c.Faults)-1]
 }
 
@@ -113,11 +115,14 @@ func (c *Checker) Object(at At, known ...string) bool {
 		here, nearest := At{m.Value, &at, m.Key, -1, m.Offset}, suggest.Nearest(m.Key, known)
 		switch {
 		case nearest == "":
-			c.Fault(here, reason.UnknownField, "is not a known field").Hint = "the fields here are " + strings.Join(known, ", ")
+			c.Fault(here, reason.UnknownField, "is not a known field").
+				Hint = "the fields here are " + strings.Join(known, ", ")
 		case strings.EqualFold(nearest, m.Key) && at.Get(nearest) != nil:
-			c.Fault(here, reason.UnknownField, "repeats %q in another letter case", nearest).Hint = fmt.Sprintf("keep only %q", nearest)
+			c.Fault(here, reason.UnknownField, "repeats %q in another letter case", nearest).
+				Hint = fmt.Sprintf("keep only %q", nearest)
 		default:
-			c.Fault(here, reason.UnknownField, "is not a known field (did you mean %q?)", nearest).Hint = fmt.Sprintf("rename it to %q", nearest)
+			c.Fault(here, reason.UnknownField, "is not a known field (did you mean %q?)", nearest).
+				Hint = fmt.Sprintf("rename it to %q", nearest)
 		}
 	}
 	return c.Is(at, jsondoc.Object)
@@ -170,7 +175,8 @@ func IsName(s string) bool {
 // Name wants a string for which IsName holds.
 func (c *Checker) Name(at At) bool {
 	if c.Is(at, jsondoc.String) && !IsName(at.Text) {
-		c.Fault(at, reason.InvalidField, "must start with a letter or digit, and go on with at most 199 letters, digits, dots, underscores and hyphens")
+		c.Fault(at, reason.InvalidField, "must start with a letter or digit, and go on with at most 199 letters, "+
+			"digits, dots, underscores and hyphens")
 	}
 	return IsName(at.Str())
 }
@@ -181,7 +187,8 @@ func (c *Checker) OneOf(at At, words ...string) string {
 		return at.Text
 	}
 	if at.Value != nil {
-		c.Fault(at, reason.InvalidField, "must be one of %s%s", strings.Join(words, ", "), suggest.Hint(at.Scalar(), words))
+		c.Fault(at, reason.InvalidField, "must be one of %s%s", strings.Join(words, ", "),
+			suggest.Hint(at.Scalar(), words))
 	}
 	return ""
 }

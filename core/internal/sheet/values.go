@@ -19,7 +19,8 @@ func Amount(cell string, pointIsDecimal bool) (string, error) {
 		whole, fraction = s[:i], "."+s[i+1:]
 		couldBeGrouping := len(fraction) == 4 && len(whole) <= 3 && !strings.HasPrefix(whole, "0") && whole != ""
 		if couldBeGrouping && (s[i] == ',' || !pointIsDecimal) {
-			return "", errors.New("could be thousands or a fraction; write it without grouping, or with two or four decimals")
+			return "", errors.New(
+				"could be thousands or a fraction; write it without grouping, or with two or four decimals")
 		}
 	}
 	groups := strings.Split(strings.NewReplacer(".", "_", ",", "_").Replace(whole), "_")
@@ -41,11 +42,13 @@ func Date(cell string) (string, error) {
 		cell = strings.TrimSuffix(cell, midnight)
 	}
 	found := ""
-	for _, layout := range [...]string{"2006-1-2", "2006/1/2", "2006.1.2", "20060102", "2.1.2006", "2/1/2006", "1/2/2006", "2-1-2006", "1-2-2006",
+	for _, layout := range [...]string{"2006-1-2", "2006/1/2", "2006.1.2", "20060102", "2.1.2006", "2/1/2006",
+		"1/2/2006", "2-1-2006", "1-2-2006",
 		"2 Jan 2006", "2 January 2006", "2-Jan-2006", "Jan 2, 2006", "January 2, 2006", "Jan 2 2006"} {
 		if day, err := time.Parse(layout, cell); err == nil {
 			if found != "" && found != day.Format(time.DateOnly) {
-				return "", errors.New("could be " + found + " or " + day.Format(time.DateOnly) + "; write it as YYYY-MM-DD")
+				return "", errors.New(
+					"could be " + found + " or " + day.Format(time.DateOnly) + "; write it as YYYY-MM-DD")
 			}
 			found = day.Format(time.DateOnly)
 		}

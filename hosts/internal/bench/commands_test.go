@@ -51,7 +51,8 @@ func records(b *testing.B, lab *testkit.Lab, n int) (paths []string) {
 		paths = append(paths, filepath.Join(lab.Dir, "data", "resources", id+".json"))
 		testkit.Write(b, paths[i], strings.ReplaceAll(model, "host-01", id))
 	}
-	testkit.Write(b, filepath.Join(lab.Dir, "data", "reefs", "reef.json"), `{"schema_version": "0.1", "reef_id": "reef-railiance", "description": "d", "resources": []}`)
+	testkit.Write(b, filepath.Join(lab.Dir, "data", "reefs", "reef.json"),
+		`{"schema_version": "0.1", "reef_id": "reef-railiance", "description": "d", "resources": []}`)
 	return paths
 }
 
@@ -70,7 +71,8 @@ func BenchmarkInventory(b *testing.B) {
 	paths := records(b, small, 1000)
 	records(b, large, 10_000)
 	t := interleaved(5, command(b, small, "inventory validate"), command(b, large, "inventory validate"), func() {
-		run(b, exec.Command(peer, append([]string{"--schemafile", testkit.Root("schemas", "resource-0.3.schema.json")}, paths...)...))
+		run(b, exec.Command(peer,
+			append([]string{"--schemafile", testkit.Root("schemas", "resource-0.3.schema.json")}, paths...)...))
 	})
 	ratio(b, "validate 1,000 records / check-jsonschema", t[0], t[2], 0.2)
 	ratio(b, "validate 10,000 records / 1,000", t[1], t[0], 12)
@@ -85,8 +87,17 @@ func BenchmarkWASM(b *testing.B) {
 	atMost(b, "module, MB gzipped", float64(packed.Len())/1e6, 2.5, "")
 
 	lab := storeOf(b, million, 50)
-	call, err := json.Marshal(map[string]any{"version": 1, "op": "inventory_validate", "request": map[string]bool{"partial": true},
-		"world": core.World{Inventory: []inventory.File{{Path: "resources/a.json", Content: testkit.Read(b, testkit.Root("examples", "data", "resources", "host-01.json"))}}}})
+	call, err := json.Marshal(map[string]any{"version": 1,
+		"op":      "inventory_validate",
+		"request": map[string]bool{"partial": true},
+		"world": core.World{
+			Inventory: []inventory.File{
+				{
+					Path:    "resources/a.json",
+					Content: testkit.Read(b, testkit.Root("examples", "data", "resources", "host-01.json")),
+				},
+			},
+		}})
 	require.NoError(b, err)
 	for _, mode := range []struct {
 		name, flags              string
@@ -119,15 +130,25 @@ func BenchmarkTenTimesTheInput(b *testing.B) {
 	}{
 		{"CSV capture", func(n int) string { return each(n, "%d, 0, 24564, 0\n") }},
 		{"XML capture", func(n int) string {
-			return "<nvidia_smi_log>" + each(n, `<gpu id="%d"><utilization><gpu_util>0 %%</gpu_util></utilization></gpu>`) + "</nvidia_smi_log>"
+			return "<nvidia_smi_log>" +
+				each(n, `<gpu id="%d"><utilization><gpu_util>0 %%</gpu_util></utilization></gpu>`) + "</nvidia_smi_log>"
 		}},
 		{"sinfo capture", func(n int) string { return each(n, "n%d|p|mixed|gpu:a100:4|gpu:a100:1(IDX:0)\n") }},
 		{"list of servers", func(n int) string {
 			return "[" + each(n, `{"name": "s%d", "kind": "ssh"},`) + `{"name": "x", "kind": "ssh"}]`
 		}},
-		{"open allocations", func(n int) string { return each(n, `{"op": "allocate", "alloc_id": "%d", "server": "s", "t": 1}`+"\n") }},
-		{"prose in a record", func(n int) string { return `{"name": "` + each(n, "the token is https://example.org/%d, ") + `"}` }},
-		{"keys in a record", func(n int) string { return `{"schema_version": "0.2", ` + each(n, `"k%d": 1,`) + `"name": "n"}` }},
+		{
+			"open allocations",
+			func(n int) string { return each(n, `{"op": "allocate", "alloc_id": "%d", "server": "s", "t": 1}`+"\n") },
+		},
+		{
+			"prose in a record",
+			func(n int) string { return `{"name": "` + each(n, "the token is https://example.org/%d, ") + `"}` },
+		},
+		{
+			"keys in a record",
+			func(n int) string { return `{"schema_version": "0.2", ` + each(n, `"k%d": 1,`) + `"name": "n"}` },
+		},
 	} {
 		check := func(n int) func() {
 			req := core.CheckRequest{Files: []inventory.File{{Path: "x", Content: []byte(input.make(n))}}}

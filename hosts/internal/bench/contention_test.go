@@ -73,7 +73,8 @@ func allocateByCommand(b *testing.B, lab *testkit.Lab) func() func() {
 func BenchmarkReaders(b *testing.B) {
 	database := testkit.StartPostgres(b)
 	for _, kind := range []string{"files", "postgres"} {
-		read, other := onStore(b, kind, database, storeOf(b, 100_000, 50)), onStore(b, kind, database, storeOf(b, 100_000, 50))
+		read, other := onStore(b, kind, database, storeOf(b, 100_000, 50)), onStore(b, kind, database,
+			storeOf(b, 100_000, 50))
 		readServer, otherServer := read.Serve(), other.Serve()
 		post(b, otherServer, "recommend", "")
 		for _, load := range []struct {
@@ -102,7 +103,8 @@ func BenchmarkRunLog(b *testing.B) {
 		lab := storeOf(b, 0, 1)
 		var entries, log strings.Builder
 		for i := range runs {
-			fmt.Fprintf(&entries, `{"op": "allocate", "alloc_id": "%d", "server": "gpu0000", "run_id": "run-%[1]d", "t": 1}`+"\n", i)
+			fmt.Fprintf(&entries,
+				`{"op": "allocate", "alloc_id": "%d", "server": "gpu0000", "run_id": "run-%[1]d", "t": 1}`+"\n", i)
 		}
 		for i := range lines {
 			fmt.Fprintf(&log, `{"op": "launched", "run_id": "other-%d", "started_at": 1790000000}`+"\n", i)

@@ -73,7 +73,9 @@ func BenchmarkLargeInventory(b *testing.B) {
 }
 
 // besideWaiters times another user's link before and while some wait on 200 full servers.
-func besideWaiters(b *testing.B, what string, waiters int, wait func(*testkit.Lab, testkit.Server, string), overHTTP bool) {
+func besideWaiters(
+	b *testing.B, what string, waiters int, wait func(*testkit.Lab, testkit.Server, string), overHTTP bool,
+) {
 	lab := storeOf(b, 0, 200)
 	testkit.Write(b, lab.Resource("allocations.jsonl"), holding(200, 8, 1))
 	server := lab.Serve()
@@ -150,7 +152,8 @@ func BenchmarkBusyDay(b *testing.B) {
 		allocate := func(lab *testkit.Lab) func() {
 			return func() {
 				requests++
-				run(b, lab.Command("--engine", engine, "allocate", "--pkg", "p", "--exp", "e", "--request-id", fmt.Sprint("r", requests)))
+				run(b, lab.Command("--engine", engine, "allocate", "--pkg", "p", "--exp", "e", "--request-id",
+					fmt.Sprint("r", requests)))
 			}
 		}
 		t := interleaved(map[string]int{"native": 101, "wasm": 11}[engine], allocate(busy), allocate(empty))
@@ -196,7 +199,9 @@ func BenchmarkPeer(b *testing.B) {
 	canhazgpu := func(args ...string) *exec.Cmd {
 		return exec.Command(peer, append([]string{"--redis-host", "127.0.0.1", "--redis-port", port}, args...)...)
 	}
-	testkit.Until(b, "Redis", func() bool { return canhazgpu("admin", "--gpus", "8", "--provider", "fake").Run() == nil })
+	testkit.Until(b, "Redis", func() bool {
+		return canhazgpu("admin", "--gpus", "8", "--provider", "fake").Run() == nil
+	})
 
 	lab, id := storeOf(b, 0, 1), ""
 	t := interleaved(301,

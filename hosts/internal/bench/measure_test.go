@@ -20,7 +20,8 @@ const million = 1_000_000
 
 func storeOf(b *testing.B, lines, servers int) *testkit.Lab {
 	lab := testkit.NewLab(b)
-	run(b, exec.Command(testkit.Need(b, "python3"), testkit.Root("scripts", "make-store"), filepath.Join(lab.Dir, "outputs"), strconv.Itoa(lines), strconv.Itoa(servers)))
+	run(b, exec.Command(testkit.Need(b, "python3"), testkit.Root("scripts", "make-store"),
+		filepath.Join(lab.Dir, "outputs"), strconv.Itoa(lines), strconv.Itoa(servers)))
 	return lab
 }
 
@@ -59,7 +60,8 @@ func atMost(b *testing.B, what string, figure, limit float64, detail string, arg
 }
 
 func ratio(b *testing.B, what string, of, to times, limit float64) {
-	atMost(b, what, of.median()/to.median(), limit, "median %.3g ms against %.3g; p99 %.3g against %.3g", of.median(), to.median(), of.p99(), to.p99())
+	atMost(b, what, of.median()/to.median(), limit,
+		"median %.3g ms against %.3g; p99 %.3g against %.3g", of.median(), to.median(), of.p99(), to.p99())
 }
 
 // peakMB asks a small parent, because a child's peak starts from that of the process that forked it.
@@ -85,6 +87,7 @@ func cold(b *testing.B, lab *testkit.Lab, args string) func() {
 
 func pythonLoads(b *testing.B, lab *testkit.Lab) func() {
 	return func() {
-		run(b, exec.Command("python3", "-c", "import json, sys\nfor line in open(sys.argv[1]): json.loads(line)", lab.Resource("allocations.jsonl")))
+		run(b, exec.Command("python3", "-c",
+			"import json, sys\nfor line in open(sys.argv[1]): json.loads(line)", lab.Resource("allocations.jsonl")))
 	}
 }

@@ -65,7 +65,8 @@ func writes(b *testing.B, s testkit.Server) (perSecond float64, latency times) {
 		clients.Go(func() {
 			var id string
 			all[i] = slices.Concat(interleaved(50, func() {
-				id = ledger.ParseEntry(post(b, s, "allocate", fmt.Sprintf(`{"pkg": "p", "exp": "e", "server": "gpu%04d"}`, i%50))).AllocID
+				id = ledger.ParseEntry(
+					post(b, s, "allocate", fmt.Sprintf(`{"pkg": "p", "exp": "e", "server": "gpu%04d"}`, i%50))).AllocID
 			}, func() { post(b, s, "release", `{"alloc": "`+id+`", "outcome": "COMPLETED"}`) })...)
 		})
 	}
@@ -113,7 +114,12 @@ func BenchmarkGroupCommit(b *testing.B) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(b, err)
 	token, keeper := tokens.Single("u")
-	config := berthhttp.Config{Service: &service.Service{Engine: core.Native{}, Store: s}, Tokens: keeper, Log: slog.New(slog.DiscardHandler), Rate: million}
+	config := berthhttp.Config{
+		Service: &service.Service{Engine: core.Native{}, Store: s},
+		Tokens:  keeper,
+		Log:     slog.New(slog.DiscardHandler),
+		Rate:    million,
+	}
 	go func() { _ = berthhttp.Serve(b.Context(), listener, config) }()
 	reportWrites(b, "slowed files", testkit.Server{URL: "http://" + listener.Addr().String(), Token: token}, s.Disk)
 }
@@ -125,5 +131,6 @@ func reportWrites(b *testing.B, kind string, s testkit.Server, d disk.Disk) {
 	}
 	rate, latency := writes(b, s)
 	atMost(b, kind+": bare fsync rate / writes by 64 clients", 1000/bare.median()/rate, limit,
-		"%.0f writes/s, median %.3g ms, p99 %.3g; an fsync takes %.3g ms", rate, latency.median(), latency.p99(), bare.median())
+		"%.0f writes/s, median %.3g ms, p99 %.3g; an fsync takes %.3g ms", rate, latency.median(), latency.p99(),
+		bare.median())
 }

@@ -155,7 +155,8 @@ func Share(f *os.File) {
 	}
 }
 
-// ReadAll reads one byte more than the limit at most, so that an endless input ends, and the core can tell that it is too large.
+// ReadAll reads one byte more than the limit at most, so that an endless input ends, and the core can tell that it
+// is too large.
 func ReadAll(r io.Reader, limit int) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(r, int64(limit)+1))
 }

@@ -5,4 +5,6 @@ package fastjson
 import "github.com/bytedance/sonic"
 
 // Codec gives the same values as encoding/json. It trusts berth's own MarshalJSON methods to write valid JSON.
-var Codec = sonic.Config{SortMapKeys: true, CopyString: true, ValidateString: true, NoValidateJSONMarshaler: true}.Froze()
+var Codec = sonic.Config{
+	SortMapKeys: true, CopyString: true, ValidateString: true, NoValidateJSONMarshaler: true,
+}.Froze()

@@ -59,8 +59,10 @@ func (f *failing) Truncate(file *os.File, size int64) error {
 }
 
 const (
-	registry = `[{"name": "box", "kind": "local", "status": "ACTIVE", "gpus": [{"type": "t", "count": 4, "out_of_service": {"3": "x"}}]}]`
-	booked   = `{"op": "allocate", "alloc_id": "a-1", "server": "box", "pkg": "p", "gpu_ids": ["0"], "run_id": "r", "t": 1}` + "\n"
+	registry = `[{"name": "box", "kind": "local", "status": "ACTIVE", "gpus": [{"type": "t", "count": 4, ` +
+		`"out_of_service": {"3": "x"}}]}]`
+	booked = `{"op": "allocate", "alloc_id": "a-1", "server": "box", "pkg": "p", "gpu_ids": ["0"], "run_id": "r", ` +
+		`"t": 1}` + "\n"
 )
 
 func call(t *testing.T, root string, d disk.Disk, name, request string) (string, error) {
@@ -70,7 +72,8 @@ func call(t *testing.T, root string, d disk.Disk, name, request string) (string,
 	require.NoError(t, err)
 	ops := core.Operations()
 	op := ops[slices.IndexFunc(ops, func(op core.Untyped) bool { return op.Name == name })]
-	a, err := service.Do(t.Context(), &service.Service{Engine: core.Native{}, Store: s}, service.Caller{User: "u"}, op, doc)
+	a, err := service.Do(t.Context(), &service.Service{Engine: core.Native{}, Store: s}, service.Caller{User: "u"},
+		op, doc)
 	return string(a.Result), err
 }
 
@@ -104,7 +107,12 @@ func TestEachWriteSyncAndRenameFailsInTurn(t *testing.T) {
 		{"wait", `{"pkg": "p", "exp": "e", "gpu_count": 3, "ticket": "t"}`, booked},
 		{"link", `{"alloc": "a-1", "job_id": "7"}`, booked},
 		{"release", `{"alloc": "a-1", "outcome": "ENDED"}`, booked},
-		{"reconcile", `{"apply": true, "evidence": {"files": [{"path": "p/runs/r/status.json", "content": {"status": "FAILED"}}]}}`, booked},
+		{
+			"reconcile",
+			`{"apply": true, "evidence": {"files": [{"path": "p/runs/r/status.json", ` +
+				`"content": {"status": "FAILED"}}]}}`,
+			booked,
+		},
 		{"repair", `{"apply": true}`, "junk\n" + booked},
 	} {
 		prepare := func() string {
@@ -150,14 +158,16 @@ func TestEachWriteSyncAndRenameFailsInTurn(t *testing.T) {
 }
 
 func requireSound(t *testing.T, root string) placement.Status {
-	a, err := service.Do(t.Context(), &service.Service{Engine: core.Native{}, Store: files.Open(root)}, service.Caller{}, core.Status, placement.StatusRequest{})
+	a, err := service.Do(t.Context(), &service.Service{Engine: core.Native{}, Store: files.Open(root)},
+		service.Caller{}, core.Status, placement.StatusRequest{})
 	require.NoError(t, err)
 	require.Empty(t, a.Result.Conflicts)
 	return a.Result
 }
 
 func TestTheLedgerCutAtEveryByteOfItsLastEntry(t *testing.T) {
-	last := `{"alloc_id": "a-2", "gpu_count": 1, "gpu_ids": ["1"], "op": "allocate", "pkg": "é", "process": {"host": "}"}, "server": "box", "t": 1790000000.25}` + "\n"
+	last := `{"alloc_id": "a-2", "gpu_count": 1, "gpu_ids": ["1"], "op": "allocate", "pkg": "é", ` +
+		`"process": {"host": "}"}, "server": "box", "t": 1790000000.25}` + "\n"
 	for cut := range len(last) + 1 {
 		root := t.TempDir()
 		testkit.Write(t, filepath.Join(root, "_resources", "servers.json"), registry)
@@ -180,10 +190,13 @@ func TestInventoryFilesAreWrittenAllOrNone(t *testing.T) {
 	for n := 1; ; n++ {
 		root, d := t.TempDir(), &failing{n: n}
 		testkit.Write(t, filepath.Join(root, "resources", "a.json"), "old")
-		err := datadir.Write(d, root, []inventory.File{{Path: "resources/a.json", Content: []byte("new")}, {Path: "resources/b.json", Content: []byte("new")}})
+		err := datadir.Write(d, root, []inventory.File{
+			{Path: "resources/a.json", Content: []byte("new")}, {Path: "resources/b.json", Content: []byte("new")},
+		})
 		if d.n > 0 {
 			require.NoError(t, err)
-			require.Equal(t, map[string]string{"/resources/a.json": "new", "/resources/b.json": "new"}, testkit.Tree(t, root))
+			require.Equal(t, map[string]string{"/resources/a.json": "new", "/resources/b.json": "new"},
+				testkit.Tree(t, root))
 			t.Logf("%d faults", n-1)
 			return
 		}
@@ -215,7 +228,9 @@ func TestATokensFileIsWholeAfterAnyFault(t *testing.T) {
 
 func TestACopyIsWholeOrSaysThatItIsNot(t *testing.T) {
 	source := t.TempDir()
-	for name, content := range map[string]string{"servers.json": registry, "allocations.jsonl": booked, "snapshots/box.json": `{"t": 1}`} {
+	for name, content := range map[string]string{
+		"servers.json": registry, "allocations.jsonl": booked, "snapshots/box.json": `{"t": 1}`,
+	} {
 		testkit.Write(t, filepath.Join(source, "_resources", name), content)
 	}
 	for n := 1; ; n++ {

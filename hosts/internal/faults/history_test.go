@@ -83,10 +83,14 @@ func byService(s *service.Service) client {
 	}
 	return client{
 		func(n int) (*ledger.Entry, error) {
-			return entry(service.Do(ctx, s, service.Caller{}, core.Allocate, placement.AllocateRequest{Requirement: placement.Requirement{Pkg: "p", Exp: "e", GPUCount: &n}}))
+			return entry(service.Do(ctx, s, service.Caller{}, core.Allocate, placement.AllocateRequest{
+				Requirement: placement.Requirement{Pkg: "p", Exp: "e", GPUCount: &n},
+			}))
 		},
 		func(id string) (*ledger.Entry, error) {
-			return entry(service.Do(ctx, s, service.Caller{}, core.Release, placement.ReleaseRequest{Alloc: id, Outcome: ledger.Ended}))
+			return entry(service.Do(ctx, s, service.Caller{}, core.Release, placement.ReleaseRequest{
+				Alloc: id, Outcome: ledger.Ended,
+			}))
 		},
 		func() ([]ledger.Entry, error) {
 			a, err := service.Do(ctx, s, service.Caller{}, core.Status, placement.StatusRequest{})
@@ -196,7 +200,9 @@ func TestHistoriesAreLinearizable(t *testing.T) {
 		t.Logf("%d operations", len(history))
 	}
 	t.Run("files", func(t *testing.T) { check(t, newLab(t, gpus)) })
-	t.Run("postgres", func(t *testing.T) { check(t, newLab(t, gpus, "BERTH_STORE="+testkit.StartPostgres(t).Database())) })
+	t.Run("postgres", func(t *testing.T) {
+		check(t, newLab(t, gpus, "BERTH_STORE="+testkit.StartPostgres(t).Database()))
+	})
 }
 
 // slow widens the time between deciding and appending.

@@ -71,7 +71,8 @@ func TestWritersKilledAtRandom(t *testing.T) {
 	assert.True(t, testkit.JSON[core.Verdict](lab, "verify").OK)
 	text := string(testkit.Read(t, lab.Resource("allocations.jsonl")))
 	audit(t, text, acknowledged.entries)
-	t.Logf("%d kills, %d of them after the entry was written; %d acknowledged entries", killed.Load(), strings.Count(text, "alloc_id")-len(acknowledged.entries), len(acknowledged.entries))
+	t.Logf("%d kills, %d of them after the entry was written; %d acknowledged entries", killed.Load(),
+		strings.Count(text, "alloc_id")-len(acknowledged.entries), len(acknowledged.entries))
 }
 
 func TestThreeReplicasOutliveAKillAndADatabaseCrash(t *testing.T) {
@@ -118,6 +119,7 @@ func TestThreeReplicasOutliveAKillAndADatabaseCrash(t *testing.T) {
 	clients.Wait()
 
 	require.Zero(t, lab.Run("store", "copy", "--to", "copy").Exit)
-	audit(t, string(testkit.Read(t, filepath.Join(lab.Dir, "copy", "_resources", "allocations.jsonl"))), acknowledged.entries)
+	audit(t, string(testkit.Read(t, filepath.Join(lab.Dir, "copy", "_resources", "allocations.jsonl"))),
+		acknowledged.entries)
 	t.Logf("%d acknowledged entries", len(acknowledged.entries))
 }

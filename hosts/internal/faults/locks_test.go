@@ -33,7 +33,8 @@ func allocate(more ...string) []string {
 // mounted is the lab as another machine would see it on GPFS: the same files, and a flock of its own.
 func mounted(t *testing.T, lab *testkit.Lab) *testkit.Lab {
 	point := t.TempDir()
-	got := testkit.Run(exec.Command(testkit.Need(t, "bindfs"), "--no-allow-other", filepath.Join(lab.Dir, "outputs"), point))
+	got := testkit.Run(
+		exec.Command(testkit.Need(t, "bindfs"), "--no-allow-other", filepath.Join(lab.Dir, "outputs"), point))
 	if got.Exit != 0 {
 		testkit.Missing(t, "FUSE: "+got.Stderr)
 	}

@@ -59,7 +59,8 @@ func TestRolesWithSchemasOfTheirOwnNeverGetTwoStoresInSilence(t *testing.T) {
 		assert.Contains(t, got.Stdout, `"open": 1`)
 		assert.Contains(t, got.Stderr, "separate stores in the schemas one, two")
 		assert.Equal(t, 3, as(lab, "two", "").Run(allocate()...).Exit)
-		assert.Equal(t, []string{"1"}, testkit.JSON[ledger.Entry](as(lab, "two", "?search_path=two"), allocate()...).GPUIDs)
+		assert.Equal(t, []string{"1"},
+			testkit.JSON[ledger.Entry](as(lab, "two", "?search_path=two"), allocate()...).GPUIDs)
 	})
 }
 
@@ -71,7 +72,10 @@ func TestThroughPgBouncer(t *testing.T) {
 			lab := newLab(t, gpus, "BERTH_STORE="+server.Pooled(direct, mode))
 			replica := lab.Serve()
 			history, failed := race([]client{
-				byCommand(lab), byCommand(lab), byHTTP(t, replica.URL, replica.Token), byHTTP(t, replica.URL, replica.Token),
+				byCommand(lab),
+				byCommand(lab),
+				byHTTP(t, replica.URL, replica.Token),
+				byHTTP(t, replica.URL, replica.Token),
 			}, 30)
 			require.Empty(t, failed)
 			assert.True(t, porcupine.CheckOperations(model, history))

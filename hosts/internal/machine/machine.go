@@ -112,6 +112,7 @@ func Capture(ctx context.Context, server string, commands []capture.Command) ([]
 	if first != nil {
 		return nil, first
 	}
-	return nil, fmt.Errorf("found no %s on PATH; run `berth snapshot --server %s --print-command`, run that line where the GPUs are, and give its output to --from",
+	return nil, fmt.Errorf("found no %s on PATH; run `berth snapshot --server %s --print-command`, "+
+		"run that line where the GPUs are, and give its output to --from",
 		strings.Join(slices.Compact(tried), " or "), server)
 }

@@ -15,7 +15,9 @@ func Sight(pid int) placement.Sighting {
 	s := placement.Sighting{PID: pid, Gone: pid > 0 && errors.Is(unix.Kill(pid, 0), unix.ESRCH)}
 	boot, bootErr := unix.Sysctl("kern.bootsessionuuid")
 	if info, err := unix.SysctlKinfoProc("kern.proc.pid", pid); pid > 0 && !s.Gone && err == nil && bootErr == nil {
-		s.Seen = &ledger.Process{Host: Named().Hostname, BootID: boot, Start: strconv.FormatInt(info.Proc.P_starttime.Nano(), 10)}
+		s.Seen = &ledger.Process{
+			Host: Named().Hostname, BootID: boot, Start: strconv.FormatInt(info.Proc.P_starttime.Nano(), 10),
+		}
 	}
 	return s
 }

@@ -19,7 +19,8 @@ func line(path string) string {
 	return strings.TrimSpace(string(data))
 }
 
-// Sight tells what has a pid now. Only the kernel's own word counts as gone, since hidepid hides other users' processes.
+// Sight tells what has a pid now. Only the kernel's own word counts as gone, since hidepid hides other users'
+// processes.
 func Sight(pid int) placement.Sighting {
 	s := placement.Sighting{PID: pid}
 	if pid <= 0 || pid > 1<<31-1 {
@@ -39,7 +40,13 @@ func Sight(pid int) placement.Sighting {
 	s.Gone = fields[state] == "Z" && fields[threads] == "1"
 	if !s.Gone {
 		namespace, _ := os.Readlink("/proc/self/ns/pid")
-		s.Seen = &ledger.Process{Host: Named().Hostname, MachineID: machineID(), BootID: line("/proc/sys/kernel/random/boot_id"), Namespace: namespace, Start: fields[started]}
+		s.Seen = &ledger.Process{
+			Host:      Named().Hostname,
+			MachineID: machineID(),
+			BootID:    line("/proc/sys/kernel/random/boot_id"),
+			Namespace: namespace,
+			Start:     fields[started],
+		}
 	}
 	return s
 }

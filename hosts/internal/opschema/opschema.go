@@ -23,17 +23,20 @@ func Request(t reflect.Type) *jsonschema.Schema {
 	}
 	entry, _ := jsonschema.For[ledger.Fields](nil)
 	for name, field := range entry.Properties {
-		if name == "gpu_ids" || name == "gpu_type" || name == "job_id" || name == "run_id" || name == "reason" || name == "outcome" {
+		if name == "gpu_ids" || name == "gpu_type" || name == "job_id" || name == "run_id" || name == "reason" ||
+			name == "outcome" {
 			*field = jsonschema.Schema{Description: "As its writer gave it; may be null"}
 		}
 	}
 	entry.Description, entry.AdditionalProperties = "A ledger entry; see ledger-entry.schema.json", nil
 	schema, err := jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
-		reflect.TypeFor[blob.Bytes]():           document(`A file's content: its text, its JSON, or {"base64": …}`, "string", "object", "array"),
-		reflect.TypeFor[core.JSON]().Elem():     document("A resource record; see resource-0.3.schema.json", "object"),
-		reflect.TypeFor[placement.Server]():     document("A server; see server.schema.json", "object"),
-		reflect.TypeFor[placement.Registered](): document("The stored server, or list of servers; see server.schema.json", "object", "array"),
-		reflect.TypeFor[ledger.Entry]():         entry,
+		reflect.TypeFor[blob.Bytes](): document(
+			`A file's content: its text, its JSON, or {"base64": …}`, "string", "object", "array"),
+		reflect.TypeFor[core.JSON]().Elem(): document("A resource record; see resource-0.3.schema.json", "object"),
+		reflect.TypeFor[placement.Server](): document("A server; see server.schema.json", "object"),
+		reflect.TypeFor[placement.Registered](): document(
+			"The stored server, or list of servers; see server.schema.json", "object", "array"),
+		reflect.TypeFor[ledger.Entry](): entry,
 	}})
 	if err != nil {
 		panic(err) // a type that no schema describes is a bug, and a test builds them all

@@ -93,12 +93,14 @@ func has(node *yaml.Node, attribute string, budget *int) bool {
 	return false
 }
 
-// assigns is for Terraform, TOML, INI, env and Markdown files: a line sets the attribute, or opens a block or section of its name.
+// assigns is for Terraform, TOML, INI, env and Markdown files:
+// a line sets the attribute, or opens a block or section of its name.
 func assigns(content, attribute string) bool {
 	for line := range strings.Lines(strings.TrimPrefix(content, "\uFEFF")) {
 		name := line[:strings.IndexAny(line+"\n", "=:{\n")]
 		words := strings.Fields(strings.NewReplacer(`"`, " ", "[", " ", "]", " ").Replace(name))
-		isSetting := len(name) < len(strings.TrimRight(line, "\n")) && !strings.HasPrefix(strings.TrimSpace(line), "#") && !strings.HasPrefix(strings.TrimSpace(line), "//")
+		isSetting := len(name) < len(strings.TrimRight(line, "\n")) &&
+			!strings.HasPrefix(strings.TrimSpace(line), "#") && !strings.HasPrefix(strings.TrimSpace(line), "//")
 		isSection := len(words) == 1 && line[0] == '[' || len(words) == 2 && strings.HasPrefix(line, "##")
 		if (isSetting || isSection) && len(words) > 0 && words[len(words)-1] == attribute {
 			return true

@@ -11,7 +11,9 @@ import (
 
 func TestAttributes(t *testing.T) {
 	const documents = "base: &b {port: 1}\n---\nbase: &b {port: 1}\nhosts:\n  - <<: *b\n    a.b: 2\n"
-	for attribute, want := range map[string]bool{"hosts.0.port": true, "hosts.0.a.b": true, "base": true, "port": false, "hosts.1": false} {
+	for attribute, want := range map[string]bool{
+		"hosts.0.port": true, "hosts.0.a.b": true, "base": true, "port": false, "hosts.1": false,
+	} {
 		got, err := inYAML([]byte(documents), attribute)
 		require.NoError(t, err)
 		assert.Equal(t, want, got, attribute)

@@ -40,19 +40,26 @@ func VaultFromEnvironment(mount string) (*Vault, error) {
 	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
 		return nil, errors.New("BAO_ADDR or VAULT_ADDR must be an http:// or https:// URL")
 	}
-	v := &Vault{address: *address, token: setting("TOKEN"), namespace: setting("NAMESPACE"), mount: strings.Trim(mount, "/")}
+	v := &Vault{
+		address: *address, token: setting("TOKEN"), namespace: setting("NAMESPACE"), mount: strings.Trim(mount, "/"),
+	}
 	if home, err := os.UserHomeDir(); v.token == "" && err == nil {
 		saved, _ := os.ReadFile(filepath.Join(home, ".vault-token"))
 		v.token = strings.TrimSpace(string(saved))
 	}
 	// A redirect would carry the token to a host that the user did not name.
-	v.client = http.Client{Timeout: 10 * time.Second, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	v.client = http.Client{
+		Timeout:       10 * time.Second,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
 	if path := setting("CACERT"); path != "" {
 		roots := x509.NewCertPool()
 		if pem, _ := os.ReadFile(path); !roots.AppendCertsFromPEM(pem) {
 			return nil, fmt.Errorf("%s, which BAO_CACERT or VAULT_CACERT names, holds no certificate", path)
 		}
-		v.client.Transport = &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots}}
+		v.client.Transport = &http.Transport{
+			Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots},
+		}
 	}
 	return v, nil
 }
@@ -72,7 +79,8 @@ func (v *Vault) check(ctx context.Context, ref inventory.Ref) (status, detail st
 	address := v.address
 	address.Path = strings.TrimSuffix(address.Path, "/") + "/v1/" + ref.Scope + "/metadata/" + ref.Path
 	if v.mount != "" {
-		address.Path = strings.TrimSuffix(v.address.Path, "/") + "/v1/" + v.mount + "/metadata/" + ref.Scope + "/" + ref.Path
+		address.Path = strings.TrimSuffix(v.address.Path, "/") + "/v1/" + v.mount + "/metadata/" + ref.Scope + "/" +
+			ref.Path
 	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil || v.down {
@@ -94,7 +102,8 @@ func (v *Vault) check(ctx context.Context, ref inventory.Ref) (status, detail st
 		return Missing, "no KV v2 secret has this path"
 	case res.StatusCode == http.StatusForbidden:
 		return Unknown, "the token may not read its metadata"
-	case res.StatusCode != http.StatusOK || json.NewDecoder(io.LimitReader(res.Body, 1<<20)).Decode(&m) != nil || m.Data.Current == nil:
+	case res.StatusCode != http.StatusOK || json.NewDecoder(io.LimitReader(res.Body, 1<<20)).Decode(&m) != nil ||
+		m.Data.Current == nil:
 		return Unknown, "the server answered " + strconv.Itoa(res.StatusCode) + ", with no KV v2 metadata"
 	}
 	return m.verdict(ref)

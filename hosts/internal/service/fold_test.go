@@ -29,11 +29,13 @@ func TestACheckpointWithAnyByteChangedIsNotTrusted(t *testing.T) {
 	}
 }
 
-// FuzzCheckpoint gives each body its checksum, so that it reaches the decoder, and then decides on whatever state comes out.
+// FuzzCheckpoint gives each body its checksum, so that it reaches the decoder, and then decides on whatever state
+// comes out.
 func FuzzCheckpoint(f *testing.F) {
 	_, body, _ := bytes.Cut(sampleFold().checkpoint(standardCodec{}), []byte("\n"))
 	f.Add(body)
-	f.Add([]byte(`{"state": {"offset": 3, "tail": {"size": 1, "bytes": "{"}, "open": [{"allocate": "[", "links": ["1"]}]}}`))
+	f.Add([]byte(
+		`{"state": {"offset": 3, "tail": {"size": 1, "bytes": "{"}, "open": [{"allocate": "[", "links": ["1"]}]}}`))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		decoded := readCheckpoint(standardCodec{}, withHeader(body))
 		if decoded == nil {

@@ -115,7 +115,9 @@ func (s *Service) Call(ctx context.Context, call []byte) ([]byte, error) {
 }
 
 // Do runs an operation. Its error is a reason.Refusal, or else a failure of the store or the engine.
-func Do[Request, Result any](ctx context.Context, s *Service, caller Caller, op core.Op[Request, Result], req Request) (a Answer[Result], err error) {
+func Do[Request, Result any](
+	ctx context.Context, s *Service, caller Caller, op core.Op[Request, Result], req Request,
+) (a Answer[Result], err error) {
 	if s.Remote != nil && op.Needs != 0 {
 		return exchange[Result](ctx, s.Remote, op.Info, req)
 	}
@@ -157,7 +159,9 @@ func (s *Service) run(j *job, mayWrite bool) error {
 	return s.write(j)
 }
 
-func exchange[Result, Request any](ctx context.Context, remote Remote, op core.Info, req Request) (a Answer[Result], err error) {
+func exchange[Result, Request any](
+	ctx context.Context, remote Remote, op core.Info, req Request,
+) (a Answer[Result], err error) {
 	data, err := json.Marshal(req)
 	if err == nil {
 		data, err = remote.Exchange(ctx, op, data)

@@ -78,7 +78,8 @@ func inOrder(ctx context.Context, s *Service, ops ...allocateOp) []string {
 func TestAGroupIsDecidedInOrderAndWrittenOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d := &slowDisk{}
-		got := inOrder(t.Context(), serviceWithThreeGPUs(t, d), core.Allocate, core.Allocate, core.Allocate, core.Allocate)
+		got := inOrder(t.Context(), serviceWithThreeGPUs(t, d), core.Allocate, core.Allocate, core.Allocate,
+			core.Allocate)
 		assert.Equal(t, []string{"0", "1", "2", "refused"}, got)
 		assert.EqualValues(t, 2, d.writes.Load())
 	})
@@ -88,7 +89,8 @@ func TestAGroupFailsAsOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := serviceWithThreeGPUs(t, &slowDisk{failAt: 2})
 		got := inOrder(t.Context(), s, core.Allocate, core.Allocate, core.Allocate, core.Allocate)
-		assert.Equal(t, []string{"0", "failed", "failed", "failed"}, got, "even a refusal rested on what was not written")
+		assert.Equal(t, []string{"0", "failed", "failed", "failed"}, got,
+			"even a refusal rested on what was not written")
 		assert.Equal(t, []string{"1"}, inOrder(t.Context(), s, core.Allocate))
 	})
 }

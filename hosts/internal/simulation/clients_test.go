@@ -54,7 +54,9 @@ func command[Result any](
 }
 
 func do[Request, Result any](c *client, op core.Op[Request, Result], req Request) (Result, error) {
-	return command(c, func(ctx context.Context, s *service.Service, who service.Caller) (service.Answer[Result], error) {
+	return command(c, func(
+		ctx context.Context, s *service.Service, who service.Caller,
+	) (service.Answer[Result], error) {
 		return service.Do(ctx, s, who, op, req)
 	})
 }
@@ -174,7 +176,9 @@ func (c *client) tidy() {
 		case open.RunID != "" && c.hasEnded(open.AllocID):
 			log = fmt.Appendf(log, `{"op": "terminal", "run_id": %q, "final_status": "COMPLETED"}`+"\n", open.RunID)
 		case c.isAbandoned(open.ExpID):
-			req := placement.ReleaseRequest{Alloc: open.AllocID, Outcome: ledger.Ended, Force: true, Reason: "abandoned"}
+			req := placement.ReleaseRequest{
+				Alloc: open.AllocID, Outcome: ledger.Ended, Force: true, Reason: "abandoned",
+			}
 			if released, err := do(c, core.Release, req); err == nil {
 				c.acknowledged(released)
 			}

@@ -34,7 +34,9 @@ func TestTheSimulationFindsAMendThatIsTakenOut(t *testing.T) {
 			require.Equal(t, 1, strings.Count(source, c.mend), "the mend has moved")
 			mutant, overlay := filepath.Join(t.TempDir(), "mutant.go"), filepath.Join(t.TempDir(), "overlay.json")
 			testkit.Write(t, mutant, strings.Replace(source, c.mend, c.without, 1))
-			replacements, err := json.Marshal(map[string]any{"Replace": map[string]string{testkit.Root(c.file): mutant}})
+			replacements, err := json.Marshal(map[string]any{
+				"Replace": map[string]string{testkit.Root(c.file): mutant},
+			})
 			require.NoError(t, err)
 			testkit.Write(t, overlay, string(replacements))
 

@@ -29,7 +29,18 @@ const (
 // The faults of each kind of step. One that is listed more often is more likely.
 var (
 	storeFaults = []fault{
-		cancelled, cancelled, cancelled, crash, crash, crash, diskError, diskError, diskError, diskError, powerCut, powerCut,
+		cancelled,
+		cancelled,
+		cancelled,
+		crash,
+		crash,
+		crash,
+		diskError,
+		diskError,
+		diskError,
+		diskError,
+		powerCut,
+		powerCut,
 	}
 	networkFaults = []fault{cancelled, cancelled, crash, lostRequest, lostRequest, lostReply, lostReply, lateRequest}
 )

@@ -70,7 +70,9 @@ func contract(t *testing.T, s store.Store) {
 	got, _ := read(t, s, 0)
 	require.Zero(t, got, "a store that does not exist is empty")
 
-	docs := placement.Documents{Servers: []byte("[]"), Snapshots: map[string]blob.Bytes{"a": []byte("\xff\x00")}, Queue: []byte("[1]")}
+	docs := placement.Documents{
+		Servers: []byte("[]"), Snapshots: map[string]blob.Bytes{"a": []byte("\xff\x00")}, Queue: []byte("[1]"),
+	}
 	commit(t, s, store.Changes{Documents: docs, Append: strings.NewReader("one\n\xff\x00\nto")})
 	got, mark := read(t, s, 2)
 	require.Equal(t, contents{docs, "e\n\xff\x00\nto"}, got)
@@ -124,14 +126,17 @@ func TestContractAndCopy(t *testing.T) {
 
 		original, database, back := files.Open(t.TempDir()), open(), files.Open(t.TempDir())
 		commit(t, original, store.Changes{
-			Documents: placement.Documents{Servers: []byte("[ ]\r\n"), Snapshots: map[string]blob.Bytes{"a": []byte("{}")}},
-			Append:    strings.NewReader(strings.Repeat("{\"a\":  \"\x00\xff\"}\r\n", 400_000) + `{"torn`),
+			Documents: placement.Documents{
+				Servers: []byte("[ ]\r\n"), Snapshots: map[string]blob.Bytes{"a": []byte("{}")},
+			},
+			Append: strings.NewReader(strings.Repeat("{\"a\":  \"\x00\xff\"}\r\n", 400_000) + `{"torn`),
 		})
 		for _, hop := range [][2]store.Store{{original, database}, {database, back}} {
 			_, err := store.Copy(t.Context(), hop[0], hop[1])
 			require.NoError(t, err)
 		}
-		assert.True(t, maps.Equal(withoutCache(testkit.Tree(t, original.Place())), withoutCache(testkit.Tree(t, back.Place()))), "every byte comes back")
+		assert.True(t, maps.Equal(withoutCache(testkit.Tree(t, original.Place())),
+			withoutCache(testkit.Tree(t, back.Place()))), "every byte comes back")
 		_, err := store.Copy(t.Context(), original, database)
 		assert.ErrorContains(t, err, "holds a store already")
 	})

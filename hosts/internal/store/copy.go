@@ -35,7 +35,8 @@ func Copy(ctx context.Context, from, to Store) (c Copied, err error) {
 		return c, err
 	}
 	if c.LedgerBytes == 0 && changes.Servers == nil || c.From == c.To {
-		return c, reason.Refuse(reason.InvalidField, "%s holds no store, or is the target itself; name the source with --store or --outputs-root", c.From)
+		return c, reason.Refuse(reason.InvalidField,
+			"%s holds no store, or is the target itself; name the source with --store or --outputs-root", c.From)
 	}
 	for _, d := range Documents {
 		if d.Leases {
@@ -63,7 +64,8 @@ func fill(ctx context.Context, to Store, changes Changes) error {
 		return err
 	}
 	if size > 0 || docs.Servers != nil {
-		return reason.Refuse(reason.InvalidField, "%s holds a store already; copy to an empty folder or database", to.Place())
+		return reason.Refuse(reason.InvalidField,
+			"%s holds a store already; copy to an empty folder or database", to.Place())
 	}
 	_, err = target.Commit(changes)
 	if IsUnsure(err) {

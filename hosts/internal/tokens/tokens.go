@@ -153,7 +153,8 @@ func (f *File) Revoke(id, user string) (revoked []Grant, err error) {
 			return match
 		})
 		if revoked == nil {
-			return nil, reason.Refuse(reason.InvalidField, "no token in %s matches; `berth token list` shows their ids and users", f.Path)
+			return nil, reason.Refuse(reason.InvalidField,
+				"no token in %s matches; `berth token list` shows their ids and users", f.Path)
 		}
 		return records, nil
 	})

@@ -24,8 +24,10 @@ type Browser struct {
 // New starts one.
 func New(t testing.TB) *Browser {
 	t.Helper()
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testkit.Need(t, "chromium")), chromedp.WSURLReadTimeout(time.Minute),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-proxy-server", true), chromedp.Flag("disable-component-update", true))
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testkit.Need(t, "chromium")),
+		chromedp.WSURLReadTimeout(time.Minute),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+		chromedp.Flag("no-proxy-server", true), chromedp.Flag("disable-component-update", true))
 	ctx, stop := context.WithTimeout(context.Background(), 10*time.Minute)
 	ctx, closeBrowser := chromedp.NewExecAllocator(ctx, options...)
 	ctx, closeTab := chromedp.NewContext(ctx)
@@ -43,7 +45,8 @@ func (b *Browser) Open(url string) {
 func (b *Browser) Eval(script string, args ...string) string {
 	b.t.Helper()
 	encoded, _ := json.Marshal(args)
-	wrapped := "(async (args, $) => String(await (" + script + ")))(" + string(encoded) + ", (s) => document.querySelector(s))"
+	wrapped := "(async (args, $) => String(await (" + script + ")))(" + string(encoded) +
+		", (s) => document.querySelector(s))"
 	value, err := chromedp.Run(b.Context, chromedp.Evaluate[string](wrapped, chromedp.EvalAwaitPromise))
 	require.NoError(b.t, err)
 	return value
@@ -52,13 +55,16 @@ func (b *Browser) Eval(script string, args ...string) string {
 // See waits until an element shows a text.
 func (b *Browser) See(selector, text string) {
 	b.t.Helper()
-	testkit.Until(b.t, selector+" to show "+text, func() bool { return b.Eval("$(args[0])?.innerText.includes(args[1])", selector, text) == "true" })
+	testkit.Until(b.t, selector+" to show "+text, func() bool {
+		return b.Eval("$(args[0])?.innerText.includes(args[1])", selector, text) == "true"
+	})
 }
 
 // Set gives an input a value, as typing or choosing would.
 func (b *Browser) Set(selector, value string) {
 	b.t.Helper()
-	b.Eval(`($(args[0]).value = args[1], ["input", "change"].map((type) => $(args[0]).dispatchEvent(new Event(type, {bubbles: true}))))`, selector, value)
+	b.Eval(`($(args[0]).value = args[1], ["input", "change"].map((type) => $(args[0]).dispatchEvent(new Event(type, `+
+		`{bubbles: true}))))`, selector, value)
 }
 
 // Click clicks an element.
@@ -75,7 +81,8 @@ func (b *Browser) Look(name string) {
 		width int64
 	}{{"narrow", 390}, {"wide", 1280}} {
 		require.NoError(b.t, chromedp.Do(b.Context, chromedp.EmulateViewport(window.width, 860)))
-		require.Equal(b.t, "true", b.Eval("document.documentElement.scrollWidth <= innerWidth"), "%s overflows a %s window", name, window.name)
+		require.Equal(b.t, "true", b.Eval("document.documentElement.scrollWidth <= innerWidth"),
+			"%s overflows a %s window", name, window.name)
 		if dir := os.Getenv("BERTH_SHOTS"); dir != "" {
 			picture, err := chromedp.Run(b.Context, chromedp.CaptureScreenshot())
 			require.NoError(b.t, err)

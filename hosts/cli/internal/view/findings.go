@@ -20,15 +20,19 @@ func Findings(s *Screen, r inventory.Report, locate func(string) string) {
 		if f.Line > 0 {
 			at += fmt.Sprintf(":%d:%d", f.Line, f.Column)
 		}
-		severity := s.paint(map[string]tone{inventory.Error: red, inventory.Warning: yellow, inventory.Note: cyan}[f.Severity], inert.Text(f.Severity))
-		fmt.Fprintf(s, "%s: %s: %s\n", s.paint(bold, inert.Text(at)), severity, inert.Text(fmt.Sprintf("%s [%s]", f.Message, f.Code)))
+		severity := s.paint(map[string]tone{
+			inventory.Error: red, inventory.Warning: yellow, inventory.Note: cyan,
+		}[f.Severity], inert.Text(f.Severity))
+		fmt.Fprintf(s, "%s: %s: %s\n", s.paint(bold, inert.Text(at)), severity,
+			inert.Text(fmt.Sprintf("%s [%s]", f.Message, f.Code)))
 		s.tell(faint, "    hint: %s", f.Hint)
 	}
 	verdict := green.of("valid")
 	if !r.OK {
 		verdict = red.of("not valid")
 	}
-	s.tell(verdict.tone, "%s: %d files, %d errors, %d warnings", verdict.text, r.Files, counts[inventory.Error], counts[inventory.Warning])
+	s.tell(verdict.tone, "%s: %d files, %d errors, %d warnings", verdict.text, r.Files, counts[inventory.Error],
+		counts[inventory.Warning])
 }
 
 // GitHub gives the findings as workflow commands, which GitHub Actions shows on the lines of a pull request.
@@ -36,8 +40,10 @@ func GitHub(r inventory.Report, locate func(string) string) string {
 	data, property := strings.NewReplacer("%", "%25"), strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
 	var out strings.Builder
 	for _, f := range r.Findings {
-		fmt.Fprintf(&out, "::%s file=%s,line=%d,col=%d,title=%s::%s%%0Ahint: %s\n", strings.Replace(f.Severity, inventory.Note, "notice", 1),
-			property.Replace(inert.Text(locate(f.File))), max(1, f.Line), max(1, f.Column), f.Code, data.Replace(inert.Text(f.Message)), data.Replace(inert.Text(f.Hint)))
+		fmt.Fprintf(&out, "::%s file=%s,line=%d,col=%d,title=%s::%s%%0Ahint: %s\n",
+			strings.Replace(f.Severity, inventory.Note, "notice", 1),
+			property.Replace(inert.Text(locate(f.File))), max(1, f.Line), max(1, f.Column), f.Code,
+			data.Replace(inert.Text(f.Message)), data.Replace(inert.Text(f.Hint)))
 	}
 	return out.String()
 }

@@ -23,7 +23,8 @@ func Servers(s *Screen, servers []placement.Server) {
 		if server.Status != placement.Active {
 			status.tone = red
 		}
-		t.add(append([]cell{bold.of(server.Name), plain.of(server.Kind), status}, cells(cmp.Or(server.Summary(), "-"), server.Host, strings.Join(server.Tags, ","), server.ResourceID)...)...)
+		t.add(append([]cell{bold.of(server.Name), plain.of(server.Kind), status},
+			cells(cmp.Or(server.Summary(), "-"), server.Host, strings.Join(server.Tags, ","), server.ResourceID)...)...)
 	}
 	s.table(t)
 }
@@ -41,7 +42,8 @@ func Snapshot(s *Screen, stored placement.Stored) {
 		case g.Free != nil:
 			state = yellow.of("busy")
 		}
-		t.add(append(cells(strconv.Itoa(g.Index), figure(g.MemUsedGB, " GB"), figure(g.MemTotalGB, " GB"), figure(g.Util, "%")), state)...)
+		t.add(append(cells(strconv.Itoa(g.Index), figure(g.MemUsedGB, " GB"), figure(g.MemTotalGB, " GB"),
+			figure(g.Util, "%")), state)...)
 	}
 	if stored.Pools != nil {
 		t = newTable("TYPE", ">TOTAL", ">FREE")
@@ -67,9 +69,11 @@ func Recommendation(s *Screen, r placement.Recommendation) {
 		if c.CostPerGPUHour != nil {
 			price = c.CostPerGPUHour.Amount + " " + c.CostPerGPUHour.Currency
 		}
-		availability := map[string]tone{placement.ConfirmedFree: green, placement.BusyNow: yellow}[c.Availability].of(c.Availability)
+		availability := map[string]tone{placement.ConfirmedFree: green, placement.BusyNow: yellow}[c.Availability].of(
+			c.Availability)
 		t.add(append([]cell{plain.of(strconv.Itoa(i + 1)), bold.of(c.Server), availability},
-			cells(strconv.Itoa(c.FreeDeclared), figure(c.FitMemGB, " GB"), join(" ", c.GPUType, strings.Join(c.GPUIDs, ",")), price)...)...)
+			cells(strconv.Itoa(c.FreeDeclared), figure(c.FitMemGB, " GB"),
+				join(" ", c.GPUType, strings.Join(c.GPUIDs, ",")), price)...)...)
 		remarks := []string{c.Reasons[0], strings.Join(c.Reasons[1:], "; ")}
 		if c.Sbatch != nil {
 			remarks = append(remarks, c.SbatchLine())
@@ -163,7 +167,8 @@ func outcome(e ledger.Entry) cell {
 	if e.ReleasedAt == 0 && e.Outcome == "" {
 		return cyan.of("open")
 	}
-	return map[string]tone{ledger.Completed: green, ledger.RunFailed: red, ledger.RunHalted: yellow}[e.Outcome].of(e.Outcome)
+	return map[string]tone{ledger.Completed: green, ledger.RunFailed: red, ledger.RunHalted: yellow}[e.Outcome].of(
+		e.Outcome)
 }
 
 // History draws past allocations.
@@ -178,7 +183,8 @@ func History(s *Screen, h ledger.History) {
 		if e.ReleasedAt > 0 {
 			length = span(e.ReleasedAt - e.T)
 		}
-		t.add(append(cells(e.AllocID, clock(e.T), length, e.Server, holding(e), e.User, e.Pkg+"/"+e.ExpID), outcome(e))...)
+		t.add(append(cells(e.AllocID, clock(e.T), length, e.Server, holding(e), e.User, e.Pkg+"/"+e.ExpID),
+			outcome(e))...)
 	}
 	s.table(t)
 }

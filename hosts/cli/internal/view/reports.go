@@ -35,7 +35,8 @@ func Usage(s *Screen, u cost.Usage) {
 		for _, name := range u.By {
 			keys = append(keys, row.Key(name))
 		}
-		t.add(append(cells(append(keys, gpuHours(row.GPUHours), gpuHours(row.FailedGPUHours))...), cyan.of(bar(row.GPUHours/most)))...)
+		t.add(append(cells(append(keys, gpuHours(row.GPUHours), gpuHours(row.FailedGPUHours))...),
+			cyan.of(bar(row.GPUHours/most)))...)
 	}
 	total := make([]cell, len(u.By))
 	total[0] = bold.of("total")
@@ -44,7 +45,8 @@ func Usage(s *Screen, u cost.Usage) {
 	t = newTable("SERVER", ">BOOKED", ">CAPACITY", ">SHARE", "")
 	for _, server := range u.Servers {
 		if share := server.BookedShare; share != nil {
-			t.add(append(cells(server.Server, gpuHours(server.GPUHours), gpuHours(server.CapacityGPUHours), fmt.Sprintf("%.1f%%", *share*100)), cyan.of(bar(*share)))...)
+			t.add(append(cells(server.Server, gpuHours(server.GPUHours), gpuHours(server.CapacityGPUHours),
+				fmt.Sprintf("%.1f%%", *share*100)), cyan.of(bar(*share)))...)
 		}
 	}
 	if t.rows != nil {

@@ -36,7 +36,8 @@ func Status(s *Screen, st placement.Status) {
 		s.heading(bold, "Queue")
 		t = newTable(">#", "USER", "WORK", "WANTS", "ON", ">WAITING")
 		for i, w := range st.Queue {
-			t.add(cells(strconv.Itoa(i+1), w.User, w.Pkg+"/"+w.Exp, count(w.GPUCount)+" × "+cmp.Or(w.GPUType, "any"), cmp.Or(strings.Join(w.Servers, ","), "any"), span(st.Now-w.Since))...)
+			t.add(cells(strconv.Itoa(i+1), w.User, w.Pkg+"/"+w.Exp, count(w.GPUCount)+" × "+cmp.Or(w.GPUType, "any"),
+				cmp.Or(strings.Join(w.Servers, ","), "any"), span(st.Now-w.Since))...)
 		}
 		s.table(t)
 	}
@@ -72,7 +73,8 @@ func serverRows(server placement.ServerStatus) (rows [][]cell) {
 			label = ids[0] + "…" + g.ID
 		}
 		row := gpuCells(g)
-		rows, ids = append(rows, append([]cell{row[2].tone.of(strings.Repeat(mark, min(len(ids), 8)) + " " + label)}, row...)), nil
+		rows, ids = append(rows,
+			append([]cell{row[2].tone.of(strings.Repeat(mark, min(len(ids), 8)) + " " + label)}, row...)), nil
 	}
 	unplaced := server.HeldByCount
 	for _, p := range server.Pools {
@@ -84,7 +86,9 @@ func serverRows(server placement.ServerStatus) (rows [][]cell) {
 		rows = append(rows, []cell{plain.of(fmt.Sprintf("%d of %d held", p.Held, p.Total)), plain.of(p.Type), seen})
 	}
 	if unplaced > 0 {
-		rows = append(rows, []cell{cyan.of(fmt.Sprintf("%d more held", unplaced)), {}, {}, cyan.of("by count, on GPUs not named")})
+		rows = append(rows, []cell{
+			cyan.of(fmt.Sprintf("%d more held", unplaced)), {}, {}, cyan.of("by count, on GPUs not named"),
+		})
 	}
 	if server.Status != placement.Active {
 		rows = append([][]cell{{red.of("DISABLED"), {}, {}, red.of(server.DisabledReason)}}, rows...)
@@ -128,17 +132,20 @@ func attention(s *Screen, st placement.Status) {
 		item(red.of("conflict"), c.Message, c.Fix)
 	}
 	for _, e := range st.Leaks {
-		item(red.of("leak"), fmt.Sprintf("%s (%s) on %s: %s", e.AllocID, join(", ", e.User, e.Pkg), e.Server, e.Evidence), e.Fix)
+		item(red.of("leak"),
+			fmt.Sprintf("%s (%s) on %s: %s", e.AllocID, join(", ", e.User, e.Pkg), e.Server, e.Evidence), e.Fix)
 	}
 	for _, g := range st.Strays {
-		item(yellow.of("stray"), fmt.Sprintf("GPU %s of %s is held by no one, but %s", g.GPUID, g.Server, g.Evidence), g.Fix)
+		item(yellow.of("stray"),
+			fmt.Sprintf("GPU %s of %s is held by no one, but %s", g.GPUID, g.Server, g.Evidence), g.Fix)
 	}
 	for i, l := range slices.Concat(st.Idle, st.Overdue) {
 		kind := "idle"
 		if i >= len(st.Idle) {
 			kind = "overdue"
 		}
-		item(yellow.of(kind), fmt.Sprintf("%s (%s) on %s: %s", l.AllocID, join(", ", l.User, l.Pkg), l.Server, l.Evidence), l.Fix)
+		item(yellow.of(kind),
+			fmt.Sprintf("%s (%s) on %s: %s", l.AllocID, join(", ", l.User, l.Pkg), l.Server, l.Evidence), l.Fix)
 	}
 	if t.rows != nil {
 		s.heading(bold, "Needs attention")

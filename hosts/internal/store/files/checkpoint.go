@@ -81,7 +81,8 @@ func (t *tx) SaveCheckpoint(data []byte) {
 		return
 	}
 	t.saveCache(checkpointName, data)
-	// A ledger that berth has only read gets a lineage too, by which to tell if it shrinks. A writer's is never replaced.
+	// A ledger that berth has only read gets a lineage too, by which to tell if it shrinks.
+	// A writer's is never replaced.
 	if f, err := os.OpenFile(t.path(lineageName), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err == nil {
 		disk.Share(f)
 		_, _ = f.Write(lineage{t.stamp, t.origin}.encode())

@@ -51,7 +51,8 @@ func TestNothingThatAnEvictedWriterStillWritesCanLand(t *testing.T) {
 			_, err = frozen.Commit(late)
 			frozen.Close()
 			assert.True(t, store.IsUnsure(err), "%s: %v", name, err)
-			assert.Equal(t, map[string]string{"/_resources/allocations.jsonl": "old\nnew\n"}, testkit.Tree(t, s.root), name)
+			assert.Equal(t, map[string]string{"/_resources/allocations.jsonl": "old\nnew\n"},
+				testkit.Tree(t, s.root), name)
 		})
 	}
 }

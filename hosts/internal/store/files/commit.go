@@ -59,7 +59,8 @@ func (t *tx) Commit(changes store.Changes) ([]string, error) {
 
 func (t *tx) checkClaim() error {
 	if t.claim != nil && t.claim.touch() != nil {
-		return store.Unavailable(errors.New("this process stalled for so long that another took the store's lock from it"))
+		return store.Unavailable(
+			errors.New("this process stalled for so long that another took the store's lock from it"))
 	}
 	return nil
 }
@@ -218,5 +219,6 @@ func (c *commit) repair(changes store.Changes) error {
 	}
 	c.notes = append(c.notes, "moved the damaged bytes to "+aside, "kept the ledger as it was in "+original)
 	c.forgetLineage()
-	return c.replace(c.staging(), c.path(ledgerName), store.Without(io.NewSectionReader(c.file, 0, c.size), changes.Drop))
+	return c.replace(c.staging(), c.path(ledgerName),
+		store.Without(io.NewSectionReader(c.file, 0, c.size), changes.Drop))
 }

@@ -38,5 +38,6 @@ func stampOf(f *os.File) (size int64, stamp string, err error) {
 	var info windows.ByHandleFileInformation
 	err = windows.GetFileInformationByHandle(windows.Handle(f.Fd()), &info)
 	size = int64(info.FileSizeHigh)<<32 | int64(info.FileSizeLow)
-	return size, fmt.Sprintf("%d.%d-%d-%d", info.FileIndexHigh, info.FileIndexLow, size, info.LastWriteTime.Nanoseconds()), err
+	return size, fmt.Sprintf("%d.%d-%d-%d", info.FileIndexHigh, info.FileIndexLow, size,
+		info.LastWriteTime.Nanoseconds()), err
 }

@@ -216,7 +216,8 @@ func (t *tx) look() error {
 		return err
 	}
 	if found != version {
-		return fmt.Errorf("its tables are of version %d, and this berth reads version %d; upgrade berth", found, version)
+		return fmt.Errorf("its tables are of version %d, and this berth reads version %d; upgrade berth",
+			found, version)
 	}
 	// This is a statement of its own, so that it sees what the lock's last holder wrote.
 	const end = `

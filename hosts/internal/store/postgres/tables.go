@@ -65,7 +65,8 @@ func (s *Store) search(ctx context.Context, pg pgx.Tx) (location, error) {
 		}
 	}
 	rows, _ := pg.Query(ctx, `
-		SELECT n.nspname::text, pg_table_is_visible(c.oid), has_schema_privilege(n.oid, 'USAGE'), n.nspname = current_user
+		SELECT n.nspname::text, pg_table_is_visible(c.oid),
+		has_schema_privilege(n.oid, 'USAGE'), n.nspname = current_user
 		FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = c.relnamespace
 		WHERE c.relname = 'berth_store' AND c.relkind = 'r' AND c.relpersistence <> 't' ORDER BY 1`)
 	all, err := pgx.CollectRows(rows, pgx.RowToStructByPos[candidate])

@@ -22,7 +22,8 @@ const (
 	snapshotPrefix = "snapshots/"
 	// sizeDocument is the size of the ledger after the last commit, by which to tell if rows have been lost.
 	sizeDocument = "ledger_size"
-	putDocument  = "INSERT INTO berth_documents VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET content = excluded.content"
+	putDocument  = "INSERT INTO berth_documents VALUES ($1, " +
+		"$2) ON CONFLICT (name) DO UPDATE SET content = excluded.content"
 	// pieceAt is the start of the piece that holds the byte at offset $1.
 	pieceAt      = "(SELECT coalesce(max(start), 0) FROM berth_ledger WHERE start <= $1)"
 	largestPiece = 256 << 10
@@ -118,7 +119,8 @@ func (p *pieces) Read(into []byte) (int, error) {
 		if p.at >= p.size {
 			return 0, io.EOF
 		}
-		const query = `SELECT coalesce(min(start), 0), coalesce(max(start + length(bytes)), 0), string_agg(bytes, '' ORDER BY start)
+		const query = `SELECT coalesce(min(start), 0), coalesce(max(start + length(bytes)), 0),
+		string_agg(bytes, '' ORDER BY start)
 			FROM berth_ledger WHERE start >= ` + pieceAt + ` AND start < $1 + 4000000`
 		var start, end int64
 		err := p.pg.QueryRow(p.ctx, query, p.at).Scan(&start, &end, &p.page)
@@ -174,7 +176,8 @@ func (t *tx) Commit(c store.Changes) (notes []string, err error) {
 	}
 	end := t.size - c.Cut
 	if c.Cut > 0 {
-		batch.Queue("INSERT INTO berth_aside (kind, start, bytes) SELECT 'torn', greatest(start, $1), substr(bytes, greatest($1 - start, 0)::int + 1) FROM berth_ledger WHERE start >= "+pieceAt, end)
+		batch.Queue("INSERT INTO berth_aside (kind, start, bytes) SELECT 'torn', greatest(start, $1), substr(bytes, "+
+			"greatest($1 - start, 0)::int + 1) FROM berth_ledger WHERE start >= "+pieceAt, end)
 		batch.Queue("DELETE FROM berth_ledger WHERE start >= $1", end)
 		batch.Queue("UPDATE berth_ledger SET bytes = substr(bytes, 1, ($1 - start)::int) WHERE start = "+pieceAt, end)
 		notes = []string{"saved the torn line in the table berth_aside"}
