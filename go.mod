@@ -3,7 +3,7 @@ module github.com/berth/berth
 go 1.26.0
 
 require (
-	github.com/VictoriaMetrics/metrics v1.45.0
+	github.com/VictoriaMetrics/metrics v1.35.1
 	github.com/anishathalye/porcupine v1.3.1
 	github.com/aymanbagabas/go-udiff v0.4.2
 	github.com/bytedance/sonic v1.15.5

@@ -52,7 +52,8 @@ func match(at string, want, got json.RawMessage) (differences []string) {
 	mismatch := []string{fmt.Sprintf("%s: want %.300s, got %.300s", at, encode(want), encode(got))}
 	var wantItems, gotItems []json.RawMessage
 	var wantMembers, gotMembers object
-	switch want = bytes.TrimSpace(want); want[0] {
+	want = bytes.TrimSpace(want)
+	switch want[0] {
 	case '[':
 		if json.Unmarshal(want, &wantItems) != nil || json.Unmarshal(got, &gotItems) != nil || gotItems == nil ||
 			len(wantItems) != len(gotItems) {

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/core/capture"
-	"github.com/berth/berth/core/placement"
+	"github.com/berth/berth/core/internal/snapshot"
 	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/internal/testkit"
 )
@@ -75,7 +75,7 @@ func TestRealCaptures(t *testing.T) {
 			assert.Equal(t,
 				capture.GPU{Index: g.Index, UsedMiB: g.Used, TotalMiB: g.Total, Util: g.Util, MIG: g.MIG}, c.GPUs[i])
 		}
-		pools := placement.Pools(c, nil)
+		pools := snapshot.Pools(c, nil)
 		require.Len(t, pools, len(want.Types))
 		for _, pool := range pools {
 			wanted := want.Types[*cmp.Or(pool.Type, new("untyped"))]
@@ -98,8 +98,8 @@ func notMisread(t *testing.T, whole capture.Capture, damaged, how string) {
 		require.Equal(t, []*float64{w.UsedMiB, w.TotalMiB, w.Util}, []*float64{
 			cmp.Or(g.UsedMiB, w.UsedMiB), cmp.Or(g.TotalMiB, w.TotalMiB), cmp.Or(g.Util, w.Util),
 		}, how)
-		if free := placement.Readings(got)[slices.Index(got.GPUs, g)].Free; free != nil && *free {
-			require.True(t, *cmp.Or(placement.Readings(whole)[i].Free, new(false)),
+		if free := snapshot.Readings(got)[slices.Index(got.GPUs, g)].Free; free != nil && *free {
+			require.True(t, *cmp.Or(snapshot.Readings(whole)[i].Free, new(false)),
 				"%s: a busy GPU was read as free", how)
 		}
 	}
@@ -179,9 +179,9 @@ func TestHardInputs(t *testing.T) {
 	} {
 		c, err := capture.Parse(testkit.Read(t, filepath.Join("testdata", name)))
 		require.NoError(t, err, name)
-		got, _ := json.Marshal(placement.Readings(c))
+		got, _ := json.Marshal(snapshot.Readings(c))
 		if c.Nodes != nil {
-			got, _ = json.Marshal(placement.Pools(c, nil))
+			got, _ = json.Marshal(snapshot.Pools(c, nil))
 		}
 		assert.JSONEq(t, want, string(got), name)
 	}
@@ -193,7 +193,7 @@ func TestSinfoColumns(t *testing.T) {
 	c, err := capture.Parse(
 		[]byte("PARTITION NODELIST STATE GRES\ngpu* n[08-10],big idle gpu:t4:2\ncpu c1 mix (null)\n"))
 	require.NoError(t, err)
-	assert.Equal(t, []placement.Pool{{Type: new("t4"), Total: 8, Free: new(8)}}, placement.Pools(c, nil))
+	assert.Equal(t, []snapshot.Pool{{Type: new("t4"), Total: 8, Free: new(8)}}, snapshot.Pools(c, nil))
 	for _, cut := range []string{
 		"n1                  mixed               gpu:h100:2,gpu:a100:gpu:h100:1(IDX:0),gp",
 		"n1                  mixed               gpu:a100_80gb_pcie:1 gpu:0", "n1|mixed|gpu:h100:2|gpu:h100:1(ID",
@@ -238,9 +238,9 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		c, err := capture.Parse(data)
 		require.True(t, reason.Of(err) != nil || len(c.GPUs)+len(c.Nodes) > 0)
-		_, err = json.Marshal(placement.Readings(c))
+		_, err = json.Marshal(snapshot.Readings(c))
 		require.NoError(t, err)
-		for _, pool := range placement.Pools(c, nil) {
+		for _, pool := range snapshot.Pools(c, nil) {
 			require.True(t, pool.Free == nil || *pool.Free >= 0 && *pool.Free <= pool.Total)
 		}
 		_, err = capture.ParseSacct(data, 0)

@@ -72,7 +72,8 @@ func headerOf(line string) (l layout) {
 	figures := 0
 	for i, cell := range l.names {
 		name, unit, _ := strings.Cut(cell, "[")
-		switch l.names[i] = strings.ToLower(strings.TrimSpace(name)); l.names[i] {
+		l.names[i] = strings.ToLower(strings.TrimSpace(name))
+		switch l.names[i] {
 		case "memory.used", "memory.total", "memory.free":
 			l.unit = cmp.Or(strings.TrimSuffix(unit, "]"), l.unit)
 			fallthrough

@@ -67,7 +67,8 @@ func readQuery(s string) (Capture, error) {
 		content := strings.TrimSpace(line)
 		depth := len(line) - len(strings.TrimLeft(line, " \t"))
 		name, value, _ := strings.Cut(content, ":")
-		switch name = strings.TrimSpace(name); {
+		name = strings.TrimSpace(name)
+		switch {
 		case content == "":
 		case name == "Attached GPUs":
 			r = report{}

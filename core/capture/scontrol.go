@@ -29,7 +29,7 @@ func readScontrol(s string) (Capture, error) {
 		allocated, tracked := f["AllocTRES"]
 		if used, ok := parseGres(f["GresUsed"]); ok && len(used) > 0 {
 			setUse(gpus, used)
-		} else if tracked = tracked && strings.Contains(f["CfgTRES"], "gres/gpu"); tracked {
+		} else if tracked && strings.Contains(f["CfgTRES"], "gres/gpu") {
 			// A list that ends the capture may have lost its GPUs to a cut.
 			if used, ok := parseTRES(allocated); ok && !strings.HasSuffix(record, "AllocTRES="+allocated) {
 				setUse(gpus, used)

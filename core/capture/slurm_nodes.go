@@ -77,7 +77,8 @@ func setUse(gpus, used []Gres) {
 func nodeState(state string) (idle, takesJobs, known bool) {
 	state = strings.ToLower(state)
 	base, flags, _ := strings.Cut(state, "+")
-	switch base = strings.TrimRight(base, "*~#!%$@^-"); base {
+	base = strings.TrimRight(base, "*~#!%$@^-")
+	switch base {
 	case "idle", "mixed", "mix", "allocated", "alloc", "completing", "comp", "planned", "plnd":
 		return base == "idle" && !strings.Contains(flags, "completing"),
 			!strings.ContainsAny(state, "*$!%^@") && !has("drain", "down", "maint", "fail", "not_resp", "reserved",

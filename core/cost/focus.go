@@ -7,36 +7,34 @@ import (
 	"github.com/berth/berth/core/internal/sheet"
 )
 
+const focusColumns = `BilledCost EffectiveCost ListCost ContractedCost
+	BillingCurrency BillingAccountId BillingAccountName
+	BillingPeriodStart BillingPeriodEnd ChargePeriodStart ChargePeriodEnd
+	ChargeCategory ChargeClass ChargeFrequency ChargeDescription
+	PricingQuantity PricingUnit ConsumedQuantity ConsumedUnit ProviderName PublisherName InvoiceIssuerName
+	ResourceId ResourceName ResourceType ServiceCategory ServiceName x_Consumer`
+
 // focus writes a row for each resource and consumer in FOCUS 1.0. An empty cell is a null. berth knows one
 // price, already spread over its months, so the four costs are equal and every charge is usage.
 func (q *Query) focus(parts []part) string {
-	table := [][]string{strings.Fields(
-		`BilledCost EffectiveCost ListCost ContractedCost BillingCurrency BillingAccountId BillingAccountName
-		BillingPeriodStart BillingPeriodEnd ChargePeriodStart ChargePeriodEnd
-		ChargeCategory ChargeClass ChargeFrequency ChargeDescription
-		PricingQuantity PricingUnit ConsumedQuantity ConsumedUnit ProviderName PublisherName InvoiceIssuerName
-		ResourceId ResourceName ResourceType ServiceCategory ServiceName x_Consumer`)}
+	table := [][]string{strings.Fields(focusColumns)}
 	billing, charged := spanOf(q.from, q.end), spanOf(q.from, q.to)
 	rows, _ := group(parts, costKeys[:2])
 	for _, row := range rows {
 		a := q.byID[row.ResourceID]
 		quantity, unit, frequency, category := decimal(row.GPUHours), "GPU-Hours", "Usage-Based", "Compute"
 		if a.gpus == 0 {
-			quantity, unit, frequency, category = decimal(hours(float64(q.to-q.from)/float64(
-				max(1, len(a.Consumers.Actual))))), "Hours", "Recurring", categoryOf(a.Kind)
+			sharers := max(1, len(a.Consumers.Actual))
+			quantity = decimal(hours(float64(q.to-q.from) / float64(sharers)))
+			unit, frequency, category = "Hours", "Recurring", categoryOf(a.Kind)
 		}
 		// FOCUS allows no null here, and berth knows of no one else who issues the charge.
 		provider := cmp.Or(a.Provider, a.Owner, "berth")
 		table = append(table, []string{
-			row.Amount, row.Amount, row.Amount, row.Amount, row.Currency, cmp.Or(a.Owner, "berth"), a.Owner,
-			billing.From,
-			billing.To,
-			charged.From,
-			charged.To,
-			"Usage",
-			"",
-			frequency,
-			a.Name + ": share of " + row.Consumer,
+			row.Amount, row.Amount, row.Amount, row.Amount,
+			row.Currency, cmp.Or(a.Owner, "berth"), a.Owner,
+			billing.From, billing.To, charged.From, charged.To,
+			"Usage", "", frequency, a.Name + ": share of " + row.Consumer,
 			quantity, unit, quantity, unit, provider, provider, provider,
 			a.ID, a.Name, a.Kind, category, a.Kind, row.Consumer,
 		})

@@ -49,9 +49,8 @@ type UsageKeys struct {
 }
 
 func (k *UsageKeys) field(name string) *string {
-	return [...]*string{
-		&k.Day, &k.Week, &k.Month, &k.Pkg, &k.User, &k.Server, &k.GPUType,
-	}[slices.Index(usageKeys, name)]
+	fields := [...]*string{&k.Day, &k.Week, &k.Month, &k.Pkg, &k.User, &k.Server, &k.GPUType}
+	return fields[slices.Index(usageKeys, name)]
 }
 
 // Key returns one of the keys named in Usage.By.
@@ -116,55 +115,82 @@ func (req UsageRequest) Report(state ledger.State, servers []placement.Server) U
 	instants := state.Meter.Cuts
 	from, to := instants[0], instants[len(instants)-1]
 	u := Usage{Span: spanOf(from, to), By: req.keys(), Rows: []UsageRow{}, Servers: []ServerUsage{}}
-	at, onServer, types := map[UsageKeys]int{}, map[string]float64{}, typesOf(servers, state.Meter.ByType)
+	rowOf, onServer := map[UsageKeys]int{}, map[string]float64{}
+	types := typesOf(servers, state.Meter.ByType)
 	span, all := -1, UsageKeys{}
 	for _, r := range state.Readings() {
-		if req.Pkg != "" && r.Pkg != req.Pkg || req.User != "" && r.User != req.User ||
-			req.Server != "" && r.Server != req.Server {
+		if !req.covers(r) {
 			continue
 		}
-		if start := utc(instants[r.Span]); r.Span != span {
-			span, all.Day, all.Week, all.Month = r.Span, start.Format(time.DateOnly), floor("week", start).
-				Format(time.DateOnly), start.Format("2006-01")
+		if r.Span != span {
+			span, all = r.Span, datesOf(utc(instants[r.Span]))
 		}
-		all.Pkg, all.User, all.Server, all.GPUType = r.Pkg, r.User, r.Server, strings.ToLower(
-			cmp.Or(r.GPUType, types[r.Server][r.GPUID], types[r.Server][""]))
+		all.Pkg, all.User, all.Server = r.Pkg, r.User, r.Server
+		all.GPUType = strings.ToLower(cmp.Or(r.GPUType, types[r.Server][r.GPUID], types[r.Server][""]))
 		var keys UsageKeys
 		for _, name := range u.By {
 			*keys.field(name) = cmp.Or(all.Key(name), unknownKey)
 		}
-		if _, seen := at[keys]; !seen {
-			at[keys], u.Rows = len(u.Rows), append(u.Rows, UsageRow{UsageKeys: keys})
+		if _, seen := rowOf[keys]; !seen {
+			rowOf[keys] = len(u.Rows)
+			u.Rows = append(u.Rows, UsageRow{UsageKeys: keys})
 		}
-		row := &u.Rows[at[keys]]
-		row.GPUHours, row.FailedGPUHours = row.GPUHours+r.Time, row.FailedGPUHours+r.Failed
-		u.GPUHours, u.FailedGPUHours = u.GPUHours+r.Time, u.FailedGPUHours+r.Failed
+		row := &u.Rows[rowOf[keys]]
+		row.GPUHours += r.Time
+		row.FailedGPUHours += r.Failed
+		u.GPUHours += r.Time
+		u.FailedGPUHours += r.Failed
 		onServer[r.Server] += r.Time
 	}
+
+	// So far the sums are in milliseconds.
 	for i, row := range u.Rows {
 		u.Rows[i].GPUHours, u.Rows[i].FailedGPUHours = hours(row.GPUHours), hours(row.FailedGPUHours)
 	}
 	u.GPUHours, u.FailedGPUHours = hours(u.GPUHours), hours(u.FailedGPUHours)
-	slices.SortStableFunc(u.Rows, func(a, b UsageRow) int {
-		return cmp.Or(cmp.Compare(a.Day, b.Day), cmp.Compare(a.Week, b.Week), cmp.Compare(a.Month, b.Month),
-			cmp.Compare(b.GPUHours, a.GPUHours),
-			cmp.Compare(a.Pkg, b.Pkg), cmp.Compare(a.User, b.User), cmp.Compare(a.Server, b.Server),
-			cmp.Compare(a.GPUType, b.GPUType))
-	})
+	slices.SortStableFunc(u.Rows, byDateThenSize)
 	for _, s := range servers {
-		row := ServerUsage{
-			Server:           s.Name,
-			GPUHours:         hours(onServer[s.Name]),
-			CapacityGPUHours: hours(float64(s.GPUCount()) * float64(to-from)),
-		}
-		if row.CapacityGPUHours > 0 {
-			row.BookedShare = new(math.Round(row.GPUHours/row.CapacityGPUHours*1e6) / 1e6)
-		}
 		if req.Server == "" || req.Server == s.Name {
-			u.Servers = append(u.Servers, row)
+			u.Servers = append(u.Servers, serverUsage(s, onServer[s.Name], to-from))
 		}
 	}
 	return u
+}
+
+func (req UsageRequest) covers(r ledger.Reading) bool {
+	return (req.Pkg == "" || req.Pkg == r.Pkg) &&
+		(req.User == "" || req.User == r.User) &&
+		(req.Server == "" || req.Server == r.Server)
+}
+
+func datesOf(t time.Time) UsageKeys {
+	return UsageKeys{
+		Day:   t.Format(time.DateOnly),
+		Week:  floor("week", t).Format(time.DateOnly),
+		Month: t.Format("2006-01"),
+	}
+}
+
+func byDateThenSize(a, b UsageRow) int {
+	return cmp.Or(
+		cmp.Compare(a.Day, b.Day), cmp.Compare(a.Week, b.Week), cmp.Compare(a.Month, b.Month),
+		cmp.Compare(b.GPUHours, a.GPUHours),
+		cmp.Compare(a.Pkg, b.Pkg), cmp.Compare(a.User, b.User),
+		cmp.Compare(a.Server, b.Server), cmp.Compare(a.GPUType, b.GPUType),
+	)
+}
+
+// serverUsage takes its times in milliseconds.
+func serverUsage(s placement.Server, booked float64, period int64) ServerUsage {
+	row := ServerUsage{
+		Server:           s.Name,
+		GPUHours:         hours(booked),
+		CapacityGPUHours: hours(float64(s.GPUCount()) * float64(period)),
+	}
+	if row.CapacityGPUHours > 0 {
+		row.BookedShare = new(math.Round(row.GPUHours/row.CapacityGPUHours*1e6) / 1e6)
+	}
+	return row
 }
 
 // typesOf gives each server's types by GPU id, and under "" its only type, if it has only one.
@@ -175,9 +201,8 @@ func typesOf(servers []placement.Server, wanted bool) map[string]map[string]stri
 			continue
 		}
 		types[s.Name] = s.Types()
-		if !slices.ContainsFunc(s.Blocks, func(b placement.Block) bool {
-			return !strings.EqualFold(b.Type, s.Blocks[0].Type)
-		}) {
+		differs := func(b placement.Block) bool { return !strings.EqualFold(b.Type, s.Blocks[0].Type) }
+		if !slices.ContainsFunc(s.Blocks, differs) {
 			types[s.Name][""] = s.Blocks[0].Type
 		}
 	}

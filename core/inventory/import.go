@@ -168,7 +168,8 @@ func (im *importer) checkHeader() {
 	im.row, _ = im.reader.FieldPos(0)
 	for at, index := range im.header {
 		title := sensitive.Redact(strings.TrimSpace(im.titles[at]))
-		switch im.titles[at] = title; {
+		im.titles[at] = title
+		switch {
 		case index < 0 && title != "":
 			im.fault(reason.UnknownField, im.row, title,
 				"no such column%s; rename or remove it", suggest.Hint(title, columnNames()))

@@ -14,7 +14,8 @@ const (
 
 // Outcome maps a final state of a run or a Slurm job, in any letter case, onto an outcome.
 func Outcome(word string) (string, bool) {
-	switch word = strings.ToUpper(strings.TrimSpace(word)); word {
+	word = strings.ToUpper(strings.TrimSpace(word))
+	switch word {
 	case Completed, RunFailed, RunHalted, Skipped, Ended:
 		return word, true
 	case "FAILED", "TIMEOUT", "OUT_OF_MEMORY", "NODE_FAIL", "BOOT_FAIL", "DEADLINE":

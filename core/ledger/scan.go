@@ -109,8 +109,8 @@ func (l *line) object(i, depth int) int {
 		i = end + 2
 		if len(s)-end > 2 && s[end:end+3] == `: "` { // as nearly every field goes on
 			end, _ = stringEnd(s, i)
-		} else if i = space(s, end); i < len(s) && s[i] == ':' {
-			i = space(s, i+1)
+		} else if colon := space(s, end); colon < len(s) && s[colon] == ':' {
+			i = space(s, colon+1)
 			end = l.value(i, depth)
 		} else {
 			end = 0

@@ -36,7 +36,7 @@ func (s Spent) With(later []Released) Spent {
 func (s Spent) Find(requestID string) (found []Released) {
 	quoted, _ := json.Marshal(requestID)
 	// The search starts within the id, whose letters are rarer than a quote.
-	needle := append(quoted[1:], `,"alloc_id":`...)
+	needle := []byte(string(quoted[1:]) + `,"alloc_id":`)
 	for from := 0; ; {
 		i := bytes.Index(s[from:], needle)
 		if i < 0 {

@@ -104,8 +104,11 @@ func (in *invocation) connect() (err error) {
 		if err != nil {
 			return misuse("%s", err)
 		}
-	} else if s.Store, err = in.openStore(place); err != nil {
-		return err
+	} else {
+		s.Store, err = in.openStore(place)
+		if err != nil {
+			return err
+		}
 	}
 	in.service, in.caller = s, service.Caller{User: machine.User(), OneMachine: url == "" && !connect.IsDatabase(place)}
 	return in.misused()

@@ -29,8 +29,8 @@ type holding struct {
 
 func hashOf(id string) uint32 { return crc32.ChecksumIEEE([]byte(id)) }
 
-// update reads only the records that are new or changed, and keeps the list of every server that they spare.
-func (old *Holdings) update(records []ledger.Record) *Holdings {
+// updated reads only the records that are new or changed, and keeps the list of every server that they spare.
+func updated(old *Holdings, records []ledger.Record) *Holdings {
 	if old == nil {
 		old = &Holdings{Latest: func() float64 { return 0 }, byServer: map[string][]*ledger.Allocation{}}
 	}

@@ -41,7 +41,7 @@ type Cache struct {
 
 // Open decodes what has changed since the last call. If the registry is damaged, the Lab has no servers.
 func (c *Cache) Open(registryFile []byte, snapshots map[string]blob.Bytes, open []ledger.Record) (*Lab, error) {
-	l := &Lab{Holdings: c.holdings.Load().update(open), snapshots: snapshots}
+	l := &Lab{Holdings: updated(c.holdings.Load(), open), snapshots: snapshots}
 	c.holdings.Store(l.Holdings)
 	var err error
 	l.servers, err = c.serversOf(registryFile)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/core"
+	"github.com/berth/berth/hosts/internal/stack"
 	"github.com/berth/berth/hosts/internal/store"
 )
 
@@ -61,6 +62,7 @@ func (s *Service) gaveUp(j *job) error {
 }
 
 func (s *Service) serveWriters() {
+	stack.Reserve()
 	for r := s.writers.nextRound(); r != nil; r = s.writers.nextRound() {
 		s.play(r)
 		r.cancel()

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -131,7 +132,7 @@ func Do[Request, Result any](
 	if err := s.run(j, op.Writes(req)); err != nil {
 		return Answer[Result]{}, err
 	}
-	a.Warnings = append(j.effects.Warnings, s.consult(ctx, j.effects.Consult)...)
+	a.Warnings = slices.Concat(j.effects.Warnings, s.consult(ctx, j.effects.Consult))
 	a.Notes = j.notes
 	return a, nil
 }

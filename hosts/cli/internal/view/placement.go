@@ -69,11 +69,10 @@ func Recommendation(s *Screen, r placement.Recommendation) {
 		if c.CostPerGPUHour != nil {
 			price = c.CostPerGPUHour.Amount + " " + c.CostPerGPUHour.Currency
 		}
-		availability := map[string]tone{placement.ConfirmedFree: green, placement.BusyNow: yellow}[c.Availability].of(
-			c.Availability)
-		t.add(append([]cell{plain.of(strconv.Itoa(i + 1)), bold.of(c.Server), availability},
-			cells(strconv.Itoa(c.FreeDeclared), figure(c.FitMemGB, " GB"),
-				join(" ", c.GPUType, strings.Join(c.GPUIDs, ",")), price)...)...)
+		tones := map[string]tone{placement.ConfirmedFree: green, placement.BusyNow: yellow}
+		row := []cell{plain.of(strconv.Itoa(i + 1)), bold.of(c.Server), tones[c.Availability].of(c.Availability)}
+		gpus := join(" ", c.GPUType, strings.Join(c.GPUIDs, ","))
+		t.add(append(row, cells(strconv.Itoa(c.FreeDeclared), figure(c.FitMemGB, " GB"), gpus, price)...)...)
 		remarks := []string{c.Reasons[0], strings.Join(c.Reasons[1:], "; ")}
 		if c.Sbatch != nil {
 			remarks = append(remarks, c.SbatchLine())
@@ -167,8 +166,8 @@ func outcome(e ledger.Entry) cell {
 	if e.ReleasedAt == 0 && e.Outcome == "" {
 		return cyan.of("open")
 	}
-	return map[string]tone{ledger.Completed: green, ledger.RunFailed: red, ledger.RunHalted: yellow}[e.Outcome].of(
-		e.Outcome)
+	tones := map[string]tone{ledger.Completed: green, ledger.RunFailed: red, ledger.RunHalted: yellow}
+	return tones[e.Outcome].of(e.Outcome)
 }
 
 // History draws past allocations.
