@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"runtime"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -97,12 +96,10 @@ func allocate(in *invocation) (err error) {
 	if in.format == "env" && req.Server == "" {
 		req.Here = machine.This()
 	}
-	// A booking does one thing at a time. Each further processor would only cost it threads and fresh memory.
-	runtime.GOMAXPROCS(1)
 	// A signal must not end the process in silence:
 	// eval would take no output for success, and a waiter has a place to give up.
 	ctx, stop := interruptible(in.Context.Context)
-	defer func() { go stop() }() // the exit need not wait for the signals to be handed back
+	defer stop()
 	in.Context.Context = ctx
 	var entry ledger.Entry
 	if in.Bool("wait") || in.IsSet("wait-timeout") {
