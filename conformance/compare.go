@@ -17,7 +17,8 @@ func (step Step) compare(a answer) (differences []string) {
 		for _, r := range reasons {
 			got = append(got, string(r.Code))
 		}
-		want, got = slices.Compact(slices.Sorted(slices.Values(want))), slices.Compact(
+		want = slices.Compact(slices.Sorted(slices.Values(want)))
+		got = slices.Compact(
 			slices.Sorted(slices.Values(got)))
 		if !slices.Equal(want, got) {
 			differences = append(differences,

@@ -40,7 +40,8 @@ func Run(ctx context.Context, engine core.Engine, cases []Case) Report {
 		}
 	}
 	r.Failed = len(r.Failures)
-	r.Passed, r.OK = len(cases)-r.Failed, r.Failed == 0 && len(cases) > 0
+	r.Passed = len(cases) - r.Failed
+	r.OK = r.Failed == 0 && len(cases) > 0
 	return r
 }
 

@@ -71,7 +71,8 @@ func check(_ *scope, req CheckRequest) (Checked, error) {
 		case "capture":
 			errors, warnings = kind.readCapture(file.Content)
 		default:
-			folder, partial = append(folder, file), partial || !strings.Contains(file.Path, "/")
+			folder = append(folder, file)
+			partial = partial || !strings.Contains(file.Path, "/")
 		}
 		for i, r := range slices.Concat(errors, warnings) {
 			message, hint := r.Message, r.Hint

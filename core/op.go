@@ -104,7 +104,8 @@ func declare[Request, Result any](info Info, decide rule[Request, Result]) Op[Re
 	if info.Access != Reads && info.Needs&NeedsNoFold != 0 {
 		panic(info.Name + " writes, and so must decide on the whole fold")
 	}
-	info.Request, info.Result = reflect.TypeFor[Request](), reflect.TypeFor[Result]()
+	info.Request = reflect.TypeFor[Request]()
+	info.Result = reflect.TypeFor[Result]()
 	op := Op[Request, Result]{info, decide}
 	declared = append(declared, op)
 	return op

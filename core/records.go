@@ -36,7 +36,8 @@ type priceList struct {
 }
 
 func (s *scope) priceList() *priceList {
-	files, cache := inventory.Select(s.world.Inventory, s.world.ResourceIDs()), s.world.Cache
+	files := inventory.Select(s.world.Inventory, s.world.ResourceIDs())
+	cache := s.world.Cache
 	isSameFile := func(a, b inventory.File) bool { return a.Path == b.Path && bytes.Equal(a.Content, b.Content) }
 	last := cache.prices.Load()
 	if last != nil && bytes.Equal(last.registry, s.world.Servers) && slices.EqualFunc(last.files, files, isSameFile) {

@@ -174,6 +174,7 @@ func excerpt(line string) string {
 // unreadable refuses a line, and names the command whose output is always readable.
 func unreadable(line int, problem string, instead Command) error {
 	why := reason.New(Unreadable, "%s", problem)
-	why.Line, why.Hint = line, "capture again with: "+instead.String()
+	why.Line = line
+	why.Hint = "capture again with: " + instead.String()
 	return reason.Refusal{why}
 }

@@ -69,7 +69,8 @@ func index(cell string) (int, bool) {
 type cells struct{ used, total, free, util, mig, unit string }
 
 func (c cells) gpu(index int) (GPU, bool) {
-	g, valid := GPU{Index: index, MIG: strings.TrimSpace(c.mig) == "Enabled"}, true
+	g := GPU{Index: index, MIG: strings.TrimSpace(c.mig) == "Enabled"}
+	valid := true
 	size := func(cell string) *float64 {
 		if cell == "" {
 			return nil

@@ -74,7 +74,9 @@ func readQuery(s string) (Capture, error) {
 			r = report{}
 			r.attached, _ = index(value)
 		case strings.HasPrefix(name, "GPU 0000") && len(r.gpus) <= maxGPUs:
-			r.gpus, margin, indent = append(r.gpus, cells{}), depth, 0
+			r.gpus = append(r.gpus, cells{})
+			margin = depth
+			indent = 0
 		case depth <= margin:
 		case indent == 0 || depth <= indent:
 			section, indent = content, depth

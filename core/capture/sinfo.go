@@ -126,7 +126,8 @@ func hostList(list string) (names []string, ok bool) {
 		prefix := list[:open]
 		list = list[open:]
 		if !strings.HasPrefix(list, "[") {
-			names, list = append(names, prefix), strings.TrimPrefix(list, ",")
+			names = append(names, prefix)
+			list = strings.TrimPrefix(list, ",")
 			continue
 		}
 		ranges, rest, closed := strings.Cut(list[1:], "]")

@@ -44,7 +44,8 @@ func Join(resources []inventory.Resource, servers []placement.Server) *Books {
 		for _, l := range r.Costs() {
 			a.lines = append(a.lines, lineOf(l))
 		}
-		b.assets, b.byID[r.ID] = append(b.assets, a), a
+		b.assets = append(b.assets, a)
+		b.byID[r.ID] = a
 	}
 	for _, s := range servers {
 		if a := b.byID[s.ResourceID]; a != nil {

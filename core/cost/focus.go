@@ -22,11 +22,16 @@ func (q *Query) focus(parts []part) string {
 	rows, _ := group(parts, costKeys[:2])
 	for _, row := range rows {
 		a := q.byID[row.ResourceID]
-		quantity, unit, frequency, category := decimal(row.GPUHours), "GPU-Hours", "Usage-Based", "Compute"
+		quantity := decimal(row.GPUHours)
+		unit := "GPU-Hours"
+		frequency := "Usage-Based"
+		category := "Compute"
 		if a.gpus == 0 {
 			sharers := max(1, len(a.Consumers.Actual))
 			quantity = decimal(hours(float64(q.to-q.from) / float64(sharers)))
-			unit, frequency, category = "Hours", "Recurring", categoryOf(a.Kind)
+			unit = "Hours"
+			frequency = "Recurring"
+			category = categoryOf(a.Kind)
 		}
 		// FOCUS allows no null here, and berth knows of no one else who issues the charge.
 		provider := cmp.Or(a.Provider, a.Owner, "berth")

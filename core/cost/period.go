@@ -131,7 +131,8 @@ func elapsed(unit string, from, to int64) *big.Rat {
 	}
 	position := func(ms int64) *big.Rat {
 		start := floor(unit, utc(ms))
-		whole, length := int64(start.Year()), next(unit, start).UnixMilli()-start.UnixMilli()
+		whole := int64(start.Year())
+		length := next(unit, start).UnixMilli() - start.UnixMilli()
 		if unit == "month" {
 			whole = whole*12 + int64(start.Month())
 		}

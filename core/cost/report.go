@@ -189,24 +189,24 @@ func (q *Query) charges(a *asset, uses []use) ([]*charge, Unknown) {
 	if a.Status == inventory.Cancelled ||
 		!q.req.Forecast && (a.Status == inventory.Proposed || a.Status == inventory.Ordered) {
 		for _, u := range uses {
-			unknown.GPUHours, unknown.Reason = unknown.GPUHours+u.time, "its servers were used, though it is "+a.Status
+			unknown.GPUHours = unknown.GPUHours + u.time
+			unknown.Reason = "its servers were used, though it is " + a.Status
 		}
 		unknown.GPUHours = hours(unknown.GPUHours)
 		return nil, unknown
 	}
 	b := a.bill(q.from, q.to, q.now, uses)
 	unknown.GPUHours = hours(b.unpriced)
+	isMetered := func(l line) bool { return l.Per == "gpu-hour" && l.from < q.to && l.to > q.from }
+	lasts := func(l line) bool { return l.to >= q.to || l.Per == "once" }
 	switch {
 	case len(a.lines) == 0:
 		unknown.Reason = "its record has no costs"
 	case b.unpriced > 0:
 		unknown.Reason = "its servers were used at a time that no cost line covers"
-	case a.servers == nil && slices.ContainsFunc(a.lines, func(l line) bool {
-		return l.Per == "gpu-hour" && l.from < q.to && l.to > q.from
-	}):
+	case a.servers == nil && slices.ContainsFunc(a.lines, isMetered):
 		unknown.Reason = "it is priced by the GPU-hour, but no server has its resource_id"
-	case a.Status != inventory.Retired &&
-		!slices.ContainsFunc(a.lines, func(l line) bool { return l.to >= q.to || l.Per == "once" }):
+	case a.Status != inventory.Retired && !slices.ContainsFunc(a.lines, lasts):
 		unknown.Reason = "its cost lines end before the period does, though it is " + a.Status
 	}
 	return b.rounded(), unknown
@@ -233,7 +233,8 @@ func (q *Query) unpaidServers(used map[string]float64) (unknown []Unknown) {
 
 // renewals looks from today to 90 days past the period.
 func (q *Query) renewals() []Renewal {
-	first, last := utc(q.now).Format(time.DateOnly), utc(max(q.now, q.to)).AddDate(0, 0, 90).Format(time.DateOnly)
+	first := utc(q.now).Format(time.DateOnly)
+	last := utc(max(q.now, q.to)).AddDate(0, 0, 90).Format(time.DateOnly)
 	due := []Renewal{}
 	for _, a := range q.assets {
 		if a.RenewsOn >= first && a.RenewsOn <= last && a.Status != inventory.Cancelled &&

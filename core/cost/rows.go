@@ -48,9 +48,8 @@ func (q *Query) parts(a *asset, charges []*charge) (parts []part) {
 				*c, Keys{a.ID, c.consumer, shares[k].Reef, cmp.Or(a.Owner, unknownKey), cmp.Or(a.Provider, unknownKey)},
 			}
 			p.units, p.time = units, float64(c.time*share)
-			if !slices.ContainsFunc(costKeys, func(name string) bool {
-				return q.req.Key(name) != "" && q.req.Key(name) != p.keys.Key(name)
-			}) {
+			excludes := func(name string) bool { return q.req.Key(name) != "" && q.req.Key(name) != p.keys.Key(name) }
+			if !slices.ContainsFunc(costKeys, excludes) {
 				parts = append(parts, p)
 			}
 		}
@@ -65,7 +64,9 @@ func amount(units *big.Int, currency string) string {
 
 func group(parts []part, by []string) ([]Row, []Total) {
 	rows, at := []Row{}, map[Row]int{}
-	sums, totals, idle := map[int]*big.Int{}, map[string]*big.Int{}, map[string]*big.Int{}
+	sums := map[int]*big.Int{}
+	totals := map[string]*big.Int{}
+	idle := map[string]*big.Int{}
 	plus := func(sum, units *big.Int) *big.Int { return new(big.Int).Add(cmp.Or(sum, new(big.Int)), units) }
 	for _, p := range parts {
 		row := Row{Currency: p.currency}

@@ -147,7 +147,8 @@ func (req UsageRequest) Report(state ledger.State, servers []placement.Server) U
 	for i, row := range u.Rows {
 		u.Rows[i].GPUHours, u.Rows[i].FailedGPUHours = hours(row.GPUHours), hours(row.FailedGPUHours)
 	}
-	u.GPUHours, u.FailedGPUHours = hours(u.GPUHours), hours(u.FailedGPUHours)
+	u.GPUHours = hours(u.GPUHours)
+	u.FailedGPUHours = hours(u.FailedGPUHours)
 	slices.SortStableFunc(u.Rows, byDateThenSize)
 	for _, s := range servers {
 		if req.Server == "" || req.Server == s.Name {

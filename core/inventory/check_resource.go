@@ -163,16 +163,14 @@ func (d *document) checkEntries(at shape.At, scheme string) {
 		d.Text(entry.Key("name"))
 		d.Text(entry.Key("gap"))
 		d.Text(entry.Key("none"))
-		if len(slices.DeleteFunc([]string{"ref", "gap", "none"}, func(key string) bool {
-			return entry.Get(key) == nil
-		})) != 1 {
+		isAbsent := func(key string) bool { return entry.Get(key) == nil }
+		if given := slices.DeleteFunc([]string{"ref", "gap", "none"}, isAbsent); len(given) != 1 {
 			d.Fault(entry, CodeSchema, "must have exactly one of ref, gap and none").Hint = hint
 		}
 		if ref := entry.Key("ref"); d.Is(ref, jsondoc.String) {
 			if parsed, ok := parseRef(ref.Text); !ok || parsed.Scheme != scheme {
-				d.Fault(ref, CodeBadRef, "is not a %s: reference", scheme).Hint = map[string]string{
-					"reef": "write reef:<reef>/<path>[#<attribute>]", "secret": "write secret:<scope>/<path>[#<field>]",
-				}[scheme] + ", with no empty or .. segment and no space"
+				hint := "write " + refForms[scheme] + ", with no empty or .. segment and no space"
+				d.Fault(ref, CodeBadRef, "is not a %s: reference", scheme).Hint = hint
 			}
 		}
 	}
@@ -234,4 +232,9 @@ func (d *document) checkStatus(status string) {
 		d.Fault(actual, CodeEarlyConsumer, "is not empty, but nothing can use a resource that is only %s", status).
 			Hint = "list them under potential, or set the status to active"
 	}
+}
+
+var refForms = map[string]string{
+	"reef":   "reef:<reef>/<path>[#<attribute>]",
+	"secret": "secret:<scope>/<path>[#<field>]",
 }

@@ -141,7 +141,8 @@ func entryOf(item string) *jsondoc.Value {
 	if !named || strings.Contains(name, ":") {
 		name, value = "", item
 	}
-	name, value = cmp.Or(strings.TrimSpace(name), "main"), strings.TrimSpace(value)
+	name = cmp.Or(strings.TrimSpace(name), "main")
+	value = strings.TrimSpace(value)
 	if key, why, _ := strings.Cut(value, ":"); key == "gap" || key == "none" {
 		return object("name", name, key, strings.TrimSpace(why))
 	}

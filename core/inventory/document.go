@@ -133,13 +133,15 @@ func (d *document) id() string {
 }
 
 func (d *document) findings() []Finding {
-	all, locator := slices.Clone(d.unplaced), text.NewLocator(d.source)
+	all := slices.Clone(d.unplaced)
+	locator := text.NewLocator(d.source)
 	slices.SortStableFunc(d.Faults, func(a, b shape.Fault) int { return a.Offset - b.Offset })
 	for _, f := range d.Faults {
 		line, column := locator.Locate(f.Offset)
 		switch f.Code {
 		case reason.MissingField:
-			f.Code, f.Hint = CodeSchema, cmp.Or(f.Hint, missingHint(f.Pointer))
+			f.Code = CodeSchema
+			f.Hint = cmp.Or(f.Hint, missingHint(f.Pointer))
 		case reason.InvalidField, reason.UnknownField:
 			f.Code = CodeSchema
 		}

@@ -31,7 +31,8 @@ func columnNames() (names []string) {
 }
 
 func rowOf(record *jsondoc.Value) []string {
-	row, back := make([]string, len(columns)+1), object("schema_version", "0.3")
+	row := make([]string, len(columns)+1)
+	back := object("schema_version", "0.3")
 	for i, c := range &columns {
 		row[i] = c.cell(record)
 		if cell := tidy(strings.ReplaceAll(sheet.Guard(row[i]), "\r\n", "\n")); cell != "" {

@@ -62,7 +62,8 @@ func (p *Portfolio) Import(req ImportRequest) (Imported, error) {
 	rows := map[string]int{}
 	for record := im.next(); record != nil && len(im.against) < 50; record = im.next() {
 		id := record.Get("resource_id").Str()
-		file, old := File{recordPath(id), []byte(layOut(record))}, p.records[id]
+		file := File{recordPath(id), []byte(layOut(record))}
+		old := p.records[id]
 		if old != nil {
 			file.Path = old.path
 		}
@@ -72,7 +73,8 @@ func (p *Portfolio) Import(req ImportRequest) (Imported, error) {
 		case len(rows) >= MaxFiles:
 			return out, reason.Refuse(reason.TooLarge, "the sheet has more than %d rows", MaxFiles)
 		case old != nil && same(old.root.Value, record):
-			out.Unchanged, rows[key] = append(out.Unchanged, id), im.row
+			out.Unchanged = append(out.Unchanged, id)
+			rows[key] = im.row
 		case old != nil && !req.Overwrite:
 			exists := im.fault(CodeRecordExists, im.row, "resource_id", "%s exists and differs", old.path)
 			exists.Hint = "give --overwrite to replace it"
@@ -80,7 +82,8 @@ func (p *Portfolio) Import(req ImportRequest) (Imported, error) {
 			im.fault(CodeRecordExists, im.row, "resource_id",
 				"%s holds another resource; rename that file", p.at(file.Path).path)
 		default:
-			out.Files, rows[key] = append(out.Files, file), im.row
+			out.Files = append(out.Files, file)
+			rows[key] = im.row
 		}
 	}
 	if len(rows) == 0 && im.against == nil {
@@ -147,7 +150,9 @@ func openSheet(data []byte) (*importer, error) {
 	source = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source)
 	for _, separator := range ",;\t|" {
 		im := &importer{reader: csv.NewReader(strings.NewReader(source))}
-		im.reader.Comma, im.reader.FieldsPerRecord, im.reader.TrimLeadingSpace = separator, -1, separator != '\t'
+		im.reader.Comma = separator
+		im.reader.FieldsPerRecord = -1
+		im.reader.TrimLeadingSpace = separator != '\t'
 		for range 20 {
 			im.titles, _ = im.reader.Read()
 			im.header = nil

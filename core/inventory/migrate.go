@@ -94,7 +94,8 @@ func withGaps(record *jsondoc.Value, why string) *jsondoc.Value {
 
 // upgraded is a 0.2 record as 0.3. A field with a facet's name but not its form is kept under extra.
 func upgraded(old *jsondoc.Value) *jsondoc.Value {
-	record, extra := jsondoc.Obj(), jsondoc.Obj(slices.Clone(old.Get("extra").Fields())...)
+	record := jsondoc.Obj()
+	extra := jsondoc.Obj(slices.Clone(old.Get("extra").Fields())...)
 	taken := map[string]bool{}
 	for _, m := range extra.Members {
 		taken[m.Key] = true
@@ -109,7 +110,8 @@ func upgraded(old *jsondoc.Value) *jsondoc.Value {
 		for taken[m.Key] {
 			m.Key += "_0.2"
 		}
-		extra.Members, taken[m.Key] = append(extra.Members, m), true
+		extra.Members = append(extra.Members, m)
+		taken[m.Key] = true
 	}
 	record = withGaps(record.With("schema_version", jsondoc.Str("0.3")), "not recorded in schema 0.2")
 	list := "potential"
@@ -117,7 +119,8 @@ func upgraded(old *jsondoc.Value) *jsondoc.Value {
 		list = "actual"
 	}
 	consumers := record.Get("consumers")
-	names, listed := slices.Clone(consumers.Get(list).Items), texts(consumers.Get(list))
+	names := slices.Clone(consumers.Get(list).Items)
+	listed := texts(consumers.Get(list))
 	for _, id := range old.Get("workload_ids").Elements() {
 		if !slices.Contains(listed, id.Str()) {
 			names = append(names, id)

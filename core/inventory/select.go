@@ -40,7 +40,8 @@ func byUsualPath(files []File, ids []string) (found []File, missing []string) {
 	there := map[string]bool{}
 	for _, f := range files {
 		if id, isWanted := wanted[f.Path]; isWanted && f.mentions(map[string]bool{id: true}) {
-			found, there[id] = append(found, f), true
+			found = append(found, f)
+			there[id] = true
 		}
 	}
 	return found, slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return there[id] })

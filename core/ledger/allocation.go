@@ -76,7 +76,8 @@ func (b *booking) gpus() int {
 
 // period is when the allocation was in use: as booked, unless its release knows better.
 func (b *booking) period(release *line) (start, end float64) {
-	start, end = number(b.allocate.raw(keyT)), number(release.raw(keyT))
+	start = number(b.allocate.raw(keyT))
+	end = number(release.raw(keyT))
 	if raw := release.raw(keyStarted); isNumber(raw) {
 		start = number(raw)
 	}

@@ -85,7 +85,8 @@ var fieldsReader = sync.OnceValue(jsondoc.Reader[Fields])
 func entryOf(doc *jsondoc.Value) Entry {
 	e := Entry{doc: doc}
 	_ = fieldsReader()(doc, &e.Fields)
-	e.RunID, e.JobID = doc.Get("run_id").Scalar(), doc.Get("job_id").Scalar()
+	e.RunID = doc.Get("run_id").Scalar()
+	e.JobID = doc.Get("job_id").Scalar()
 	for i, id := range doc.Get("gpu_ids").Elements() {
 		e.GPUIDs[i] = id.Scalar()
 	}

@@ -21,7 +21,8 @@ type folder struct {
 func newFolder(s State, size int) *folder {
 	f := &folder{State: s, search: s.Search.begin(), meter: s.Meter.begin(size)}
 	f.open = openSet{scanned: map[string]*booking{}, records: s.Open}
-	f.Released, f.Damage = slices.Clip(s.Released), slices.Clip(s.Damage)
+	f.Released = slices.Clip(s.Released)
+	f.Damage = slices.Clip(s.Damage)
 	return f
 }
 
@@ -40,7 +41,9 @@ func (f *folder) feed(data string) {
 		text, rest, finished := strings.Cut(data, "\n")
 		size := int64(len(text))
 		if f.Tail != nil {
-			text, size, f.Tail = string(f.Tail.Bytes)+text, size+f.Tail.Size, nil
+			text = string(f.Tail.Bytes) + text
+			size = size + f.Tail.Size
+			f.Tail = nil
 		}
 		if size > MaxLine {
 			text = ""
@@ -154,7 +157,8 @@ func (f *folder) close(b *booking, release *line) {
 // remember keeps the request ids that the current line, a release, uses up, and forgets those over a day old.
 func (f *folder) remember(b *booking) {
 	l := &f.line
-	ofAllocation, ofRelease := unquote(b.allocate.raw(keyRequest)), unquote(l.raw(keyRequest))
+	ofAllocation := unquote(b.allocate.raw(keyRequest))
+	ofRelease := unquote(l.raw(keyRequest))
 	if ofAllocation == "" && ofRelease == "" && len(f.Released) == 0 {
 		return
 	}
@@ -190,7 +194,9 @@ func (f *folder) damage(text string, size int64, why string) {
 	}
 	d := Damage{Line: f.Lines, Offset: f.Offset, Length: size + 1, Why: why}
 	if start := gluedEntry(text); start > 0 && !strings.Contains(text, "}\r{") {
-		text, d.Length, d.Why = text[:start], int64(start), "a torn entry runs into the next one, which is whole"
+		text = text[:start]
+		d.Length = int64(start)
+		d.Why = "a torn entry runs into the next one, which is whole"
 	}
 	excerpt := sensitive.Redact(text[:min(len(text), 1024)])
 	d.Excerpt = strings.Clone(strings.ToValidUTF8(excerpt[:min(len(excerpt), 200)], "\uFFFD"))

@@ -73,7 +73,8 @@ func (o *openSet) inOrder() []Record {
 
 	all, from := make([]Record, 0, size), 0
 	for _, i := range slices.Sorted(slices.Values(o.taken)) {
-		all, from = append(all, o.records[from:i]...), i+1
+		all = append(all, o.records[from:i]...)
+		from = i + 1
 	}
 	all = append(all, o.records[from:]...)
 	for _, record := range changed {

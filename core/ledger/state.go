@@ -136,7 +136,9 @@ func (s State) Allocations() []Allocation {
 
 // detached returns a copy that does not keep a whole chunk alive.
 func (r Record) detached() Record {
-	r.Allocate, r.Release, r.Links = strings.Clone(r.Allocate), strings.Clone(r.Release), slices.Clone(r.Links)
+	r.Allocate = strings.Clone(r.Allocate)
+	r.Release = strings.Clone(r.Release)
+	r.Links = slices.Clone(r.Links)
 	for i, link := range r.Links {
 		r.Links[i] = strings.Clone(link)
 	}

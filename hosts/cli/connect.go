@@ -110,7 +110,8 @@ func (in *invocation) connect() (err error) {
 			return err
 		}
 	}
-	in.service, in.caller = s, service.Caller{User: machine.User(), OneMachine: url == "" && !connect.IsDatabase(place)}
+	in.service = s
+	in.caller = service.Caller{User: machine.User(), OneMachine: url == "" && !connect.IsDatabase(place)}
 	return in.misused()
 }
 

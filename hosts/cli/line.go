@@ -29,7 +29,8 @@ func readLine(app *cli.App, args []string) line {
 		command := slices.IndexFunc(commands, func(c *cli.Command) bool { return c.HasName(arg) })
 		switch {
 		case arg == "--":
-			operands, rest = append(operands, rest...), nil
+			operands = append(operands, rest...)
+			rest = nil
 		case len(arg) > 1 && arg[0] == '-':
 			l.flagsFirst = append(l.flagsFirst, arg)
 			name, value, hasValue := strings.Cut(strings.TrimLeft(arg, "-"), "=")
@@ -44,7 +45,8 @@ func readLine(app *cli.App, args []string) line {
 			l.note(flag, value)
 		case command >= 0 && operands == nil:
 			l.flagsFirst = append(l.flagsFirst, arg)
-			flags, commands = commands[command].Flags, commands[command].Subcommands
+			flags = commands[command].Flags
+			commands = commands[command].Subcommands
 		default:
 			operands = append(operands, arg)
 		}

@@ -39,7 +39,8 @@ func tokenCommand() *cli.Command {
 			Flags: file(stringFlag("id", "the token's `ID`"),
 				stringFlag("user", "every token of the user with this `NAME`")),
 			Action: action(func(in *invocation) error {
-				id, user := cmp.Or(in.String("id"), in.Args().First()), in.String("user")
+				id := cmp.Or(in.String("id"), in.Args().First())
+				user := in.String("user")
 				if id+user == "" || in.NArg() > 1 {
 					in.complain("give one token's id, or --user")
 				}
@@ -67,7 +68,9 @@ type createdToken struct {
 }
 
 func createToken(in *invocation) error {
-	file, user, role := &tokens.File{Path: in.required("tokens")}, in.required("user"), in.String("role")
+	file := &tokens.File{Path: in.required("tokens")}
+	user := in.required("user")
+	role := in.String("role")
 	if !slices.Contains(tokens.Roles, role) {
 		in.complain("--role takes %s", strings.Join(tokens.Roles, ", "))
 	}

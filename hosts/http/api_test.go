@@ -131,8 +131,8 @@ func TestTheTokenNamesTheUser(t *testing.T) {
 	assert.Equal(t, 403, s.ask("other", "POST /v1/release", release).status)
 	assert.Equal(t, 200, s.ask("admin", "POST /v1/release", release).status)
 	assert.Contains(t, s.ask("viewer", "GET /v1/history?limit=1&user=user", "").body, `"forced":true`)
-	assert.Contains(t, s.ask("viewer", "GET /v1/recommend?gpu_count=3&tags=imagenet", "").
-		body, `"blocked":[{"server":"desk"`)
+	assert.Contains(t, s.ask("viewer", "GET /v1/recommend?gpu_count=3&tags=imagenet", "").body,
+		`"blocked":[{"server":"desk"`)
 	assert.Contains(t, s.ask("viewer", "GET /metrics", "").body, `berth_gpus{server="atlas"} 4`)
 	assert.Equal(t, 405, s.ask("admin", "GET /v1/allocate", "").status)
 	assert.Equal(t, 413,

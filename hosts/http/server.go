@@ -83,18 +83,21 @@ func (s *server) observed(next http.Handler) http.Handler {
 		ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
 		defer cancel()
 		r = r.WithContext(ctx)
-		started, rec := time.Now(), &recorder{ResponseWriter: w, status: http.StatusOK}
+		started := time.Now()
+		rec := &recorder{ResponseWriter: w, status: http.StatusOK}
 		next.ServeHTTP(rec, r)
 		s.countRequest(r.Pattern, rec.status, time.Since(started))
 		// The route is logged and not the URL, in which someone may have put a token.
-		level, attrs := slog.LevelInfo, []slog.Attr{
+		level := slog.LevelInfo
+		attrs := []slog.Attr{
 			slog.String("route", r.Pattern),
 			slog.Int("status", rec.status),
 			slog.String("user", rec.user),
 			slog.Float64("ms", float64(time.Since(started).Microseconds())/1000),
 		}
 		if rec.err != nil {
-			level, attrs = slog.LevelError, append(attrs, slog.String("error", core.Redact(rec.err.Error())))
+			level = slog.LevelError
+			attrs = append(attrs, slog.String("error", core.Redact(rec.err.Error())))
 		}
 		s.Log.LogAttrs(ctx, level, "request", attrs...)
 	})

@@ -48,7 +48,8 @@ func Serve(ctx context.Context, c Config) error {
 func offer[Input, Result any](
 	s *server, op core.Info, call func(context.Context, Input) (service.Answer[Result], error), ownFields ...string,
 ) {
-	op.Request, op.Result = reflect.TypeFor[Input](), reflect.TypeFor[Result]()
+	op.Request = reflect.TypeFor[Input]()
+	op.Result = reflect.TypeFor[Result]()
 	addTool(s, op, call, ownFields...)
 }
 

@@ -27,7 +27,8 @@ auth_file = users
 pool_mode = %s
 `, p.port, port, mode))
 	cmd := exec.Command(Need(p.t, "pgbouncer"), "pgbouncer.ini")
-	cmd.Dir, cmd.SysProcAttr = dir, &syscall.SysProcAttr{Credential: p.as}
+	cmd.Dir = dir
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: p.as}
 	Start(p.t, cmd)
 	Until(p.t, "PgBouncer to listen", func() bool {
 		conn, err := net.Dial("tcp", "127.0.0.1:"+port)

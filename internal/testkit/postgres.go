@@ -47,7 +47,8 @@ func StartPostgres(t testing.TB) *Postgres {
 // Command prepares one of PostgreSQL's programs.
 func (p *Postgres) Command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(filepath.Join(p.bin, program), args...)
-	cmd.Dir, cmd.SysProcAttr = p.dir, &syscall.SysProcAttr{Credential: p.as}
+	cmd.Dir = p.dir
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: p.as}
 	return cmd
 }
 
@@ -77,7 +78,8 @@ func (p *Postgres) Outage(during func()) {
 // Database creates an empty one, and returns its URL.
 func (p *Postgres) Database() string {
 	p.databases++
-	name, server := "berth"+strconv.Itoa(p.databases), "postgres://berth@127.0.0.1:"+p.port+"/"
+	name := "berth" + strconv.Itoa(p.databases)
+	server := "postgres://berth@127.0.0.1:" + p.port + "/"
 	p.Run("psql", server+"postgres", "-c", "CREATE DATABASE "+name)
 	return server + name
 }

@@ -115,8 +115,9 @@ func (l *Lab) With(env ...string) *Lab {
 // Shell runs a script with the binary on its PATH.
 func (l *Lab) Shell(shell, script string) Result {
 	cmd := exec.Command(shell, "-c", script)
-	cmd.Dir, cmd.Env = l.Dir, Env(
-		l.With("PATH="+filepath.Join(l.Dir, "bin")+":"+filepath.Dir(l.binary)+":"+os.Getenv("PATH")).Env...)
+	cmd.Dir = l.Dir
+	cmd.Env = Env(
+		l.With("PATH=" + filepath.Join(l.Dir, "bin") + ":" + filepath.Dir(l.binary) + ":" + os.Getenv("PATH")).Env...)
 	return Run(cmd)
 }
 

@@ -64,7 +64,9 @@ func Split(units *big.Int, weights []*big.Rat) []*big.Int {
 	for _, w := range weights {
 		sum.Add(sum, w)
 	}
-	parts, remainders, rank := make([]*big.Int, len(weights)), make([]*big.Rat, len(weights)), make([]int, len(weights))
+	parts := make([]*big.Int, len(weights))
+	remainders := make([]*big.Rat, len(weights))
+	rank := make([]int, len(weights))
 	left := new(big.Int).Set(units)
 	for i, w := range weights {
 		exact := new(big.Rat)

@@ -83,6 +83,7 @@ func (s *Site) Release(req ReleaseRequest) (ledger.Entry, error) {
 	if f != nil {
 		return ledger.Entry{}, f.Err()
 	}
-	release.Forced, release.Reason = forced, s.storableProse("reason", req.Reason)
+	release.Forced = forced
+	release.Reason = s.storableProse("reason", req.Reason)
 	return s.append(release), nil
 }

@@ -140,9 +140,8 @@ func checkIDs(c *shape.Checker, server shape.At, blocks []shape.At) {
 		c.Fault(server.Key("gpus"), reason.TooLarge, "adds up to more than %d GPUs; split the server", MaxGPUs)
 		return
 	}
-	if !slices.ContainsFunc(blocks, func(b shape.At) bool {
-		return b.Get("ids").Given() || b.Get("out_of_service").Given()
-	}) {
+	namesGPUs := func(b shape.At) bool { return b.Get("ids").Given() || b.Get("out_of_service").Given() }
+	if !slices.ContainsFunc(blocks, namesGPUs) {
 		return
 	}
 	blockOf, ids := map[string]int{}, map[string]bool{}

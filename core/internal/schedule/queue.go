@@ -133,7 +133,10 @@ func (q *Queue) checkRoom(user string) error {
 	return nil
 }
 
-func (q *Queue) add(r Row) { q.rows, q.Changed = append(q.rows, newRow(r)), true }
+func (q *Queue) add(r Row) {
+	q.rows = append(q.rows, newRow(r))
+	q.Changed = true
+}
 
 func (q *Queue) remove(matches func(*Row) bool) {
 	before := len(q.rows)

@@ -123,7 +123,8 @@ func (earlier *queueFile) decodeLines(source []byte) (rows []*Row, ok bool) {
 		const lookAhead = 32
 		near := unmatched[:min(len(unmatched), lookAhead)]
 		if i := slices.IndexFunc(near, func(r *Row) bool { return r.line == string(line) }); i >= 0 {
-			rows, unmatched = append(rows, near[i]), unmatched[i+1:]
+			rows = append(rows, near[i])
+			unmatched = unmatched[i+1:]
 			continue
 		}
 		doc, err := jsondoc.ReadFile(line)

@@ -29,7 +29,9 @@ func (v *Verdict) submission() (s Submission) {
 	gpuType := ""
 	if v.block != nil {
 		names := registry.InSlurm(*v.block)
-		s.Partition, s.QOS, gpuType = names.Partition, names.QOS, names.Type
+		s.Partition = names.Partition
+		s.QOS = names.QOS
+		gpuType = names.Type
 		// Slurm minds the letter case, which only a snapshot knows.
 		if pool := snapshot.PoolOf(v.Snapshot, *v.block); pool != nil {
 			gpuType = snapshot.TypeOf(*pool)

@@ -117,7 +117,8 @@ func (s *scanner) randomStrings() {
 		}
 		word := s.text[start:end]
 		context := s.nearest(start, 4, secretWords, idWords)
-		named, harmless := context == 0 && !isHandle(s.text[max(0, start-7):end]), context == 1
+		named := context == 0 && !isHandle(s.text[max(0, start-7):end])
+		harmless := context == 1
 		switch {
 		case isUUID(word):
 			if named || !harmless && strings.Join(s.following(end, 4), " ") == "is the secret key" {

@@ -82,7 +82,8 @@ func words(s string) (out []string) {
 	for start, end := range runs(s, isAlnum) {
 		for i := start + 1; i < end; i++ {
 			if isUpper(s[i]) && isLower(s[i-1]) {
-				out, start = append(out, asciiLower(s[start:i])), i
+				out = append(out, asciiLower(s[start:i]))
+				start = i
 			}
 		}
 		out = append(out, asciiLower(s[start:end]))

@@ -112,7 +112,8 @@ func (c *Checker) Object(at At, known ...string) bool {
 		if slices.Contains(known, m.Key) || len(c.Faults) >= maxFaults {
 			continue
 		}
-		here, nearest := At{m.Value, &at, m.Key, -1, m.Offset}, suggest.Nearest(m.Key, known)
+		here := At{m.Value, &at, m.Key, -1, m.Offset}
+		nearest := suggest.Nearest(m.Key, known)
 		switch {
 		case nearest == "":
 			c.Fault(here, reason.UnknownField, "is not a known field").

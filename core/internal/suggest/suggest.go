@@ -42,7 +42,9 @@ func Hint(word string, known []string) string {
 
 // distance counts insertions, deletions, substitutions and swaps of neighbours.
 func distance(a, b []rune) int {
-	older, previous, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
+	older := make([]int, len(b)+1)
+	previous := make([]int, len(b)+1)
+	row := make([]int, len(b)+1)
 	for j := range previous {
 		previous[j] = j
 	}

@@ -41,8 +41,9 @@ func Read(root string) (files []inventory.File, err error) {
 			if err != nil {
 				return nil, err
 			}
-			files, size = append(files,
-				inventory.File{Path: folder + "/" + entry.Name(), Content: content}), size+len(content)
+			files = append(files,
+				inventory.File{Path: folder + "/" + entry.Name(), Content: content})
+			size = size + len(content)
 			if len(files) > inventory.MaxFiles || size > maxBytes {
 				return nil, fmt.Errorf("%s holds more than %d files or %d MiB; split the inventory", root,
 					inventory.MaxFiles, maxBytes>>20)

@@ -72,7 +72,10 @@ func run(ctx context.Context, c capture.Command) ([]byte, error) {
 	defer cancel()
 	var stdout, stderr capped
 	cmd := exec.CommandContext(ctx, c.Program, c.Args...)
-	cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = append(os.Environ(), c.Env...), &stdout, &stderr, time.Second
+	cmd.Env = append(os.Environ(), c.Env...)
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
+	cmd.WaitDelay = time.Second
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}

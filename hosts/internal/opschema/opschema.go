@@ -28,7 +28,8 @@ func Request(t reflect.Type) *jsonschema.Schema {
 			*field = jsonschema.Schema{Description: "As its writer gave it; may be null"}
 		}
 	}
-	entry.Description, entry.AdditionalProperties = "A ledger entry; see ledger-entry.schema.json", nil
+	entry.Description = "A ledger entry; see ledger-entry.schema.json"
+	entry.AdditionalProperties = nil
 	schema, err := jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[blob.Bytes](): document(
 			`A file's content: its text, its JSON, or {"base64": …}`, "string", "object", "array"),

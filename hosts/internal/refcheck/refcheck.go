@@ -42,11 +42,13 @@ func (c Checker) Check(ctx context.Context, refs []inventory.Ref, strict bool) R
 		switch checkout := c.Reefs["reef-"+ref.Scope]; {
 		case again:
 		case ref.Scheme == "secret" && c.Vault == nil:
-			checked.Status, checked.Detail = Unknown, "set BAO_ADDR or VAULT_ADDR to check it"
+			checked.Status = Unknown
+			checked.Detail = "set BAO_ADDR or VAULT_ADDR to check it"
 		case ref.Scheme == "secret":
 			checked.Status, checked.Detail = c.Vault.check(ctx, ref)
 		case checkout == "":
-			checked.Status, checked.Detail = Unknown, "give --reef "+ref.Scope+"=DIR to check it"
+			checked.Status = Unknown
+			checked.Detail = "give --reef " + ref.Scope + "=DIR to check it"
 		default:
 			checked.Status, checked.Detail = checkReef(checkout, ref)
 		}

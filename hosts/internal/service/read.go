@@ -41,7 +41,8 @@ func (s *Service) read(ctx context.Context, j *job) error {
 	if err != nil {
 		return err
 	}
-	w.Caller, j.notes = s.callerAt(j.caller, tx.Facts()), tx.Facts().Notes
+	w.Caller = s.callerAt(j.caller, tx.Facts())
+	j.notes = tx.Facts().Notes
 	err = j.decide(ctx, w)
 	if err != nil || j.effects.Replay == nil {
 		return err

@@ -20,9 +20,8 @@ func Findings(s *Screen, r inventory.Report, locate func(string) string) {
 		if f.Line > 0 {
 			at += fmt.Sprintf(":%d:%d", f.Line, f.Column)
 		}
-		severity := s.paint(map[string]tone{
-			inventory.Error: red, inventory.Warning: yellow, inventory.Note: cyan,
-		}[f.Severity], inert.Text(f.Severity))
+		tones := map[string]tone{inventory.Error: red, inventory.Warning: yellow, inventory.Note: cyan}
+		severity := s.paint(tones[f.Severity], inert.Text(f.Severity))
 		fmt.Fprintf(s, "%s: %s: %s\n", s.paint(bold, inert.Text(at)), severity,
 			inert.Text(fmt.Sprintf("%s [%s]", f.Message, f.Code)))
 		s.tell(faint, "    hint: %s", f.Hint)
@@ -37,7 +36,8 @@ func Findings(s *Screen, r inventory.Report, locate func(string) string) {
 
 // GitHub gives the findings as workflow commands, which GitHub Actions shows on the lines of a pull request.
 func GitHub(r inventory.Report, locate func(string) string) string {
-	data, property := strings.NewReplacer("%", "%25"), strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
+	data := strings.NewReplacer("%", "%25")
+	property := strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
 	var out strings.Builder
 	for _, f := range r.Findings {
 		fmt.Fprintf(&out, "::%s file=%s,line=%d,col=%d,title=%s::%s%%0Ahint: %s\n",
@@ -96,14 +96,17 @@ type location struct {
 func SARIF(r inventory.Report, locate func(string) string, version string) Log {
 	one := run{ColumnKind: "unicodeCodePoints", Results: []result{}}
 	driver := &one.Tool.Driver
-	driver.Name, driver.Version, driver.Rules = "berth", version, []rule{}
+	driver.Name = "berth"
+	driver.Version = version
+	driver.Rules = []rule{}
 	for _, f := range r.Findings {
 		if !slices.Contains(driver.Rules, rule{f.Code}) {
 			driver.Rules = append(driver.Rules, rule{f.Code})
 		}
 		var at location
 		at.Physical.Artifact.URI = (&url.URL{Path: locate(f.File)}).String()
-		at.Physical.Region.Line, at.Physical.Region.Column = max(1, f.Line), max(1, f.Column)
+		at.Physical.Region.Line = max(1, f.Line)
+		at.Physical.Region.Column = max(1, f.Column)
 		found := result{RuleID: f.Code, Level: f.Severity, Locations: []location{at}}
 		found.Message.Text = f.Message + " (" + f.Hint + ")"
 		one.Results = append(one.Results, found)

@@ -124,9 +124,8 @@ func Migration(s *Screen, m inventory.Migration) {
 func Refs(s *Screen, r refcheck.Report) {
 	t := newTable("STATUS", "REFERENCE", "WHERE", "")
 	for _, ref := range r.Refs {
-		status := map[string]tone{
-			refcheck.Found: green, refcheck.Missing: red, refcheck.Unknown: yellow,
-		}[ref.Status].of(ref.Status)
+		tones := map[string]tone{refcheck.Found: green, refcheck.Missing: red, refcheck.Unknown: yellow}
+		status := tones[ref.Status].of(ref.Status)
 		t.add(append([]cell{status}, cells(ref.Ref.Ref, fmt.Sprintf("%s:%d", ref.File, ref.Line), ref.Detail)...)...)
 	}
 	s.table(t)

@@ -26,7 +26,8 @@ func gpuHours(h float64) string {
 // Usage draws GPU-hours with bars.
 func Usage(s *Screen, u cost.Usage) {
 	s.tell(bold, "GPU-hours, %s", period(u.Span))
-	t, most := newTable(titles(u.By, ">GPU-HOURS", ">FAILED", "")...), 1e-9
+	t := newTable(titles(u.By, ">GPU-HOURS", ">FAILED", "")...)
+	most := 1e-9
 	for _, row := range u.Rows {
 		most = max(most, row.GPUHours)
 	}

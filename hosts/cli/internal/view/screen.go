@@ -110,7 +110,8 @@ func (t *table) remark(lines ...string) { t.under[len(t.rows)-1] = lines }
 const widest = 48
 
 func (s *Screen) table(t *table) {
-	widths, header := make([]int, len(t.titles)), make([]cell, len(t.titles))
+	widths := make([]int, len(t.titles))
+	header := make([]cell, len(t.titles))
 	for i, title := range t.titles {
 		header[i] = faint.of(strings.TrimPrefix(title, ">"))
 	}

@@ -73,8 +73,9 @@ func serverRows(server placement.ServerStatus) (rows [][]cell) {
 			label = ids[0] + "…" + g.ID
 		}
 		row := gpuCells(g)
-		rows, ids = append(rows,
-			append([]cell{row[2].tone.of(strings.Repeat(mark, min(len(ids), 8)) + " " + label)}, row...)), nil
+		rows = append(rows,
+			append([]cell{row[2].tone.of(strings.Repeat(mark, min(len(ids), 8)) + " " + label)}, row...))
+		ids = nil
 	}
 	unplaced := server.HeldByCount
 	for _, p := range server.Pools {

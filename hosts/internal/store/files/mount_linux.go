@@ -64,7 +64,9 @@ func checkMountInfo(mountinfo, device string) error {
 			continue
 		}
 		last := len(fields) - 1
-		kind, source, options := fields[last-2], fields[last-1], fields[last]
+		kind := fields[last-2]
+		source := fields[last-1]
+		options := fields[last]
 		for option := range strings.SplitSeq(options, ",") {
 			if slices.Contains(localLockOptions, option) {
 				return fmt.Errorf("its mount option %s keeps locks from other machines", option)

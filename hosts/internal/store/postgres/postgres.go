@@ -60,7 +60,9 @@ func Open(url string, lockTimeout time.Duration) (*Store, error) {
 	delete(c.RuntimeParams, "search_path") // PgBouncer refuses it at start-up
 
 	writerConfig := config.Copy()
-	writerConfig.MaxConns, writerConfig.MinConns, writerConfig.MinIdleConns = 1, 0, 0
+	writerConfig.MaxConns = 1
+	writerConfig.MinConns = 0
+	writerConfig.MinIdleConns = 0
 	s.readers, err = pgxpool.NewWithConfig(context.Background(), config)
 	if err != nil {
 		return nil, err

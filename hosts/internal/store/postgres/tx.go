@@ -82,7 +82,8 @@ func (t *tx) Documents(needs core.Needs) (docs placement.Documents, err error) {
 	wanted := map[string]*blob.Bytes{}
 	for _, d := range store.Documents {
 		if needs&d.SkippedBy == 0 {
-			names, wanted[d.Row] = append(names, d.Row), d.Of(&docs)
+			names = append(names, d.Row)
+			wanted[d.Row] = d.Of(&docs)
 		}
 	}
 	const query = "SELECT name, content FROM berth_documents WHERE name = ANY($1) OR $2 AND name LIKE 'snapshots/%'"
@@ -189,7 +190,9 @@ func (t *tx) Commit(c store.Changes) (notes []string, err error) {
 		}
 		batch.Queue("INSERT INTO berth_aside (kind, start, bytes) SELECT 'original', start, bytes FROM berth_ledger")
 		batch.Queue("DELETE FROM berth_ledger")
-		c.Append, end, notes = bytes.NewReader(kept), 0, []string{"kept the ledger as it was in the table berth_aside"}
+		c.Append = bytes.NewReader(kept)
+		end = 0
+		notes = []string{"kept the ledger as it was in the table berth_aside"}
 	}
 	recordSize := c.Append != nil || c.Cut > 0 || c.Manifest != nil
 	if err := t.send(batch, c.Append, end, recordSize); err != nil {
