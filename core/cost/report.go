@@ -189,7 +189,7 @@ func (q *Query) charges(a *asset, uses []use) ([]*charge, Unknown) {
 	if a.Status == inventory.Cancelled ||
 		!q.req.Forecast && (a.Status == inventory.Proposed || a.Status == inventory.Ordered) {
 		for _, u := range uses {
-			unknown.GPUHours = unknown.GPUHours + u.time
+			unknown.GPUHours += u.time
 			unknown.Reason = "its servers were used, though it is " + a.Status
 		}
 		unknown.GPUHours = hours(unknown.GPUHours)

@@ -42,7 +42,7 @@ func (f *folder) feed(data string) {
 		size := int64(len(text))
 		if f.Tail != nil {
 			text = string(f.Tail.Bytes) + text
-			size = size + f.Tail.Size
+			size += f.Tail.Size
 			f.Tail = nil
 		}
 		if size > MaxLine {

@@ -30,12 +30,14 @@ func (o *openSet) find(id string) *booking {
 		o.scanAll()
 		return o.scanned[id]
 	}
-	for i := range o.records {
-		if !mayOpen(o.records[i].Allocate, id) || slices.Contains(o.taken, i) {
+	// Most links and releases are of recent allocations.
+	for i, record := range slices.Backward(o.records) {
+		if !mayOpen(record.Allocate, id) || slices.Contains(o.taken, i) {
 			continue
 		}
-		if b := o.records[i].booking(); b.text(keyID) == id {
-			o.scanned[id], o.taken = b, append(o.taken, i)
+		if b := record.booking(); b.text(keyID) == id {
+			o.scanned[id] = b
+			o.taken = append(o.taken, i)
 			return b
 		}
 	}

@@ -43,7 +43,7 @@ func Read(root string) (files []inventory.File, err error) {
 			}
 			files = append(files,
 				inventory.File{Path: folder + "/" + entry.Name(), Content: content})
-			size = size + len(content)
+			size += len(content)
 			if len(files) > inventory.MaxFiles || size > maxBytes {
 				return nil, fmt.Errorf("%s holds more than %d files or %d MiB; split the inventory", root,
 					inventory.MaxFiles, maxBytes>>20)
