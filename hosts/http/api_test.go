@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -244,4 +245,21 @@ func TestTLSAndARepeatedProbe(t *testing.T) {
 	})
 	require.NoError(t, probe.Process.Signal(os.Interrupt))
 	assert.NoError(t, probe.Wait())
+}
+
+func TestRequestTimesAreAHistogramWithItsBucketsInOrder(t *testing.T) {
+	s := newSite(t)
+	require.Equal(t, 200, s.ask("viewer", "GET /v1/list", "").status)
+	var scraped string
+	testkit.Until(t, "the request to be counted", func() bool {
+		scraped = s.ask("viewer", "GET /metrics", "").body
+		return strings.Contains(scraped, `_count{route="GET /v1/list",status="200"} 1`)
+	})
+	bucket := regexp.MustCompile(`_bucket\{route="GET /v1/list",status="200",le="(.*)"\}`)
+	var bounds []string
+	for _, match := range bucket.FindAllStringSubmatch(scraped, -1) {
+		bounds = append(bounds, match[1])
+	}
+	assert.Equal(t, strings.Fields("0.001 0.004 0.016 0.064 0.256 1.024 4.096 16.384 +Inf"), bounds)
+	assert.Contains(t, scraped, "\nprocess_resident_memory_bytes ")
 }

@@ -4,9 +4,12 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"net/http"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/VictoriaMetrics/metrics"
@@ -15,27 +18,52 @@ import (
 	"github.com/berth/berth/hosts/internal/service"
 )
 
-// The library is held at 1.35. Later ones, and Prometheus's own, read files or build tables as the program
-// starts, which would slow every command.
+// The library is held at 1.35, which has no histogram of this kind. Later ones, and Prometheus's own,
+// read files or build tables as the program starts, which would slow every command.
 
-const requestTimes = "berth_http_request_duration_seconds"
-
+// requestBuckets are in seconds.
 var requestBuckets = [...]float64{0.001, 0.004, 0.016, 0.064, 0.256, 1.024, 4.096, 16.384, math.Inf(1)}
 
+// requestTimes has a histogram for each route and status.
+type requestTimes struct {
+	mu       sync.Mutex
+	byLabels map[string]histogram
+}
+
+type histogram struct {
+	// within counts the requests that took no longer than each bucket.
+	within [len(requestBuckets)]int
+	sum    float64
+}
+
 func (s *server) countRequest(route string, status int, took time.Duration) {
-	add := func(suffix, bucket string, amount float64) {
-		series := fmt.Sprintf(`%s_%s{route=%q,status="%d"%s}`, requestTimes, suffix, route, status, bucket)
-		s.requests.GetOrCreateFloatCounter(series).Add(amount)
-	}
-	for _, bound := range &requestBuckets {
-		within := 0.0
+	labels := fmt.Sprintf(`route=%q,status="%d"`, route, status)
+	s.requests.mu.Lock()
+	defer s.requests.mu.Unlock()
+	h := s.requests.byLabels[labels]
+	h.sum += took.Seconds()
+	for i, bound := range &requestBuckets {
 		if took.Seconds() <= bound {
-			within = 1
+			h.within[i]++
 		}
-		add("bucket", fmt.Sprintf(`,le="%g"`, bound), within)
 	}
-	add("sum", "", took.Seconds())
-	add("count", "", 1)
+	s.requests.byLabels[labels] = h
+}
+
+func (r *requestTimes) write(w io.Writer) {
+	r.mu.Lock()
+	all := maps.Clone(r.byLabels)
+	r.mu.Unlock()
+	const name = "berth_http_request_duration_seconds"
+	describe(w, name, "histogram", "Time to answer a request.")
+	for _, labels := range slices.Sorted(maps.Keys(all)) {
+		h := all[labels]
+		for i, bound := range &requestBuckets {
+			fmt.Fprintf(w, "%s_bucket{%s,le=\"%g\"} %d\n", name, labels, bound, h.within[i])
+		}
+		fmt.Fprintf(w, "%s_sum{%s} %g\n", name, labels, h.sum)
+		fmt.Fprintf(w, "%s_count{%s} %d\n", name, labels, h.within[len(h.within)-1])
+	}
 }
 
 // scrape reads the store each time, so that every replica tells the same.
@@ -53,8 +81,7 @@ func (s *server) scrape(w http.ResponseWriter, v visitor) {
 		writeServers(w, a.Result.Servers)
 		writeCounts(w, a.Result)
 	}
-	describe(w, requestTimes, "histogram", "Time to answer a request.")
-	s.requests.WritePrometheus(w)
+	s.requests.write(w)
 	metrics.WriteProcessMetrics(w)
 	metrics.WriteFDMetrics(w)
 }

@@ -10,8 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/VictoriaMetrics/metrics"
-
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/hosts/internal/service"
 	"github.com/berth/berth/hosts/internal/tokens"
@@ -32,14 +30,14 @@ type server struct {
 	budget  budget
 	// large bounds how many large bodies are parsed at once.
 	large    chan struct{}
-	requests *metrics.Set
+	requests *requestTimes
 }
 
 const requestTimeout = 60 * time.Second
 
 // Handler is the API and the dashboard.
 func Handler(c Config) http.Handler {
-	s := &server{Config: c, large: make(chan struct{}, 2), requests: metrics.NewSet()}
+	s := &server{Config: c, large: make(chan struct{}, 2), requests: &requestTimes{byLabels: map[string]histogram{}}}
 	mux, allowed := http.NewServeMux(), map[string]string{}
 	for _, r := range s.routes() {
 		mux.Handle(r.method+" "+r.path, s.guard(r))
