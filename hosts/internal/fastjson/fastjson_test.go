@@ -45,7 +45,8 @@ func TestBothCodecsAgreeOnAwkwardValues(t *testing.T) {
 func TestBerthdServesWhatBerthServeDoes(t *testing.T) {
 	lab := testkit.NewLab(t)
 	lab.Register(`{"name": "atlas", "kind": "ssh", "notes": "<é>", "gpus": [{"type": "h100", "count": 2}]}`)
-	fast, standard := lab.With("BERTH_URL="+lab.Berthd().URL), lab.With("BERTH_URL="+lab.Serve().URL)
+	through := func(s testkit.Server) *testkit.Lab { return lab.With("BERTH_URL="+s.URL, "BERTH_TOKEN="+s.Token) }
+	fast, standard := through(lab.Berthd()), through(lab.Serve())
 	testkit.JSON[any](fast, "allocate", "--pkg", "<p>", "--exp", "é\u2028")
 	for _, command := range []string{"list", "history"} {
 		want := testkit.JSON[any](standard, command)

@@ -41,7 +41,7 @@ func TestTheSimulationFindsAMendThatIsTakenOut(t *testing.T) {
 			testkit.Write(t, overlay, string(replacements))
 
 			cmd := exec.Command("go", "test", "-overlay", overlay, "-vet=off", "-run", "TestSimulation$", ".")
-			cmd.Env = testkit.Env()
+			cmd.Env = testkit.Env("BERTH_FAULTS=100000") // it stops at its first finding
 			got := testkit.Run(cmd)
 			assert.Equal(t, 1, got.Exit)
 			assert.Contains(t, got.Stdout, c.finding, got.Stderr)

@@ -138,6 +138,9 @@ func TestSimulation(t *testing.T) {
 	if os.Getenv("BERTH_SOAK") != "" {
 		enough = 1_000_000
 	}
+	if given, err := strconv.Atoi(os.Getenv("BERTH_FAULTS")); err == nil {
+		enough = given
+	}
 	all := tally{byKind: map[fault]int{}}
 	var workers sync.WaitGroup
 	for range runtime.GOMAXPROCS(0) {
