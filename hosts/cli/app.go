@@ -18,7 +18,6 @@ import (
 	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/hosts/internal/inert"
 	"github.com/berth/berth/hosts/internal/service"
-	"github.com/berth/berth/hosts/internal/stack"
 	"github.com/berth/berth/hosts/internal/store"
 )
 
@@ -88,7 +87,6 @@ func equip(commands []*cli.Command, shared []cli.Flag) {
 
 // Run runs a command line, and returns its exit status.
 func Run(args []string) int {
-	stack.Reserve()
 	app, exit := newApp(), exitFailed
 	if wantsEnv(args) {
 		app.Writer = os.Stderr // help must not reach eval

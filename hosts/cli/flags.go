@@ -19,11 +19,23 @@ import (
 	"github.com/berth/berth/hosts/internal/disk"
 )
 
-// Every value is read as a string, so that one place words the errors, and "010" is ten.
-func stringFlag(name, usage string) cli.Flag { return &cli.StringFlag{Name: name, Usage: usage} }
+// urfave/cli asks every flag for its names whenever it looks one up, and its own flags answer with a regular
+// expression, which comes to half a millisecond a command. These two answer at once.
+type (
+	valueFlag  struct{ *cli.StringFlag }
+	switchFlag struct{ *cli.BoolFlag }
+)
 
-func boolFlag(name, usage string) cli.Flag {
-	return &cli.BoolFlag{Name: name, Usage: usage, DisableDefaultText: true}
+func (f valueFlag) Names() []string  { return append([]string{f.Name}, f.Aliases...) }
+func (f switchFlag) Names() []string { return append([]string{f.Name}, f.Aliases...) }
+
+// Every value is read as a string, so that one place words the errors, and "010" is ten.
+func stringFlag(name, usage string, aliases ...string) valueFlag {
+	return valueFlag{&cli.StringFlag{Name: name, Usage: usage, Aliases: aliases}}
+}
+
+func boolFlag(name, usage string, aliases ...string) switchFlag {
+	return switchFlag{&cli.BoolFlag{Name: name, Usage: usage, Aliases: aliases, DisableDefaultText: true}}
 }
 
 func listFlag(name, usage string) cli.Flag {
@@ -45,9 +57,9 @@ var globals = [...]struct{ name, env, fallback, usage string }{
 // globalFlags are repeated, hidden, on each command, so that they work on either side of it.
 func globalFlags(hidden bool) (flags []cli.Flag) {
 	for _, g := range &globals {
-		f := &cli.StringFlag{
-			Name: g.name, Usage: g.usage, DefaultText: g.fallback, Hidden: hidden && g.name != "format",
-		}
+		f := stringFlag(g.name, g.usage)
+		f.DefaultText = g.fallback
+		f.Hidden = hidden && g.name != "format"
 		if g.env != "" {
 			f.Usage += " [$" + g.env + "]"
 		}
@@ -178,8 +190,8 @@ func (in *invocation) list(name string) (items []string) {
 func periodFlags() []cli.Flag {
 	return []cli.Flag{
 		stringFlag("month", "the `YYYY-MM` to cover, in UTC"),
-		&cli.StringFlag{Name: "from", Aliases: []string{"since"}, Usage: "the `DATE` or RFC 3339 time to start at"},
-		&cli.StringFlag{Name: "to", Aliases: []string{"until"}, Usage: "the `DATE` or RFC 3339 time to stop before"},
+		stringFlag("from", "the `DATE` or RFC 3339 time to start at", "since"),
+		stringFlag("to", "the `DATE` or RFC 3339 time to stop before", "until"),
 	}
 }
 

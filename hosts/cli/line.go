@@ -58,7 +58,7 @@ func readLine(app *cli.App, args []string) line {
 }
 
 func (l *line) note(flag cli.Flag, value string) {
-	single, isSingle := flag.(*cli.StringFlag)
+	single, isSingle := flag.(valueFlag)
 	if !isSingle {
 		return
 	}
@@ -80,6 +80,6 @@ func findFlag(flags []cli.Flag, name string) cli.Flag {
 }
 
 func takesValue(flag cli.Flag) bool {
-	_, isSwitch := flag.(*cli.BoolFlag)
+	_, isSwitch := flag.(switchFlag)
 	return flag != nil && !isSwitch
 }

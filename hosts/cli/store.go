@@ -36,11 +36,7 @@ func repairCommand() *cli.Command {
 
 berth repair
 berth repair --yes`,
-		Flags: []cli.Flag{
-			&cli.BoolFlag{
-				Name: "yes", Aliases: []string{"apply"}, Usage: "go ahead without asking", DisableDefaultText: true,
-			},
-		},
+		Flags: []cli.Flag{boolFlag("yes", "go ahead without asking", "apply")},
 		Action: action(func(in *invocation) error {
 			plan, err := do(in, core.Repair, core.RepairRequest{Apply: in.Bool("yes")})
 			if err == nil {

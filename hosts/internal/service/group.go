@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/berth/berth/core"
-	"github.com/berth/berth/hosts/internal/stack"
 	"github.com/berth/berth/hosts/internal/store"
 )
 
@@ -62,7 +61,6 @@ func (s *Service) gaveUp(j *job) error {
 }
 
 func (s *Service) serveWriters() {
-	stack.Reserve()
 	for r := s.writers.nextRound(); r != nil; r = s.writers.nextRound() {
 		s.play(r)
 		r.cancel()
