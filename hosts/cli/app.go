@@ -19,6 +19,8 @@ import (
 	"github.com/berth/berth/hosts/internal/inert"
 	"github.com/berth/berth/hosts/internal/service"
 	"github.com/berth/berth/hosts/internal/store"
+	"github.com/berth/berth/hosts/internal/store/files"
+	"github.com/berth/berth/hosts/internal/suspend"
 )
 
 // version is set by the linker for a release.
@@ -87,6 +89,10 @@ func equip(commands []*cli.Command, shared []cli.Flag) {
 
 // Run runs a command line, and returns its exit status.
 func Run(args []string) int {
+	// Most commands need these, and another processor can see to them while this one reads the line.
+	go files.Prepare()
+	go suspend.Watch()
+
 	app, exit := newApp(), exitFailed
 	if wantsEnv(args) {
 		app.Writer = os.Stderr // help must not reach eval

@@ -96,10 +96,10 @@ func gauge(w io.Writer, name, help string) func(labels string, value float64) {
 	return func(labels string, value float64) { metrics.WriteGaugeFloat64(w, "berth_"+name+labels, value) }
 }
 
-// label escapes the three characters that Prometheus's text format asks to.
-func label(name, value string) string {
-	return "{" + name + `="` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(value) + `"}`
-}
+// labelEscapes are the three that Prometheus's text format asks for.
+var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
+func label(name, value string) string { return "{" + name + `="` + labelEscapes.Replace(value) + `"}` }
 
 func writeServers(w io.Writer, servers []placement.ServerStatus) {
 	total := gauge(w, "gpus", "GPUs in the registry.")

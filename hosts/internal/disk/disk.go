@@ -51,10 +51,13 @@ func (w writer) Write(p []byte) (int, error) { return w.d.Write(w.f, p) }
 // Copy writes all of r to the file.
 func Copy(d Disk, f *os.File, r io.Reader) (int64, error) { return io.Copy(writer{d, f}, r) }
 
+// TemporaryPrefix starts the name of whatever is not yet in its place.
+const TemporaryPrefix = ".tmp-"
+
 // Stage writes a temporary file in a folder, with the permissions that path has or should have.
 // The caller renames it or removes it.
 func Stage(d Disk, folder, path string, content io.Reader, sync bool) (temporary string, err error) {
-	temporary = filepath.Join(folder, ".tmp-"+rand.Text())
+	temporary = filepath.Join(folder, TemporaryPrefix+rand.Text())
 	f, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return "", err
@@ -139,6 +142,20 @@ func MakeScratchFolder(path string) (made time.Time, err error) {
 		return made, err
 	}
 	return info.ModTime(), nil
+}
+
+// MakeScratchFile creates an empty file that whoever can write to its folder can touch.
+func MakeScratchFile(path string) error {
+	folder, err := os.Stat(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	Adopt(f, folder, folder.Mode().Perm()&0o666)
+	return f.Close()
 }
 
 // Share gives a new file the group and the access of a folder that a group can write to, whatever the umask.

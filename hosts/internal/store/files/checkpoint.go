@@ -98,7 +98,7 @@ func (t *tx) saveCache(name string, data []byte) {
 		return
 	}
 	_ = os.Remove(t.path(name))
-	if t.Disk.Rename(temporary, t.path(name)) != nil {
+	if t.fenced().Rename(temporary, t.path(name)) != nil {
 		_ = os.Remove(temporary)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -20,16 +21,16 @@ const (
 	maxSilence = 5 * time.Second
 )
 
-// A claim is the lock that holds across machines: the folder .lock, with one folder in it that names its owner.
+// A claim is the lock that holds across machines: the folder .lock, with one file in it that names its owner.
 // It is taken by renaming a prepared folder into place, which a file system's server does for one caller only.
 //
 // The kernel does not free it when its owner dies, so others do. If they cannot tell that the owner is dead,
 // they evict it, and make sure that nothing it still writes can land:
-//   - It stages its documents inside its claim, so they vanish with it.
+//   - It stages its documents in .lock, which its evictor empties, and renames none unless its claim is still there.
 //   - It appends to an open file, so the ledger is replaced by a copy.
 //   - It reports no commit as done unless its claim is still there afterwards.
 type claim struct {
-	// path is the owner's folder.
+	// path is the owner's file.
 	path string
 	// evicting is set until the ledger has been replaced. Meanwhile the claim must outlast its owner,
 	// so that the next writer finishes the job.
@@ -55,18 +56,29 @@ func (s *silence) observe(path string) time.Duration {
 	return time.Since(s.since)
 }
 
-// claimant is the name of the present claim.
-func (s *Store) claimant() (name string, found bool) {
+// readClaim lists the folder of claims. Whatever is there besides the owner's name has been staged.
+func (s *Store) readClaim() (name string, staged []string) {
 	entries, _ := os.ReadDir(s.path(claimFolder))
-	if len(entries) == 0 {
-		return "", false
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), disk.TemporaryPrefix) {
+			staged = append(staged, s.path(claimFolder, entry.Name()))
+		} else {
+			name = entry.Name()
+		}
 	}
-	return entries[0].Name(), true
+	return name, staged
+}
+
+func removeAll(paths ...string) (err error) {
+	for _, path := range paths {
+		err = errors.Join(err, os.RemoveAll(path))
+	}
+	return err
 }
 
 func (s *Store) isClaimed() bool {
-	name, found := s.claimant()
-	return found && !parseOwner(name).isDead()
+	name, _ := s.readClaim()
+	return name != "" && !parseOwner(name).isDead()
 }
 
 // takeClaim returns errBusy if the caller should try again.
@@ -74,15 +86,16 @@ func (t *tx) takeClaim() error {
 	if !usesClaims {
 		return nil
 	}
-	name, found := t.claimant()
-	if !found {
+	name, staged := t.readClaim()
+	if name == "" {
+		_ = removeAll(staged...) // an evicted writer left them; if they stay, the folder counts as busy
 		return t.makeClaim()
 	}
 	path, holder := t.path(claimFolder, name), parseOwner(name)
 	switch dead := holder.isDead(); {
 	case dead && !holder.evicting:
 		// It may have died between a rename and the sync of the folder.
-		if err := errors.Join(disk.SyncFolder(t.Disk, t.path()), os.RemoveAll(path)); err != nil {
+		if err := errors.Join(disk.SyncFolder(t.Disk, t.path()), removeAll(append(staged, path)...)); err != nil {
 			return err
 		}
 		return t.makeClaim()
@@ -94,10 +107,10 @@ func (t *tx) takeClaim() error {
 
 func (t *tx) makeClaim() error {
 	name := thisProcess().newName()
-	prepared := t.path(".tmp-" + rand.Text())
+	prepared := t.path(disk.TemporaryPrefix + rand.Text())
 	made, err := disk.MakeScratchFolder(prepared)
 	if err == nil {
-		_, err = disk.MakeScratchFolder(filepath.Join(prepared, name))
+		err = disk.MakeScratchFile(filepath.Join(prepared, name))
 	}
 	if err == nil {
 		err = t.moveIntoPlace(prepared)
@@ -150,12 +163,10 @@ func (t *tx) evict(path string) error {
 
 // fence ends an eviction, and returns errBusy so that the caller starts again on the new ledger.
 func (t *tx) fence() error {
-	staged, err := os.ReadDir(t.claim.path)
-	for _, file := range staged {
-		err = errors.Join(err, os.Remove(filepath.Join(t.claim.path, file.Name())))
-	}
+	_, staged := t.readClaim()
+	err := removeAll(staged...)
 	if err == nil {
-		_, err = disk.Replace(t.Disk, t.claim.path, t.path(ledgerName), io.NewSectionReader(t.file, 0, t.size))
+		_, err = disk.Replace(t.fenced(), t.staging(), t.path(ledgerName), io.NewSectionReader(t.file, 0, t.size))
 	}
 	if err != nil {
 		return err
@@ -183,19 +194,35 @@ func (t *tx) hold(c *claim) {
 	})
 	t.held = append(t.held, func() {
 		c.stopPulse()
-		if !c.evicting && os.RemoveAll(c.path) == nil {
+		if !c.evicting && os.Remove(c.path) == nil {
 			_ = os.Remove(t.path(claimFolder)) // it fails if the next writer is in already
 		}
 	})
 }
 
 // touch fails if the claim has been taken away. Unlike a look at it, this reaches the file system's server.
-func (c *claim) touch() error { return touchFolder(c.path) }
+func (c *claim) touch() error { return touchFile(c.path) }
 
 // staging is the folder in which to prepare a file that only the holder of the lock may put in place.
 func (t *tx) staging() string {
 	if t.claim == nil {
 		return t.path()
 	}
-	return t.claim.path
+	return t.path(claimFolder)
+}
+
+// fenced is the disk on which to stage such a file and put it in place.
+func (t *tx) fenced() disk.Disk { return fencedDisk{t.Disk, t} }
+
+type fencedDisk struct {
+	disk.Disk
+	holder *tx
+}
+
+// Rename looks at the claim once the file is staged. If the claim is lost after that, the evictor finds the file.
+func (d fencedDisk) Rename(from, to string) error {
+	if err := d.holder.checkClaim(); err != nil {
+		return err
+	}
+	return d.Disk.Rename(from, to)
 }

@@ -2,7 +2,6 @@ package files
 
 import (
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -74,12 +73,38 @@ func TestAnEvictionThatItsOwnerLeftHalfDoneIsFinished(t *testing.T) {
 	require.NoError(t, err)
 	dead := thisProcess()
 	dead.life, dead.evicting = digest("an earlier process with this pid"), true
-	testkit.Write(t, filepath.Join(s.path(claimFolder, dead.newName()), "staged"), "by the evicted")
+	testkit.Write(t, s.path(claimFolder, dead.newName()), "")
+	testkit.Write(t, s.path(claimFolder, ".tmp-staged"), "by the evicted")
 
 	s.LockTimeout = maxSilence / 2
 	appendLine(t, s, "new\n")
 	after, err := os.Stat(s.path(ledgerName))
 	require.NoError(t, err)
 	assert.False(t, os.SameFile(before, after))
+	assert.Equal(t, map[string]string{"/_resources/allocations.jsonl": "old\nnew\n"}, testkit.Tree(t, s.root))
+}
+
+func TestAnEvictedWriterCannotRenameOutOfTheNextWritersClaim(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := withLedger(t)
+		frozen, err := elsewhere(s).beginWrite(t.Context())
+		require.NoError(t, err)
+		defer frozen.Close()
+		frozen.claim.stopPulse()
+		next, err := s.beginWrite(t.Context())
+		require.NoError(t, err)
+
+		_, err = frozen.Commit(store.Changes{Documents: placement.Documents{Servers: []byte("late")}})
+		assert.True(t, store.IsUnsure(err), err)
+		next.Close()
+		assert.Equal(t, map[string]string{"/_resources/allocations.jsonl": "old\n"}, testkit.Tree(t, s.root))
+	})
+}
+
+func TestWhatAnEvictedWriterStagedAndLeftBlocksNoOne(t *testing.T) {
+	s := withLedger(t)
+	testkit.Write(t, s.path(claimFolder, ".tmp-staged"), "by the evicted")
+	s.LockTimeout = maxSilence / 2
+	appendLine(t, s, "new\n")
 	assert.Equal(t, map[string]string{"/_resources/allocations.jsonl": "old\nnew\n"}, testkit.Tree(t, s.root))
 }

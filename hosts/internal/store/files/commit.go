@@ -84,7 +84,7 @@ func (c *commit) replaceUnsynced(name string, content []byte) error {
 	if err != nil {
 		return err
 	}
-	err = c.Disk.Rename(temporary, c.path(name))
+	err = c.fenced().Rename(temporary, c.path(name))
 	if err != nil {
 		_ = os.Remove(temporary)
 	}
@@ -113,7 +113,7 @@ func (t *tx) create() error {
 }
 
 func (c *commit) replace(staging, path string, content io.Reader) error {
-	done, err := disk.Replace(c.Disk, staging, path, content)
+	done, err := disk.Replace(c.fenced(), staging, path, content)
 	c.wrote = c.wrote || done
 	return err
 }
@@ -149,7 +149,7 @@ func (c *commit) documents(changes store.Changes) error {
 // saveAside keeps bytes of the ledger in a new file beside it.
 func (c *commit) saveAside(kind string, content io.Reader) (string, error) {
 	path := c.path(ledgerName + "." + kind + "-" + time.Now().UTC().Format("20060102T150405.000000000"))
-	_, err := disk.Replace(c.Disk, c.staging(), path, content)
+	_, err := disk.Replace(c.fenced(), c.staging(), path, content)
 	return path, err
 }
 

@@ -48,7 +48,7 @@ type Store struct {
 	lastRead []atomic.Pointer[blob.Bytes]
 }
 
-// Open names the store below an outputs folder. It touches nothing.
+// Open names the store below an outputs folder. It touches nothing there.
 func Open(outputs string) *Store {
 	if absolute, err := filepath.Abs(outputs); err == nil {
 		outputs = absolute

@@ -225,7 +225,7 @@ func (s *Store) Holder(context.Context) string {
 	if holder := kernelHolder(s.path(ledgerName)); holder != "" {
 		return holder
 	}
-	if name, found := s.claimant(); found {
+	if name, _ := s.readClaim(); name != "" {
 		return parseOwner(name).String()
 	}
 	return ""

@@ -38,8 +38,8 @@ func renameFolder(from, to string) error {
 	return nil
 }
 
-// touchFolder sets the time to now, which unlike any other time takes only the right to write.
-func touchFolder(path string) error { return unix.Utimes(path, nil) }
+// touchFile sets the time to now, which unlike any other time takes only the right to write.
+func touchFile(path string) error { return unix.Utimes(path, nil) }
 
 // stampOf changes with every change to the file. Unlike mtime, ctime cannot be set back.
 func stampOf(f *os.File) (size int64, stamp string, err error) {

@@ -15,7 +15,7 @@ const usesClaims = false
 
 func renameFolder(string, string) error { return errors.ErrUnsupported }
 
-func touchFolder(string) error { return errors.ErrUnsupported }
+func touchFile(string) error { return errors.ErrUnsupported }
 
 // lockedByte lies past any real ledger, because on Windows a lock also stops reads of what it covers.
 func lockedByte() *windows.Overlapped { return &windows.Overlapped{OffsetHigh: 1 << 30} }

@@ -78,3 +78,6 @@ func (o owner) isDead() bool {
 }
 
 func (o owner) String() string { return fmt.Sprintf("pid %d of %s on %s", o.pid, o.user, o.host) }
+
+// Prepare finds out what a claim must say of this process, so that a write need not wait for that.
+func Prepare() { thisProcess() }
