@@ -1,6 +1,7 @@
 package cost
 
 import (
+	"maps"
 	"math"
 	"math/big"
 	"slices"
@@ -49,12 +50,15 @@ func Join(resources []inventory.Resource, servers []placement.Server) *Books {
 	}
 	for _, s := range servers {
 		if a := b.byID[s.ResourceID]; a != nil {
-			a.servers, a.gpus, b.payer[s.Name] = append(a.servers, s.Name), a.gpus+s.GPUCount(), a
+			a.servers = append(a.servers, s.Name)
+			a.gpus += s.GPUCount()
+			b.payer[s.Name] = a
 		}
 	}
 	return b
 }
 
+// A line is a cost line, with the Unix milliseconds between which it applies.
 type line struct {
 	inventory.CostLine
 	from, to int64
@@ -120,19 +124,26 @@ func (a *asset) rates(from, to int64, base float64) (fixed, whole map[string]*bi
 
 // Price is what a GPU-hour on a server costs now, where that is known and in one currency.
 func (b *Books) Price(server string, now float64) *placement.Price {
-	a, t := b.payer[server], ledger.Millis(now)
+	a := b.payer[server]
+	t := ledger.Millis(now)
 	if a == nil || a.gpus == 0 || a.Status == inventory.Cancelled {
 		return nil
 	}
 	_, rates := a.rates(t, t+1, float64(a.gpus))
-	for currency, rate := range rates {
-		if decimals, _ := money.Decimals(currency); len(rates) == 1 {
-			amount := money.Format(money.Round(rate.Mul(rate, big.NewRat(hour, 1)), decimals+2), decimals+2)
-			for extra := 2; extra > 0 && amount[len(amount)-1] == '0'; extra-- {
-				amount = amount[:len(amount)-1]
-			}
-			return &placement.Price{Amount: strings.TrimSuffix(amount, "."), Currency: currency}
-		}
+	if len(rates) != 1 {
+		return nil
 	}
-	return nil
+	currency := slices.Collect(maps.Keys(rates))[0]
+	hourly := new(big.Rat).Mul(rates[currency], big.NewRat(hour, 1))
+	return &placement.Price{Amount: finePrice(hourly, currency), Currency: currency}
+}
+
+// finePrice has up to two more decimals than the currency, since an hour can cost a fraction of a cent.
+func finePrice(price *big.Rat, currency string) string {
+	decimals, _ := money.Decimals(currency)
+	text := money.Format(money.Round(price, decimals+2), decimals+2)
+	for range 2 {
+		text = strings.TrimSuffix(text, "0")
+	}
+	return strings.TrimSuffix(text, ".")
 }

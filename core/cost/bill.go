@@ -1,10 +1,12 @@
 package cost
 
 import (
+	"cmp"
 	"maps"
 	"math/big"
 	"slices"
 	"sort"
+	"strings"
 
 	"github.com/berth/berth/core/internal/money"
 )
@@ -19,19 +21,21 @@ type charge struct {
 	units *big.Int
 }
 
+type account struct{ currency, consumer string }
+
 // A bill gathers an asset's charges.
 type bill struct {
 	asset   *asset
-	charges map[[2]string]*charge
+	charges map[account]*charge
 	// unpriced is GPU time that no cost line covers.
 	unpriced float64
 }
 
 func (b *bill) add(currency, consumer string, amount *big.Rat, time float64) {
-	c := b.charges[[2]string{currency, consumer}]
+	c := b.charges[account{currency, consumer}]
 	if c == nil {
 		c = &charge{asset: b.asset, consumer: consumer, currency: currency, exact: new(big.Rat)}
-		b.charges[[2]string{currency, consumer}] = c
+		b.charges[account{currency, consumer}] = c
 	}
 	c.exact.Add(c.exact, amount)
 	c.time += time
@@ -45,7 +49,7 @@ type use struct {
 }
 
 func (a *asset) bill(from, to, now int64, uses []use) *bill {
-	b := &bill{asset: a, charges: map[[2]string]*charge{}}
+	b := &bill{asset: a, charges: map[account]*charge{}}
 	if a.gpus == 0 {
 		b.evenly(from, to)
 	}
@@ -71,6 +75,7 @@ func (a *asset) bill(from, to, now int64, uses []use) *bill {
 	return b
 }
 
+// evenly splits the cost of an asset that has no GPUs among its declared consumers.
 func (b *bill) evenly(from, to int64) {
 	consumers := b.asset.Consumers.Actual
 	if len(consumers) == 0 {
@@ -95,8 +100,10 @@ func exactly(f float64) *big.Rat {
 	return new(big.Rat)
 }
 
+// segment charges a time in which the rate does not change. What no package used falls to spare.
 func (b *bill) segment(from, to int64, used map[string]float64, spare string) {
-	pkgs, total := slices.Sorted(maps.Keys(used)), 0.0
+	pkgs := slices.Sorted(maps.Keys(used))
+	total := 0.0
 	for _, pkg := range pkgs {
 		total += used[pkg]
 	}
@@ -119,27 +126,37 @@ func (b *bill) segment(from, to int64, used map[string]float64, spare string) {
 // rounded gives the charges in order, in minor units that sum to the asset's rounded cost in each currency.
 func (b *bill) rounded() []*charge {
 	all := slices.SortedFunc(maps.Values(b.charges), func(x, y *charge) int {
-		return slices.Compare([]string{x.currency, sortable(x.consumer)}, []string{y.currency, sortable(y.consumer)})
+		return cmp.Or(cmp.Compare(x.currency, y.currency), cmp.Compare(sortable(x.consumer), sortable(y.consumer)))
 	})
-	for rest := all; len(rest) > 0; {
+	for _, charges := range byCurrency(all) {
 		total := new(big.Rat)
 		var weights []*big.Rat
-		for len(weights) < len(rest) && rest[len(weights)].currency == rest[0].currency {
-			weights = append(weights, rest[len(weights)].exact)
-			total.Add(total, weights[len(weights)-1])
+		for _, c := range charges {
+			weights = append(weights, c.exact)
+			total.Add(total, c.exact)
 		}
-		decimals, _ := money.Decimals(rest[0].currency)
+		decimals, _ := money.Decimals(charges[0].currency)
 		for i, units := range money.Split(money.Round(total, decimals), weights) {
-			rest[i].units = units
+			charges[i].units = units
 		}
-		rest = rest[len(weights):]
 	}
 	return all
 }
 
+// byCurrency cuts charges that are in order of currency into a run for each.
+func byCurrency(charges []*charge) (runs [][]*charge) {
+	for i, c := range charges {
+		if i == 0 || c.currency != charges[i-1].currency {
+			runs = append(runs, nil)
+		}
+		runs[len(runs)-1] = append(runs[len(runs)-1], c)
+	}
+	return runs
+}
+
 // sortable puts (idle) and its like after the names.
 func sortable(name string) string {
-	if name != "" && name[0] == '(' {
+	if strings.HasPrefix(name, "(") {
 		return "\xff" + name
 	}
 	return name

@@ -19,8 +19,7 @@ const focusColumns = `BilledCost EffectiveCost ListCost ContractedCost
 func (q *Query) focus(parts []part) string {
 	table := [][]string{strings.Fields(focusColumns)}
 	billing, charged := spanOf(q.from, q.end), spanOf(q.from, q.to)
-	rows, _ := group(parts, costKeys[:2])
-	for _, row := range rows {
+	for _, row := range groupedRows(parts, defaultCostKeys) {
 		a := q.byID[row.ResourceID]
 		quantity := decimal(row.GPUHours)
 		unit := "GPU-Hours"

@@ -1,7 +1,6 @@
 package cost
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -61,14 +60,14 @@ type Shown struct {
 
 // Show joins one resource to a ledger that was read with the query's Meter.
 func (q *Query) Show(state ledger.State, priced bool) Shown {
-	a, observed := q.byID[q.req.ResourceID], q.observed(state)
+	a := q.byID[q.req.ResourceID]
+	observed := q.observed(state)[a.ID]
 	s := Shown{
-		a.Resource,
-		a.Record,
-		append([]inventory.Gap{}, a.gaps(observed[a.ID])...),
-		append([]string{}, a.servers...),
-		append([]Observed{}, observed[a.ID]...),
-		nil,
+		Resource:          a.Resource,
+		Document:          a.Record,
+		Missing:           append([]inventory.Gap{}, a.gaps(observed)...),
+		Servers:           append([]string{}, a.servers...),
+		ObservedConsumers: append([]Observed{}, observed...),
 	}
 	if priced {
 		s.Cost = new(q.Report(state))
@@ -83,7 +82,8 @@ type Gaps struct {
 
 // Gaps lists what the records lack, and where they and the ledger disagree.
 func (q *Query) Gaps(state ledger.State) Gaps {
-	gaps, observed := []inventory.Gap{}, q.observed(state)
+	gaps := []inventory.Gap{}
+	observed := q.observed(state)
 	for _, a := range q.assets {
 		gaps = append(gaps, a.gaps(observed[a.ID])...)
 	}
@@ -122,11 +122,10 @@ func (a *asset) gaps(observed []Observed) []inventory.Gap {
 
 // Retiring warns of a server whose resource is on its way out.
 func (b *Books) Retiring(server string) []reason.Reason {
-	if a := cmp.Or(b.payer[server], &asset{}); a.Status == inventory.Retiring || a.Status == inventory.Retired {
-		return []reason.Reason{
-			reason.New(inventory.CodeRetiring,
-				"%s is paid for by %s, which is %s; plan to run elsewhere", server, a.ID, a.Status),
-		}
+	a := b.payer[server]
+	if a == nil || a.Status != inventory.Retiring && a.Status != inventory.Retired {
+		return nil
 	}
-	return nil
+	return []reason.Reason{reason.New(inventory.CodeRetiring,
+		"%s is paid for by %s, which is %s; plan to run elsewhere", server, a.ID, a.Status)}
 }

@@ -46,40 +46,49 @@ func spanOf(from, to int64) Span {
 
 // Bounds returns the period as Unix milliseconds.
 func (p Period) Bounds(now float64) (from, to int64, err error) {
-	var against []reason.Reason
-	fault := func(field, message string) {
-		against = append(against, reason.New(reason.InvalidField, "%s %s", field, message).At("/"+field))
-	}
-	instant := func(field, s string, otherwise int64) int64 {
-		t, ok := ParseTime(s)
-		if s == "" {
-			return otherwise
-		} else if !ok {
-			fault(field, "must be a date such as 2026-09-01, or a time such as 2026-09-01T08:00:00Z")
-		}
-		return t.UnixMilli()
-	}
 	if p.From != "" || p.To != "" {
-		from, to = instant("from", p.From, 0), instant("to", p.To, ledger.Millis(now))
-		switch {
-		case p.Month != "":
-			fault("month", "does not go with from and to; give one or the other")
-		case against == nil && to <= from:
-			fault("to", "must come after from; it is the first moment outside the period")
-		case to-from > 200*366*24*hour && against == nil:
-			fault("to", "must lie within 200 years of from")
-		}
-		return from, to, reason.Err(against)
+		return p.between(now)
 	}
 	start := floor("month", utc(ledger.Millis(now)))
 	if p.Month != "" {
 		var ok bool
 		start, ok = ParseTime(p.Month + "-01")
 		if !ok {
-			fault("month", "must be a month such as 2026-09")
+			err = reason.Refusal{invalid("month", "must be a month such as 2026-09")}
 		}
 	}
-	return start.UnixMilli(), next("month", start).UnixMilli(), reason.Err(against)
+	return start.UnixMilli(), next("month", start).UnixMilli(), err
+}
+
+func (p Period) between(now float64) (from, to int64, err error) {
+	var against []reason.Reason
+	instant := func(field, text string, otherwise int64) int64 {
+		if text == "" {
+			return otherwise
+		}
+		t, ok := ParseTime(text)
+		if !ok {
+			against = append(against,
+				invalid(field, "must be a date such as 2026-09-01, or a time such as 2026-09-01T08:00:00Z"))
+		}
+		return t.UnixMilli()
+	}
+	from = instant("from", p.From, 0)
+	to = instant("to", p.To, ledger.Millis(now))
+	switch {
+	case p.Month != "":
+		against = append(against, invalid("month", "does not go with from and to; give one or the other"))
+	case against != nil:
+	case to <= from:
+		against = append(against, invalid("to", "must come after from; it is the first moment outside the period"))
+	case to-from > 200*366*24*hour:
+		against = append(against, invalid("to", "must lie within 200 years of from"))
+	}
+	return from, to, reason.Err(against)
+}
+
+func invalid(field, message string) reason.Reason {
+	return reason.New(reason.InvalidField, "%s %s", field, message).At("/" + field)
 }
 
 // floor is the start of the day, week, month or year that holds t. Weeks start on Monday.

@@ -24,7 +24,10 @@ type Keys struct {
 	Provider   string `json:"provider,omitempty"`
 }
 
-var costKeys = []string{"resource_id", "consumer", "reef", "owner", "provider"}
+var (
+	costKeys        = []string{"resource_id", "consumer", "reef", "owner", "provider"}
+	defaultCostKeys = []string{"resource_id", "consumer"}
+)
 
 func (k *Keys) field(name string) *string {
 	return [...]*string{&k.ResourceID, &k.Consumer, &k.Reef, &k.Owner, &k.Provider}[slices.Index(costKeys, name)]
@@ -89,7 +92,7 @@ func (req Request) keys() []string {
 		by[i] = "resource_id"
 	}
 	if len(by) == 0 {
-		return costKeys[:2]
+		return slices.Clone(defaultCostKeys)
 	}
 	return by
 }
@@ -105,7 +108,7 @@ type Query struct {
 // Query checks a request.
 func (b *Books) Query(req Request, now float64) (*Query, error) {
 	from, end, err := req.Bounds(now)
-	q := &Query{b, req, from, end, end, ledger.Millis(now)}
+	q := &Query{Books: b, req: req, from: from, to: end, end: end, now: ledger.Millis(now)}
 	if !req.Forecast {
 		q.to = max(from, min(end, q.now))
 	}
@@ -153,28 +156,21 @@ func (q *Query) Meter() *ledger.Meter {
 // Report prices a ledger that was read with the query's Meter.
 func (q *Query) Report(state ledger.State) Report {
 	r := Report{Span: spanOf(q.from, q.to), By: q.req.keys(), Unknown: []Unknown{}}
-	uses, unpaid := map[*asset][]use{}, map[string]float64{}
-	for _, reading := range state.Readings() {
-		if start := state.Meter.Cuts[reading.Span]; start < q.from || start >= q.to {
-			continue
-		} else if a := q.payer[reading.Server]; a != nil {
-			uses[a] = append(uses[a], use{start, cmp.Or(reading.Pkg, unknownKey), reading.Time})
-		} else {
-			unpaid[reading.Server] += reading.Time
-		}
-	}
+	uses, unpaid := q.uses(state)
 	var parts []part
 	for _, a := range q.assets {
 		charges, unknown := q.charges(a, uses[a])
 		parts = append(parts, q.parts(a, charges)...)
-		if unknown.Reason != "" && cmp.Or(q.req.ResourceID, a.ID) == a.ID {
+		isAskedFor := q.req.ResourceID == "" || q.req.ResourceID == a.ID
+		if unknown.Reason != "" && isAskedFor {
 			r.Unknown = append(r.Unknown, unknown)
 		}
 	}
 	if q.req.ResourceID == "" {
 		r.Unknown = append(r.Unknown, q.unpaidServers(unpaid)...)
 	}
-	r.Rows, r.Totals = group(parts, r.By)
+	r.Rows = groupedRows(parts, r.By)
+	r.Totals = totalsOf(parts)
 	if q.req.Forecast {
 		r.Renewals = q.renewals()
 	}
@@ -184,10 +180,28 @@ func (q *Query) Report(state ledger.State) Report {
 	return r
 }
 
+// uses sorts the period's readings by who pays for them. Unpaid is the GPU time of the other servers.
+func (q *Query) uses(state ledger.State) (uses map[*asset][]use, unpaid map[string]float64) {
+	uses = map[*asset][]use{}
+	unpaid = map[string]float64{}
+	for _, reading := range state.Readings() {
+		start := state.Meter.Cuts[reading.Span]
+		payer := q.payer[reading.Server]
+		switch {
+		case start < q.from || start >= q.to:
+		case payer == nil:
+			unpaid[reading.Server] += reading.Time
+		default:
+			uses[payer] = append(uses[payer], use{start, cmp.Or(reading.Pkg, unknownKey), reading.Time})
+		}
+	}
+	return uses, unpaid
+}
+
 func (q *Query) charges(a *asset, uses []use) ([]*charge, Unknown) {
 	unknown := Unknown{ResourceID: a.ID}
-	if a.Status == inventory.Cancelled ||
-		!q.req.Forecast && (a.Status == inventory.Proposed || a.Status == inventory.Ordered) {
+	isPlanned := a.Status == inventory.Proposed || a.Status == inventory.Ordered
+	if a.Status == inventory.Cancelled || isPlanned && !q.req.Forecast {
 		for _, u := range uses {
 			unknown.GPUHours += u.time
 			unknown.Reason = "its servers were used, though it is " + a.Status
@@ -237,8 +251,8 @@ func (q *Query) renewals() []Renewal {
 	last := utc(max(q.now, q.to)).AddDate(0, 0, 90).Format(time.DateOnly)
 	due := []Renewal{}
 	for _, a := range q.assets {
-		if a.RenewsOn >= first && a.RenewsOn <= last && a.Status != inventory.Cancelled &&
-			a.Status != inventory.Retired {
+		isOver := a.Status == inventory.Cancelled || a.Status == inventory.Retired
+		if !isOver && a.RenewsOn >= first && a.RenewsOn <= last {
 			due = append(due, Renewal{a.ID, a.RenewsOn})
 		}
 	}

@@ -18,75 +18,105 @@ type part struct {
 
 // parts splits charges among reefs, and only then filters, so that a filter changes no amount.
 func (q *Query) parts(a *asset, charges []*charge) (parts []part) {
-	shares, rest := slices.Clone(a.Shares), big.NewRat(1, 1)
-	var weights []*big.Rat
-	for _, s := range shares {
+	for _, inOneCurrency := range byCurrency(charges) {
+		parts = append(parts, a.splitByReef(inOneCurrency)...)
+	}
+	return slices.DeleteFunc(parts, func(p part) bool { return !q.req.matches(p.keys) })
+}
+
+func (filter Keys) matches(keys Keys) bool {
+	for _, name := range costKeys {
+		if wanted := filter.Key(name); wanted != "" && wanted != keys.Key(name) {
+			return false
+		}
+	}
+	return true
+}
+
+// wholeShares is the reefs' shares, and what they leave.
+func (a *asset) wholeShares() []inventory.Share {
+	rest := big.NewRat(1, 1)
+	for _, s := range a.Shares {
 		rest.Sub(rest, s.Share)
 	}
-	if rest.Sign() > 0 {
-		shares = append(shares, inventory.Share{Reef: noReef, Share: rest})
+	if rest.Sign() <= 0 {
+		return a.Shares
 	}
-	totals := map[string]*big.Int{}
+	return append(slices.Clone(a.Shares), inventory.Share{Reef: noReef, Share: rest})
+}
+
+// splitByReef splits each charge by what each reef has yet to take, so that both reefs and consumers sum exactly.
+func (a *asset) splitByReef(charges []*charge) (parts []part) {
+	total := new(big.Int)
 	for _, c := range charges {
-		totals[c.currency] = new(big.Int).Add(cmp.Or(totals[c.currency], new(big.Int)), c.units)
+		total.Add(total, c.units)
 	}
-	for i, c := range charges {
-		// Each charge is split by what each reef has yet to take, so that both reefs and consumers sum exactly.
-		if i == 0 || c.currency != charges[i-1].currency {
-			weights = nil
-			for _, s := range shares {
-				weights = append(weights, s.Share)
-			}
-			for k, units := range money.Split(totals[c.currency], weights) {
-				weights[k] = new(big.Rat).SetInt(units)
-			}
-		}
-		for k, units := range money.Split(c.units, weights) {
-			weights[k].Sub(weights[k], new(big.Rat).SetInt(units))
-			share, _ := shares[k].Share.Float64()
-			p := part{
-				*c, Keys{a.ID, c.consumer, shares[k].Reef, cmp.Or(a.Owner, unknownKey), cmp.Or(a.Provider, unknownKey)},
-			}
-			p.units, p.time = units, float64(c.time*share)
-			excludes := func(name string) bool { return q.req.Key(name) != "" && q.req.Key(name) != p.keys.Key(name) }
-			if !slices.ContainsFunc(costKeys, excludes) {
-				parts = append(parts, p)
-			}
+	shares := a.wholeShares()
+	var fractions, due []*big.Rat
+	for _, s := range shares {
+		fractions = append(fractions, s.Share)
+	}
+	for _, units := range money.Split(total, fractions) {
+		due = append(due, new(big.Rat).SetInt(units))
+	}
+
+	keys := Keys{ResourceID: a.ID, Owner: cmp.Or(a.Owner, unknownKey), Provider: cmp.Or(a.Provider, unknownKey)}
+	for _, c := range charges {
+		for i, units := range money.Split(c.units, due) {
+			due[i].Sub(due[i], new(big.Rat).SetInt(units))
+			fraction, _ := fractions[i].Float64()
+			p := part{charge: *c, keys: keys}
+			p.keys.Consumer = c.consumer
+			p.keys.Reef = shares[i].Reef
+			p.units = units
+			p.time = float64(c.time * fraction)
+			parts = append(parts, p)
 		}
 	}
 	return parts
 }
 
-func amount(units *big.Int, currency string) string {
-	decimals, _ := money.Decimals(currency)
-	return money.Format(cmp.Or(units, new(big.Int)), decimals)
+// A sum is minor units of one currency, and GPU-milliseconds.
+type sum struct {
+	units, idleUnits big.Int
+	time             float64
 }
 
-func group(parts []part, by []string) ([]Row, []Total) {
-	rows, at := []Row{}, map[Row]int{}
-	sums := map[int]*big.Int{}
-	totals := map[string]*big.Int{}
-	idle := map[string]*big.Int{}
-	plus := func(sum, units *big.Int) *big.Int { return new(big.Int).Add(cmp.Or(sum, new(big.Int)), units) }
+func addTo[Key comparable](sums map[Key]*sum, key Key, p part) {
+	s := sums[key]
+	if s == nil {
+		s = &sum{}
+		sums[key] = s
+	}
+	s.units.Add(&s.units, p.units)
+	s.time += p.time
+	if p.consumer == Idle {
+		s.idleUnits.Add(&s.idleUnits, p.units)
+	}
+}
+
+func amount(units *big.Int, currency string) string {
+	decimals, _ := money.Decimals(currency)
+	return money.Format(units, decimals)
+}
+
+// groupedRows has a row for each currency and each value of the keys.
+func groupedRows(parts []part, by []string) []Row {
+	sums := map[Row]*sum{}
 	for _, p := range parts {
 		row := Row{Currency: p.currency}
 		for _, name := range by {
 			*row.field(name) = p.keys.Key(name)
 		}
-		if _, seen := at[row]; !seen {
-			at[row], rows = len(rows), append(rows, row)
-		}
-		i := at[row]
-		rows[i].GPUHours += p.time
-		sums[i], totals[p.currency] = plus(sums[i], p.units), plus(totals[p.currency], p.units)
-		if p.consumer == Idle {
-			idle[p.currency] = plus(idle[p.currency], p.units)
-		}
+		addTo(sums, row, p)
 	}
-	for i, row := range rows {
-		rows[i].GPUHours, rows[i].Amount = hours(row.GPUHours), amount(sums[i], row.Currency)
+	rows := []Row{}
+	for row, s := range sums {
+		row.GPUHours = hours(s.time)
+		row.Amount = amount(&s.units, row.Currency)
+		rows = append(rows, row)
 	}
-	slices.SortStableFunc(rows, func(a, b Row) int {
+	slices.SortFunc(rows, func(a, b Row) int {
 		for _, name := range by {
 			if c := cmp.Compare(sortable(a.Key(name)), sortable(b.Key(name))); c != 0 {
 				return c
@@ -94,9 +124,20 @@ func group(parts []part, by []string) ([]Row, []Total) {
 		}
 		return cmp.Compare(a.Currency, b.Currency)
 	})
-	sum := []Total{}
-	for _, currency := range slices.Sorted(maps.Keys(totals)) {
-		sum = append(sum, Total{amount(totals[currency], currency), amount(idle[currency], currency), currency})
+	return rows
+}
+
+func totalsOf(parts []part) []Total {
+	sums := map[string]*sum{}
+	for _, p := range parts {
+		addTo(sums, p.currency, p)
 	}
-	return rows, sum
+	totals := []Total{}
+	for _, currency := range slices.Sorted(maps.Keys(sums)) {
+		s := sums[currency]
+		totals = append(totals, Total{
+			Amount: amount(&s.units, currency), Idle: amount(&s.idleUnits, currency), Currency: currency,
+		})
+	}
+	return totals
 }

@@ -30,12 +30,15 @@ func (p *Portfolio) List(req ListRequest) ([]Resource, error) {
 	if req.Reef != "" && p.views[reef] == nil {
 		against = append(against, reason.New(CodeUnknownReef, "%s has no view%s", reef, p.hint(reef)).At("/reef"))
 	}
-	return slices.DeleteFunc(p.Resources(), func(r Resource) bool {
-		return req.Status != "" && r.Status != req.Status || req.Owner != "" && r.Owner != req.Owner ||
-			req.Reef != "" && !slices.Contains(r.Reefs, reef) ||
-			req.Consumer != "" &&
-				!slices.Contains(slices.Concat(r.Consumers.Potential, r.Consumers.Actual), req.Consumer)
-	}), reason.Err(against)
+	return slices.DeleteFunc(p.Resources(), req.excludes), reason.Err(against)
+}
+
+func (req ListRequest) excludes(r Resource) bool {
+	lacks := func(wanted string, values ...string) bool { return wanted != "" && !slices.Contains(values, wanted) }
+	return lacks(req.Status, r.Status) ||
+		lacks(req.Owner, r.Owner) ||
+		lacks(req.Consumer, slices.Concat(r.Consumers.Potential, r.Consumers.Actual)...) ||
+		req.Reef != "" && lacks(ReefID(req.Reef), r.Reefs...)
 }
 
 // Gap is one item of the to-do list.

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"fmt"
 	"math/big"
 	"slices"
 	"strings"
@@ -56,17 +57,21 @@ func (p *Portfolio) checkAcross() {
 			p.wantResource(d, id)
 		}
 		for _, entry := range d.root.Key("operational_refs").Each() {
-			ref, ok := parseRef(entry.Get("ref").Str())
-			if reef := sensitive.Redact("reef-" + ref.Scope); ok && ref.Scheme == "reef" && p.views[reef] == nil &&
-				!p.partial {
-				d.Fault(entry.Key("ref"), CodeUnknownReef,
-					"points into %s, which has no view%s", reef, p.hint(reef)).Hint =
-					`add reefs/` + reef + `.json, or until that reef exists write "gap": "waits for ` + reef +
-						`" in place of "ref"`
-			}
+			p.wantReef(d, entry.Key("ref"))
 		}
 	}
 	p.checkCycles()
+}
+
+func (p *Portfolio) wantReef(d *document, at shape.At) {
+	ref, ok := parseRef(at.Str())
+	reef := sensitive.Redact("reef-" + ref.Scope)
+	if !ok || ref.Scheme != "reef" || p.views[reef] != nil || p.partial {
+		return
+	}
+	fault := d.Fault(at, CodeUnknownReef, "points into %s, which has no view%s", reef, p.hint(reef))
+	fault.Hint = fmt.Sprintf(
+		`add reefs/%s.json, or until that reef exists write "gap": "waits for %[1]s" in place of "ref"`, reef)
 }
 
 func (p *Portfolio) checkMembers(view *document, claimed map[string]*big.Rat) {
@@ -84,10 +89,11 @@ func (p *Portfolio) checkMembers(view *document, claimed map[string]*big.Rat) {
 				claimed[id] = new(big.Rat)
 			}
 			p.shares[id] = append(p.shares[id], Share{view.id(), share})
-			if claimed[id].Add(claimed[id], share).Cmp(big.NewRat(1, 1)) > 0 {
-				view.Fault(member, CodeShareExceeded,
-					"takes the shares of %q past 1, with those in %s", id, p.shares[id][0].Reef).Hint =
-					`give each reef's entry a "share", so that they sum to at most 1`
+			claimed[id].Add(claimed[id], share)
+			if claimed[id].Cmp(big.NewRat(1, 1)) > 0 {
+				fault := view.Fault(member, CodeShareExceeded,
+					"takes the shares of %q past 1, with those in %s", id, p.shares[id][0].Reef)
+				fault.Hint = `give each reef's entry a "share", so that they sum to at most 1`
 			}
 		}
 		inside[id] = id != ""
@@ -102,45 +108,55 @@ func (p *Portfolio) checkMembers(view *document, claimed map[string]*big.Rat) {
 	}
 }
 
+// A visit is a record on the path of a walk, with the dependencies that have yet to be followed.
+type visit struct {
+	d    *document
+	rest []shape.At
+}
+
 // checkCycles walks depth first with its own stack, since a chain may be as long as the inventory.
 func (p *Portfolio) checkCycles() {
-	type visit struct {
-		d    *document
-		rest []shape.At
-	}
+	// depth is from 1 for a record on the path, and done for one that has been left.
 	const done = -1
 	depth := map[*document]int{}
-	for _, start := range p.documents {
-		var stack []visit
-		enter := func(d *document) {
-			if d != nil && depth[d] == 0 {
-				stack = append(stack, visit{d, d.root.Key("depends_on").Each()})
-				depth[d] = len(stack)
-			}
+	var path []visit
+	enter := func(d *document) {
+		if d != nil && depth[d] == 0 {
+			path = append(path, visit{d, d.root.Key("depends_on").Each()})
+			depth[d] = len(path)
 		}
-		for enter(start); len(stack) > 0; {
-			top := &stack[len(stack)-1]
+	}
+	for _, start := range p.documents {
+		enter(start)
+		for len(path) > 0 {
+			top := &path[len(path)-1]
 			if len(top.rest) == 0 {
-				depth[top.d], stack = done, stack[:len(stack)-1]
+				depth[top.d] = done
+				path = path[:len(path)-1]
 				continue
 			}
 			edge := top.rest[0]
 			top.rest = top.rest[1:]
 			next := p.records[edge.Str()]
 			if at := depth[next]; at > 0 {
-				var ids []string
-				for _, v := range stack[at-1 : min(len(stack), at+11)] {
-					ids = append(ids, v.d.id())
-				}
-				if len(stack) > at+11 {
-					ids = append(ids, "…")
-				}
-				top.d.Fault(edge, CodeDependencyCycle, "closes a cycle: %s", strings.Join(append(ids, ids[0]), " → ")).
-					Hint = "remove one of these dependencies"
+				fault := top.d.Fault(edge, CodeDependencyCycle, "closes a cycle: %s", describeCycle(path[at-1:]))
+				fault.Hint = "remove one of these dependencies"
 			}
 			enter(next)
 		}
 	}
+}
+
+func describeCycle(cycle []visit) string {
+	const longest = 12
+	var ids []string
+	for _, v := range cycle[:min(len(cycle), longest)] {
+		ids = append(ids, v.d.id())
+	}
+	if len(cycle) > longest {
+		ids = append(ids, "…")
+	}
+	return strings.Join(append(ids, ids[0]), " → ")
 }
 
 // checkChanges holds the rules that need the inventory as it was.
@@ -150,26 +166,27 @@ func (p *Portfolio) checkChanges(base []File) (deleted []Finding) {
 		if old.isView || old.idField().Str() == "" {
 			continue
 		}
-		now := p.records[old.id()]
-		if now == nil {
-			deleted = append(deleted, Finding{old.path,
-				1,
-				1,
-				"",
-				Warning,
-				CodeRecordDeleted,
-				"the record of " + old.id() + " was deleted",
-				"keep it with the status retired or cancelled, so that its history and costs stay"})
-			continue
-		}
-		status := now.root.Key("status")
-		if old.root.Get("status").Str() == Proposed &&
-			slices.Contains([]string{Active, Retiring, Retired}, status.Str()) && now.decision() != "approved" &&
-			!slices.ContainsFunc(now.Faults, func(f shape.Fault) bool { return f.Code == CodeDecisionRequired }) {
-			now.Fault(status, CodeDecisionRequired,
-				"went from proposed to %s, which needs an approved decision; a gap is only for what was found running",
-				status.Text).Hint = approvalHint
+		switch now := p.records[old.id()]; {
+		case now == nil:
+			deleted = append(deleted, Finding{
+				File: old.path, Line: 1, Column: 1, Severity: Warning, Code: CodeRecordDeleted,
+				Message: "the record of " + old.id() + " was deleted",
+				Hint:    "keep it with the status retired or cancelled, so that its history and costs stay",
+			})
+		case old.root.Get("status").Str() == Proposed:
+			now.checkLeftProposal()
 		}
 	}
 	return deleted
+}
+
+func (d *document) checkLeftProposal() {
+	status := d.root.Key("status")
+	isReported := slices.ContainsFunc(d.Faults, func(f shape.Fault) bool { return f.Code == CodeDecisionRequired })
+	if hasRun(status.Str()) && d.decision() != "approved" && !isReported {
+		fault := d.Fault(status, CodeDecisionRequired,
+			"went from proposed to %s, which needs an approved decision; a gap is only for what was found running",
+			status.Text)
+		fault.Hint = approvalHint
+	}
 }

@@ -29,6 +29,9 @@ var (
 	resourceFields = slices.Concat(commonFields, facets)
 )
 
+// hasRun reports whether a resource of that status is in use, or has been.
+func hasRun(status string) bool { return status == Active || status == Retiring || status == Retired }
+
 func (d *document) isOld() bool { return d.root.Get("schema_version").Str() == "0.2" }
 
 // checkResource holds the rules of schemas/resource-0.*.schema.json, and those of one file that a schema cannot state.
@@ -73,8 +76,9 @@ func (d *document) checkOld() {
 	d.Fault(d.root.Key("schema_version"), CodeOldSchema, "is 0.2, which stays valid and can be migrated").
 		Hint = "run `berth inventory migrate`"
 	for _, m := range d.root.Members {
-		if lower := strings.ToLower(m.Key); lower != m.Key &&
-			(slices.Contains(commonFields, lower) || slices.Contains(facets, lower) && d.root.Get(lower) != nil) {
+		lower := strings.ToLower(m.Key)
+		shadowsFacet := slices.Contains(facets, lower) && d.root.Get(lower) != nil
+		if lower != m.Key && (slices.Contains(commonFields, lower) || shadowsFacet) {
 			d.Fault(d.root.Key(m.Key), CodeSchema, "is %q in another letter case", lower).
 				Hint = "keep only the key in lower case"
 		}
@@ -83,8 +87,8 @@ func (d *document) checkOld() {
 
 func (d *document) checkPointers() {
 	for _, link := range d.List(d.root.Key("links")) {
-		if d.Is(link, jsondoc.String) && !strings.HasPrefix(link.Text, "https://") &&
-			!strings.HasPrefix(link.Text, "http://") {
+		isURL := strings.HasPrefix(link.Str(), "https://") || strings.HasPrefix(link.Str(), "http://")
+		if d.Is(link, jsondoc.String) && !isURL {
 			d.Fault(link, CodeSchema, "must be the URL of a document").Hint = "start it with https://"
 		}
 	}
@@ -222,13 +226,12 @@ func (d *document) checkStatus(status string) {
 		if status == Ordered {
 			d.checkDecision(d.root.Key("decision"))
 		}
-	case (status == Active || status == Retiring || status == Retired) &&
-		(decision == "proposed" || decision == "rejected"):
+	case hasRun(status) && (decision == "proposed" || decision == "rejected"):
 		d.Fault(at, CodeDecisionRequired, "is %s, which needs an approved decision or a gap", status).
 			Hint = approvalHint + `, or, if it was found running, {"status": "gap", "reason": …}`
 	}
-	if actual := d.root.Key("consumers").Key("actual"); !d.isOld() && (status == Proposed || status == Ordered) &&
-		len(actual.Elements()) > 0 {
+	actual := d.root.Key("consumers").Key("actual")
+	if !d.isOld() && (status == Proposed || status == Ordered) && len(actual.Elements()) > 0 {
 		d.Fault(actual, CodeEarlyConsumer, "is not empty, but nothing can use a resource that is only %s", status).
 			Hint = "list them under potential, or set the status to active"
 	}

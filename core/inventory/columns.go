@@ -28,7 +28,7 @@ const (
 type column struct {
 	name, field, key string
 	form             form
-	// aliases have a space after each.
+	// aliases are parted by spaces.
 	aliases string
 }
 
@@ -36,29 +36,29 @@ type column struct {
 const restColumn = "json"
 
 var columns = [...]column{
-	{"resource_id", "resource_id", "", plain, "id "},
+	{"resource_id", "resource_id", "", plain, "id"},
 	{"name", "name", "", plain, ""},
-	{"kind", "kind", "", plain, "type "},
-	{"provider", "provider", "", plain, "vendor "},
+	{"kind", "kind", "", plain, "type"},
+	{"provider", "provider", "", plain, "vendor"},
 	{"owner", "owner", "", plain, ""},
 	{"status", "status", "", lowered, ""},
 	{"description", "description", "", plain, ""},
-	{"decision_status", "decision", "status", lowered, "decision "},
+	{"decision_status", "decision", "status", lowered, "decision"},
 	{"decision_by", "decision", "by", plain, ""},
 	{"decision_date", "decision", "date", date, ""},
-	{"decision_rationale", "decision", "rationale", plain, "rationale "},
+	{"decision_rationale", "decision", "rationale", plain, "rationale"},
 	{"decision_reason", "decision", "reason", plain, ""},
 	{"operational_refs", "operational_refs", "", entries, ""},
 	{"credential_handles", "credential_handles", "", entries, ""},
-	{"potential_consumers", "consumers", "potential", list, "consumers_potential "},
-	{"actual_consumers", "consumers", "actual", list, "consumers_actual consumers "},
-	{"cost_amount", "costs", "amount", amount, "amount cost "},
-	{"cost_currency", "costs", "currency", uppered, "currency "},
-	{"cost_per", "costs", "per", lowered, "per "},
-	{"cost_months", "costs", "months", whole, "months "},
-	{"cost_from", "costs", "from", date, "from "},
-	{"cost_to", "costs", "to", date, "to "},
-	{"cost_label", "costs", "label", plain, "label "},
+	{"potential_consumers", "consumers", "potential", list, "consumers_potential"},
+	{"actual_consumers", "consumers", "actual", list, "consumers_actual consumers"},
+	{"cost_amount", "costs", "amount", amount, "amount cost"},
+	{"cost_currency", "costs", "currency", uppered, "currency"},
+	{"cost_per", "costs", "per", lowered, "per"},
+	{"cost_months", "costs", "months", whole, "months"},
+	{"cost_from", "costs", "from", date, "from"},
+	{"cost_to", "costs", "to", date, "to"},
+	{"cost_label", "costs", "label", plain, "label"},
 	{"renews_on", "renews_on", "", date, ""},
 	{"depends_on", "depends_on", "", list, ""},
 	{"workload_ids", "workload_ids", "", list, ""},
@@ -153,7 +153,8 @@ func (c column) set(record, v *jsondoc.Value) *jsondoc.Value {
 	switch field := record.Get(c.field); {
 	case c.key == "":
 	case c.field == "costs":
-		v = jsondoc.List(append(field.Elements(), nil)[0].With(c.key, v))
+		line := cmp.Or(field.Elements()...) // nil until the first of its columns is set
+		v = jsondoc.List(line.With(c.key, v))
 	case c.field == "consumers" && field == nil:
 		v = jsondoc.Obj().With("potential", jsondoc.List()).With("actual", jsondoc.List()).With(c.key, v)
 	default:

@@ -40,11 +40,14 @@ type importer struct {
 	against []reason.Reason
 }
 
-const restIndex = len(columns)
+const (
+	restIndex = len(columns)
+	maxFaults = 50
+)
 
 // fault returns the reason, so that the caller can give it a hint.
 func (im *importer) fault(code reason.Code, row int, column, format string, args ...any) *reason.Reason {
-	if len(im.against) >= 50 {
+	if len(im.against) >= maxFaults {
 		return &reason.Reason{}
 	}
 	problem := sensitive.Redact(fmt.Sprintf(format, args...))
@@ -60,7 +63,7 @@ func (p *Portfolio) Import(req ImportRequest) (Imported, error) {
 		return out, err
 	}
 	rows := map[string]int{}
-	for record := im.next(); record != nil && len(im.against) < 50; record = im.next() {
+	for record := im.next(); record != nil && len(im.against) < maxFaults; record = im.next() {
 		id := record.Get("resource_id").Str()
 		file := File{recordPath(id), []byte(layOut(record))}
 		old := p.records[id]
@@ -94,7 +97,8 @@ func (p *Portfolio) Import(req ImportRequest) (Imported, error) {
 }
 
 func (im *importer) checkWith(p *Portfolio, files []File, rows map[string]int) {
-	all, fresh := slices.Clone(files), map[string]bool{}
+	all := slices.Clone(files)
+	fresh := map[string]bool{}
 	for _, file := range files {
 		fresh[file.Path] = true
 	}
@@ -107,16 +111,20 @@ func (im *importer) checkWith(p *Portfolio, files []File, rows map[string]int) {
 	unread := len(im.against) > 0
 	for _, f := range Load(all).findings() {
 		if fresh[f.File] && f.Severity == Error && (!unread || f.Code != CodeSchema) {
-			name := restColumn
-			if i := slices.IndexFunc(columns[:], func(c column) bool {
-				return strings.HasPrefix(f.Pointer+"/", c.pointer()+"/") ||
-					strings.HasPrefix(c.pointer(), f.Pointer+"/")
-			}); i >= 0 {
-				name = im.title(i)
-			}
-			im.fault(f.Code, rows[strings.ToLower(f.File)], name, "%s", f.Message).Hint = f.Hint
+			column := im.title(columnHolding(f.Pointer))
+			im.fault(f.Code, rows[strings.ToLower(f.File)], column, "%s", f.Message).Hint = f.Hint
 		}
 	}
+}
+
+// columnHolding is the first column that holds a field, or a part of it.
+func columnHolding(pointer string) int {
+	for i, c := range &columns {
+		if strings.HasPrefix(pointer+"/", c.pointer()+"/") || strings.HasPrefix(c.pointer(), pointer+"/") {
+			return i
+		}
+	}
+	return restIndex
 }
 
 // title is a column's name as the sheet spells it.
@@ -134,7 +142,7 @@ func columnIndex(title string) int {
 		return restIndex
 	}
 	return slices.IndexFunc(columns[:], func(c column) bool {
-		return c.name == name || name != "" && strings.Contains(" "+c.aliases, " "+name+" ")
+		return c.name == name || slices.Contains(strings.Fields(c.aliases), name)
 	})
 }
 

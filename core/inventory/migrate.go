@@ -115,7 +115,7 @@ func upgraded(old *jsondoc.Value) *jsondoc.Value {
 	}
 	record = withGaps(record.With("schema_version", jsondoc.Str("0.3")), "not recorded in schema 0.2")
 	list := "potential"
-	if slices.Contains([]string{Active, Retiring, Retired}, old.Get("status").Str()) {
+	if hasRun(old.Get("status").Str()) {
 		list = "actual"
 	}
 	consumers := record.Get("consumers")
@@ -149,9 +149,8 @@ func (d *document) rewrite(record *jsondoc.Value) string {
 	}
 	var fields []string
 	for _, m := range record.Members {
-		if i := slices.IndexFunc(old, func(o jsondoc.Member) bool {
-			return o.Value == m.Value && o.Key == m.Key
-		}); i >= 0 {
+		isUnchanged := func(o jsondoc.Member) bool { return o.Value == m.Value && o.Key == m.Key }
+		if i := slices.IndexFunc(old, isUnchanged); i >= 0 {
 			end := strings.LastIndexByte(d.source, '}')
 			if i+1 < len(old) {
 				end = old[i+1].Offset
@@ -161,8 +160,8 @@ func (d *document) rewrite(record *jsondoc.Value) string {
 		}
 		value := string(jsondoc.Style{}.Append(nil, m.Value))
 		if len(value) > 100 {
-			value = strings.ReplaceAll(string(jsondoc.Style{Indent: cmp.Or(indent, "  ")}.Append(nil, m.Value)), "\n",
-				newline+indent)
+			value = string(jsondoc.Style{Indent: cmp.Or(indent, "  ")}.Append(nil, m.Value))
+			value = strings.ReplaceAll(value, "\n", newline+indent)
 		}
 		fields = append(fields, `"`+m.Key+`": `+value)
 	}

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"fmt"
 	"math/big"
 	"slices"
 	"strings"
@@ -48,10 +49,12 @@ func load(files []File, partial bool) *Portfolio {
 
 func (p *Portfolio) findings() (all []Finding) {
 	if len(p.documents) == 0 {
-		return []Finding{{Severity: Error,
-			Code:    CodeNoInventory,
-			Message: "the data folder is missing, or has no resources/*.json or reefs/*.json",
-			Hint:    "name the folder with --data or BERTH_DATA, or start one with `berth inventory new ID`"}}
+		return []Finding{{
+			Severity: Error,
+			Code:     CodeNoInventory,
+			Message:  "the data folder is missing, or has no resources/*.json or reefs/*.json",
+			Hint:     "name the folder with --data or BERTH_DATA, or start one with `berth inventory new ID`",
+		}}
 	}
 	for _, d := range p.documents {
 		all = append(all, d.findings()...)
@@ -80,25 +83,33 @@ type Payer struct{ Server, ResourceID string }
 func Validate(files []File, req ValidateRequest, servers []Payer) Report {
 	p := load(files, req.Partial)
 	deleted := p.checkChanges(req.Base)
-	findings, count := p.findings(), len(files)
-	if req.Only != nil {
+	findings := p.findings()
+	count := len(files)
+	switch {
+	case req.Only != nil:
 		wanted := map[string]bool{}
 		for _, path := range req.Only {
 			wanted[path] = true
 		}
-		findings, count = slices.DeleteFunc(findings, func(f Finding) bool {
-			return f.File != "" && !wanted[f.File]
-		}), len(wanted)
-	}
-	for _, s := range servers {
-		if p.records[s.ResourceID] == nil && len(files) > 0 && !req.Partial && req.Only == nil {
-			findings = append(findings, Finding{"servers.json", 0, 0, "/resource_id", Error, CodeUnknownResource,
-				"the server " + s.Server + " is paid for by " + s.ResourceID + ", which has no record" +
-					p.hint(s.ResourceID),
-				"register it again with the right resource_id, or run `berth inventory new " + s.ResourceID + "`"})
-		}
+		findings = slices.DeleteFunc(findings, func(f Finding) bool { return f.File != "" && !wanted[f.File] })
+		count = len(wanted)
+	case len(files) > 0 && !req.Partial:
+		findings = append(findings, p.checkPayers(servers)...)
 	}
 	return NewReport(count, append(findings, deleted...), req.Strict)
+}
+
+func (p *Portfolio) checkPayers(servers []Payer) (findings []Finding) {
+	for _, s := range servers {
+		if id := s.ResourceID; p.records[id] == nil {
+			findings = append(findings, Finding{
+				File: "servers.json", Pointer: "/resource_id", Severity: Error, Code: CodeUnknownResource,
+				Message: fmt.Sprintf("the server %s is paid for by %s, which has no record%s", s.Server, id, p.hint(id)),
+				Hint:    "register it again with the right resource_id, or run `berth inventory new " + id + "`",
+			})
+		}
+	}
+	return findings
 }
 
 // Resource is a record at a glance. Whatever in the record is a secret is redacted.

@@ -51,27 +51,31 @@ func (b *booking) raw(k key) string {
 func (b *booking) text(k key) string { return unquote(b.raw(k)) }
 
 func (b *booking) ids() (ids []string) {
-	if raw := b.raw(keyIDs); strings.HasPrefix(raw, "[") {
-		if id := raw[1 : len(raw)-1]; len(id) > 2 && id[0] == '"' && strings.Trim(id[1:], "0123456789") == `"` &&
-			id[len(id)-1] == '"' {
-			return []string{unquote(id)} // by far the commonest
-		}
-		list, _ := jsondoc.ParseStored(raw)
-		for _, id := range list.Elements() {
-			ids = append(ids, strings.TrimSpace(id.Scalar()))
-		}
+	raw := b.raw(keyIDs)
+	// One number in quotes is by far the commonest list, and needs no parser.
+	if inner, ok := strings.CutPrefix(raw, `["`); ok && strings.TrimLeft(inner, "0123456789") == `"]` {
+		return []string{strings.TrimSuffix(inner, `"]`)}
+	}
+	if !strings.HasPrefix(raw, "[") {
+		return nil
+	}
+	list, _ := jsondoc.ParseStored(raw)
+	for _, id := range list.Elements() {
+		ids = append(ids, strings.TrimSpace(id.Scalar()))
 	}
 	return ids
 }
 
 // gpus is how many GPUs the allocation asked for.
 func (b *booking) gpus() int {
-	if count := b.raw(keyCount); len(count) == 1 && isNumber(count) {
+	count := b.raw(keyCount)
+	switch {
+	case !isNumber(count):
+		return len(b.ids())
+	case len(count) == 1:
 		return int(count[0] - '0')
-	} else if isNumber(count) {
-		return int(min(number(count), 1<<31))
 	}
-	return len(b.ids())
+	return int(min(number(count), 1<<31))
 }
 
 // period is when the allocation was in use: as booked, unless its release knows better.
@@ -101,13 +105,17 @@ type Allocation struct {
 func (r Record) Allocation() Allocation {
 	b := r.booking()
 	return Allocation{
-		ID:        b.text(keyID),
-		Server:    b.text(keyServer),
-		Pkg:       b.text(keyPkg),
-		User:      b.text(keyUser),
-		GPUType:   b.text(keyType),
-		RequestID: unquote(b.allocate.raw(keyRequest)), GPUCount: b.gpus(), GPUIDs: b.ids(),
-		T: number(b.allocate.raw(keyT)), ExpectedEnd: number(b.raw(keyEnd)), record: r,
+		ID:          b.text(keyID),
+		Server:      b.text(keyServer),
+		Pkg:         b.text(keyPkg),
+		User:        b.text(keyUser),
+		GPUType:     b.text(keyType),
+		RequestID:   unquote(b.allocate.raw(keyRequest)),
+		GPUCount:    b.gpus(),
+		GPUIDs:      b.ids(),
+		T:           number(b.allocate.raw(keyT)),
+		ExpectedEnd: number(b.raw(keyEnd)),
+		record:      r,
 	}
 }
 
@@ -139,8 +147,8 @@ func (a Allocation) LinkBytes() (size int) {
 // Work is the entries that name a run, a job or a process. The opening entry is among them if it does so itself.
 func (a Allocation) Work() []Entry {
 	entries := a.Links()
-	if line := a.record.Allocate; strings.Contains(line, `run_id"`) || strings.Contains(line, `job_id"`) ||
-		strings.Contains(line, `pid"`) {
+	mentions := func(key string) bool { return strings.Contains(a.record.Allocate, key+`"`) }
+	if mentions("run_id") || mentions("job_id") || mentions("pid") {
 		entries = append([]Entry{a.Opening()}, entries...)
 	}
 	return slices.DeleteFunc(entries, func(e Entry) bool { return e.RunID == "" && e.JobID == "" && e.PID == 0 })

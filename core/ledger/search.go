@@ -44,12 +44,22 @@ func (s *Search) begin() *searching {
 	return own
 }
 
-func (s *searching) add(b *booking, release *line) {
+func (s *Search) matches(b *booking, release *line) bool {
+	has := func(k key, wanted string) bool { return wanted == "" || b.text(k) == wanted }
 	switch {
-	case s.Server != "" && b.text(keyServer) != s.Server, s.Pkg != "" &&
-		b.text(keyPkg) != s.Pkg, s.User != "" && b.text(keyUser) != s.User,
-		s.Before > 0 && b.number >= s.Before, s.To > 0 && number(b.allocate.raw(keyT)) >= s.To,
-		s.From > 0 && release.text != "" && number(release.raw(keyT)) < s.From:
+	case !has(keyServer, s.Server), !has(keyPkg, s.Pkg), !has(keyUser, s.User):
+		return false
+	case s.Before > 0 && b.number >= s.Before:
+		return false
+	case s.To > 0 && number(b.allocate.raw(keyT)) >= s.To:
+		return false
+	}
+	isOpen := release.text == ""
+	return s.From <= 0 || isOpen || number(release.raw(keyT)) >= s.From
+}
+
+func (s *searching) add(b *booking, release *line) {
+	if !s.matches(b, release) {
 		return
 	}
 	s.Total++

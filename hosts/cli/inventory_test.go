@@ -3,6 +3,7 @@ package cli_test
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/hosts/internal/refcheck"
 	"github.com/berth/berth/internal/testkit"
 )
@@ -145,4 +147,22 @@ func TestCheckRefsAgainstACheckoutAndARealVault(t *testing.T) {
 		statuses[ref.Ref.Ref] = ref.Status
 	}
 	assert.Equal(t, want, statuses)
+}
+
+func TestPlacementFindsAServersRecordAndMindsNoOther(t *testing.T) {
+	lab := exampleLab(t, "data")
+	lab.Register(string(testkit.Read(t, testkit.Root("examples", "servers.json"))))
+	edit(t, lab, "resources/gpu-box.json", `"active"`, `"retiring"`)
+	edit(t, lab, "resources/host-01.json", `"active",`, `"active",,`)
+	records := filepath.Join(lab.Dir, "data", "resources")
+	require.NoError(t, os.Rename(filepath.Join(records, "gpu-box.json"), filepath.Join(records, "other-name.json")))
+
+	best := testkit.JSON[placement.Recommendation](lab, "recommend", "--gpu-type", "a100").Candidates[0]
+	require.NotNil(t, best.CostPerGPUHour)
+	assert.Equal(t, "EUR", best.CostPerGPUHour.Currency)
+
+	got := lab.Run(allocate("--server", "atlas")...)
+	assert.Zero(t, got.Exit)
+	assert.Contains(t, got.Stderr, "retiring")
+	assert.Empty(t, lab.Run(allocate("--server", "desk")...).Stderr)
 }

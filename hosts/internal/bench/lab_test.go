@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -190,9 +191,20 @@ func BenchmarkCodecs(b *testing.B) {
 	}
 }
 
+// installed is a copy of a program. One that a linker has just written starts a fifth slower, since the kernel
+// caches it in smaller pieces.
+func installed(b *testing.B, program string) string {
+	path := filepath.Join(b.TempDir(), filepath.Base(program))
+	run(b, exec.Command("install", program, path))
+	run(b, exec.Command("sync", path))
+	return path
+}
+
 // BenchmarkPeer needs canhazgpu and redis-server on PATH.
 func BenchmarkPeer(b *testing.B) {
-	peer, port := testkit.Need(b, "canhazgpu"), testkit.FreePort(b)
+	b.Setenv("BERTH_TEST_BINARY", installed(b, testkit.Berth(b)))
+	peer := installed(b, testkit.Need(b, "canhazgpu"))
+	port := testkit.FreePort(b)
 	redis := exec.Command(testkit.Need(b, "redis-server"), "--bind", "127.0.0.1", "--port", port,
 		"--dir", b.TempDir(), "--appendonly", "yes", "--appendfsync", "always")
 	testkit.Start(b, redis)
@@ -203,10 +215,14 @@ func BenchmarkPeer(b *testing.B) {
 		return canhazgpu("admin", "--gpus", "8", "--provider", "fake").Run() == nil
 	})
 
-	lab, id := storeOf(b, 0, 1), ""
+	lab := storeOf(b, 0, 1)
+	var booked testkit.Result
 	t := interleaved(301,
-		func() { id = ledger.ParseEntry(lab.Run("allocate", "--pkg", "p", "--exp", "e").Stdout).AllocID },
-		func() { run(b, lab.Command("release", "--alloc", id, "--outcome", "COMPLETED")) },
+		func() { booked = lab.Run("allocate", "--pkg", "p", "--exp", "e") },
+		func() {
+			id := ledger.ParseEntry(booked.Stdout).AllocID
+			run(b, lab.Command("release", "--alloc", id, "--outcome", "COMPLETED"))
+		},
 		func() { run(b, canhazgpu("reserve", "--gpus", "1", "--duration", "1h")) },
 		func() { run(b, canhazgpu("release")) },
 	)

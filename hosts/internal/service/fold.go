@@ -85,7 +85,7 @@ func (s *Service) catchUp(ctx context.Context, tx store.Tx) (fold, error) {
 		}
 	}
 	if !s.NoCheckpoints && next.isWorthSaving() {
-		tx.SaveCheckpoint(next.checkpoint(s.JSON()))
+		tx.SaveCheckpoint(func() []byte { return next.checkpoint(s.JSON()) })
 	}
 	s.fold.Store(&next)
 	current := next

@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/inventory"
+	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/hosts/internal/store"
 )
@@ -18,7 +19,7 @@ func (s *Service) read(ctx context.Context, j *job) error {
 	}
 	defer lane.leave()
 	if j.info.Needs&core.NeedsStore == 0 || s.Store == nil {
-		return s.decideWithoutStore(ctx, j)
+		return s.answer(ctx, j, core.World{Caller: s.callerAt(j.caller, store.Facts{})}, emptyLedger)
 	}
 
 	tx, err := s.Store.Begin(ctx, false)
@@ -37,18 +38,27 @@ func (s *Service) read(ctx context.Context, j *job) error {
 		}
 		w.Ledger = withSpent(f.State, f.spent, j.requestIDs)
 	}
+	w.Caller = s.callerAt(j.caller, tx.Facts())
+	j.notes = tx.Facts().Notes
+	return s.answer(ctx, j, w, func(from ledger.State) (ledger.State, error) { return s.feed(ctx, tx, from) })
+}
+
+// emptyLedger is the replay of a command that works on a data folder alone.
+func emptyLedger(from ledger.State) (ledger.State, error) { return from, nil }
+
+// answer decides a job, and again after a replay of the ledger if it asks for one.
+func (s *Service) answer(
+	ctx context.Context, j *job, w core.World, replay func(ledger.State) (ledger.State, error),
+) (err error) {
 	w.Inventory, err = s.inventoryFor(j.info, w)
 	if err != nil {
 		return err
 	}
-	w.Caller = s.callerAt(j.caller, tx.Facts())
-	j.notes = tx.Facts().Notes
 	err = j.decide(ctx, w)
 	if err != nil || j.effects.Replay == nil {
 		return err
 	}
-
-	w.Ledger, err = s.feed(ctx, tx, *j.effects.Replay)
+	w.Ledger, err = replay(*j.effects.Replay)
 	if err != nil {
 		return err
 	}
@@ -57,21 +67,6 @@ func (s *Service) read(ctx context.Context, j *job) error {
 		return fmt.Errorf("the engine asked for the ledger twice in %s", j.info.Name)
 	}
 	return err
-}
-
-// decideWithoutStore takes the ledger to be empty, for a command that works on a data folder alone.
-func (s *Service) decideWithoutStore(ctx context.Context, j *job) (err error) {
-	w := core.World{Caller: s.callerAt(j.caller, store.Facts{})}
-	w.Inventory, err = s.inventoryFor(j.info, w)
-	if err != nil {
-		return err
-	}
-	err = j.decide(ctx, w)
-	if err != nil || j.effects.Replay == nil {
-		return err
-	}
-	w.Ledger = *j.effects.Replay
-	return j.decide(ctx, w)
 }
 
 // documents is the world of a view, without its ledger.

@@ -33,7 +33,8 @@ type Tx interface {
 	Mark(offset int64) (string, error)
 	// Checkpoint and SaveCheckpoint keep a cache. Neither can fail, since nothing depends on it.
 	Checkpoint() []byte
-	SaveCheckpoint(data []byte)
+	// SaveCheckpoint calls encode before it returns, or not at all if the store keeps none.
+	SaveCheckpoint(encode func() []byte)
 	Facts() Facts
 	// Confirm makes the ledger durable as the view shows it, for an answer that rests on it and writes nothing.
 	Confirm() error

@@ -21,8 +21,8 @@ func Resources(s *Screen, resources []inventory.Resource) {
 	t := newTable("RESOURCE", "KIND", "STATUS", "DECISION", "OWNER", "REEFS", ">GAPS", "CONSUMERS")
 	for _, r := range resources {
 		decision := map[string]tone{"approved": green, "gap": yellow}[r.Decision].of(r.Decision)
-		t.add(append([]cell{bold.of(r.ID), plain.of(r.Kind), plain.of(r.Status), decision},
-			cells(r.Owner, strings.Join(r.Reefs, ","), strconv.Itoa(r.Gaps), consumers(r.Consumers))...)...)
+		t.add(bold.of(r.ID), plain.of(r.Kind), plain.of(r.Status), decision).
+			text(r.Owner, strings.Join(r.Reefs, ","), strconv.Itoa(r.Gaps), consumers(r.Consumers))
 	}
 	s.table(t)
 }
@@ -107,8 +107,8 @@ func Migration(s *Screen, m inventory.Migration) {
 	for _, change := range m.Changes {
 		for line := range strings.Lines(change.Diff) {
 			if s.terminal {
-				line = s.paint(map[byte]tone{'+': green, '-': red, '@': cyan}[line[0]],
-					SafeLines(strings.TrimSuffix(line, "\n"))) + "\n"
+				tones := map[byte]tone{'+': green, '-': red, '@': cyan}
+				line = s.paint(tones[line[0]], SafeLines(strings.TrimSuffix(line, "\n"))) + "\n"
 			}
 			s.WriteString(line)
 		}
@@ -126,7 +126,7 @@ func Refs(s *Screen, r refcheck.Report) {
 	for _, ref := range r.Refs {
 		tones := map[string]tone{refcheck.Found: green, refcheck.Missing: red, refcheck.Unknown: yellow}
 		status := tones[ref.Status].of(ref.Status)
-		t.add(append([]cell{status}, cells(ref.Ref.Ref, fmt.Sprintf("%s:%d", ref.File, ref.Line), ref.Detail)...)...)
+		t.add(status).text(ref.Ref.Ref, fmt.Sprintf("%s:%d", ref.File, ref.Line), ref.Detail)
 	}
 	s.table(t)
 }

@@ -23,8 +23,8 @@ func Servers(s *Screen, servers []placement.Server) {
 		if server.Status != placement.Active {
 			status.tone = red
 		}
-		t.add(append([]cell{bold.of(server.Name), plain.of(server.Kind), status},
-			cells(cmp.Or(server.Summary(), "-"), server.Host, strings.Join(server.Tags, ","), server.ResourceID)...)...)
+		t.add(bold.of(server.Name), plain.of(server.Kind), status).
+			text(cmp.Or(server.Summary(), "-"), server.Host, strings.Join(server.Tags, ","), server.ResourceID)
 	}
 	s.table(t)
 }
@@ -42,13 +42,13 @@ func Snapshot(s *Screen, stored placement.Stored) {
 		case g.Free != nil:
 			state = yellow.of("busy")
 		}
-		t.add(append(cells(strconv.Itoa(g.Index), figure(g.MemUsedGB, " GB"), figure(g.MemTotalGB, " GB"),
-			figure(g.Util, "%")), state)...)
+		t.text(strconv.Itoa(g.Index), figure(g.MemUsedGB, " GB"), figure(g.MemTotalGB, " GB"), figure(g.Util, "%")).
+			add(state)
 	}
 	if stored.Pools != nil {
 		t = newTable("TYPE", ">TOTAL", ">FREE")
 		for _, p := range stored.Pools {
-			t.add(cells(*cmp.Or(p.Type, new("untyped")), strconv.Itoa(p.Total), count(p.Free))...)
+			t.text(*cmp.Or(p.Type, new("untyped")), strconv.Itoa(p.Total), count(p.Free))
 		}
 	}
 	s.table(t)
@@ -70,14 +70,14 @@ func Recommendation(s *Screen, r placement.Recommendation) {
 			price = c.CostPerGPUHour.Amount + " " + c.CostPerGPUHour.Currency
 		}
 		tones := map[string]tone{placement.ConfirmedFree: green, placement.BusyNow: yellow}
-		row := []cell{plain.of(strconv.Itoa(i + 1)), bold.of(c.Server), tones[c.Availability].of(c.Availability)}
 		gpus := join(" ", c.GPUType, strings.Join(c.GPUIDs, ","))
-		t.add(append(row, cells(strconv.Itoa(c.FreeDeclared), figure(c.FitMemGB, " GB"), gpus, price)...)...)
-		remarks := []string{c.Reasons[0], strings.Join(c.Reasons[1:], "; ")}
+		r := t.text(strconv.Itoa(i+1)).
+			add(bold.of(c.Server), tones[c.Availability].of(c.Availability)).
+			text(strconv.Itoa(c.FreeDeclared), figure(c.FitMemGB, " GB"), gpus, price)
+		r.remark(c.Reasons[0], strings.Join(c.Reasons[1:], "; "))
 		if c.Sbatch != nil {
-			remarks = append(remarks, c.SbatchLine())
+			r.remark(c.SbatchLine())
 		}
-		t.remark(remarks...)
 	}
 	if len(r.Candidates) == 0 {
 		s.tell(yellow, "No server can take this now.")
@@ -136,9 +136,9 @@ func Entry(s *Screen, e ledger.Entry) {
 		s.Say("Released %s: %s.", e.AllocID, e.Outcome)
 	default:
 		t := newTable("ALLOCATION", "SERVER", "GPUS", "WORK", "USER")
-		t.add(append([]cell{green.of(e.AllocID)}, cells(e.Server, holding(e), e.Pkg+"/"+e.ExpID, e.User)...)...)
+		r := t.add(green.of(e.AllocID)).text(e.Server, holding(e), e.Pkg+"/"+e.ExpID, e.User)
 		if e.Sbatch != nil {
-			t.remark(placement.Submission{Sbatch: e.Sbatch}.SbatchLine())
+			r.remark(placement.Submission{Sbatch: e.Sbatch}.SbatchLine())
 		}
 		s.table(t)
 	}
@@ -182,8 +182,7 @@ func History(s *Screen, h ledger.History) {
 		if e.ReleasedAt > 0 {
 			length = span(e.ReleasedAt - e.T)
 		}
-		t.add(append(cells(e.AllocID, clock(e.T), length, e.Server, holding(e), e.User, e.Pkg+"/"+e.ExpID),
-			outcome(e))...)
+		t.text(e.AllocID, clock(e.T), length, e.Server, holding(e), e.User, e.Pkg+"/"+e.ExpID).add(outcome(e))
 	}
 	s.table(t)
 }
@@ -209,8 +208,7 @@ func Repaired(s *Screen, r core.Repaired) {
 	}
 	t := newTable(">LINE", ">BYTES", "WHY")
 	for _, d := range r.Drop {
-		t.add(cells(strconv.Itoa(d.Line), strconv.FormatInt(d.Length, 10), d.Why)...)
-		t.remark(d.Excerpt)
+		t.text(strconv.Itoa(d.Line), strconv.FormatInt(d.Length, 10), d.Why).remark(d.Excerpt)
 	}
 	s.table(t)
 	if r.Remaining > 0 {

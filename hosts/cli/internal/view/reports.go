@@ -32,22 +32,20 @@ func Usage(s *Screen, u cost.Usage) {
 		most = max(most, row.GPUHours)
 	}
 	for _, row := range u.Rows {
-		var keys []string
+		r := t.add()
 		for _, name := range u.By {
-			keys = append(keys, row.Key(name))
+			r.text(row.Key(name))
 		}
-		t.add(append(cells(append(keys, gpuHours(row.GPUHours), gpuHours(row.FailedGPUHours))...),
-			cyan.of(bar(row.GPUHours/most)))...)
+		r.text(gpuHours(row.GPUHours), gpuHours(row.FailedGPUHours)).add(cyan.of(bar(row.GPUHours / most)))
 	}
-	total := make([]cell, len(u.By))
-	total[0] = bold.of("total")
-	t.add(append(total, bold.of(gpuHours(u.GPUHours)), plain.of(gpuHours(u.FailedGPUHours)))...)
+	t.add(bold.of("total")).skip(len(u.By) - 1).add(bold.of(gpuHours(u.GPUHours))).text(gpuHours(u.FailedGPUHours))
 	s.table(t)
 	t = newTable("SERVER", ">BOOKED", ">CAPACITY", ">SHARE", "")
 	for _, server := range u.Servers {
 		if share := server.BookedShare; share != nil {
-			t.add(append(cells(server.Server, gpuHours(server.GPUHours), gpuHours(server.CapacityGPUHours),
-				fmt.Sprintf("%.1f%%", *share*100)), cyan.of(bar(*share)))...)
+			t.text(server.Server, gpuHours(server.GPUHours), gpuHours(server.CapacityGPUHours)).
+				text(fmt.Sprintf("%.1f%%", *share*100)).
+				add(cyan.of(bar(*share)))
 		}
 	}
 	if t.rows != nil {
@@ -61,25 +59,22 @@ func Cost(s *Screen, r cost.Report) {
 	s.heading(bold, "Cost, "+period(r.Span))
 	t := newTable(titles(r.By, ">GPU-HOURS", ">AMOUNT", "")...)
 	for _, row := range r.Rows {
-		var line []cell
+		shade := plain
+		if row.Consumer == cost.Idle {
+			shade = yellow
+		}
+		line := t.add()
 		for _, name := range r.By {
-			line = append(line, plain.of(row.Key(name)))
+			line.add(shade.of(row.Key(name)))
 		}
-		line = append(line, cells(gpuHours(row.GPUHours), row.Amount, row.Currency)...)
-		for i := range line {
-			if row.Consumer == cost.Idle {
-				line[i].tone = yellow
-			}
-		}
-		t.add(line...)
+		line.add(shade.of(gpuHours(row.GPUHours)), shade.of(row.Amount), shade.of(row.Currency))
 	}
 	for _, total := range r.Totals {
-		line, idle := make([]cell, len(r.By)+1), ""
-		line[0] = bold.of("total")
+		idle := ""
 		if strings.Trim(total.Idle, "0.") != "" {
 			idle = ", of which " + total.Idle + " idle"
 		}
-		t.add(append(line, bold.of(total.Amount), bold.of(total.Currency+idle))...)
+		t.add(bold.of("total")).skip(len(r.By)).add(bold.of(total.Amount), bold.of(total.Currency+idle))
 	}
 	if t.rows == nil {
 		s.Say("No known cost falls in this period.")
@@ -90,7 +85,7 @@ func Cost(s *Screen, r cost.Report) {
 		s.heading(yellow, "Unknown, and in no total")
 		t = newTable("WHAT", ">GPU-HOURS", "WHY")
 		for _, u := range r.Unknown {
-			t.add(cells(u.ResourceID+u.Server, gpuHours(u.GPUHours), u.Reason)...)
+			t.text(u.ResourceID+u.Server, gpuHours(u.GPUHours), u.Reason)
 		}
 		s.table(t)
 	}

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rivo/uniseg"
 	"golang.org/x/term"
 
 	"github.com/berth/berth/hosts/internal/inert"
@@ -76,70 +75,6 @@ func (s *Screen) heading(t tone, title string) {
 		s.WriteString("\n")
 	}
 	s.tell(t, "%s", title)
-}
-
-type cell struct {
-	text string
-	tone tone
-}
-
-func (t tone) of(text string) cell { return cell{text, t} }
-
-func cells(texts ...string) (row []cell) {
-	for _, text := range texts {
-		row = append(row, cell{text: text})
-	}
-	return row
-}
-
-// A table's titles that start with > are of columns aligned to the right.
-type table struct {
-	titles []string
-	rows   [][]cell
-	// under holds the lines to print below a row.
-	under map[int][]string
-}
-
-func newTable(titles ...string) *table { return &table{titles: titles, under: map[int][]string{}} }
-
-func (t *table) add(row ...cell) { t.rows = append(t.rows, row) }
-
-func (t *table) remark(lines ...string) { t.under[len(t.rows)-1] = lines }
-
-// widest keeps one long text from pushing every row's later columns off the screen.
-const widest = 48
-
-func (s *Screen) table(t *table) {
-	widths := make([]int, len(t.titles))
-	header := make([]cell, len(t.titles))
-	for i, title := range t.titles {
-		header[i] = faint.of(strings.TrimPrefix(title, ">"))
-	}
-	rows := append([][]cell{header}, t.rows...)
-	for _, row := range rows {
-		for i := range row {
-			row[i].text = inert.Text(row[i].text)
-			widths[i] = min(widest, max(widths[i], uniseg.StringWidth(row[i].text)))
-		}
-	}
-	for r, row := range rows {
-		line := ""
-		for i, c := range row {
-			pad := strings.Repeat(" ", max(0, widths[i]-uniseg.StringWidth(c.text)))
-			if strings.HasPrefix(t.titles[i], ">") {
-				line += pad + s.paint(c.tone, c.text) + "  "
-			} else {
-				line += s.paint(c.tone, c.text) + pad + "  "
-			}
-		}
-		line = strings.TrimRight(line, " ")
-		if line != "" {
-			s.WriteString(line + "\n")
-		}
-		for _, remark := range t.under[r-1] {
-			s.tell(faint, "     %s", remark)
-		}
-	}
 }
 
 func figure(f *float64, unit string) string {

@@ -20,7 +20,7 @@ func Status(s *Screen, st placement.Status) {
 	for _, server := range st.Servers {
 		for i, row := range serverRows(server) {
 			age := snapshotAge(server)
-			t.add(append([]cell{bold.of(first(i, server.Name)), age.tone.of(first(i, age.text))}, row...)...)
+			t.add(bold.of(first(i, server.Name)), age.tone.of(first(i, age.text))).add(row...)
 		}
 	}
 	s.table(t)
@@ -28,7 +28,7 @@ func Status(s *Screen, st placement.Status) {
 		s.heading(bold, "Open")
 		t = newTable("ALLOCATION", "SERVER", "GPUS", "USER", "WORK", ">FOR", "LINKED")
 		for _, e := range st.Open {
-			t.add(cells(e.AllocID, e.Server, holding(e), e.User, e.Pkg+"/"+e.ExpID, span(st.Now-e.T), linked(e))...)
+			t.text(e.AllocID, e.Server, holding(e), e.User, e.Pkg+"/"+e.ExpID, span(st.Now-e.T), linked(e))
 		}
 		s.table(t)
 	}
@@ -36,8 +36,8 @@ func Status(s *Screen, st placement.Status) {
 		s.heading(bold, "Queue")
 		t = newTable(">#", "USER", "WORK", "WANTS", "ON", ">WAITING")
 		for i, w := range st.Queue {
-			t.add(cells(strconv.Itoa(i+1), w.User, w.Pkg+"/"+w.Exp, count(w.GPUCount)+" × "+cmp.Or(w.GPUType, "any"),
-				cmp.Or(strings.Join(w.Servers, ","), "any"), span(st.Now-w.Since))...)
+			t.text(strconv.Itoa(i+1), w.User, w.Pkg+"/"+w.Exp, count(w.GPUCount)+" × "+cmp.Or(w.GPUType, "any"),
+				cmp.Or(strings.Join(w.Servers, ","), "any"), span(st.Now-w.Since))
 		}
 		s.table(t)
 	}

@@ -9,7 +9,7 @@ import (
 func Grants(s *Screen, grants []tokens.Grant) {
 	t := newTable("ID", "USER", "ROLE", "CREATED")
 	for _, g := range grants {
-		t.add(cells(g.ID, g.User, g.Role, g.Created)...)
+		t.text(g.ID, g.User, g.Role, g.Created)
 	}
 	s.table(t)
 }

@@ -76,11 +76,11 @@ func (t *tx) Checkpoint() []byte {
 	return data
 }
 
-func (t *tx) SaveCheckpoint(data []byte) {
+func (t *tx) SaveCheckpoint(encode func() []byte) {
 	if !t.settled || t.size <= smallLedger {
 		return
 	}
-	t.saveCache(checkpointName, data)
+	t.saveCache(checkpointName, encode())
 	// A ledger that berth has only read gets a lineage too, by which to tell if it shrinks.
 	// A writer's is never replaced.
 	if f, err := os.OpenFile(t.path(lineageName), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err == nil {

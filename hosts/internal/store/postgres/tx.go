@@ -157,7 +157,7 @@ func (t *tx) Checkpoint() (data []byte) {
 }
 
 // SaveCheckpoint waits for Close, since a reader's transaction cannot write.
-func (t *tx) SaveCheckpoint(data []byte) { t.checkpoint = data }
+func (t *tx) SaveCheckpoint(encode func() []byte) { t.checkpoint = encode() }
 
 func (t *tx) Commit(c store.Changes) (notes []string, err error) {
 	if t.pg == nil {
