@@ -207,6 +207,8 @@ func interruptible(parent context.Context) (context.Context, context.CancelFunc)
 		signals = append(signals, syscall.SIGHUP)
 	}
 	ctx, stop := signal.NotifyContext(parent, signals...)
+	// Giving the signals back takes a round trip to another thread for each, which a command's exit need not wait for.
+	ctx, cancel := context.WithCancel(ctx)
 	context.AfterFunc(ctx, stop)
-	return ctx, stop
+	return ctx, cancel
 }
