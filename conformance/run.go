@@ -9,9 +9,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/blob"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
 
@@ -64,6 +66,7 @@ func (c Case) run(ctx context.Context, engine core.Engine, judge func(Step, answ
 	}
 	for _, chunk := range append([]int{1 << 20}, c.Chunks...) {
 		h := &host{ctx: ctx, engine: engine, chunk: chunk, ledger: slices.Clone(ledger), world: object{}}
+		h.use = map[string]blob.Bytes{}
 		maps.Copy(h.world, c.World)
 		for i, step := range c.Steps {
 			h.world["nonce"] = encode(fmt.Sprintf("%012x", i+1))
@@ -88,6 +91,7 @@ type host struct {
 	chunk  int
 	world  object
 	ledger []byte
+	use    map[string]blob.Bytes
 }
 
 type answer struct {
@@ -97,6 +101,7 @@ type answer struct {
 	Warnings []reason.Reason `json:"warnings"`
 	Writes   *core.Writes    `json:"writes"`
 	Replay   json.RawMessage `json:"replay"`
+	Recall   *placement.Days `json:"recall"`
 }
 
 func (h *host) send(call []byte) (a answer, err error) {
@@ -128,20 +133,37 @@ func (h *host) take(step Step) (a answer, err error) {
 	if step.Call != "" {
 		return h.send([]byte(step.Call))
 	}
-	for tries := 0; tries == 0 || tries == 1 && a.Replay != nil; tries++ {
-		h.world["ledger"], err = h.fold(a.Replay)
+	var from json.RawMessage
+	delete(h.world, "use")
+	for recalled, replayed := false, false; ; {
+		h.world["ledger"], err = h.fold(from)
+		if err == nil {
+			a, err = h.call(step.Op, h.world, step.Request)
+		}
 		if err != nil {
 			return a, err
 		}
-		a, err = h.call(step.Op, h.world, step.Request)
-		if err != nil {
-			return a, err
+		if a.Recall != nil && !recalled {
+			h.world["use"], recalled = encode(h.useOn(*a.Recall)), true
+		} else if a.Replay != nil && !replayed {
+			from, replayed = a.Replay, true
+		} else {
+			break
 		}
 	}
 	if a.Writes != nil {
 		h.write(*a.Writes)
 	}
 	return a, nil
+}
+
+func (h *host) useOn(days placement.Days) map[string]blob.Bytes {
+	files := maps.Clone(h.use)
+	maps.DeleteFunc(files, func(name string, _ blob.Bytes) bool {
+		day, _, _ := strings.Cut(name, "/")
+		return day < days.First || day > days.Last
+	})
+	return files
 }
 
 func (h *host) write(w core.Writes) {
@@ -155,10 +177,19 @@ func (h *host) write(w core.Writes) {
 		h.world["manifest"] = encode(w.Manifest)
 		delete(h.world, "ledger_lost")
 	}
+	if w.Removed != nil {
+		h.world["removed"] = encode(w.Removed)
+	}
+	for name, lines := range w.Use {
+		h.use[name] = append(h.use[name], lines...)
+	}
 	snapshots := object{}
 	_ = json.Unmarshal(h.world["snapshots"], &snapshots) // there may be none yet
 	for server, content := range w.Snapshots {
 		snapshots[server] = encode(content)
+		if len(content) == 0 {
+			delete(snapshots, server)
+		}
 		h.world["snapshots"] = encode(snapshots)
 	}
 	for _, d := range slices.Backward(w.Drop) {

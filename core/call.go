@@ -98,6 +98,10 @@ func (op Op[Request, Result]) On(ctx context.Context, e Engine, w World, req Req
 	if _, native := e.(Native); native {
 		return op.Decide(w, req)
 	}
+	// The machine matters only between two local servers. Without it, an engine of release 0.1.0 takes the call too.
+	if bytes.Count(w.Servers, []byte(`"local"`)) < 2 {
+		w.Machine = nil
+	}
 	input, err := encode(call[Request]{Version, op.Name, w, req})
 	if err != nil {
 		return d, err

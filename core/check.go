@@ -148,9 +148,12 @@ func known[T any](v *T) string {
 
 func (k *FileKind) readCapture(content []byte) (errors, warnings []reason.Reason) {
 	c, err := capture.Parse(content)
-	for _, g := range snapshot.Readings(c) {
+	for _, g := range slices.Concat(snapshot.Readings(c), snapshot.SliceReadings(c)) {
 		verdict := map[string]string{"true": "free", "false": "not free", "?": "cannot be judged"}[known(g.Free)]
-		k.fact("GPU %d: %s of %s GB, %s%% utilised, %s", g.Index, known(g.MemUsedGB), known(g.MemTotalGB),
+		if g.Fault != "" {
+			verdict = "faulty: " + g.Fault
+		}
+		k.fact("GPU %s: %s of %s GB, %s%% utilised, %s", snapshot.IDOf(&g), known(g.MemUsedGB), known(g.MemTotalGB),
 			known(g.Util), verdict)
 	}
 	for _, p := range snapshot.Pools(c, nil) {

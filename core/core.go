@@ -31,6 +31,8 @@ type World struct {
 	LedgerAbsent bool `json:"ledger_absent,omitempty"`
 	// Inventory is the files of the data folder.
 	Inventory []inventory.File `json:"inventory,omitempty"`
+	// Use is the files of the history of use that a Recall has asked for, by their names.
+	Use map[string]blob.Bytes `json:"use,omitempty"`
 
 	// Cache, when set, spares decoding what is the same as in the last world that had it.
 	Cache *Cache `json:"-"`
@@ -71,6 +73,9 @@ type Effects struct {
 	// Consult, when set, is a request for InventoryConsult, whose warnings belong with these.
 	// The host makes it once it has let go of the lock, with that one record as the inventory.
 	Consult *ConsultRequest `json:"consult,omitempty"`
+	// Recall, when set, is days whose history of use would add to the answer. A host that has files of those days
+	// asks again with them as the world's Use, before any Replay. Without them, that time counts as unobserved.
+	Recall *placement.Days `json:"recall,omitempty"`
 }
 
 // Writes are to be made under the lock that the world was read under.
@@ -85,6 +90,10 @@ type Writes struct {
 	Append blob.Bytes `json:"append,omitempty"`
 	// Drop is bytes to move out of the ledger, in order.
 	Drop []ledger.Damage `json:"drop,omitempty"`
+	// Use is lines to append to the history of use, by the file's name: DAY/SERVER. A crash may lose them.
+	// The files of the days before KeepUseFrom are to be deleted.
+	Use         map[string]blob.Bytes `json:"use,omitempty"`
+	KeepUseFrom string                `json:"keep_use_from,omitempty"`
 }
 
 // IsStoreFault reports whether a refusal is the fault of the store's files, and not of the request.

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"github.com/berth/berth/core/internal/use"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/reason"
 )
@@ -8,13 +9,13 @@ import (
 // effects gathers what a finished decision asks of its host.
 func (s *scope) effects() (Effects, error) {
 	if s.replay != nil {
-		return Effects{Replay: s.replay}, nil
+		return Effects{Replay: s.replay, Recall: s.recall}, nil
 	}
 	writes, err := s.writes()
 	if err != nil {
 		return Effects{}, err
 	}
-	e := Effects{Warnings: s.warnings, Writes: writes, Pending: s.pending, Consult: s.consult}
+	e := Effects{Warnings: s.warnings, Writes: writes, Pending: s.pending, Consult: s.consult, Recall: s.recall}
 	if s.site == nil {
 		return e, nil
 	}
@@ -40,12 +41,15 @@ func (s *scope) writes() (_ *Writes, err error) {
 			return nil, err
 		}
 	}
+	if s.site != nil && s.site.Use != nil {
+		w.Use, w.KeepUseFrom = s.site.Use, use.Day(max(0, s.world.Now-use.KeptDays*24*3600))
+	}
 	changes := w.Append != nil || w.Drop != nil || w.Servers != nil || w.Snapshots != nil || w.Queue != nil
 	if !changes && !s.acceptLoss {
 		return nil, nil
 	}
 	// The host's sign of a loss lasts only until the next write, so that write records it.
-	if s.acceptLoss || s.world.LedgerLost > 0 {
+	if s.acceptLoss || s.world.LedgerLost > 0 || s.usesNewFeature {
 		next := s.manifest
 		next.LedgerLost = s.lostBytes()
 		if s.acceptLoss {

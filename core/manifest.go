@@ -26,7 +26,18 @@ type manifest struct {
 }
 
 // knownFeatures are those that this release can write beside.
-var knownFeatures []string
+var knownFeatures = []string{featureRenames}
+
+// featureRenames is former names in the registry, which a writer must keep, and under which GPUs may be held.
+const featureRenames = "renames"
+
+// uses adds a feature to the manifest that the decision's writes come with.
+func (s *scope) uses(feature string) {
+	if !slices.Contains(s.manifest.Features, feature) {
+		s.manifest.Features = append(s.manifest.Features, feature)
+		s.usesNewFeature = true
+	}
+}
 
 // readManifest also returns why this release must not write to the store, if it must not.
 func readManifest(data []byte) (m manifest, against []reason.Reason) {

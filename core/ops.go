@@ -3,6 +3,7 @@ package core
 import (
 	"github.com/berth/berth/core/internal/operations"
 	"github.com/berth/berth/core/inventory"
+	"github.com/berth/berth/core/placement"
 )
 
 // Nothing is the request of an operation that takes none.
@@ -39,6 +40,31 @@ var (
 		Access: Administers, Needs: toRecord, Traits: Destructive | ForAgents,
 	}, onSite((*operations.Site).Enable))
 
+	Discover = declare(Info{
+		Name: "discover", Summary: "Make a server's entry from a capture, and with apply register it",
+		Access: Administers, Needs: toRecord | NeedsSnapshots | NeedsApply, Traits: LargeBody | Destructive | ForAgents,
+	}, onSite((*operations.Site).Discover))
+
+	Edit = declare(Info{
+		Name: "edit", Summary: "Change a server's tags or single fields",
+		Access: Administers, Needs: toRecord, Traits: Destructive | ForAgents,
+	}, onSite((*operations.Site).Edit))
+
+	Rename = declare(Info{
+		Name: "rename", Summary: "Rename a server; its open allocations and its history follow",
+		Access: Administers, Needs: toRecord | NeedsSnapshots, Traits: Destructive,
+	}, onSite((*operations.Site).Rename).then(func(s *scope, _ *placement.Server) { s.uses(featureRenames) }))
+
+	Remove = declare(Info{
+		Name: "remove", Summary: "Take a server out of the registry; its past stays in reports",
+		Access: Administers, Needs: toRecord | NeedsSnapshots, Traits: Destructive,
+	}, onSite((*operations.Site).Remove))
+
+	ProbesDue = declare(Info{
+		Name: "probes_due", Summary: "Say what to probe before a booking on the caller's machine",
+		Needs: toSee | NeedsNoQueue,
+	}, onSite((*operations.Site).ProbesDue))
+
 	Probe = declare(Info{
 		Name: "probe", Summary: "Say which read-only command captures a server's GPUs",
 		Needs: toSee | NeedsNoQueue, Traits: ForAgents,
@@ -46,7 +72,7 @@ var (
 
 	Snapshot = declare(Info{
 		Name: "snapshot", Summary: "Record a capture of what a server's GPUs are doing",
-		Access: Books, Needs: toRecord, Traits: LargeBody | ForAgents,
+		Access: Books, Needs: toRecord | NeedsSnapshots, Traits: LargeBody | ForAgents,
 	}, onSite((*operations.Site).Snapshot))
 )
 
@@ -117,7 +143,7 @@ var (
 
 	History = declare(Info{
 		Name: "history", Summary: "List past and open allocations, newest first",
-		Needs: toReport, Traits: ForAgents,
+		Needs: toReport | NeedsSnapshots, Traits: ForAgents,
 	}, history)
 
 	Verify = declare(Info{
@@ -132,7 +158,7 @@ var (
 
 	Usage = declare(Info{
 		Name: "usage", Summary: "Add up GPU-hours over a period",
-		Needs: toReport, Traits: ForAgents,
+		Needs: toReport | NeedsSnapshots, Traits: ForAgents,
 	}, usage)
 
 	Cost = declare(Info{

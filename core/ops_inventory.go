@@ -1,8 +1,12 @@
 package core
 
 import (
+	"slices"
+
 	"github.com/berth/berth/core/cost"
+	"github.com/berth/berth/core/internal/operations"
 	"github.com/berth/berth/core/inventory"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
 
@@ -63,11 +67,17 @@ func (s *scope) query(p *inventory.Portfolio, req cost.Request) (*cost.Query, er
 	if err := s.open(); err != nil {
 		return nil, err
 	}
-	q, err := s.books(p).Query(req, s.world.Now)
+	// A removed server counts where it was there for some of the period, and someone paid for it.
+	from, _, _ := req.Bounds(s.world.Now)
+	past := operations.PastOf(s.site)
+	servers := slices.DeleteFunc(past.ServersSince(float64(from)/1000), func(server placement.Server) bool {
+		return server.RemovedAt != 0 && server.ResourceID == ""
+	})
+	q, err := cost.Join(p.Resources(), servers).Query(req, s.world.Now)
 	if err != nil {
 		return nil, err
 	}
-	if ready, err := s.metered(q.Meter()); !ready {
+	if ready, err := s.metered(q.Meter(), past); !ready {
 		return nil, err
 	}
 	return q, nil

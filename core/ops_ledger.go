@@ -2,9 +2,12 @@ package core
 
 import (
 	"cmp"
+	"math"
 
 	"github.com/berth/berth/core/blob"
 	"github.com/berth/berth/core/cost"
+	"github.com/berth/berth/core/internal/operations"
+	"github.com/berth/berth/core/internal/use"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/reason"
 )
@@ -52,11 +55,44 @@ func history(s *scope, req HistoryRequest) (page ledger.History, err error) {
 	if against != nil {
 		return page, against
 	}
+	if err := s.open(); err != nil {
+		return page, err
+	}
+	past := operations.PastOf(s.site)
+	search.Renames = past.Renames
 	if !search.SameQuery(s.state.Search) {
 		s.replay = &ledger.State{Search: search}
 		return page, nil
 	}
-	return s.state.History(), s.open()
+	page = s.state.History()
+	s.addUse(page.Allocations, past.Timeline(s.world.Use))
+	return page, nil
+}
+
+// addUse tells of each allocation how busy its GPUs were, as far as they were observed.
+func (s *scope) addUse(allocations []ledger.Entry, timeline use.Timeline) {
+	first, last := math.Inf(1), 0.0
+	for i, e := range allocations {
+		if len(e.GPUIDs) == 0 {
+			continue
+		}
+		from, to := cmp.Or(e.StartedAt, e.T), cmp.Or(e.EndedAt, e.ReleasedAt, s.world.Now)
+		first, last = min(first, from), max(last, to)
+		start, end := ledger.Millis(from), ledger.Millis(to)
+		var seen use.Seen
+		for _, id := range e.GPUIDs {
+			seen = seen.Plus(timeline.Between(e.Server, id, start, start, end))
+		}
+		if seen.Time > 0 {
+			allocations[i] = e.With(ledger.Fields{
+				MeanUtil: seen.MeanUtil(), PeakMemGB: seen.MemGB,
+				ObservedShare: seen.ShareOf(float64(len(e.GPUIDs)) * float64(end-start)),
+			})
+		}
+	}
+	if first <= last {
+		s.recallUse(first, last)
+	}
 }
 
 func usage(s *scope, req cost.UsageRequest) (u cost.Usage, err error) {
@@ -64,11 +100,18 @@ func usage(s *scope, req cost.UsageRequest) (u cost.Usage, err error) {
 	if err != nil {
 		return u, err
 	}
-	if ready, err := s.metered(meter); !ready {
-		return u, err
-	}
 	if err := s.open(); err != nil {
 		return u, err
 	}
-	return req.Report(s.state, s.site.Servers()), nil
+	past := operations.PastOf(s.site)
+	from, to := float64(meter.Cuts[0])/1000, float64(meter.Cuts[len(meter.Cuts)-1])/1000
+	ready, err := s.metered(meter, past)
+	if s.replay != nil {
+		meter.Use = past.Timeline(s.world.Use)
+		s.recallUse(from, to)
+	}
+	if !ready {
+		return u, err
+	}
+	return req.Report(s.state, past.ServersSince(from)), nil
 }

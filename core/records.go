@@ -45,7 +45,7 @@ func (s *scope) priceList() *priceList {
 	}
 	prices := &priceList{registry: s.world.Servers, files: files}
 	if p := inventory.LoadPart(files); p.Unsound() == nil {
-		prices.books = s.books(p)
+		prices.books = cost.Join(p.Resources(), s.site.Servers())
 	}
 	cache.prices.Store(prices)
 	return prices

@@ -3,10 +3,10 @@ package core
 import (
 	"slices"
 
-	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/internal/operations"
-	"github.com/berth/berth/core/inventory"
+	"github.com/berth/berth/core/internal/use"
 	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
 
@@ -22,12 +22,14 @@ type scope struct {
 	// unwritable is what the manifest has against any write.
 	unwritable []reason.Reason
 
-	warnings   []reason.Reason
-	drop       []ledger.Damage
-	acceptLoss bool
-	pending    bool
-	consult    *ConsultRequest
-	replay     *ledger.State
+	warnings       []reason.Reason
+	drop           []ledger.Damage
+	acceptLoss     bool
+	pending        bool
+	consult        *ConsultRequest
+	replay         *ledger.State
+	recall         *placement.Days
+	usesNewFeature bool
 }
 
 func enter(info Info, w World) (*scope, error) {
@@ -67,7 +69,8 @@ func (s *scope) open() (err error) {
 
 // metered reports whether the state has all the readings of the meter. If the ledger has yet to be read
 // with it, the host is asked to do so.
-func (s *scope) metered(m *ledger.Meter) (ready bool, err error) {
+func (s *scope) metered(m *ledger.Meter, past operations.Past) (ready bool, err error) {
+	m.Renames = past.Renames
 	if !m.SameQuery(s.state.Meter) {
 		s.replay = &ledger.State{Meter: m}
 		return false, nil
@@ -77,6 +80,9 @@ func (s *scope) metered(m *ledger.Meter) (ready bool, err error) {
 	return err == nil, err
 }
 
-func (s *scope) books(p *inventory.Portfolio) *cost.Books {
-	return cost.Join(p.Resources(), s.site.Servers())
+// recallUse asks for the history of use between two times, unless the host has given it.
+func (s *scope) recallUse(from, to float64) {
+	if s.world.Use == nil {
+		s.recall = new(use.DaysOf(max(from, s.world.Now-use.KeptDays*24*3600), min(to, s.world.Now)))
+	}
 }

@@ -31,40 +31,50 @@ const (
 	AMD    Vendor = "amd"
 )
 
-// Capture is what one run of a tool showed: GPUs of one machine, or nodes of a Slurm cluster.
+// Capture is what some tools showed at one time: GPUs of one machine, or nodes of a Slurm cluster.
 type Capture struct {
-	Format   string          `json:"format"`
-	Vendor   Vendor          `json:"vendor,omitempty"`
-	GPUs     []GPU           `json:"gpus,omitempty"`
-	Nodes    []Node          `json:"nodes,omitempty"`
-	Warnings []reason.Reason `json:"warnings,omitempty"`
+	Format string  `json:"format"`
+	Vendor Vendor  `json:"vendor,omitempty"`
+	GPUs   []GPU   `json:"gpus,omitempty"`
+	Slices []Slice `json:"slices,omitempty"`
+	// Processes is nil when the capture does not list them, and empty when it lists none.
+	Processes []Process `json:"processes,omitempty"`
+	// Accounts are names that the machine is known to have for its users.
+	Accounts   []string        `json:"accounts,omitempty"`
+	Nodes      []Node          `json:"nodes,omitempty"`
+	Partitions []Partition     `json:"partitions,omitempty"`
+	Warnings   []reason.Reason `json:"warnings,omitempty"`
 }
 
-// GPU is one card. A figure that the capture does not give is nil.
+// GPU is one card. A figure that the capture does not give is nil, and a text is empty.
 type GPU struct {
 	Index    int      `json:"index"`
 	UsedMiB  *float64 `json:"used_mib"`
 	TotalMiB *float64 `json:"total_mib"`
 	Util     *float64 `json:"util"`
 	MIG      bool     `json:"mig,omitempty"`
+	// Name is the product's. One that a table has cut ends in three dots.
+	Name string `json:"name,omitempty"`
+	UUID string `json:"uuid,omitempty"`
+	// RuntimeID is what ROCm's runtime calls the card, which it does not number as its tools do.
+	RuntimeID string `json:"runtime_id,omitempty"`
+	// Fault is why the card can take no work.
+	Fault string `json:"fault,omitempty"`
+	// Exclusive is set for a card that takes one process at a time.
+	Exclusive bool `json:"exclusive,omitempty"`
 }
 
-// Node is one Slurm node that has GPUs. It is listed once, however many partitions it is in.
-type Node struct {
-	Name string `json:"name"`
-	// Partitions is empty when the capture does not show them.
-	Partitions []string `json:"partitions,omitempty"`
-	// TakesJobs is false for a node that is down, drained, in maintenance or not responding.
-	TakesJobs bool   `json:"takes_jobs"`
-	GPUs      []Gres `json:"gpus"`
-}
-
-// Gres is a node's GPUs of one type, which is "" when they have none.
-type Gres struct {
-	Type  string `json:"type"`
-	Total int    `json:"total"`
-	// Used is nil when the capture does not show use.
-	Used *int `json:"used"`
+// Slice is a MIG device.
+type Slice struct {
+	// GPU is the index of its card, and Index its number on that card.
+	GPU      int      `json:"gpu"`
+	Index    int      `json:"index"`
+	UUID     string   `json:"uuid,omitempty"`
+	Profile  string   `json:"profile,omitempty"`
+	UsedMiB  *float64 `json:"used_mib"`
+	TotalMiB *float64 `json:"total_mib"`
+	// Instance is the ids of its GPU instance and compute instance, such as "2/0".
+	Instance string `json:"instance,omitempty"`
 }
 
 // A format recognises its captures and reads them. The first that recognises one decides.
@@ -78,6 +88,7 @@ var formats = [...]struct {
 	{"amd-json", AMD, isJSON, readAMD},
 	{"nvidia-query", NVIDIA, has("FB Memory Usage", "NVSMI LOG"), readQuery},
 	{"nvidia-table", NVIDIA, has("| NVIDIA-SMI", "GPU-Util", "MiB |"), readTable},
+	{"amd-text", AMD, isAMDText, readAMD},
 	{"scontrol", "", has("NodeName="), readScontrol},
 	{"sinfo", "", isSinfo, readSinfo},
 	{"nvidia-csv", NVIDIA, has(""), readCSV},
@@ -100,6 +111,7 @@ func Parse(data []byte) (Capture, error) {
 	if err != nil {
 		return Capture{}, err
 	}
+	s, extra := setAside(s)
 	var c Capture
 	for _, f := range &formats {
 		if f.is(s) {
@@ -115,6 +127,8 @@ func Parse(data []byte) (Capture, error) {
 			"the capture holds an error, not GPUs: %q; mend that and capture again", complaint)
 	case err != nil:
 		return Capture{}, err
+	case empty && extra.processes != nil:
+		return Capture{}, unreadable(0, "this is a list of processes, not of GPUs", NVIDIASMI())
 	case empty && c.Vendor == "":
 		return Capture{}, reason.New(NoGPU, "no node in the capture has a GPU").
 			WithHint("capture them with: " + Sinfo().String()).Refusal()
@@ -124,7 +138,22 @@ func Parse(data []byte) (Capture, error) {
 	case complaint != "":
 		c.Warnings = append(c.Warnings, reason.New(ToolError, "the capture also holds an error: %q", complaint))
 	}
+	extra.addTo(&c)
+	c.dropRepeatedUUIDs()
 	return c, nil
+}
+
+// dropRepeatedUUIDs forgets UUIDs that tell no card from another, as when they were blanked before sharing.
+func (c *Capture) dropRepeatedUUIDs() {
+	cards := map[string]int{}
+	for _, g := range c.GPUs {
+		cards[g.UUID]++
+	}
+	for i, g := range c.GPUs {
+		if cards[g.UUID] > 1 {
+			c.GPUs[i].UUID = ""
+		}
+	}
 }
 
 // decode gives text with LF line ends, and without the colours and no-break spaces that pasting brings.

@@ -22,11 +22,16 @@ import (
 type expectation struct {
 	Outcome string
 	GPUs    []struct {
-		Index int
-		Used  *float64 `json:"used_mib"`
-		Total *float64 `json:"total_mib"`
-		Util  *float64 `json:"util_pct"`
-		MIG   bool
+		Index  int
+		Used   *float64 `json:"used_mib"`
+		Total  *float64 `json:"total_mib"`
+		Util   *float64 `json:"util_pct"`
+		MIG    bool
+		Name   string
+		Slices []struct {
+			Used  *float64 `json:"used_mib"`
+			Total *float64 `json:"total_mib"`
+		} `json:"mig_devices"`
 	}
 	Types map[string]struct {
 		Total int
@@ -36,6 +41,13 @@ type expectation struct {
 		ID, State string
 		Step      bool
 	}
+}
+
+func parse(t *testing.T, text string) capture.Capture {
+	t.Helper()
+	c, err := capture.Parse([]byte(text))
+	require.NoError(t, err)
+	return c
 }
 
 func realCaptures(t *testing.T, each func(t *testing.T, data []byte, want expectation)) {
@@ -72,8 +84,12 @@ func TestRealCaptures(t *testing.T) {
 		require.NoError(t, err)
 		require.Len(t, c.GPUs, len(want.GPUs))
 		for i, g := range want.GPUs {
-			assert.Equal(t,
-				capture.GPU{Index: g.Index, UsedMiB: g.Used, TotalMiB: g.Total, Util: g.Util, MIG: g.MIG}, c.GPUs[i])
+			got := c.GPUs[i]
+			assert.Equal(t, []any{g.Index, g.Used, g.Total, g.Util, g.MIG, g.Name, ""},
+				[]any{got.Index, got.UsedMiB, got.TotalMiB, got.Util, got.MIG, got.Name, got.Fault})
+			for k, s := range g.Slices {
+				assert.Equal(t, []*float64{s.Used, s.Total}, []*float64{c.Slices[k].UsedMiB, c.Slices[k].TotalMiB})
+			}
 		}
 		pools := snapshot.Pools(c, nil)
 		require.Len(t, pools, len(want.Types))
@@ -120,21 +136,33 @@ func TestCutOrWrappedCapturesAreNeverMisread(t *testing.T) {
 		if err != nil {
 			return
 		}
-		for end := 1; end < len(data); end += 1 + len(data)/700 {
-			notMisread(t, whole, string(data[:end]), "ends in "+string(data[max(0, end-60):end]))
-		}
-		for width := 20; width < 140; width++ {
-			var cut, wrapped string
-			for line := range strings.SplitSeq(string(data), "\n") {
-				cut += line[:min(width, len(line))] + "\n"
-				for part := range slices.Chunk([]byte(line), width) {
-					wrapped += string(part) + "\n"
-				}
-			}
-			notMisread(t, whole, cut, fmt.Sprint("cut at column ", width))
-			notMisread(t, whole, wrapped, fmt.Sprint("wrapped at column ", width))
-		}
+		damageEveryWay(t, whole, data)
 	})
+	names, _ := filepath.Glob("testdata/*.*")
+	for _, name := range names {
+		data := testkit.Read(t, name)
+		// A cut in the last figure of a CSV without units cannot be seen.
+		if whole, err := capture.Parse(data); err == nil && whole.Format != "nvidia-csv" {
+			t.Run(name, func(t *testing.T) { damageEveryWay(t, whole, data) })
+		}
+	}
+}
+
+func damageEveryWay(t *testing.T, whole capture.Capture, data []byte) {
+	for end := 1; end < len(data); end += 1 + len(data)/700 {
+		notMisread(t, whole, string(data[:end]), "ends in "+string(data[max(0, end-60):end]))
+	}
+	for width := 20; width < 140; width++ {
+		var cut, wrapped string
+		for line := range strings.SplitSeq(string(data), "\n") {
+			cut += line[:min(width, len(line))] + "\n"
+			for part := range slices.Chunk([]byte(line), width) {
+				wrapped += string(part) + "\n"
+			}
+		}
+		notMisread(t, whole, cut, fmt.Sprint("cut at column ", width))
+		notMisread(t, whole, wrapped, fmt.Sprint("wrapped at column ", width))
+	}
 }
 
 func TestCapturesAsPeopleSaveThem(t *testing.T) {
@@ -159,6 +187,22 @@ func TestCapturesAsPeopleSaveThem(t *testing.T) {
 	})
 }
 
+// only keeps those fields of each object in a list that the wanted list has.
+func only(t *testing.T, want string, got []byte) string {
+	var wanted, all []map[string]any
+	require.NoError(t, json.Unmarshal([]byte(want), &wanted))
+	require.NoError(t, json.Unmarshal(got, &all))
+	for i := range min(len(wanted), len(all)) {
+		kept := map[string]any{}
+		for key := range wanted[i] {
+			kept[key] = all[i][key]
+		}
+		all[i] = kept
+	}
+	data, _ := json.Marshal(all)
+	return string(data)
+}
+
 func TestHardInputs(t *testing.T) {
 	idle := `"mem_used_gb": 0, "util": 0, "free": true`
 	for name, want := range map[string]string{
@@ -176,6 +220,18 @@ func TestHardInputs(t *testing.T) {
 			`"free": 2}]`,
 		"sinfo-untyped.txt":          `[{"type": null, "total": 6, "free": 4}]`,
 		"scontrol-use-untracked.txt": `[{"type": "l40", "total": 4, "free": null}]`,
+		"faulty-gpu.txt":             `[{"free": false, "fault": "the driver gives errors for it"}, {"free": true, "fault": null}]`,
+		"exclusive.txt": `[{"free": false, "processes": [{"pid": 51234, "name": "python", "mem_gb": 0.4}]}, ` +
+			`{"free": true, "processes": []}]`,
+		"with-command-line.txt": `[{"index": 0, "free": true}, {"index": 1, "free": false}]`,
+		"apu.json":              `[{"mem_total_gb": 117.2, ` + idle + `}]`,
+		"rocm-smi-text.txt":     `[{"mem_total_gb": 64, "free": true}, {"mem_total_gb": 64, "mem_used_gb": 48, "free": false}]`,
+		"shard.txt":             `[{"total": 2, "free": 0}]`,
+		"no-cpu-left.txt":       `[{"total": 8, "free": 0}]`,
+		"node-size.txt":         `[{"total": 12, "free": 12, "node_gpus": 4, "free_on_one_node": 4}]`,
+		"partition-first.txt":   `[{"total": 8, "free": 7}]`,
+		"twenty-characters.txt": `[{"total": 4, "free": 3}]`,
+		"brackets.txt":          `[{"total": 8, "free": 8}]`,
 	} {
 		c, err := capture.Parse(testkit.Read(t, filepath.Join("testdata", name)))
 		require.NoError(t, err, name)
@@ -183,7 +239,7 @@ func TestHardInputs(t *testing.T) {
 		if c.Nodes != nil {
 			got, _ = json.Marshal(snapshot.Pools(c, nil))
 		}
-		assert.JSONEq(t, want, string(got), name)
+		assert.JSONEq(t, want, only(t, want, got), name)
 	}
 	_, err := capture.Parse(testkit.Read(t, "testdata/driver-mismatch.txt"))
 	assert.ErrorContains(t, err, "Driver/library version mismatch")
@@ -193,7 +249,8 @@ func TestSinfoColumns(t *testing.T) {
 	c, err := capture.Parse(
 		[]byte("PARTITION NODELIST STATE GRES\ngpu* n[08-10],big idle gpu:t4:2\ncpu c1 mix (null)\n"))
 	require.NoError(t, err)
-	assert.Equal(t, []snapshot.Pool{{Type: new("t4"), Total: 8, Free: new(8)}}, snapshot.Pools(c, nil))
+	assert.Equal(t, []snapshot.Pool{{Type: new("t4"), Total: 8, Free: new(8), NodeGPUs: 2, FreeOnOneNode: new(2)}},
+		snapshot.Pools(c, nil))
 	for _, cut := range []string{
 		"n1                  mixed               gpu:h100:2,gpu:a100:gpu:h100:1(IDX:0),gp",
 		"n1                  mixed               gpu:a100_80gb_pcie:1 gpu:0", "n1|mixed|gpu:h100:2|gpu:h100:1(ID",
@@ -224,6 +281,16 @@ func TestSacct(t *testing.T) {
 func TestOnlyItsOwnCommandsAreQueries(t *testing.T) {
 	assert.True(t, capture.Sacct([]string{"7", "8_1"})[0][0].IsQuery())
 	assert.False(t, capture.Sacct([]string{"--helpformat"})[0][0].IsQuery())
+	assert.False(t, capture.SacctOn("--helpformat", []string{"7"})[0].IsQuery())
+	assert.False(t, capture.Command{Program: "getent", Args: []string{"shadow", "root"}}.IsQuery())
+	queries := capture.Queries(capture.NVIDIA, capture.Wanted{Slices: true, Accounts: []string{"u1", "$(x)", "-s"}})
+	queries = append(queries, capture.Query{Commands: capture.SacctOn("other", []string{"7"})})
+	for _, q := range append(queries, capture.Discovery(false)...) {
+		for _, c := range q.Commands {
+			assert.True(t, c.IsQuery(), c.String())
+			assert.NotSubset(t, c.Args, []string{"-s"})
+		}
+	}
 	assert.False(t, capture.Command{Program: "nvidia-smi", Args: []string{"--gpu-reset"}}.IsQuery())
 }
 

@@ -11,69 +11,92 @@ import (
 type Command struct {
 	Program string   `json:"program"`
 	Args    []string `json:"args"`
-	// Env is added to the environment.
-	Env []string `json:"env,omitempty"`
+	// Env is added to the environment, and the variables in Unset are taken out of it.
+	Env   []string `json:"env,omitempty"`
+	Unset []string `json:"unset,omitempty"`
+	// Optional is set for one that only adds to the output of another, which stands if this one fails.
+	Optional bool `json:"optional,omitempty"`
 }
 
 // String is the command as a line for a shell.
 func (c Command) String() string {
-	return strings.TrimSpace(shell.Line(c.Env...) + " " + shell.Line(append([]string{c.Program}, c.Args...)...))
+	var words []string
+	if c.Unset != nil {
+		words = append(words, "env")
+	}
+	for _, name := range c.Unset {
+		words = append(words, "-u", name)
+	}
+	return shell.Line(slices.Concat(words, c.Env, []string{c.Program}, c.Args)...)
 }
 
-// IsQuery reports whether the command is exactly one that this package gives.
+func command(line string) Command {
+	words := strings.Fields(line)
+	return Command{Program: words[0], Args: words[1:]}
+}
+
+func (c Command) with(args ...string) Command {
+	c.Args = slices.Concat(c.Args, args)
+	return c
+}
+
+func (c Command) optional() Command {
+	c.Optional = true
+	return c
+}
+
+// IsQuery reports whether the command is exactly one that this package gives, or that an earlier release gave.
 func (c Command) IsQuery() bool {
-	known := []Command{NVIDIASMI(), OldNVIDIASMI(), AMDSMI(), ROCmSMI(), Sinfo()}
-	if n := len(c.Args); n > 0 && strings.Trim(c.Args[n-1], "0123456789_+,") == "" {
-		known = append(known, Sacct(c.Args[n-1:])[0]...)
+	known := slices.Concat(fixedCommands(), c.candidates())
+	return slices.ContainsFunc(known, func(k Command) bool { return k.String() == c.String() })
+}
+
+func fixedCommands() []Command {
+	all := slices.Concat(SingleCommands(NVIDIA), SingleCommands(AMD), SingleCommands(""), completions())
+	everything := Wanted{Names: true, Slices: true}
+	for _, q := range slices.Concat(Queries(NVIDIA, everything), Queries(NVIDIA, Wanted{}), Queries(AMD, everything),
+		Queries("", everything)) {
+		all = append(all, q.Commands...)
 	}
-	return slices.ContainsFunc(append(known, Sacct(nil)[1]...), func(k Command) bool {
-		return k.String() == c.String()
-	})
+	return all
 }
 
-// NVIDIASMI lists NVIDIA GPUs.
-func NVIDIASMI() Command {
-	return Command{
-		Program: "nvidia-smi",
-		Args: []string{
-			"--query-gpu=index,name,memory.used,memory.total,utilization.gpu,mig.mode.current", "--format=csv",
-		},
+// candidates are the commands that name jobs, a cluster or accounts, made with those that this one seems to name.
+func (c Command) candidates() []Command {
+	if len(c.Args) == 0 {
+		return nil
 	}
-}
-
-// OldNVIDIASMI is for drivers from before MIG, which refuse a field that they do not know.
-func OldNVIDIASMI() Command {
-	return Command{
-		Program: "nvidia-smi",
-		Args:    []string{"--query-gpu=index,memory.used,memory.total,utilization.gpu", "--format=csv"},
+	cluster := ""
+	if len(c.Args) > 1 && c.Args[0] == "-M" && isAccountName(c.Args[1]) {
+		cluster = c.Args[1]
 	}
-}
-
-// AMDSMI lists AMD GPUs.
-func AMDSMI() Command {
-	return Command{Program: "amd-smi", Args: []string{"metric", "--usage", "--mem-usage", "--json"}}
-}
-
-// ROCmSMI lists AMD GPUs where amd-smi is not installed.
-func ROCmSMI() Command {
-	return Command{Program: "rocm-smi", Args: []string{"--showuse", "--showmeminfo", "vram", "--json"}}
-}
-
-// Sinfo lists a cluster's nodes. The suffixes keep it from cutting columns at 20 characters.
-func Sinfo() Command {
-	return Command{Program: "sinfo", Args: []string{"-N", "-O", "NodeList:|,Partition:|,StateLong:|,Gres:|,GresUsed:"}}
-}
-
-// Sacct returns the ways to ask how jobs stand, best first. Each is commands whose outputs are joined.
-func Sacct(jobs []string) [][]Command {
-	env := []string{"SLURM_TIME_FORMAT=%s"}
-	return [][]Command{
-		{{"sacct", []string{"-X", "-P", "-o", "JobID,State,Start,End", "-j", strings.Join(jobs, ",")}, env}},
-		// With no accounting daemon there is only the completion file. It lacks the tasks and the
-		// requeued jobs that have yet to end, so the controller is asked for those.
-		{
-			{"sacct", []string{"-c", "-P", "-o", "JobID,State,Start,End"}, env},
-			{"scontrol", []string{"-o", "show", "job"}, env},
-		},
+	all := []Command{squeue(cluster), getent(c.Args[1:])}
+	if jobs := c.Args[len(c.Args)-1]; strings.Trim(jobs, "0123456789_+,") == "" {
+		all = append(all, sacct(cluster, jobs), plainSacct(jobs))
 	}
+	return all
+}
+
+// A Query is commands whose outputs, joined, are one capture.
+type Query struct {
+	Commands []Command `json:"commands"`
+	// Part tells apart the queries of a server that takes several captures, since it has GPUs of two vendors.
+	// Of each part, the first query that works is enough.
+	Part int `json:"part,omitempty"`
+}
+
+// String is the query as a line for any login shell.
+func (q Query) String() string {
+	var needed, optional []string
+	for _, c := range q.Commands {
+		if c.Optional {
+			optional = append(optional, c.String())
+		} else {
+			needed = append(needed, c.String())
+		}
+	}
+	if optional != nil {
+		needed = append(needed, shell.Line("sh", "-c", "exec 2>/dev/null; "+strings.Join(optional, "; ")+"; true"))
+	}
+	return strings.Join(needed, " && ")
 }

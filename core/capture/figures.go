@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -65,11 +66,61 @@ func index(cell string) (int, bool) {
 	return int(n), err == nil && n < maxGPUs
 }
 
-// cells are a GPU's figures as printed. An empty one is not in the capture.
-type cells struct{ used, total, free, util, mig, unit string }
+// validUUID is "" for what a tool prints in place of one.
+func validUUID(cell string) string {
+	const characters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-/"
+	cell = strings.TrimSpace(cell)
+	if len(cell) > 128 || !strings.Contains(cell, "-") || strings.Trim(cell, characters) != "" {
+		return ""
+	}
+	return cell
+}
+
+// faultIn is what is wrong with a card, if any of its cells says so. Without the fan, a card still works.
+func faultIn(cells ...string) string {
+	for _, cell := range cells {
+		switch strings.ToLower(strings.Trim(cell, "[] ")) {
+		case "gpu requires reset":
+			return "it requires a reset"
+		case "gpu is lost":
+			return "it has fallen off the bus"
+		case "err!", "unknown error":
+			return "the driver gives errors for it"
+		}
+	}
+	return ""
+}
+
+// cells are a GPU as printed. An empty one is not in the capture.
+type cells struct {
+	used, total, free, util, unit string
+	name, uuid, mig, mode         string
+	// recovery is what the driver says must be done for the card, and fault what other cells say is wrong.
+	recovery, fault string
+}
+
+func (c cells) health() (fault string) {
+	recovery := strings.ToLower(strings.TrimSpace(c.recovery))
+	switch {
+	case strings.Contains(recovery, "yes") || strings.Contains(recovery, "reset"):
+		return "it requires a reset"
+	case strings.Contains(recovery, "reboot"):
+		return "it requires a reboot"
+	case strings.Contains(c.mode, "Prohibited"):
+		return "its compute mode is Prohibited"
+	}
+	return cmp.Or(c.fault, faultIn(c.name, c.used, c.total, c.util))
+}
 
 func (c cells) gpu(index int) (GPU, bool) {
-	g := GPU{Index: index, MIG: strings.TrimSpace(c.mig) == "Enabled"}
+	mode := strings.TrimSpace(c.mode)
+	g := GPU{
+		Index: index, MIG: strings.TrimSpace(c.mig) == "Enabled", UUID: validUUID(c.uuid), Fault: c.health(),
+		Exclusive: strings.HasPrefix(mode, "Exclusive") || strings.HasPrefix(mode, "E. "),
+	}
+	if name := strings.TrimSpace(c.name); !absent(name) && len(name) <= 128 {
+		g.Name = name
+	}
 	valid := true
 	size := func(cell string) *float64 {
 		if cell == "" {
@@ -104,4 +155,16 @@ func (s samples) capture() Capture {
 	}
 	slices.SortStableFunc(c.GPUs, func(a, b GPU) int { return a.Index - b.Index })
 	return c
+}
+
+// sliceCells are a MIG device as printed.
+type sliceCells struct{ index, gpuInstance, computeInstance, used, total string }
+
+func (c sliceCells) slice(gpu int) (Slice, bool) {
+	number, numbered := index(c.index)
+	figures, ok := cells{used: c.used, total: c.total}.gpu(gpu)
+	return Slice{
+		GPU: gpu, Index: number, Instance: instance(c.gpuInstance, c.computeInstance),
+		UsedMiB: figures.UsedMiB, TotalMiB: figures.TotalMiB,
+	}, numbered && ok
 }

@@ -16,16 +16,19 @@ type layout struct {
 
 func readCSV(s string) (Capture, error) {
 	r := csvReader{gpus: samples{}, seen: map[string]int{}}
-	// Without a header anywhere, rows are in the order that the Python tool asked for.
-	headerless := !strings.Contains(s, "memory.") && !strings.Contains(s, "utilization.gpu")
+	// With no names for the columns anywhere, rows are in the order that the Python tool asked for.
+	headerless := true
+	for line := range strings.Lines(s) {
+		headerless = headerless && (!namesFigures(line) || isCommand(line) && layoutAskedFor(line).names == nil)
+	}
 	number := 0
 	for line := range strings.Lines(s) {
 		number++
 		line = strings.TrimSpace(line)
 		problem := ""
 		switch header := headerOf(line); {
-		case strings.Contains(line, "used_gpu_memory") || strings.Contains(line, "process_name"):
-			problem = "this is a list of processes, not of GPUs"
+		case isCommand(line):
+			r.layout, r.position = layoutAskedFor(line), 0
 		case header.names != nil && r.position == 0 && r.names != nil:
 			problem = "the header is wrapped"
 		case header.names != nil:
@@ -40,6 +43,20 @@ func readCSV(s string) (Capture, error) {
 		}
 	}
 	return r.gpus.capture(), nil
+}
+
+func namesFigures(line string) bool { return has("memory.", "utilization.gpu")(line) }
+
+func isCommand(line string) bool { return strings.Contains(line, "--query") }
+
+// layoutAskedFor stands in for the header that a command line, pasted along with its output, has turned off.
+func layoutAskedFor(command string) layout {
+	_, fields, _ := strings.Cut(command, "--query-gpu")
+	fields, _, _ = strings.Cut(strings.TrimLeft(fields, "= "), " ")
+	if !strings.Contains(command, "noheader") {
+		return layout{}
+	}
+	return headerOf(strings.Trim(fields, `"'`))
 }
 
 func separatorOf(line string) string {
@@ -62,21 +79,29 @@ func split(line, separator string) []string {
 	return row
 }
 
+// columnNames are those of a header, without their units.
+func columnNames(header, separator string) []string {
+	names := split(strings.TrimLeft(header, "# "), separator)
+	for i, cell := range names {
+		name, _, _ := strings.Cut(cell, "[")
+		names[i] = strings.ToLower(strings.TrimSpace(name))
+	}
+	return names
+}
+
 func headerOf(line string) (l layout) {
-	if !strings.Contains(line, "memory.") && !strings.Contains(line, "utilization.gpu") ||
-		strings.Contains(line, "--query") {
+	if !namesFigures(line) {
 		return l
 	}
 	l.separator = separatorOf(line)
-	l.names = split(strings.TrimLeft(line, "# "), l.separator)
+	l.names = columnNames(line, l.separator)
 	figures := 0
-	for i, cell := range l.names {
-		name, unit, _ := strings.Cut(cell, "[")
-		l.names[i] = strings.ToLower(strings.TrimSpace(name))
+	for i, cell := range split(strings.TrimLeft(line, "# "), l.separator) {
 		switch l.names[i] {
 		case "memory.used", "memory.total", "memory.free":
+			_, unit, _ := strings.Cut(cell, "[")
 			l.unit = cmp.Or(strings.TrimSuffix(unit, "]"), l.unit)
-			fallthrough
+			figures++
 		case "utilization.gpu":
 			figures++
 		}
@@ -136,12 +161,17 @@ func (r *csvReader) row(line string) (problem string) {
 		return "the rows have times but no index, so repeated samples cannot be told from further GPUs"
 	}
 	g, ok := cells{
-		cell("memory.used"),
-		cell("memory.total"),
-		cell("memory.free"),
-		cell("utilization.gpu"),
-		cell("mig.mode.current"),
-		r.unit,
+		used:     cell("memory.used"),
+		total:    cell("memory.total"),
+		free:     cell("memory.free"),
+		util:     cell("utilization.gpu"),
+		unit:     r.unit,
+		name:     cell("name", "gpu_name"),
+		uuid:     cell("uuid", "gpu_uuid"),
+		mig:      cell("mig.mode.current"),
+		mode:     cell("compute_mode"),
+		recovery: cell("gpu_recovery_action", "reset_status.reset_required"),
+		fault:    r.faultIn(row),
 	}.gpu(at)
 	switch {
 	case ok && indexed && !lostItsUnit(row, r.names):
@@ -151,6 +181,17 @@ func (r *csvReader) row(line string) (problem string) {
 		return "the row's figures cannot be read, so it was cut or its columns are not the header's"
 	}
 	return ""
+}
+
+// faultIn takes a bare error for a fault only where it stands for the card's name, memory or use.
+func (r *csvReader) faultIn(row []string) (fault string) {
+	for i, name := range r.names {
+		isVital := name == "name" || name == "utilization.gpu" || strings.HasPrefix(name, "memory.")
+		if isVital || strings.HasPrefix(row[i], "[GPU ") {
+			fault = cmp.Or(fault, faultIn(row[i]))
+		}
+	}
+	return fault
 }
 
 // lostItsUnit reports whether a row whose figures have units ends in one that has none, as a cut row does.
@@ -187,6 +228,8 @@ func (r *csvReader) bareRow(line string) (problem string) {
 			shares = append(shares, i)
 		case isFigure && unit == "" || absent(cell):
 			bare = append(bare, i)
+		case strings.HasPrefix(cell, "GPU-"):
+			r.names[i] = "uuid"
 		}
 	}
 	figures := slices.Sorted(slices.Values(slices.Concat(sizes, shares, bare)))

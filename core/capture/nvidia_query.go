@@ -1,7 +1,6 @@
 package capture
 
 import (
-	"encoding/xml"
 	"strings"
 
 	"github.com/berth/berth/core/reason"
@@ -9,29 +8,15 @@ import (
 
 // A report is `nvidia-smi -q`, as text or XML. It has no index: its GPUs come in bus order, as indices do.
 type report struct {
-	gpus     []cells
-	attached int
+	gpus           []reportedGPU
+	attached       int
+	listsProcesses bool
 }
 
-// set takes a figure by its path below a GPU. MIG devices have the same figures further down, and are left out.
-func (r *report) set(section, name, value string) {
-	if len(r.gpus) == 0 {
-		return
-	}
-	c := &r.gpus[len(r.gpus)-1]
-	value = wholeFigure(value)
-	switch section + "/" + name {
-	case "FB Memory Usage/Total":
-		c.total = value
-	case "FB Memory Usage/Used":
-		c.used = value
-	case "FB Memory Usage/Free":
-		c.free = value
-	case "Utilization/Gpu", "Utilization/GPU":
-		c.util = value
-	case "MIG Mode/Current":
-		c.mig = value
-	}
+type reportedGPU struct {
+	cells
+	slices    []sliceCells
+	processes []processCells
 }
 
 // wholeFigure is "?" for one that was cut, since every figure has a unit.
@@ -50,38 +35,65 @@ func (r *report) capture() (c Capture, err error) {
 		c.Warnings = reason.Of(unreadable(0,
 			"the report shows only some of the attached GPUs, which are numbered from 0 here", NVIDIASMI()))
 	}
-	for i, figures := range r.gpus {
-		g, ok := figures.gpu(i)
-		if !ok || figures == (cells{}) {
+	if r.listsProcesses {
+		c.Processes = []Process{}
+	}
+	for i, reported := range r.gpus {
+		g, ok := reported.gpu(i)
+		if !ok || reported.used+reported.total+reported.free+reported.util == "" {
 			return Capture{}, unreadable(0, "a GPU's figures are missing or cut", NVIDIASMI())
 		}
 		c.GPUs = append(c.GPUs, g)
+		for _, printed := range reported.slices {
+			s, ok := printed.slice(i)
+			if !ok {
+				return Capture{}, unreadable(0, "a MIG device's figures are cut", NVIDIASMI())
+			}
+			c.Slices = append(c.Slices, s)
+		}
+		for _, printed := range reported.processes {
+			if p, ok := printed.process(i); ok {
+				c.Processes = append(c.Processes, p)
+			}
+		}
 	}
 	return c, nil
 }
 
+// A setting is one line of the text: a name and a value, or a heading.
+type setting struct {
+	// section is the heading just below the GPU that the line stands under, and heading the nearest.
+	section, heading string
+	name, value      string
+}
+
 func readQuery(s string) (Capture, error) {
 	var r report
-	section, margin, indent := "", 0, 0
+	var at setting
+	margin, indent := 0, 0
 	for line := range strings.Lines(s) {
 		content := strings.TrimSpace(line)
 		depth := len(line) - len(strings.TrimLeft(line, " \t"))
-		name, value, _ := strings.Cut(content, ":")
-		name = strings.TrimSpace(name)
+		name, value, hasValue := strings.Cut(content, ":")
+		at.name, at.value = strings.TrimSpace(name), strings.TrimSpace(value)
 		switch {
 		case content == "":
-		case name == "Attached GPUs":
+		case at.name == "Attached GPUs":
 			r = report{}
 			r.attached, _ = index(value)
-		case strings.HasPrefix(name, "GPU 0000") && len(r.gpus) <= maxGPUs:
-			r.gpus = append(r.gpus, cells{})
-			margin = depth
-			indent = 0
-		case depth <= margin:
+		case strings.HasPrefix(at.name, "GPU 0000") && len(r.gpus) <= maxGPUs:
+			r.gpus = append(r.gpus, reportedGPU{})
+			margin, indent = depth, 0
+		case depth <= margin || len(r.gpus) == 0:
 		case indent == 0 || depth <= indent:
-			section, indent = content, depth
+			at.section, indent = at.name, depth
+			r.listsProcesses = r.listsProcesses || at.name == "Processes" && !absent(at.value)
+			r.gpus[len(r.gpus)-1].set(at.name, at.value)
 		default:
-			r.set(section, name, value)
+			if !hasValue {
+				at.heading = at.name
+			}
+			r.gpus[len(r.gpus)-1].setWithin(at)
 		}
 	}
 	// A report that ends before utilisation was cut there, and would show a busy GPU as free.
@@ -92,44 +104,82 @@ func readQuery(s string) (Capture, error) {
 	return r.capture()
 }
 
-// xmlGPU is the figures of a GPU in `nvidia-smi -q -x`. Its MIG devices have theirs further down.
-type xmlGPU struct {
-	Total *string `xml:"fb_memory_usage>total"`
-	Used  *string `xml:"fb_memory_usage>used"`
-	Free  *string `xml:"fb_memory_usage>free"`
-	Util  *string `xml:"utilization>gpu_util"`
-	MIG   *string `xml:"mig_mode>current_mig"`
+// set takes a value by its path below the GPU.
+func (g *reportedGPU) set(path, value string) {
+	switch path {
+	case "Product Name":
+		g.name = value
+	case "GPU UUID":
+		g.uuid = value
+	case "Compute Mode":
+		g.mode = value
+	case "GPU Recovery Action", "GPU Reset Status/Reset Required":
+		g.recovery += value
+	case "FB Memory Usage/Total":
+		g.total = wholeFigure(value)
+	case "FB Memory Usage/Used":
+		g.used = wholeFigure(value)
+	case "FB Memory Usage/Free":
+		g.free = wholeFigure(value)
+	case "Utilization/Gpu", "Utilization/GPU":
+		g.util = wholeFigure(value)
+	case "MIG Mode/Current":
+		g.mig = value
+	}
 }
 
-func readXML(s string) (Capture, error) {
-	var log struct {
-		Attached string   `xml:"attached_gpus"`
-		GPUs     []xmlGPU `xml:"gpu"`
+func (g *reportedGPU) setWithin(s setting) {
+	switch s.section {
+	case "MIG Device":
+		g.setOfSlice(s)
+	case "Processes":
+		g.setOfProcess(s)
+	default:
+		g.set(s.section+"/"+s.name, s.value)
 	}
-	// nvidia-smi does not escape the names of processes, which may hold & or a control character.
-	plain := strings.Map(func(r rune) rune { return max(r, ' ') }, s[strings.LastIndex(s, "<nvidia_smi_log"):])
-	decoder := xml.NewDecoder(strings.NewReader(strings.ReplaceAll(plain, "&", " ")))
-	if err := decoder.Decode(&log); err != nil {
-		return Capture{}, unreadable(0, "the XML is cut or malformed", NVIDIASMI())
-	}
-	if len(log.GPUs) > maxGPUs {
-		return Capture{}, unreadable(0, "the XML lists too many GPUs", NVIDIASMI())
-	}
-	var r report
-	r.attached, _ = index(log.Attached)
-	for _, g := range log.GPUs {
-		r.gpus = append(r.gpus, cells{
-			total: xmlFigure(g.Total), used: xmlFigure(g.Used), free: xmlFigure(g.Free),
-			util: xmlFigure(g.Util), mig: xmlFigure(g.MIG),
-		})
-	}
-	return r.capture()
 }
 
-// xmlFigure is "" for an element that is absent.
-func xmlFigure(element *string) string {
-	if element == nil {
-		return ""
+func (g *reportedGPU) setOfSlice(s setting) {
+	if s.name == "Index" {
+		g.slices = append(g.slices, sliceCells{index: s.value})
 	}
-	return wholeFigure(*element)
+	if len(g.slices) == 0 {
+		return
+	}
+	isMemory := strings.HasSuffix(s.heading, "FB Memory Usage")
+	switch slice := &g.slices[len(g.slices)-1]; {
+	case s.name == "GPU Instance ID":
+		slice.gpuInstance = s.value
+	case s.name == "Compute Instance ID":
+		slice.computeInstance = s.value
+	case isMemory && s.name == "Total":
+		slice.total = wholeFigure(s.value)
+	case isMemory && s.name == "Used":
+		slice.used = wholeFigure(s.value)
+	}
+}
+
+// setOfProcess starts a process at its instance, or at its pid on a driver from before MIG.
+func (g *reportedGPU) setOfProcess(s setting) {
+	awaitsPID := len(g.processes) > 0 && g.processes[len(g.processes)-1].pid == ""
+	if s.name == "GPU instance ID" || s.name == "Process ID" && !awaitsPID {
+		g.processes = append(g.processes, processCells{})
+	}
+	if len(g.processes) == 0 {
+		return
+	}
+	switch p := &g.processes[len(g.processes)-1]; s.name {
+	case "GPU instance ID":
+		p.gpuInstance = s.value
+	case "Compute instance ID":
+		p.computeInstance = s.value
+	case "Process ID":
+		p.pid = s.value
+	case "Type":
+		p.kind = s.value
+	case "Name":
+		p.command = s.value
+	case "Used GPU Memory":
+		p.memory = wholeFigure(s.value)
+	}
 }

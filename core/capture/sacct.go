@@ -10,32 +10,6 @@ import (
 	"github.com/berth/berth/core/reason"
 )
 
-// Job is what sacct says of one job, or of one task of an array.
-type Job struct {
-	ID string
-	// State is Slurm's word, in full and without "by UID". A cut word that could be two is left as printed.
-	State string
-	// StartedAt and EndedAt are Unix seconds, or 0 when the capture does not give them.
-	StartedAt, EndedAt float64
-}
-
-// Jobs is the latest row of each job and task, by the id that sbatch printed. Steps are left out.
-type Jobs map[string][]Job
-
-// Find returns the rows of a job: one, or one for each task or component.
-func (j Jobs) Find(id string) []Job {
-	rows := j[baseID(id)]
-	if id == baseID(id) {
-		return rows
-	}
-	if i := slices.IndexFunc(rows, func(job Job) bool { return job.ID == id }); i >= 0 {
-		return rows[i : i+1]
-	}
-	return nil
-}
-
-func baseID(id string) string { return id[:len(id)-len(strings.TrimLeft(id, "0123456789"))] }
-
 var jobStates = [...]string{"BOOT_FAIL", "CANCELLED", "COMPLETED", "COMPLETING", "CONFIGURING", "DEADLINE", "FAILED",
 	"NODE_FAIL", "OUT_OF_MEMORY",
 	"PENDING", "PREEMPTED", "REQUEUED", "REQUEUE_FED", "REQUEUE_HOLD", "RESIZING", "RESV_DEL_HOLD", "REVOKED",
@@ -57,41 +31,50 @@ func jobState(cell string) string {
 	return word
 }
 
-// ParseSacct reads sacct's output, with pipes or in padded columns, and lines of `scontrol -o show job`.
-// A time without a zone is utcOffset seconds east of UTC.
-func ParseSacct(data []byte, utcOffset int) (Jobs, error) {
+// ReadAccounts reads sacct's output, with pipes or in padded columns, together with that of the squeue
+// of SacctOn, or of `scontrol -o show job`. A time without a zone is utcOffset seconds east of UTC.
+func ReadAccounts(data []byte, utcOffset int) (Accounts, error) {
 	s, err := decode(data)
 	if err != nil {
-		return nil, err
+		return Accounts{}, err
 	}
-	r := sacctReader{jobs: Jobs{}, at: map[string]int{}, utcOffset: utcOffset}
+	r := sacctReader{utcOffset: utcOffset}
+	r.rows, r.queued = map[string][]Job{}, map[string]bool{}
 	for line := range strings.Lines(s) {
+		r.number++
 		r.line(strings.TrimRight(line, "\n"))
 	}
-	if complaint := toolError(s); len(r.jobs) == 0 && complaint != "" {
-		return nil, reason.Refuse(ToolError, "the capture holds an error, not jobs: %q", complaint)
+	if complaint := toolError(s); len(r.rows) == 0 && complaint != "" {
+		return Accounts{}, reason.Refuse(ToolError, "the capture holds an error, not jobs: %q", complaint)
 	}
-	if len(r.jobs) == 0 && r.header == nil && strings.TrimSpace(s) != "" {
-		return nil, unreadable(0, "the capture has no JobID and State columns", Sacct([]string{"JOB_ID"})[0][0])
+	if len(r.rows) == 0 && r.header == nil && !r.HasQueue && strings.TrimSpace(s) != "" {
+		return Accounts{}, unreadable(0, "the capture has no JobID and State columns", sacct("", "JOB_ID"))
 	}
-	return r.jobs, nil
+	return r.Accounts, nil
 }
 
 // maxColumns is more than sacct has. Every row costs a look through them.
 const maxColumns = 256
 
+// queueHeader is what squeue prints above its ids, raw ids and states.
+const queueHeader = "JOBID|JOBID|STATE"
+
 type sacctReader struct {
-	jobs      Jobs
-	at        map[string]int
+	Accounts
 	utcOffset int
+	number    int
 	header    []string
 	// ruler is the line of dashes under a padded header, which gives the columns' widths.
-	ruler string
+	ruler   string
+	inQueue bool
 }
 
 func (r *sacctReader) cells(line string) (row []string) {
-	if strings.Contains(line, "|") {
-		return split(line, "|")
+	if r.ruler == "" && strings.Contains(line, "|") {
+		for cell := range strings.SplitSeq(line, "|") {
+			row = append(row, strings.Trim(cell, " \t\""))
+		}
+		return row
 	}
 	if r.ruler == "" {
 		return strings.Fields(line)
@@ -108,26 +91,71 @@ func (r *sacctReader) cells(line string) (row []string) {
 }
 
 func (r *sacctReader) line(line string) {
-	if strings.HasPrefix(line, "JobId=") {
+	content := strings.TrimSpace(line)
+	isSeparator := func(c rune) bool { return c == '|' || c == ' ' || c == '\t' || c == '"' }
+	titles := strings.FieldsFunc(strings.ToUpper(content), isSeparator)
+	switch {
+	case strings.HasPrefix(line, "JobId="):
 		r.controllerLine(settings(line))
-		return
+	case content == "No jobs in the system":
+		r.HasQueue = true
+	case content == queueHeader:
+		r.inQueue, r.HasQueue = true, true
+	case strings.HasPrefix(line, "---") && len(line) < 4096:
+		r.ruler = content
+	case slices.Contains(titles, "STATE") && (slices.Contains(titles, "JOBID") || slices.Contains(titles, "JOBIDRAW")):
+		r.ruler, r.inQueue = "", false
+		header := r.cells(strings.ToUpper(line))
+		r.header = header[:min(len(header), maxColumns)]
+	case r.inQueue:
+		r.queueRow(strings.Split(content, "|"))
+	default:
+		r.row(r.cells(line))
 	}
-	if strings.HasPrefix(line, "---") && len(line) < 4096 {
-		r.ruler = strings.TrimSpace(line)
-		return
+}
+
+func (r *sacctReader) queueRow(row []string) {
+	for _, id := range row[:min(len(row), 2)] {
+		r.queued[id], r.queued[baseID(id)] = true, true
 	}
-	row := r.cells(line)
-	if upper := r.cells(strings.ToUpper(line)); slices.Contains(upper, "STATE") &&
-		(slices.Contains(upper, "JOBID") || slices.Contains(upper, "JOBIDRAW")) {
-		r.header = upper[:min(len(upper), maxColumns)]
-		return
+}
+
+// freeText are the columns whose text may hold a pipe.
+var freeText = []string{
+	"JOBNAME", "COMMENT", "ADMINCOMMENT", "SYSTEMCOMMENT", "CONSTRAINTS", "SUBMITLINE", "WORKDIR", "WCKEY", "EXTRA",
+}
+
+// aligned undoes the pipes in a row's free text. The cells between two such columns cannot be told, and are left empty.
+func (r *sacctReader) aligned(row []string) []string {
+	first, last := -1, -1
+	for i, name := range r.header {
+		if slices.Contains(freeText, name) {
+			last = i
+			if first < 0 {
+				first = i
+			}
+		}
 	}
+	aligned := make([]string, len(r.header))
+	if first >= 0 {
+		copy(aligned[:first], row)
+		after := len(r.header) - last - 1
+		copy(aligned[last+1:], row[len(row)-after:])
+	} else {
+		aligned[0] = row[0]
+	}
+	return aligned
+}
+
+func (r *sacctReader) row(row []string) {
 	header := r.header
 	if header == nil {
 		if len(row) < 2 || !slices.Contains(jobStates[:], jobState(row[1])) {
 			return
 		}
 		header = []string{"JOBID", "STATE"}
+	} else if len(row) > len(header) {
+		row = r.aligned(row)
 	}
 	cell := func(name string) string {
 		if i := slices.Index(header, name); i >= 0 && i < len(row) {
@@ -135,20 +163,24 @@ func (r *sacctReader) line(line string) {
 		}
 		return ""
 	}
-	job := Job{
-		cmp.Or(cell("JOBID"), cell("JOBIDRAW")), jobState(cell("STATE")), r.time(cell("START")), r.time(cell("END")),
-	}
-	if r.header != nil && len(row) > len(header) {
-		job.State = "" // a pipe in a job's name has moved the columns
-	}
+	job := r.job(cmp.Or(cell("JOBID"), cell("JOBIDRAW")), cell("STATE"), cell("START"), cell("END"))
+	job.RawID, job.Cluster = cell("JOBIDRAW"), cell("CLUSTER")
 	r.add(job)
 }
 
-// controllerLine files a task under its array, where it replaces the completion file's row of the same job.
+func (r *sacctReader) job(id, state, start, end string) Job {
+	return Job{
+		ID: id, State: jobState(state), StartedAt: r.time(start), EndedAt: r.time(end),
+		NotStarted: start == "None" || start == "Unknown",
+	}
+}
+
+// controllerLine files a task under its array. The completion file knows it only by its raw id.
 func (r *sacctReader) controllerLine(f map[string]string) {
-	job := Job{f["JobId"], jobState(f["JobState"]), r.time(f["StartTime"]), r.time(f["EndTime"])}
+	r.HasQueue = true
+	job := r.job(f["JobId"], f["JobState"], f["StartTime"], f["EndTime"])
 	r.add(job)
-	if array := f["ArrayJobId"]; array != "" {
+	if array := f["ArrayJobId"]; array != "" && array != job.ID {
 		job.ID = array + "_" + f["ArrayTaskId"]
 		r.add(job)
 	}
@@ -159,12 +191,15 @@ func (r *sacctReader) add(job Job) {
 	if base == "" || strings.Contains(job.ID, ".") {
 		return
 	}
-	// Cut ids are not unique, so one never replaces another.
-	if i, again := r.at[job.ID]; again && !strings.HasSuffix(job.ID, "+") {
-		r.jobs[base][i] = job
-		return
+	const mostWarnings = 10
+	if !slices.Contains(jobStates[:], job.State) && !strings.HasSuffix(job.State, "+") && len(r.Warnings) < mostWarnings {
+		r.Warnings = append(r.Warnings, reason.Of(unreadable(r.number,
+			"the state of job "+excerpt(job.ID)+" cannot be read, so it is not taken to be over", sacct("", base)))...)
 	}
-	r.at[job.ID], r.jobs[base] = len(r.jobs[base]), append(r.jobs[base], job)
+	r.rows[base] = append(r.rows[base], job)
+	if isDigits(job.RawID) && job.RawID != base {
+		r.rows[job.RawID] = append(r.rows[job.RawID], job)
+	}
 }
 
 func (r *sacctReader) time(cell string) float64 {

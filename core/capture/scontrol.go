@@ -1,6 +1,9 @@
 package capture
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // settings reads the Key=value words of scontrol. The first wins, since free text such as a reason comes late.
 func settings(record string) map[string]string {
@@ -21,7 +24,7 @@ func readScontrol(s string) (Capture, error) {
 	for record := range strings.SplitSeq(s, "NodeName=") {
 		f := settings("NodeName=" + record)
 		gpus, ok := parseGres(f["Gres"])
-		idle, takesJobs, known := nodeState(f["State"])
+		state, known := readNodeState(f["State"])
 		_, hasGres := f["Gres"]
 		if !ok || !known || !hasGres || wrapped(record) {
 			return Capture{}, unreadable(0, "the record of node "+excerpt(f["NodeName"])+" is cut or wrapped", Sinfo())
@@ -35,11 +38,15 @@ func readScontrol(s string) (Capture, error) {
 				setUse(gpus, used)
 			}
 		}
-		node := Node{Name: f["NodeName"], TakesJobs: takesJobs, GPUs: gpus}
+		if strings.Contains(f["CfgTRES"], "gres/shard") && !strings.Contains(allocated, "gres/shard") {
+			allocated += ",gres/shard=0"
+		}
+		addShardUse(gpus, f["Gres"], cmp.Or(f["GresUsed"], allocated))
+		node := Node{Name: f["NodeName"], GPUs: gpus}
 		if f["Partitions"] != "" {
 			node.Partitions = strings.SplitN(f["Partitions"], ",", 256)
 		}
-		all.add(node, idle)
+		all.add(node, state)
 	}
 	return Capture{Nodes: all.list}, nil
 }

@@ -1,8 +1,8 @@
 package capture
 
 import (
+	"maps"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -11,7 +11,7 @@ func isSinfo(s string) bool {
 }
 
 // sinfoColumns are positions, or -1 for a column that the capture lacks.
-type sinfoColumns struct{ width, node, partition, state, gres, used int }
+type sinfoColumns struct{ width, node, partition, available, timeLimit, state, gres, used int }
 
 func sinfoCells(line string) []string {
 	if strings.Contains(line, "|") {
@@ -27,54 +27,52 @@ func sinfoHeader(row []string) (c sinfoColumns, ok bool) {
 		})
 	}
 	c = sinfoColumns{
-		len(row), find("NODELIST", "HOSTNAMES"), find("PARTITION"), find("STATE"), find("GRES"), find("GRES_USED"),
+		width:     len(row),
+		node:      find("NODELIST", "HOSTNAMES"),
+		partition: find("PARTITION"),
+		available: find("AVAIL"),
+		timeLimit: find("TIMELIMIT"),
+		state:     find("STATE", "STATECOMPLETE"),
+		gres:      find("GRES"),
+		used:      find("GRES_USED"),
 	}
 	return c, c.node >= 0 && c.state >= 0 || c.gres >= 0
 }
 
-// guessColumns reads a row that has no header. The node comes first, and Gres before GresUsed.
-func guessColumns(row []string) sinfoColumns {
-	c := sinfoColumns{len(row), 0, -1, -1, -1, -1}
-	for i := 1; i < len(row); i++ {
-		_, _, isState := nodeState(row[i])
-		isGres := strings.Contains(row[i], "gpu:") || row[i] == "(null)"
-		switch {
-		case isGres && c.gres < 0:
-			c.gres = i
-		case isGres:
-			c.used = i
-		case isState:
-			if c.state >= 0 {
-				c.partition = c.state
-			}
-			c.state = i
-		case c.partition < 0 && strings.Trim(row[i], "0123456789/:-") != "" && row[i] != "up":
-			c.partition = i
-		}
-	}
-	return c
+type sinfoReader struct {
+	nodes
+	columns    sinfoColumns
+	partitions map[string]Partition
+	// isAligned is set if a row shows that sinfo has padded its columns, and so may have cut them.
+	isAligned bool
 }
 
 func readSinfo(s string) (Capture, error) {
-	all := nodes{at: map[string]int{}}
-	var columns sinfoColumns
+	r := sinfoReader{nodes: nodes{at: map[string]int{}}, partitions: map[string]Partition{}}
+	var gpuRows [][]string
+	for line := range strings.Lines(s) {
+		if strings.Contains(line, "gpu:") {
+			gpuRows = append(gpuRows, sinfoCells(strings.TrimSpace(line)))
+			r.isAligned = r.isAligned || !strings.Contains(line, "|") && strings.Contains(strings.TrimSpace(line), "  ")
+		}
+	}
 	number := 0
 	for line := range strings.Lines(s) {
 		number++
 		row := sinfoCells(strings.TrimSpace(line))
 		if header, ok := sinfoHeader(row); ok {
-			columns = header
+			r.columns = header
 			continue
 		}
 		hasGPU := strings.Contains(line, "gpu:")
-		if columns.width == 0 && hasGPU {
-			columns = guessColumns(row)
+		if r.columns.width == 0 && hasGPU {
+			r.columns = guessColumns(gpuRows)
 		}
 		problem := ""
-		switch {
+		switch width := r.columns.width; {
 		case hasGPU:
-			problem = all.addRow(row, columns, !strings.Contains(line, "|"))
-		case columns.width > 0 && len(row) > 0 && len(row) != columns.width && (strings.Contains(line, "|") &&
+			problem = r.addRow(row)
+		case width > 0 && len(row) > 0 && len(row) != width && (strings.Contains(line, "|") &&
 			!strings.Contains(line, "(null)") || len(row) == 1 && strings.ContainsAny(line, ":)")):
 			problem = "the row is cut or wrapped"
 		}
@@ -82,10 +80,15 @@ func readSinfo(s string) (Capture, error) {
 			return Capture{}, unreadable(number, problem, Sinfo())
 		}
 	}
-	return Capture{Nodes: all.list}, nil
+	c := Capture{Nodes: r.list}
+	for _, name := range slices.Sorted(maps.Keys(r.partitions)) {
+		c.Partitions = append(c.Partitions, r.partitions[name])
+	}
+	return c, nil
 }
 
-func (n *nodes) addRow(row []string, c sinfoColumns, padded bool) (problem string) {
+func (r *sinfoReader) addRow(row []string) (problem string) {
+	c := r.columns
 	switch {
 	case c.node < 0 || c.state < 0 || c.gres < 0:
 		return "the capture does not show each node's name, state and GRES in columns of their own"
@@ -93,9 +96,9 @@ func (n *nodes) addRow(row []string, c sinfoColumns, padded bool) (problem strin
 		return "the row is cut, wrapped or run together"
 	}
 	gpus, ok := parseGres(row[c.gres])
-	idle, takesJobs, known := nodeState(row[c.state])
+	state, known := readNodeState(row[c.state])
 	// sinfo cuts a padded column at 20 characters without a sign, even between two types.
-	if !ok || !known || padded && len(row[c.gres]) == 20 || strings.Contains(row[c.gres], "IDX") {
+	if !ok || !known || r.isAligned && len(row[c.gres]) == 20 || strings.Contains(row[c.gres], "IDX") {
 		return "the node's state or GRES is cut, or in another column"
 	}
 	if c.used >= 0 {
@@ -104,53 +107,53 @@ func (n *nodes) addRow(row []string, c sinfoColumns, padded bool) (problem strin
 			return "the node's GRES_USED is cut"
 		}
 		setUse(gpus, used)
+		addShardUse(gpus, row[c.gres], row[c.used])
 	}
 	names, ok := hostList(row[c.node])
-	if !ok || len(n.list)+len(names) > maxGPUs {
+	if !ok || len(r.list)+len(names) > maxGPUs {
 		return "the list of nodes is cut, or too long"
 	}
+	partitions := r.addPartition(row)
 	for _, name := range names {
-		node := Node{Name: name, TakesJobs: takesJobs, GPUs: gpus}
-		if c.partition >= 0 {
-			node.Partitions = []string{strings.TrimSuffix(row[c.partition], "*")}
-		}
-		n.add(node, idle)
+		r.add(Node{Name: name, Partitions: partitions, GPUs: gpus}, state)
 	}
 	return ""
 }
 
-// hostList expands "gpu[01-03,07],big1". It takes one bracket to a name, and a bounded number of names.
-func hostList(list string) (names []string, ok bool) {
-	for list != "" {
-		open := strings.IndexAny(list+",", "[,")
-		prefix := list[:open]
-		list = list[open:]
-		if !strings.HasPrefix(list, "[") {
-			names = append(names, prefix)
-			list = strings.TrimPrefix(list, ",")
-			continue
-		}
-		ranges, rest, closed := strings.Cut(list[1:], "]")
-		suffix, rest, _ := strings.Cut(rest, ",")
-		if !closed || strings.Contains(suffix, "[") || len(prefix)+len(suffix) > 255 {
-			return nil, false
-		}
-		for span := range strings.SplitSeq(ranges, ",") {
-			low, high, isRange := strings.Cut(span, "-")
-			if !isRange {
-				high = low
-			}
-			first, err1 := strconv.ParseUint(low, 10, 31)
-			last, err2 := strconv.ParseUint(high, 10, 31)
-			if err1 != nil || err2 != nil || last < first || len(low) > 10 || int(last-first)+len(names) > 4096 {
-				return nil, false
-			}
-			for i := first; i <= last; i++ {
-				digits := strconv.FormatUint(i, 10)
-				names = append(names, prefix+strings.Repeat("0", max(0, len(low)-len(digits)))+digits+suffix)
-			}
-		}
-		list = rest
+func isClosed(availability string) bool {
+	return slices.Contains([]string{"down", "drain", "inact", "inactive"}, strings.ToLower(availability))
+}
+
+// addPartition returns the row's partition as a list, which is nil if it shows none.
+func (r *sinfoReader) addPartition(row []string) []string {
+	c := r.columns
+	if c.partition < 0 {
+		return nil
 	}
-	return names, len(names) > 0
+	var p Partition
+	p.Name, p.Default = strings.CutSuffix(row[c.partition], "*")
+	p.Closed = c.available >= 0 && isClosed(row[c.available])
+	if c.timeLimit >= 0 {
+		p.MaxHours = hoursIn(row[c.timeLimit])
+	}
+	r.partitions[p.Name] = p
+	return []string{p.Name}
+}
+
+// hoursIn reads a limit as sinfo prints it: "30:00", "4:00:00" or "2-00:00:00". Anything else is 0.
+func hoursIn(limit string) float64 {
+	parts := strings.FieldsFunc(limit, func(r rune) bool { return r == '-' || r == ':' })
+	secondsIn := []int{1, 60, 3600, 86400}
+	if len(parts) < 2 || len(parts) > 4 || strings.Contains(limit, "-") != (len(parts) == 4) {
+		return 0
+	}
+	seconds := 0.0
+	for i, part := range parts {
+		n, ok := index(part)
+		if !ok {
+			return 0
+		}
+		seconds += float64(n) * float64(secondsIn[len(parts)-1-i])
+	}
+	return seconds / 3600
 }

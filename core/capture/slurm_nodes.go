@@ -5,6 +5,36 @@ import (
 	"strings"
 )
 
+// Node is one Slurm node that has GPUs. It is listed once, however many partitions it is in.
+type Node struct {
+	Name string `json:"name"`
+	// Partitions is empty when the capture does not show them.
+	Partitions []string `json:"partitions,omitempty"`
+	// TakesJobs is false for a node that is down, drained, reserved, in maintenance or not responding.
+	TakesJobs bool `json:"takes_jobs"`
+	// Full is set for one with no CPU left, on which no job can start.
+	Full bool   `json:"full,omitempty"`
+	GPUs []Gres `json:"gpus"`
+}
+
+// Gres is a node's GPUs of one type, which is "" when they have none.
+type Gres struct {
+	Type  string `json:"type"`
+	Total int    `json:"total"`
+	// Used is nil when the capture does not show use.
+	Used *int `json:"used"`
+}
+
+// Partition is what a capture shows of one.
+type Partition struct {
+	Name    string `json:"name"`
+	Default bool   `json:"default,omitempty"`
+	// Closed is set for one that is down, draining or inactive.
+	Closed bool `json:"closed,omitempty"`
+	// MaxHours is 0 where there is no limit, or none is shown.
+	MaxHours float64 `json:"max_hours,omitempty"`
+}
+
 // parseGres reads "gpu:a100:4(S:0,2),mps:200". It fails on a list that was cut.
 func parseGres(list string) (gpus []Gres, ok bool) {
 	list = strings.ReplaceAll(list, ":(null)", "")
@@ -73,23 +103,28 @@ func setUse(gpus, used []Gres) {
 	}
 }
 
-// nodeState reads "mixed", "drain*" or "IDLE+DRAIN".
-func nodeState(state string) (idle, takesJobs, known bool) {
+// A nodeState is read from "mixed", "drain*" or "IDLE+DRAIN".
+type nodeState struct{ idle, full, takesJobs bool }
+
+func readNodeState(state string) (s nodeState, known bool) {
 	state = strings.ToLower(state)
 	base, flags, _ := strings.Cut(state, "+")
 	base = strings.TrimRight(base, "*~#!%$@^-")
 	switch base {
 	case "idle", "mixed", "mix", "allocated", "alloc", "completing", "comp", "planned", "plnd":
-		return base == "idle" && !strings.Contains(flags, "completing"),
-			!strings.ContainsAny(state, "*$!%^@") && !has("drain", "down", "maint", "fail", "not_resp", "reserved",
-				"inval", "reboot", "powering_down")(strings.ReplaceAll(flags, "powered_down", "")), true
+		barsJobs := has("drain", "down", "maint", "fail", "not_resp", "reserved", "inval", "reboot", "powering_down")
+		return nodeState{
+			idle:      base == "idle" && !strings.Contains(flags, "completing"),
+			full:      strings.HasPrefix(base, "alloc"),
+			takesJobs: !strings.ContainsAny(state, "*$!%^@") && !barsJobs(strings.ReplaceAll(flags, "powered_down", "")),
+		}, true
 	case "down", "drain", "drained", "draining", "drng", "fail", "failing", "failg", "future", "futr", "maint",
 		"reserved", "resv", "unknown", "unk", "inval",
 		"error", "reboot", "boot", "reboot_issued", "reboot_requested", "npc", "perfctrs", "power_down",
 		"powered_down", "powering_down", "powering_up", "pow_dn", "pow_up", "blocked", "block":
-		return false, false, true
+		return s, true
 	}
-	return false, false, false
+	return s, false
 }
 
 // nodes lists each node once.
@@ -98,9 +133,10 @@ type nodes struct {
 	at   map[string]int
 }
 
-func (n *nodes) add(node Node, idle bool) {
+func (n *nodes) add(node Node, state nodeState) {
+	node.TakesJobs, node.Full = state.takesJobs, state.full
 	for i, g := range node.GPUs {
-		if idle && g.Used == nil {
+		if state.idle && g.Used == nil {
 			node.GPUs[i].Used = new(0)
 		}
 	}

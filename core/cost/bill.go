@@ -41,14 +41,14 @@ func (b *bill) add(currency, consumer string, amount *big.Rat, time float64) {
 	c.time += time
 }
 
-// use is GPU time that started at an instant and lies within one of the asset's segments.
-type use struct {
+// usedTime is GPU time that started at an instant and lies within one of the asset's segments.
+type usedTime struct {
 	start int64
 	pkg   string
 	time  float64
 }
 
-func (a *asset) bill(from, to, now int64, uses []use) *bill {
+func (a *asset) bill(from, to, now int64, uses []usedTime) *bill {
 	b := &bill{asset: a, charges: map[account]*charge{}}
 	if a.gpus == 0 {
 		b.evenly(from, to)

@@ -181,8 +181,8 @@ func (q *Query) Report(state ledger.State) Report {
 }
 
 // uses sorts the period's readings by who pays for them. Unpaid is the GPU time of the other servers.
-func (q *Query) uses(state ledger.State) (uses map[*asset][]use, unpaid map[string]float64) {
-	uses = map[*asset][]use{}
+func (q *Query) uses(state ledger.State) (uses map[*asset][]usedTime, unpaid map[string]float64) {
+	uses = map[*asset][]usedTime{}
 	unpaid = map[string]float64{}
 	for _, reading := range state.Readings() {
 		start := state.Meter.Cuts[reading.Span]
@@ -192,13 +192,13 @@ func (q *Query) uses(state ledger.State) (uses map[*asset][]use, unpaid map[stri
 		case payer == nil:
 			unpaid[reading.Server] += reading.Time
 		default:
-			uses[payer] = append(uses[payer], use{start, cmp.Or(reading.Pkg, unknownKey), reading.Time})
+			uses[payer] = append(uses[payer], usedTime{start, cmp.Or(reading.Pkg, unknownKey), reading.Time})
 		}
 	}
 	return uses, unpaid
 }
 
-func (q *Query) charges(a *asset, uses []use) ([]*charge, Unknown) {
+func (q *Query) charges(a *asset, uses []usedTime) ([]*charge, Unknown) {
 	unknown := Unknown{ResourceID: a.ID}
 	isPlanned := a.Status == inventory.Proposed || a.Status == inventory.Ordered
 	if a.Status == inventory.Cancelled || isPlanned && !q.req.Forecast {

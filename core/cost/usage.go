@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth/berth/core/internal/sheet"
 	"github.com/berth/berth/core/internal/suggest"
+	"github.com/berth/berth/core/internal/use"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
@@ -35,6 +36,19 @@ type Usage struct {
 	Servers        []ServerUsage `json:"servers"`
 	GPUHours       float64       `json:"gpu_hours"`
 	FailedGPUHours float64       `json:"failed_gpu_hours"`
+	Utilisation
+}
+
+// Utilisation is how busy some booked GPUs were.
+type Utilisation struct {
+	// MeanUtil is in percent, over the time that was observed. It is null if none was.
+	MeanUtil *float64 `json:"mean_util"`
+	// ObservedShare is that time's part of the GPU-hours.
+	ObservedShare float64 `json:"observed_share"`
+}
+
+func utilisationOf(seen use.Seen, booked float64) Utilisation {
+	return Utilisation{seen.MeanUtil(), seen.ShareOf(booked)}
 }
 
 // UsageKeys are those of a row. Only the ones that were asked for are set.
@@ -63,6 +77,7 @@ type UsageRow struct {
 	UsageKeys
 	GPUHours       float64 `json:"gpu_hours"`
 	FailedGPUHours float64 `json:"failed_gpu_hours"`
+	Utilisation
 }
 
 // ServerUsage is how much of a server was booked. The share is null for a server with no GPUs in the registry.
@@ -117,6 +132,7 @@ func (req UsageRequest) Report(state ledger.State, servers []placement.Server) U
 	u := Usage{Span: spanOf(from, to), By: req.keys(), Rows: []UsageRow{}, Servers: []ServerUsage{}}
 	rowOf, onServer := map[UsageKeys]int{}, map[string]float64{}
 	types := typesOf(servers, state.Meter.ByType)
+	seenIn, seenInAll := map[UsageKeys]use.Seen{}, use.Seen{}
 	span, all := -1, UsageKeys{}
 	for _, r := range state.Readings() {
 		if !req.covers(r) {
@@ -141,18 +157,23 @@ func (req UsageRequest) Report(state ledger.State, servers []placement.Server) U
 		u.GPUHours += r.Time
 		u.FailedGPUHours += r.Failed
 		onServer[r.Server] += r.Time
+		if seen := (use.Seen{Time: r.Observed, Busy: r.Busy}); seen.Time > 0 {
+			seenIn[keys], seenInAll = seenIn[keys].Plus(seen), seenInAll.Plus(seen)
+		}
 	}
 
 	// So far the sums are in milliseconds.
 	for i, row := range u.Rows {
 		u.Rows[i].GPUHours, u.Rows[i].FailedGPUHours = hours(row.GPUHours), hours(row.FailedGPUHours)
+		u.Rows[i].Utilisation = utilisationOf(seenIn[row.UsageKeys], row.GPUHours)
 	}
+	u.Utilisation = utilisationOf(seenInAll, u.GPUHours)
 	u.GPUHours = hours(u.GPUHours)
 	u.FailedGPUHours = hours(u.FailedGPUHours)
 	slices.SortStableFunc(u.Rows, byDateThenSize)
 	for _, s := range servers {
 		if req.Server == "" || req.Server == s.Name {
-			u.Servers = append(u.Servers, serverUsage(s, onServer[s.Name], to-from))
+			u.Servers = append(u.Servers, serverUsage(s, onServer[s.Name], min(to, cmp.Or(ledger.Millis(s.RemovedAt), to))-from))
 		}
 	}
 	return u
@@ -212,15 +233,23 @@ func typesOf(servers []placement.Server, wanted bool) map[string]map[string]stri
 
 func decimal(f float64) string { return strconv.FormatFloat(f, 'f', -1, 64) }
 
-// CSV is the rows for a spreadsheet.
+// CSV is the rows for a spreadsheet. It has columns for utilisation only if any was observed.
 func (u Usage) CSV() string {
 	table := [][]string{slices.Concat(u.By, []string{"gpu_hours", "failed_gpu_hours"})}
+	if u.MeanUtil != nil {
+		table[0] = append(table[0], "mean_util", "observed_share")
+	}
 	for _, row := range u.Rows {
 		var cells []string
 		for _, name := range u.By {
 			cells = append(cells, row.Key(name))
 		}
-		table = append(table, append(cells, decimal(row.GPUHours), decimal(row.FailedGPUHours)))
+		mean := ""
+		if row.MeanUtil != nil {
+			mean = decimal(*row.MeanUtil)
+		}
+		cells = append(cells, decimal(row.GPUHours), decimal(row.FailedGPUHours), mean, decimal(row.ObservedShare))
+		table = append(table, cells[:len(table[0])])
 	}
 	return sheet.CSV(table)
 }

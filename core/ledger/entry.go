@@ -13,14 +13,18 @@ type Fields struct {
 	T       float64 `json:"t"`
 	User    string  `json:"user,omitempty"`
 
-	Server      string   `json:"server,omitempty"`
-	Pkg         string   `json:"pkg,omitempty"`
-	ExpID       string   `json:"exp_id,omitempty"`
-	Reason      string   `json:"reason,omitempty"`
-	GPUCount    int      `json:"gpu_count,omitempty"`
-	GPUType     string   `json:"gpu_type,omitempty" ts:"string | null"`
-	GPUIDs      []string `json:"gpu_ids,omitempty" ts:"string[] | null"`
-	Vendor      string   `json:"vendor,omitempty"`
+	Server   string   `json:"server,omitempty"`
+	Pkg      string   `json:"pkg,omitempty"`
+	ExpID    string   `json:"exp_id,omitempty"`
+	Reason   string   `json:"reason,omitempty"`
+	GPUCount int      `json:"gpu_count,omitempty"`
+	GPUType  string   `json:"gpu_type,omitempty" ts:"string | null"`
+	GPUIDs   []string `json:"gpu_ids,omitempty" ts:"string[] | null"`
+	Vendor   string   `json:"vendor,omitempty"`
+	// Devices are what the vendor's runtime calls the GPUs, where that is not their ids.
+	Devices []string `json:"devices,omitempty"`
+	// Mixed is set where the server also has GPUs of another vendor.
+	Mixed       bool     `json:"mixed,omitempty"`
 	Sbatch      []string `json:"sbatch,omitempty"`
 	ExpectedEnd float64  `json:"expected_end,omitempty"`
 	RequestID   string   `json:"request_id,omitempty"`
@@ -41,10 +45,25 @@ type Fields struct {
 	Evidence  string  `json:"evidence,omitempty"`
 	StartedAt float64 `json:"started_at,omitempty"`
 	EndedAt   float64 `json:"ended_at,omitempty"`
+	// Runs, when given, are when the GPUs were in use. A Slurm job may have several attempts, and an array many tasks.
+	Runs []Run `json:"runs,omitempty"`
 
-	// ReleasedAt is set only in history, and Fix only on a leak. Neither is in the ledger.
-	ReleasedAt float64 `json:"released_at,omitempty"`
-	Fix        string  `json:"fix,omitempty"`
+	// The rest is not in the ledger. History sets ReleasedAt, and of an allocation whose GPUs were observed,
+	// their mean utilisation in percent, the most memory in use on one, and the share of the time that was observed.
+	ReleasedAt    float64  `json:"released_at,omitempty"`
+	MeanUtil      *float64 `json:"mean_util,omitempty"`
+	PeakMemGB     float64  `json:"peak_mem_gb,omitempty"`
+	ObservedShare float64  `json:"observed_share,omitempty"`
+	// Fix is set on a leak.
+	Fix string `json:"fix,omitempty"`
+}
+
+// Run is a time for which an allocation's count of GPUs was in use.
+type Run struct {
+	From float64 `json:"from"`
+	To   float64 `json:"to"`
+	// Times is how many times over, if more than once.
+	Times int `json:"times,omitempty"`
 }
 
 // Process tells a process from any other that has had its pid.

@@ -10,7 +10,8 @@ import (
 // A folder is a State opened up for one chunk.
 type folder struct {
 	State
-	open openSet
+	open      openSet
+	vacancies vacancies
 	// spare holds closed bookings for reuse, since most entries open and close within a chunk.
 	spare  []*booking
 	search *searching
@@ -21,6 +22,7 @@ type folder struct {
 func newFolder(s State, size int) *folder {
 	f := &folder{State: s, search: s.Search.begin(), meter: s.Meter.begin(size)}
 	f.open = openSet{scanned: map[string]*booking{}, records: s.Open}
+	f.vacancies.before = s.Vacated
 	f.Released = slices.Clip(s.Released)
 	f.Damage = slices.Clip(s.Damage)
 	return f
@@ -28,7 +30,7 @@ func newFolder(s State, size int) *folder {
 
 func (f *folder) state() State {
 	s := f.State
-	s.Open = f.open.inOrder()
+	s.Open, s.Vacated = f.open.inOrder(), f.vacancies.end()
 	if len(s.Released) == 0 {
 		s.Released = nil
 	}
@@ -113,6 +115,7 @@ func (f *folder) link(_ string, b *booking) (why string) {
 func (f *folder) release(id string, b *booking) (why string) {
 	if b != nil {
 		f.remember(b)
+		f.vacancies.note(b, number(f.line.raw(keyT)))
 		f.close(b, &f.line)
 		delete(f.open.scanned, id)
 	}

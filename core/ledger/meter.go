@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth/berth/core/internal/use"
 	"github.com/berth/berth/core/reason"
 )
 
@@ -17,9 +18,12 @@ type Meter struct {
 	// Cuts are ascending Unix milliseconds. Span i runs from Cuts[i] to Cuts[i+1].
 	Cuts []int64 `json:"cuts"`
 	// Time is always kept apart by server, and by these where they are set.
-	ByPkg  bool `json:"by_pkg,omitempty"`
-	ByUser bool `json:"by_user,omitempty"`
-	ByType bool `json:"by_type,omitempty"`
+	ByPkg   bool    `json:"by_pkg,omitempty"`
+	ByUser  bool    `json:"by_user,omitempty"`
+	ByType  bool    `json:"by_type,omitempty"`
+	Renames Renames `json:"renames,omitempty"`
+	// Use, when set, is how busy the GPUs were. The readings then tell how much of their time was observed.
+	Use use.Timeline `json:"use,omitempty"`
 
 	Readings []Reading `json:"readings,omitempty"`
 	// Overflowed is set once the readings have passed a limit. They are then dropped, and no more are taken.
@@ -31,7 +35,7 @@ type Meter struct {
 
 // SameQuery reports whether another meter measures the same thing, whatever it has read so far.
 func (m *Meter) SameQuery(other *Meter) bool {
-	return other != nil && slices.Equal(m.Cuts, other.Cuts) &&
+	return other != nil && slices.Equal(m.Cuts, other.Cuts) && slices.Equal(m.Renames, other.Renames) &&
 		m.ByPkg == other.ByPkg && m.ByUser == other.ByUser && m.ByType == other.ByType
 }
 
@@ -71,6 +75,9 @@ type Reading struct {
 	Group
 	Time   float64 `json:"time"`
 	Failed float64 `json:"failed,omitempty"`
+	// Observed is the part of Time that the meter's Use covers, and Busy is that times its utilisation in percent.
+	Observed float64 `json:"observed,omitempty"`
+	Busy     float64 `json:"busy,omitempty"`
 }
 
 type metering struct {
@@ -116,8 +123,18 @@ func Seconds(t time.Time) float64 { return float64(t.UnixMicro()) / 1e6 }
 func Millis(t float64) int64 { return int64(math.Round(t * 1000)) }
 
 func (m *metering) add(b *booking, release *line) {
-	start, end := b.period(release)
-	m.charge(b, Millis(start), Millis(end), failed(unquote(release.raw(keyOutcome))))
+	hasFailed := failed(unquote(release.raw(keyOutcome)))
+	var runs []Run
+	if release.raw(keyRuns) != "" {
+		runs = ParseEntry(release.text).Runs
+	}
+	if len(runs) == 0 {
+		start, end := b.period(release)
+		m.charge(b, 1, Millis(start), Millis(end), hasFailed)
+	}
+	for _, r := range runs {
+		m.charge(b, min(max(1, r.Times), 1<<20), Millis(min(max(0, r.From), latest)), Millis(min(max(0, r.To), latest)), hasFailed)
+	}
 }
 
 func failed(word string) bool {
@@ -128,14 +145,27 @@ func failed(word string) bool {
 	return outcome == RunFailed
 }
 
-func (m *metering) charge(b *booking, start, end int64, failed bool) {
+// A charge is some GPUs' time, on its way into the readings.
+type charge struct {
+	gpus       int
+	start, end int64
+	failed     bool
+	// observable are the ids of those GPUs, where the meter has their server's use.
+	observable []string
+}
+
+func (m *metering) charge(b *booking, times int, start, end int64, failed bool) {
 	if m.Overflowed || len(m.Cuts) < 2 || end <= m.Cuts[0] || start >= m.Cuts[len(m.Cuts)-1] {
 		return
 	}
-	g, gpus := Group{Server: b.text(keyServer)}, b.gpus()
+	g, gpus := Group{Server: m.Renames.server(b)}, b.gpus()
 	// The Python tool let a list of ids be longer than the count, and such an entry holds them all.
 	if ids := b.raw(keyIDs); len(ids) > 2 && ids[0] == '[' {
 		gpus = max(gpus, strings.Count(ids, ",")+1)
+	}
+	c := charge{gpus: gpus * times, start: start, end: end, failed: failed}
+	if m.Use[g.Server] != nil {
+		c.observable = slices.Collect(b.eachID())
 	}
 	if m.ByPkg {
 		g.Pkg = b.text(keyPkg)
@@ -147,27 +177,33 @@ func (m *metering) charge(b *booking, start, end int64, failed bool) {
 		g.GPUType = b.text(keyType)
 		if g.GPUType == "" {
 			if ids := b.ids(); len(ids) >= max(1, gpus) {
-				for _, g.GPUID = range ids {
-					m.spread(g, 1, start, end, failed)
+				for i := range ids {
+					g.GPUID, c.gpus, c.observable = ids[i], times, ids[i:i+1]
+					m.spread(g, c)
 				}
 				return
 			}
 		}
 	}
-	m.spread(g, gpus, start, end, failed)
+	m.spread(g, c)
 }
 
-func (m *metering) spread(g Group, gpus int, start, end int64, failed bool) {
-	g.Span = sort.Search(len(m.Cuts)-1, func(i int) bool { return m.Cuts[i+1] > start })
-	for ; !m.Overflowed && g.Span < len(m.Cuts)-1 && m.Cuts[g.Span] < end; g.Span++ {
+func (m *metering) spread(g Group, c charge) {
+	g.Span = sort.Search(len(m.Cuts)-1, func(i int) bool { return m.Cuts[i+1] > c.start })
+	for ; !m.Overflowed && g.Span < len(m.Cuts)-1 && m.Cuts[g.Span] < c.end; g.Span++ {
 		m.key = g.appendKey(m.key[:0])
 		m.work -= int64(readingBytes + len(m.key))
-		used := float64(gpus) * float64(min(end, m.Cuts[g.Span+1])-max(start, m.Cuts[g.Span]))
-		if used > 0 {
+		from, to := max(c.start, m.Cuts[g.Span]), min(c.end, m.Cuts[g.Span+1])
+		if used := float64(c.gpus) * float64(to-from); used > 0 {
 			reading := m.readingOf(g)
 			reading.Time += used
-			if failed {
+			if c.failed {
 				reading.Failed += used
+			}
+			for _, id := range c.observable {
+				seen := m.Use.Between(g.Server, id, c.start, from, to)
+				reading.Observed += seen.Time
+				reading.Busy += seen.Busy
 			}
 		}
 		if m.work < 0 || m.memory < 0 {
@@ -212,7 +248,7 @@ func (s State) WithOpenMetered() State {
 	m := s.Meter.begin(size)
 	for _, record := range s.Open {
 		b := record.booking()
-		m.charge(b, Millis(number(b.allocate.raw(keyT))), math.MaxInt64, false)
+		m.charge(b, 1, Millis(number(b.allocate.raw(keyT))), math.MaxInt64, false)
 	}
 	slices.SortStableFunc(m.Readings, func(a, b Reading) int { return cmp.Compare(a.Span, b.Span) })
 	m.Readings = slices.DeleteFunc(m.Readings, func(r Reading) bool { return r.Span < 0 || r.Span >= len(m.Cuts)-1 })

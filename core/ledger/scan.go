@@ -28,6 +28,7 @@ const (
 	keyStarted
 	keyEnded
 	keyEnd
+	keyRuns
 	keys
 )
 
@@ -61,6 +62,8 @@ func keyOf(name string) key {
 		return keyEnded
 	case "expected_end":
 		return keyEnd
+	case "runs":
+		return keyRuns
 	}
 	return keyOther
 }

@@ -14,8 +14,9 @@ type Search struct {
 	From float64 `json:"from,omitempty"`
 	To   float64 `json:"to,omitempty"`
 	// Before keeps those whose allocate line comes before that line. Zero is no bound.
-	Before int `json:"before,omitempty"`
-	Limit  int `json:"limit"`
+	Before  int     `json:"before,omitempty"`
+	Limit   int     `json:"limit"`
+	Renames Renames `json:"renames,omitempty"`
 
 	Found []Record `json:"found,omitempty"`
 	Total int      `json:"total,omitempty"`
@@ -26,7 +27,7 @@ func (s *Search) SameQuery(other *Search) bool {
 	return other != nil &&
 		s.Server == other.Server && s.Pkg == other.Pkg && s.User == other.User &&
 		s.From == other.From && s.To == other.To &&
-		s.Before == other.Before && s.Limit == other.Limit
+		s.Before == other.Before && s.Limit == other.Limit && slices.Equal(s.Renames, other.Renames)
 }
 
 type searching struct {
@@ -47,7 +48,7 @@ func (s *Search) begin() *searching {
 func (s *Search) matches(b *booking, release *line) bool {
 	has := func(k key, wanted string) bool { return wanted == "" || b.text(k) == wanted }
 	switch {
-	case !has(keyServer, s.Server), !has(keyPkg, s.Pkg), !has(keyUser, s.User):
+	case s.Server != "" && s.Renames.server(b) != s.Server, !has(keyPkg, s.Pkg), !has(keyUser, s.User):
 		return false
 	case s.Before > 0 && b.number >= s.Before:
 		return false
@@ -109,6 +110,9 @@ func (s State) History() History {
 	page := History{Allocations: []Entry{}, Total: search.Total}
 	for _, record := range search.Found {
 		entry := record.Allocation().Folded()
+		if search.Renames != nil {
+			entry = entry.With(Fields{Server: search.Renames.server(record.booking())})
+		}
 		if r := ParseEntry(record.Release); record.Release != "" {
 			entry = entry.With(Fields{
 				Outcome:    r.Outcome,
@@ -117,6 +121,7 @@ func (s State) History() History {
 				Evidence:   r.Evidence,
 				StartedAt:  r.StartedAt,
 				EndedAt:    r.EndedAt,
+				Runs:       r.Runs,
 			})
 		}
 		page.Allocations = append(page.Allocations, entry)

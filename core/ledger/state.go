@@ -37,6 +37,8 @@ type State struct {
 
 	Open     []Record   `json:"open,omitempty"`
 	Released []Released `json:"released,omitempty"`
+	// Vacated is by server.
+	Vacated map[string][]Vacancy `json:"vacated,omitempty"`
 	// Damage is the first of the DamagedLines.
 	Damage       []Damage `json:"damage,omitempty"`
 	DamagedLines int      `json:"damaged_lines,omitempty"`

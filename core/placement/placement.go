@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/internal/schedule"
 	"github.com/berth/berth/core/internal/snapshot"
+	"github.com/berth/berth/core/internal/use"
 )
 
 // What every decision is given.
@@ -35,6 +36,14 @@ type (
 	Registered = operations.Registered
 	// ServiceRequest takes a server, or some of its GPUs, out of service or back in.
 	ServiceRequest = operations.ServiceRequest
+	// DiscoverRequest makes a server's entry from a capture.
+	DiscoverRequest = operations.DiscoverRequest
+	// EditRequest changes some of a server's fields, and leaves the rest.
+	EditRequest = operations.EditRequest
+	// RenameRequest gives a server another name.
+	RenameRequest = operations.RenameRequest
+	// RemoveRequest takes a server out of the registry.
+	RemoveRequest = operations.RemoveRequest
 )
 
 // Kinds and states of a server.
@@ -55,6 +64,10 @@ type (
 	ProbeRequest = operations.ProbeRequest
 	// Probe is the ways to capture a server, best first.
 	Probe = operations.Probe
+	// DueRequest asks what to probe before booking on the caller's machine.
+	DueRequest = operations.DueRequest
+	// Due is the probes to run now.
+	Due = operations.Due
 	// SnapshotRequest records a capture.
 	SnapshotRequest = operations.SnapshotRequest
 	// Stored is a snapshot and its place in the store.
@@ -65,6 +78,10 @@ type (
 	Reading = snapshot.Reading
 	// Pool is a Slurm cluster's GPUs of one type.
 	Pool = snapshot.Pool
+	// GPUProcess is one that has a GPU open.
+	GPUProcess = snapshot.GPUProcess
+	// Days is a run of days in the history of use.
+	Days = use.Days
 )
 
 // Ranking.
@@ -142,6 +159,8 @@ type (
 	Conflict = proof.Conflict
 	// Stray is a GPU that is busy, and held by no one.
 	Stray = proof.Stray
+	// Intrusion is other users' processes on a GPU that an allocation holds.
+	Intrusion = proof.Intrusion
 	// Lingering is an allocation that its owner should look at. Nothing releases it.
 	Lingering = proof.Lingering
 )

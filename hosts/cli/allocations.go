@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -21,7 +22,8 @@ func requirementFlags(more ...cli.Flag) []cli.Flag {
 		stringFlag("pkg", "the `NAME` of the package or project that uses the GPUs"),
 		stringFlag("exp", "the experiment's `ID`"),
 		stringFlag("gpu-count", "ask for `N` GPUs; 0 asks for none (default: 1)"),
-		stringFlag("gpu-type", "only GPUs of this `TYPE`"),
+		stringFlag("gpu-type", "only GPUs of this `TYPE`, or of any in a list such as a100,h100"),
+		stringFlag("vendor", "only GPUs of this `VENDOR`: nvidia or amd"),
 		stringFlag("min-mem-gb", "at least this many `GB` on each GPU"),
 		stringFlag("min-hours", "the job must be allowed this many `HOURS`"),
 		listFlag("tag", "the server must have this `TAG`"),
@@ -32,6 +34,7 @@ func requirementFlags(more ...cli.Flag) []cli.Flag {
 func (in *invocation) requirement() placement.Requirement {
 	r := placement.Requirement{
 		Pkg: in.String("pkg"), Exp: in.String("exp"), GPUCount: in.whole("gpu-count"), GPUType: in.String("gpu-type"),
+		Vendor:   in.String("vendor"),
 		MinMemGB: in.number("min-mem-gb"),
 		MinHours: in.number("min-hours"),
 		Tags:     in.StringSlice("tag"),
@@ -59,6 +62,7 @@ func allocateCommand() *cli.Command {
 		Name: "allocate", Usage: "book GPUs",
 		Description: `Without --server, takes the best candidate that is not busy.
 --format env prints lines for a shell, and without --server implies --here.
+With --format env, --here or --wait, it probes this machine first.
 
 berth allocate --server atlas --pkg retrieval --exp E3 --gpu-count 2 --reason ablation
 eval "$(berth allocate --pkg retrieval --exp E3 --gpu-count 2 --format env)" || exit
@@ -72,6 +76,7 @@ berth allocate --pkg retrieval --exp E4 --gpu-count 4 --wait --wait-timeout 2h`,
 			boolFlag("wait", "wait for the GPUs, first come first served"),
 			stringFlag("wait-timeout", "wait, but give up after this `DURATION`"),
 			boolFlag("skip-queue", "go ahead of those who wait; the ledger records it"),
+			boolFlag("no-probe", "go by the stored snapshot, and do not probe this machine first"),
 		),
 		Action: action(allocate, "env"),
 	}
@@ -96,19 +101,29 @@ func allocate(in *invocation) (err error) {
 	if in.format == "env" && req.Server == "" {
 		req.Here = machine.This()
 	}
+	if in.format == "env" {
+		req.Inherited = machine.VisibleDevices()
+	}
+	waits := in.Bool("wait") || in.IsSet("wait-timeout")
 	// A signal must not end the process in silence:
 	// eval would take no output for success, and a waiter has a place to give up.
 	ctx, stop := interruptible(in.Context.Context)
 	defer stop()
 	in.Context.Context = ctx
-	var entry ledger.Entry
-	if in.Bool("wait") || in.IsSet("wait-timeout") {
-		entry, err = wait(in, req)
-	} else {
-		entry, err = do(in, core.Allocate, req)
-	}
-	if err != nil {
+	timeout := in.duration("wait-timeout")
+	if err := in.connect(); err != nil {
 		return err
+	}
+	in.caller.Probes = (waits || in.format == "env" || in.Bool("here")) && !in.Bool("no-probe")
+	var answer service.Answer[ledger.Entry]
+	if waits {
+		answer, err = wait(in, req, timeout)
+	} else {
+		answer, err = in.service.Allocate(ctx, in.caller, req)
+	}
+	entry := printWarnings(in, answer)
+	if err != nil {
+		return writeError{err}
 	}
 	if in.format != "env" {
 		return show(in, entry, view.Entry)
@@ -121,11 +136,7 @@ func allocate(in *invocation) (err error) {
 	return emitText(environment.Script)
 }
 
-func wait(in *invocation, req placement.AllocateRequest) (ledger.Entry, error) {
-	timeout := in.duration("wait-timeout")
-	if err := in.connect(); err != nil {
-		return ledger.Entry{}, err
-	}
+func wait(in *invocation, req placement.AllocateRequest, timeout time.Duration) (service.Answer[ledger.Entry], error) {
 	ctx := in.Context.Context
 	if in.IsSet("wait-timeout") {
 		var cancel context.CancelFunc
@@ -133,7 +144,7 @@ func wait(in *invocation, req placement.AllocateRequest) (ledger.Entry, error) {
 		defer cancel()
 	}
 	var last service.Progress
-	a, err := in.service.Wait(ctx, in.caller, req, func(now service.Progress) {
+	return in.service.Wait(ctx, in.caller, req, func(now service.Progress) {
 		switch turn := now.Turn; {
 		case now.Failure != nil && last.Failure == nil && ctx.Err() == nil:
 			in.note("warning: %s; still trying", now.Failure)
@@ -143,10 +154,6 @@ func wait(in *invocation, req placement.AllocateRequest) (ledger.Entry, error) {
 		}
 		last = now
 	})
-	if err != nil {
-		err = writeError{err}
-	}
-	return printWarnings(in, a), err
 }
 
 func linkCommand() *cli.Command {

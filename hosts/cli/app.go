@@ -37,8 +37,7 @@ const (
 const overview = `berth records which GPU servers a team has, who holds each GPU, and what that costs.
 It recommends and books; it never launches work.
 
-   echo '{"name": "desk", "kind": "local", "gpus": [{"type": "rtx4090", "count": 2}]}' | berth register
-   berth snapshot --server desk --probe
+   berth register --probe
    eval "$(berth allocate --pkg retrieval --exp E3 --gpu-count 2 --format env)" || exit
    berth release --alloc "$BERTH_ALLOC" --outcome COMPLETED
 
@@ -53,8 +52,8 @@ func newApp() *cli.App {
 		Version:     version,
 		Flags:       globalFlags(false), EnableBashCompletion: true, DisableSliceFlagSeparator: true,
 		Commands: slices.Concat(
-			section("Servers", registerCommand(), listCommand(), snapshotCommand(), serviceCommand(core.Disable),
-				serviceCommand(core.Enable)),
+			section("Servers", registerCommand(), listCommand(), snapshotCommand(), editCommand(), renameCommand(),
+				removeCommand(), serviceCommand(core.Disable), serviceCommand(core.Enable)),
 			section("Allocations", recommendCommand(), allocateCommand(), linkCommand(), releaseCommand(),
 				statusCommand(), reconcileCommand(), historyCommand()),
 			section("Inventory and cost", inventoryCommand(), usageCommand(), costCommand()),

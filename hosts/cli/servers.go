@@ -2,17 +2,16 @@ package cli
 
 import (
 	"cmp"
-	"path/filepath"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/capture"
 	"github.com/berth/berth/core/placement"
-	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/hosts/cli/internal/view"
 	"github.com/berth/berth/hosts/internal/machine"
 )
@@ -20,22 +19,136 @@ import (
 func registerCommand() *cli.Command {
 	return &cli.Command{
 		Name: "register", Usage: "add servers, or replace those of the same names",
-		Description: `Reads a server, or a list that is stored all or none, as JSON.
+		Description: `With --probe or --from, makes the entry from a capture. For a known name that renews only the GPUs.
+Otherwise it reads a server, or a list that is stored all or none, as JSON.
 
-echo '{"name": "atlas", "kind": "ssh", "control": {"host": "atlas.lab.example"},
-       "gpus": [{"type": "a100", "count": 4, "mem_gb": 80}]}' | berth register
+berth register --probe
+ssh atlas 'nvidia-smi; nvidia-smi -L' | berth register --name atlas --host atlas.lab.example --from -
+berth register --probe --kind slurm --name hpc --dry-run
 berth register --file servers.json`,
-		Flags: []cli.Flag{stringFlag("file", "read `FILE` in place of stdin")},
+		Flags: []cli.Flag{
+			boolFlag("probe", "ask this machine's tools what it has"),
+			stringFlag("from", "read a capture from `FILE`, or - for stdin"),
+			stringFlag("name", "the server's `NAME` (default with --probe: this machine's)"),
+			stringFlag("kind", "its `KIND`: local, ssh or slurm (default: what the capture shows)"),
+			stringFlag("host", "the `HOST` at which others reach it"),
+			boolFlag("dry-run", "print the entry, and write nothing"),
+			stringFlag("file", "read JSON from `FILE` in place of stdin"),
+		},
+		Action: action(register),
+	}
+}
+
+func register(in *invocation) error {
+	if in.Bool("probe") || in.IsSet("from") {
+		return discover(in)
+	}
+	if slices.ContainsFunc([]string{"name", "kind", "host", "dry-run"}, in.IsSet) {
+		in.complain("--name, --kind, --host and --dry-run go with --probe or --from")
+	}
+	data, _, err := in.input(cmp.Or(in.String("file"), "-"), placement.MaxRegistryBytes)
+	if err != nil {
+		return err
+	}
+	draw := func(s *view.Screen, r placement.Registered) { view.Servers(s, r.Servers) }
+	return run(in, core.Register, placement.RegisterRequest{Servers: data}, draw)
+}
+
+func discover(in *invocation) (err error) {
+	req := placement.DiscoverRequest{
+		Name: in.String("name"), Kind: in.String("kind"), Host: in.String("host"), Apply: !in.Bool("dry-run"),
+	}
+	if in.IsSet("file") || in.Bool("probe") && in.IsSet("from") {
+		in.complain("give only one of --probe, --from and --file")
+	}
+	if in.Bool("probe") {
+		req.Here = machine.This()
+		req.Capture, err = in.captureThisMachine(req.Kind == placement.Slurm)
+	} else {
+		in.required("name")
+		req.Capture, _, err = in.input(in.String("from"), capture.MaxBytes)
+	}
+	if err != nil {
+		return err
+	}
+	if req.Apply {
+		return run(in, core.Discover, req, view.Server)
+	}
+	// A table would leave out what is to be confirmed.
+	in.format = cmp.Or(in.given("format"), "json")
+	err = run(in, core.Discover, req, view.Server)
+	if err == nil {
+		in.note("Nothing was written. To register this, leave out --dry-run.")
+	}
+	return err
+}
+
+func (in *invocation) captureThisMachine(slurm bool) ([]byte, error) {
+	if err := in.misused(); err != nil {
+		return nil, err
+	}
+	captures, err := machine.Capture(in.Context.Context, "", capture.Discovery(slurm))
+	if errors.Is(err, machine.ErrNoTool) {
+		err = fmt.Errorf("%w; run this where the GPUs are, or give their tool's output to --name NAME --from FILE", err)
+	}
+	if err != nil {
+		return nil, writeError{err}
+	}
+	return captures[0], nil
+}
+
+func editCommand() *cli.Command {
+	return &cli.Command{
+		Name: "edit", Usage: summary(core.Edit.Info),
+		Description: `A field is named by its path. ` + "`berth skill references/registry-schema.md`" + ` lists them.
+
+berth edit --server atlas --add-tag imagenet --remove-tag scratch
+berth edit --server atlas --set resource_id=gpu-box --set control.host=atlas.lab.example
+berth edit --server hpc --set slurm.account=vision --set gpus.0.mem_gb=80 --unset notes`,
+		Flags: []cli.Flag{
+			stringFlag("server", "the server's `NAME`"),
+			listFlag("add-tag", "add this `TAG`"),
+			listFlag("remove-tag", "remove this `TAG`"),
+			listFlag("set", "set a field, as `PATH=VALUE`"),
+			listFlag("unset", "take out the field with this `PATH`"),
+		},
 		Action: action(func(in *invocation) error {
-			data, _, err := in.input(cmp.Or(in.String("file"), "-"), placement.MaxRegistryBytes)
-			if err != nil {
-				return err
+			req := placement.EditRequest{
+				Server:     in.required("server"),
+				AddTags:    in.StringSlice("add-tag"),
+				RemoveTags: in.StringSlice("remove-tag"),
+				Set:        map[string]string{},
+				Unset:      in.StringSlice("unset"),
 			}
-			return run(in, core.Register, placement.RegisterRequest{Servers: data}, func(
-				s *view.Screen, r placement.Registered,
-			) {
-				view.Servers(s, r.Servers)
-			})
+			for _, setting := range in.StringSlice("set") {
+				path, value, found := strings.Cut(setting, "=")
+				if !found {
+					in.complain("--set takes PATH=VALUE, such as notes=TEXT")
+				}
+				req.Set[path] = value
+			}
+			return run(in, core.Edit, req, view.Server)
+		}),
+	}
+}
+
+func renameCommand() *cli.Command {
+	return &cli.Command{
+		Name: "rename", Usage: summary(core.Rename.Info), Description: "berth rename --server atlas --to atlas-old",
+		Flags: []cli.Flag{stringFlag("server", "the server's `NAME`"), stringFlag("to", "its new `NAME`")},
+		Action: action(func(in *invocation) error {
+			return run(in, core.Rename, placement.RenameRequest{Server: in.required("server"), To: in.required("to")}, view.Server)
+		}),
+	}
+}
+
+func removeCommand() *cli.Command {
+	return &cli.Command{
+		Name: "remove", Usage: summary(core.Remove.Info),
+		Description: "It is refused while an allocation is open there.\n\nberth remove --server atlas",
+		Flags:       []cli.Flag{stringFlag("server", "the server's `NAME`")},
+		Action: action(func(in *invocation) error {
+			return run(in, core.Remove, placement.RemoveRequest{Server: in.required("server")}, view.Removed)
 		}),
 	}
 }
@@ -64,110 +177,9 @@ berth enable --server atlas --gpu-ids 3`,
 			req := placement.ServiceRequest{
 				Server: in.required("server"), GPUIDs: in.list("gpu-ids"), Reason: in.String("reason"),
 			}
-			return run(in, op, req, func(s *view.Screen, server placement.Server) {
-				view.Servers(s, []placement.Server{server})
-			})
+			return run(in, op, req, view.Server)
 		}),
 	}
 }
 
 func summary(op core.Info) string { return strings.ToLower(op.Summary[:1]) + op.Summary[1:] }
-
-func snapshotCommand() *cli.Command {
-	return &cli.Command{
-		Name: "snapshot", Usage: "record what a server's GPUs are doing",
-		Description: `Reads the output of nvidia-smi, amd-smi, rocm-smi, sinfo or scontrol show node.
-
-berth snapshot --server desk --probe
-berth snapshot --server desk --probe --every 60s
-ssh atlas "$(berth snapshot --server atlas --print-command)" | berth snapshot --server atlas --from -`,
-		Flags: []cli.Flag{
-			stringFlag("server", "the server's `NAME`"),
-			boolFlag("probe", "run the query on this machine"),
-			stringFlag("from", "read a capture from `FILE`, or - for stdin"),
-			stringFlag("from-nvidia-smi", "the same as --from `FILE`"),
-			boolFlag("print-command", "print the line to run on the server"),
-			stringFlag("taken-at", "the `TIME` of the capture (default: when its file was last modified)"),
-			stringFlag("every", "with --probe, repeat at this `DURATION` until stopped"),
-		},
-		Action: action(snapshot),
-	}
-}
-
-func snapshot(in *invocation) (err error) {
-	req := placement.SnapshotRequest{
-		Server: in.required("server"), TakenAt: in.instant("taken-at"), MaxAge: in.seconds("max-age"),
-	}
-	sources := slices.DeleteFunc([]string{"probe", "from", "from-nvidia-smi", "print-command"}, func(name string) bool {
-		return !in.IsSet(name)
-	})
-	every := in.duration("every")
-	if len(sources) != 1 {
-		in.complain("give one of --probe, --from, --from-nvidia-smi and --print-command")
-	}
-	if in.IsSet("every") && (!in.Bool("probe") || every < time.Second || in.IsSet("taken-at")) {
-		in.complain("--every takes at least 1s, and goes with --probe alone")
-	}
-	switch {
-	case in.Bool("print-command"):
-		probe, err := do(in, core.Probe, placement.ProbeRequest{Server: req.Server})
-		if err != nil {
-			return err
-		}
-		return emitText(probe.Line + "\n")
-	case every > 0:
-		return probeEvery(in, req, every)
-	case in.Bool("probe"):
-		return probeOnce(in, req)
-	}
-	req.Capture, req.Modified, err = in.input(cmp.Or(in.String("from"), in.String("from-nvidia-smi")), capture.MaxBytes)
-	if err != nil {
-		return err
-	}
-	return record(in, req)
-}
-
-func record(in *invocation, req placement.SnapshotRequest) error {
-	stored, err := do(in, core.Snapshot, req)
-	if err != nil {
-		return err
-	}
-	if in.caller.OneMachine {
-		stored.Path = filepath.Join(in.outputs(), stored.Path)
-	}
-	return show(in, stored, view.Snapshot)
-}
-
-func probeOnce(in *invocation, req placement.SnapshotRequest) error {
-	probe, err := do(in, core.Probe, placement.ProbeRequest{Server: req.Server, Here: machine.This()})
-	if err != nil {
-		return err
-	}
-	req.Capture, err = machine.Capture(in.Context.Context, req.Server, probe.Commands)
-	if err != nil {
-		return writeError{err}
-	}
-	return record(in, req)
-}
-
-// probeEvery outlasts a driver or a server that is down for a while. It stops only for a first try that is refused.
-func probeEvery(in *invocation, req placement.SnapshotRequest, every time.Duration) error {
-	ctx, stop := interruptible(in.Context.Context)
-	defer stop()
-	in.Context.Context = ctx
-	ticks := time.Tick(every)
-	for first := true; ; first = false {
-		err := probeOnce(in, req)
-		if first && (reason.Of(err) != nil || in.service == nil) {
-			return err
-		}
-		if err != nil && ctx.Err() == nil {
-			in.note("warning: %s", err)
-		}
-		select {
-		case <-ticks:
-		case <-ctx.Done():
-			return nil
-		}
-	}
-}

@@ -52,15 +52,19 @@ Time and silence prove nothing.
 
 berth reconcile
 berth reconcile --mine --apply
-ssh hpc 'SLURM_TIME_FORMAT=%s sacct -X -P -o JobID,State,Start,End -S now-7days' |
+ssh hpc "$(berth reconcile --server hpc --print-command)" |
   berth reconcile --server hpc --from-sacct - --apply`,
 		Flags: []cli.Flag{
 			boolFlag("apply", "write the releases"),
 			boolFlag("mine", "only your allocations"),
 			stringFlag("server", "only the server with this `NAME`"),
 			stringFlag("from-sacct", "read that server's sacct output from `FILE`, or - for stdin"),
+			boolFlag("print-command", "print the line to run on that server, whose output --from-sacct takes"),
 		},
 		Action: action(func(in *invocation) (err error) {
+			if in.Bool("print-command") {
+				return printSacct(in)
+			}
 			req := placement.ReconcileRequest{
 				Mine: in.Bool("mine"), Server: in.String("server"), Apply: in.Bool("apply"),
 			}
@@ -82,4 +86,19 @@ ssh hpc 'SLURM_TIME_FORMAT=%s sacct -X -P -o JobID,State,Start,End -S now-7days'
 			return show(in, printWarnings(in, a), view.Reconciled)
 		}),
 	}
+}
+
+// printSacct prints a line that does nothing for a server with no linked job.
+func printSacct(in *invocation) error {
+	if in.IsSet("apply") || in.IsSet("from-sacct") {
+		in.complain("--print-command goes with --server alone")
+	}
+	plan, err := do(in, core.EvidencePlan, placement.PlanRequest{Server: in.required("server")})
+	if err != nil {
+		return err
+	}
+	if len(plan.Clusters) == 0 || len(plan.Clusters[0].Queries) == 0 {
+		return emitText("true\n")
+	}
+	return emitText(capture.Query{Commands: plan.Clusters[0].Queries[0]}.String() + "\n")
 }

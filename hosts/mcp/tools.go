@@ -49,6 +49,7 @@ func (s *server) addTools() {
 	wrapped(s, core.List, func(list []placement.Server) servers { return servers{list} })
 	wrapped(s, core.InventoryList, func(list []inventory.Resource) resources { return resources{list} })
 	offer(s, core.Probe.Info, unchanged(s, core.Probe), "here")
+	offer(s, core.Discover.Info, unchanged(s, core.Discover), "here")
 	offer(s, core.Snapshot.Info, s.snapshot)
 	offer(s, core.Recommend.Info, s.recommend)
 	offer(s, core.Allocate.Info, s.allocate)
@@ -73,13 +74,7 @@ func (s *server) snapshot(ctx context.Context, in snapshotInput) (none service.A
 		return none, reason.Refuse(reason.InvalidField, "give either probe or capture")
 	}
 	if in.Probe {
-		probe, err := do(ctx, s, core.Probe, placement.ProbeRequest{Server: in.Server, Here: machine.This()})
-		if err == nil {
-			req.Capture, err = machine.Capture(ctx, in.Server, probe.Result.Commands)
-		}
-		if err != nil {
-			return none, err
-		}
+		return s.Service.Probe(ctx, s.Caller, req)
 	}
 	return do(ctx, s, core.Snapshot, req)
 }
@@ -105,16 +100,19 @@ type allocateInput struct {
 	placement.AllocateRequest
 	Here        bool `json:"here,omitempty" jsonschema:"Consider only this machine"`
 	WaitSeconds int  `json:"wait_seconds,omitempty" jsonschema:"Wait this long in the queue for the GPUs"`
+	NoProbe     bool `json:"no_probe,omitempty" jsonschema:"With here or a wait, do not probe this machine first"`
 }
 
 func (s *server) allocate(ctx context.Context, in allocateInput) (service.Answer[ledger.Entry], error) {
 	in.AllocateRequest.Here = here(in.Here)
+	caller := s.Caller
+	caller.Probes = (in.Here || in.WaitSeconds > 0) && !in.NoProbe
 	if in.WaitSeconds <= 0 {
-		return do(ctx, s, core.Allocate, in.AllocateRequest)
+		return s.Service.Allocate(ctx, caller, in.AllocateRequest)
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(min(in.WaitSeconds, 86400))*time.Second)
 	defer cancel()
-	return s.Service.Wait(ctx, s.Caller, in.AllocateRequest, func(service.Progress) {})
+	return s.Service.Wait(ctx, caller, in.AllocateRequest, func(service.Progress) {})
 }
 
 func (s *server) link(ctx context.Context, req placement.LinkRequest) (service.Answer[ledger.Entry], error) {

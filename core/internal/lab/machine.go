@@ -30,6 +30,9 @@ func (m Machine) isCalled(name string) bool {
 		slices.Contains(m.Addresses, name)
 }
 
+// Bears reports whether an entry has a machine's name or address.
+func Bears(e *registry.Entry, m Machine) bool { return m.isCalled(e.Name) || m.isCalled(e.Host) }
+
 // Here returns the servers that are the machine. If the store is a folder of that machine, and no server
 // bears its name, those of the kind local are.
 func (l *Lab) Here(m Machine, storeIsHere bool) (registry.Registry, error) {
@@ -43,7 +46,7 @@ func (l *Lab) Here(m Machine, storeIsHere bool) (registry.Registry, error) {
 	}
 	var named, local registry.Registry
 	for _, e := range l.Registry {
-		if m.isCalled(e.Name) || m.isCalled(e.Host) {
+		if Bears(e, m) {
 			named = append(named, e)
 		} else if e.Kind == registry.Local && storeIsHere {
 			local = append(local, e)
@@ -56,5 +59,5 @@ func (l *Lab) Here(m Machine, storeIsHere bool) (registry.Registry, error) {
 		return local, nil
 	}
 	return nil, reason.New(codes.NotHere, "no registered server is this machine (%s)", m.Hostname).
-		WithHint("set BERTH_HERE to its server's name, or register it").Refusal()
+		WithHint("set BERTH_HERE to its server's name, or register it with `berth register --probe`").Refusal()
 }

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,11 +19,13 @@ import (
 type Node struct {
 	*registry.Entry
 	sighting
-	// Open is its allocations, oldest first.
-	Open []*ledger.Allocation
+	tenancy
 	GPUs []GPU
-	// InService is how many GPUs of each block are.
-	InService []int
+	// Traits are by block.
+	Traits []Traits
+	// Twins are the other entries that have some of its cards, and OnTwins their allocations.
+	Twins   []Twin
+	OnTwins []*ledger.Allocation
 	// ByCount are the allocations that do not say which GPUs they are on, oldest first.
 	ByCount []CountHold
 	// OnUnknownGPUs are those that name GPUs which the server lacks.
@@ -31,6 +34,25 @@ type Node struct {
 	// byID has the GPUs whose id is not their position.
 	byID        map[string]*GPU
 	heldByCount map[string]int
+}
+
+type tenancy struct {
+	// Open is its allocations, oldest first.
+	Open      []*ledger.Allocation
+	vacancies []ledger.Vacancy
+}
+
+// Traits are what the registry and the last snapshot, fresh or not, tell of a block.
+type Traits struct {
+	// Usable is how many of its GPUs are in service, and not faulty.
+	Usable int
+	// Vendor is "" if it is not known.
+	Vendor capture.Vendor
+	// Sliced is set for MIG slices.
+	Sliced bool
+	// On Slurm, PerNode is how many the largest node has, and MaxHours is the partition's limit. 0 is not known.
+	PerNode  int
+	MaxHours float64
 }
 
 type sighting struct {
@@ -46,7 +68,13 @@ type GPU struct {
 	// Type is the block's type in lower case.
 	Type    string
 	Holders []*ledger.Allocation
-	reading *snapshot.Reading
+	// LastReading is the last that any snapshot gave, however old, or nil.
+	LastReading *snapshot.Reading
+	// Fault is what that found wrong. A card stays faulty until a snapshot shows it sound.
+	Fault string
+
+	// seen is when the reading was taken, and vacated when the GPU was last released.
+	seen, vacated float64
 }
 
 // A CountHold is a number of GPUs that are held, and no one knows which.
@@ -57,8 +85,8 @@ type CountHold struct {
 	T     float64
 }
 
-func newNode(e *registry.Entry, open []*ledger.Allocation, seen sighting) *Node {
-	n := &Node{Entry: e, sighting: seen, Open: open, InService: make([]int, len(e.Blocks))}
+func newNode(e *registry.Entry, held tenancy, seen sighting) *Node {
+	n := &Node{Entry: e, sighting: seen, tenancy: held, heldByCount: map[string]int{}}
 	types := make([]string, len(e.Blocks))
 	for i, b := range e.Blocks {
 		types[i] = strings.ToLower(b.Type)
@@ -70,22 +98,61 @@ func newNode(e *registry.Entry, open []*ledger.Allocation, seen sighting) *Node 
 		if d.ID != strconv.Itoa(i) {
 			n.byID[d.ID] = &n.GPUs[i]
 		}
-		if d.OutOfService == nil {
-			n.InService[d.Block]++
+	}
+	for r := range snapshot.All(seen.Snapshot) {
+		if g := n.GPU(snapshot.IDOf(r)); g != nil {
+			g.LastReading, g.Fault, g.seen = r, r.Fault, cmp.Or(r.T, seen.Snapshot.T)
+			g.UUID, g.RuntimeID = cmp.Or(g.UUID, r.UUID), cmp.Or(r.RuntimeID, g.RuntimeID)
 		}
 	}
-	if seen.Snapshot != nil {
-		for i, r := range seen.Snapshot.GPUs {
-			if g := n.GPU(strconv.Itoa(r.Index)); g != nil {
-				g.reading = &seen.Snapshot.GPUs[i]
-			}
+	for _, v := range held.vacancies {
+		if g := n.GPU(v.GPUID); g != nil {
+			g.vacated = max(g.vacated, v.T)
 		}
 	}
-	n.heldByCount = map[string]int{}
-	for _, a := range open {
+	for _, a := range held.Open {
 		n.place(a, types)
 	}
+	n.studyBlocks()
 	return n
+}
+
+func (n *Node) studyBlocks() {
+	n.Traits = make([]Traits, len(n.Blocks))
+	// On a machine of one vendor, the tool that took the snapshot knows better than a type's name.
+	isAllAMD := n.Kind != registry.Slurm && !n.Mixed && (n.HasAMD() || n.Snapshot != nil && n.Snapshot.Vendor == capture.AMD)
+	for i, b := range n.Blocks {
+		t := &n.Traits[i]
+		t.Vendor = registry.VendorOf(b)
+		switch {
+		case isAllAMD:
+			t.Vendor = capture.AMD
+		case t.Vendor == "" && n.Kind != registry.Slurm && (n.Mixed || n.Snapshot != nil):
+			t.Vendor = capture.NVIDIA
+		}
+		if n.Kind == registry.Slurm {
+			declared, seen := registry.InSlurm(b), cmp.Or(snapshot.PoolOf(n.Snapshot, b), &snapshot.Pool{})
+			t.PerNode, t.MaxHours = cmp.Or(seen.NodeGPUs, declared.PerNode), cmp.Or(declared.MaxHours, seen.MaxHours)
+		}
+	}
+	for _, g := range n.GPUs {
+		t := &n.Traits[g.Block]
+		t.Sliced = t.Sliced || g.Index < 0 && registry.IsSlice(g.ID)
+		if g.OutOfService == nil && g.Fault == "" {
+			t.Usable++
+		}
+	}
+}
+
+// ChangedHands is when any of its GPUs was last booked or released, or 0.
+func (n *Node) ChangedHands() (t float64) {
+	for _, g := range n.GPUs {
+		t = max(t, g.vacated)
+		for _, a := range g.Holders {
+			t = max(t, a.T)
+		}
+	}
+	return t
 }
 
 // GPU is nil for an id that the server lacks.
@@ -123,8 +190,12 @@ func (n *Node) place(a *ledger.Allocation, types []string) {
 	if !slices.Contains(types, gpuType) {
 		gpuType = ""
 	}
-	n.ByCount = append(n.ByCount, CountHold{gpuType, unplaced, a.T})
-	n.heldByCount[gpuType] += unplaced
+	n.holdByCount(CountHold{gpuType, unplaced, a.T})
+}
+
+func (n *Node) holdByCount(h CountHold) {
+	n.ByCount = append(n.ByCount, h)
+	n.heldByCount[h.Type] += h.Count
 }
 
 // HeldByCount adds up the holds of one type.
@@ -146,11 +217,6 @@ func (n *Node) HeldByCountSince(gpuType string, t float64) (total int) {
 // HasDamagedSnapshot reports whether one is stored that cannot be read.
 func (n *Node) HasDamagedSnapshot() bool { return n.stored && n.Snapshot == nil }
 
-// IsAMD goes by the registry, or by the tool that took the last snapshot.
-func (n *Node) IsAMD() bool {
-	return n.HasAMD() || n.Snapshot != nil && n.Snapshot.Vendor == capture.AMD
-}
-
 // NoSuchGPU is the reason to give for an id that the server lacks.
 func (n *Node) NoSuchGPU(id string) reason.Reason {
 	ids := make([]string, len(n.GPUs))
@@ -159,53 +225,4 @@ func (n *Node) NoSuchGPU(id string) reason.Reason {
 	}
 	return reason.New(codes.GPUUnknown, "gpu_ids: %s has no GPU %q; its ids are [%s]", n.Name, id, phrase.Some(ids)).
 		At("/gpu_ids")
-}
-
-// A View is a Node at one time, at which its snapshot is evidence only if it is fresh.
-type View struct {
-	*Node
-	Now float64
-	// Fresh is the snapshot, or nil if it is stale.
-	Fresh *snapshot.Snapshot
-}
-
-// At takes a snapshot to be fresh for maxAge seconds.
-func (n *Node) At(now, maxAge float64) View {
-	v := View{Node: n, Now: now}
-	if snapshot.IsFresh(n.Snapshot, now, maxAge) {
-		v.Fresh = n.Snapshot
-	}
-	return v
-}
-
-// Reading is nil unless a fresh snapshot shows the GPU.
-func (v View) Reading(g *GPU) *snapshot.Reading {
-	if v.Fresh == nil {
-		return nil
-	}
-	return g.reading
-}
-
-// SnapshotAge is for messages about a view that has a snapshot.
-func (v View) SnapshotAge() string { return snapshot.Age(v.Snapshot, v.Now) }
-
-// Activity is how the evidence judges a GPU, from the best to the worst for new work.
-type Activity int
-
-// The activities.
-const (
-	Idle Activity = iota
-	Unjudged
-	Busy
-)
-
-// Activity judges one GPU.
-func (v View) Activity(g *GPU) Activity {
-	switch r := v.Reading(g); {
-	case r == nil || r.Free == nil:
-		return Unjudged
-	case *r.Free:
-		return Idle
-	}
-	return Busy
 }

@@ -2,6 +2,7 @@ package operations
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -23,6 +24,8 @@ type AllocateRequest struct {
 	For       float64  `json:"for,omitempty" jsonschema:"Expected length in seconds; past it the allocation is overdue"`
 	SkipQueue bool     `json:"skip_queue,omitempty" jsonschema:"Go ahead of those who wait; the ledger records it"`
 	NeedIDs   bool     `json:"need_ids,omitempty" jsonschema:"Refuse where the grant could only be by count"`
+	// Inherited comes from CUDA_VISIBLE_DEVICES.
+	Inherited []string `json:"inherited,omitempty" jsonschema:"GPUs to which the caller is confined already; others are granted with a warning"`
 }
 
 // Allocate chooses and books in one step.
@@ -75,6 +78,7 @@ func (s *Site) readDemand(f *field.Faults, req AllocateRequest) demand {
 	f.Text("reason", req.Reason)
 	f.Text("request_id", req.RequestID)
 	f.Amount("for", req.For)
+	f.Text("inherited", strings.Join(req.Inherited, ","))
 	if len(req.GPUIDs) > 0 && req.Server == "" && req.Here == nil {
 		f.Add(reason.MissingField, "server", "gpu_ids needs a server").Hint = "give --server or --here"
 	}
@@ -97,12 +101,31 @@ func (s *Site) readDemand(f *field.Faults, req AllocateRequest) demand {
 	need.AvoidsBusy = req.Server == "" && len(req.GPUIDs) == 0
 	need.NeedsIDs = req.NeedIDs
 	d := demand{AllocateRequest: req, need: need, servers: servers, hash: req.hash(need.Count)}
+	need.Inherited = s.confinement(req.Inherited, servers)
+	// Work that is expected to take some time must be allowed to.
+	need.MinHours = max(req.MinHours, req.For/3600)
+	d.MinHours = need.MinHours
 	d.Pkg = s.storableName("pkg", req.Pkg)
 	d.Exp = s.storableName("exp", req.Exp)
 	d.GPUIDs = s.storableNames("gpu_ids", req.GPUIDs)
 	d.Reason = s.storableProse("reason", req.Reason)
 	d.RequestID = s.storableKey(req.RequestID)
 	return d
+}
+
+// confinement is nil for GPUs that an open allocation has selected, as when one shell books twice.
+func (s *Site) confinement(inherited []string, servers registry.Registry) []string {
+	if len(inherited) == 0 {
+		return nil
+	}
+	for _, e := range servers {
+		for _, a := range s.lab.On(e.Name) {
+			if slices.Equal(a.GPUIDs, inherited) || slices.Equal(a.Opening().Devices, inherited) {
+				return nil
+			}
+		}
+	}
+	return inherited
 }
 
 // bestOf is nil if every server is blocked.
@@ -138,13 +161,15 @@ func (s *Site) grant(d demand, v *schedule.Verdict) ledger.Entry {
 		GPUCount:  d.need.Count,
 		GPUType:   offer.GPUType,
 		GPUIDs:    offer.GPUIDs,
+		Devices:   offer.Devices,
+		Mixed:     v.Mixed && offer.GPUIDs != nil,
 		Sbatch:    offer.Sbatch,
 		RequestID: d.RequestID,
 		SkipQueue: d.SkipQueue,
 	}
 	if v.Kind == registry.Slurm {
 		e.GPUIDs = d.GPUIDs
-	} else if e.GPUIDs != nil && v.IsAMD() {
+	} else if offer.Vendor == capture.AMD {
 		e.Vendor = string(capture.AMD)
 	}
 	if d.RequestID != "" {
@@ -153,7 +178,7 @@ func (s *Site) grant(d demand, v *schedule.Verdict) ledger.Entry {
 	if d.For > 0 {
 		e.ExpectedEnd = s.caller.Now + d.For
 	}
-	s.Warnings = append(s.Warnings, v.Caveat()...)
+	s.Warnings = append(s.Warnings, v.Caveats()...)
 	return s.append(e)
 }
 

@@ -1,6 +1,7 @@
 package operations
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/berth/berth/core/capture"
@@ -29,18 +30,45 @@ func Exports(req EnvironmentRequest) Environment {
 	e := req.Entry
 	export := func(name, value string) string { return "export " + name + "=" + shell.Quote(value) + "\n" }
 	script := export("BERTH_ALLOC", e.AllocID) + export("BERTH_SERVER", e.Server)
-	ids := strings.Join(e.GPUIDs, ",")
+	if e.Sbatch == nil {
+		script += "unset BERTH_SBATCH\n"
+	} else {
+		script += export("BERTH_SBATCH", strings.Join(e.Sbatch, " "))
+	}
+	devices := e.Devices
+	if devices == nil {
+		devices = e.GPUIDs
+	}
+	list := strings.Join(devices, ",")
 	switch {
 	case e.GPUCount > 0 && e.Sbatch != nil:
 		// Slurm assigns its own devices.
-	case ids == "":
+	case list == "":
 		script += noDevices
 	case e.Vendor == string(capture.AMD):
-		// HIP applies these two on top of ROCR's list, to its renumbered devices.
-		script += export("ROCR_VISIBLE_DEVICES", ids) + "unset CUDA_VISIBLE_DEVICES HIP_VISIBLE_DEVICES\n"
+		// HIP counts anew within ROCr's list. Ray refuses that list unless it has HIP's too.
+		script += export("ROCR_VISIBLE_DEVICES", list) + export("HIP_VISIBLE_DEVICES", countFromZero(len(devices)))
+		if e.Mixed {
+			script += export("CUDA_VISIBLE_DEVICES", "")
+		} else {
+			script += "unset CUDA_VISIBLE_DEVICES\n"
+		}
 	default:
-		script += export("CUDA_VISIBLE_DEVICES", ids) + export("CUDA_DEVICE_ORDER", "PCI_BUS_ID")
-		script += "unset ROCR_VISIBLE_DEVICES\n"
+		script += export("CUDA_VISIBLE_DEVICES", list) + export("CUDA_DEVICE_ORDER", "PCI_BUS_ID")
+		if e.Mixed {
+			// HIP's list selects nothing once ROCr's is empty. Ray wants it to be the same as CUDA's.
+			script += export("ROCR_VISIBLE_DEVICES", "") + export("HIP_VISIBLE_DEVICES", list)
+		} else {
+			script += "unset ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES\n"
+		}
 	}
 	return Environment{script}
+}
+
+func countFromZero(n int) string {
+	numbers := make([]string, n)
+	for i := range numbers {
+		numbers[i] = strconv.Itoa(i)
+	}
+	return strings.Join(numbers, ",")
 }

@@ -4,6 +4,8 @@ import (
 	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/field"
 	"github.com/berth/berth/core/internal/phrase"
+	"github.com/berth/berth/core/internal/proof"
+	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/reason"
 )
@@ -13,7 +15,7 @@ type LinkRequest struct {
 	Alloc     string          `json:"alloc"`
 	RunID     string          `json:"run_id,omitempty"`
 	RunsRoot  string          `json:"runs_root,omitempty" jsonschema:"The outputs folder that the run writes to, if not the store's"`
-	JobID     string          `json:"job_id,omitempty" jsonschema:"A Slurm job"`
+	JobID     string          `json:"job_id,omitempty" jsonschema:"A Slurm job, as sbatch prints it"`
 	PID       int             `json:"pid,omitempty"`
 	Process   *ledger.Process `json:"process,omitempty" jsonschema:"What tells the process from a later one with its pid"`
 	RequestID string          `json:"request_id,omitempty" jsonschema:"A repeat with the same id, or of the last link, writes nothing"`
@@ -41,6 +43,9 @@ func (s *Site) Link(req LinkRequest) (ledger.Entry, error) {
 		unseen := f.Add(reason.InvalidField, "pid", "pid %d is not a running process on this machine", req.PID)
 		unseen.Hint = "link it from the machine that runs it"
 	}
+	if a != nil && req.JobID != "" {
+		req.JobID = s.jobID(&f, a, req.JobID)
+	}
 	if f != nil {
 		return ledger.Entry{}, f.Err()
 	}
@@ -57,6 +62,21 @@ func (s *Site) Link(req LinkRequest) (ledger.Entry, error) {
 			"%s belongs to another user, and is released once all its links are over", phrase.Allocation(a))
 	}
 	return s.append(link), nil
+}
+
+// jobID is a job's in the form to store. On a server that is no Slurm cluster, any text may name a job.
+func (s *Site) jobID(f *field.Faults, a *ledger.Allocation, given string) string {
+	if ref, ok := proof.ParseJobRef(given); ok {
+		return ref.String()
+	}
+	if e := s.lab.Named(a.Server); e != nil && e.Kind == registry.Slurm {
+		f.Add(codes.BadJobID, "job_id", "job_id is not a Slurm job's, such as 730, 730_2 or 730;CLUSTER").
+			Hint = "give what `sbatch --parsable` printed"
+	} else {
+		s.warn(codes.BadJobID, "job_id is not a Slurm job's, so nothing can prove it over").
+			Hint = "release the allocation yourself once the work ends"
+	}
+	return given
 }
 
 // maxLinkBytes bounds what one open allocation adds to every decision.

@@ -1,6 +1,8 @@
 package operations
 
 import (
+	"slices"
+
 	"github.com/berth/berth/core/internal/lab"
 	"github.com/berth/berth/core/internal/proof"
 	"github.com/berth/berth/core/internal/registry"
@@ -13,6 +15,8 @@ type PlanRequest struct {
 	Server string `json:"server,omitempty"`
 	// NoQueries is for a caller that has sacct's output already.
 	NoQueries bool `json:"no_queries,omitempty"`
+	// QueueOnly is for one that has it, and can still ask squeue. That output may lack jobs which are held.
+	QueueOnly bool `json:"queue_only,omitempty"`
 }
 
 // Plan lists the evidence that would settle the open allocations.
@@ -23,14 +27,14 @@ func (s *Site) Plan(req PlanRequest) (proof.Plan, error) {
 	}
 	// Job ids repeat from one cluster to the next. With several, only the one that is this machine is asked.
 	clusters := clustersAmong(servers)
-	if len(clusters) > 1 {
+	if len(clusters) > 1 || req.QueueOnly && len(clustersAmong(s.lab.Registry)) > 1 {
 		here, _ := s.lab.Here(req.Machine, s.caller.OneMachine)
-		clusters = clustersAmong(here)
+		clusters = slices.DeleteFunc(clusters, func(name string) bool { return !slices.Contains(here, s.lab.Named(name)) })
 	}
 	if req.NoQueries {
 		clusters = nil
 	}
-	return proof.NewPlan(s.lab.Allocations(), clusters), nil
+	return proof.NewPlan(s.lab.Allocations(), clusters, req.QueueOnly), nil
 }
 
 func clustersAmong(servers registry.Registry) (names []string) {

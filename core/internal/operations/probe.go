@@ -3,12 +3,14 @@ package operations
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/core/capture"
 	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/lab"
 	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/internal/shell"
+	"github.com/berth/berth/core/internal/snapshot"
 	"github.com/berth/berth/core/reason"
 )
 
@@ -17,16 +19,21 @@ type ProbeRequest struct {
 	Server string `json:"server"`
 	// Here is set when the caller means to run the command itself.
 	Here *lab.Machine `json:"here,omitempty"`
+	// Vendor picks the line for a server that has GPUs of two.
+	Vendor string `json:"vendor,omitempty" jsonschema:"nvidia or amd, for a server that has both"`
 }
 
 // Probe is the ways to capture a server, best first.
 type Probe struct {
+	Server  string          `json:"server"`
+	Queries []capture.Query `json:"queries"`
+	// Commands are for a host that runs only one. They show less.
 	Commands []capture.Command `json:"commands"`
 	// Line is a shell line to run on the server.
 	Line string `json:"line"`
 }
 
-// Probe says which query fits a server.
+// Probe says which queries fit a server.
 func (s *Site) Probe(req ProbeRequest) (Probe, error) {
 	e, err := s.lab.Find(req.Server)
 	if err != nil {
@@ -37,12 +44,18 @@ func (s *Site) Probe(req ProbeRequest) (Probe, error) {
 			return Probe{}, cannotProbe(shell.Quote(e.Name), req.Here.Hostname)
 		}
 	}
-	commands := s.probes(e)
-	p := Probe{commands, commands[0].String()}
-	if commands[0].Program == capture.AMDSMI().Program {
-		p.Line += " 2>/dev/null || " + commands[1].String()
+	node := s.node(e)
+	vendors := vendorsOf(node)
+	switch asked := capture.Vendor(strings.ToLower(req.Vendor)); {
+	case asked != "" && !slices.Contains(vendors, asked):
+		return Probe{}, reason.New(reason.InvalidField, "vendor must be nvidia or amd, and is not for a cluster").At("/vendor").Refusal()
+	case asked != "":
+		vendors = []capture.Vendor{asked}
+	case e.Mixed && req.Here == nil:
+		s.warn(codes.NotCaptured, "%s has GPUs of two vendors, and this line captures NVIDIA's", e.Name).
+			Hint = "for the others, add --vendor amd"
 	}
-	return p, nil
+	return probeOf(node, vendors), nil
 }
 
 func cannotProbe(server, hostname string) error {
@@ -53,14 +66,72 @@ func cannotProbe(server, hostname string) error {
 		WithHint(hint).Refusal()
 }
 
-func (s *Site) probes(e *registry.Entry) []capture.Command {
-	nvidia := []capture.Command{capture.NVIDIASMI(), capture.OldNVIDIASMI()}
-	amd := []capture.Command{capture.AMDSMI(), capture.ROCmSMI()}
+// vendorsOf are those whose tools to try, likeliest first. A cluster has the one vendor "".
+func vendorsOf(n *lab.Node) []capture.Vendor {
 	switch {
-	case e.Kind == registry.Slurm:
-		return []capture.Command{capture.Sinfo()}
-	case s.node(e).IsAMD():
-		return append(amd, nvidia...)
+	case n.Kind == registry.Slurm:
+		return []capture.Vendor{""}
+	case !n.Mixed && len(n.Traits) > 0 && n.Traits[0].Vendor == capture.AMD:
+		return []capture.Vendor{capture.AMD, capture.NVIDIA}
 	}
-	return append(nvidia, amd...)
+	return []capture.Vendor{capture.NVIDIA, capture.AMD}
+}
+
+func probeOf(n *lab.Node, vendors []capture.Vendor) Probe {
+	wanted := capture.Wanted{Slices: slices.ContainsFunc(n.Traits, func(t lab.Traits) bool { return t.Sliced })}
+	for _, a := range n.Open {
+		wanted.Accounts = append(wanted.Accounts, a.User)
+	}
+	wanted.Accounts = slices.Compact(slices.Sorted(slices.Values(wanted.Accounts)))
+
+	p := Probe{Server: n.Name}
+	for i, vendor := range vendors {
+		p.Commands = append(p.Commands, capture.SingleCommands(vendor)...)
+		for _, q := range capture.Queries(vendor, wanted) {
+			if n.Mixed {
+				q.Part = i
+			}
+			p.Queries = append(p.Queries, q)
+		}
+	}
+	p.Line = p.Queries[0].String()
+	if vendors[0] == capture.AMD {
+		p.Line = fmt.Sprintf("{ %s; } 2>/dev/null || { %s; }", p.Queries[0], p.Queries[1])
+	}
+	return p
+}
+
+// DueRequest asks what to probe before booking on the caller's machine.
+type DueRequest struct {
+	Machine lab.Machine `json:"machine"`
+	Server  string      `json:"server,omitempty" jsonschema:"Only this server"`
+	// Confined is set for a caller that may see only some of the cards, which no one else's snapshot would show.
+	Confined bool `json:"confined,omitempty"`
+}
+
+// Due is the probes to run now.
+type Due struct {
+	Probes []Probe `json:"probes"`
+	// Again is in how many seconds to ask again, or 0 if no server is that machine.
+	Again float64 `json:"again"`
+}
+
+// probedLately is for how many seconds a snapshot spares a booking its own probe.
+const probedLately = 5
+
+// ProbesDue never refuses. The booking that follows says what is wrong with its request.
+func (s *Site) ProbesDue(req DueRequest) (Due, error) {
+	due := Due{Probes: []Probe{}}
+	servers, _ := s.considered(req.Server, &req.Machine)
+	for _, e := range servers {
+		if e.Status != registry.Active || e.Fault != "" || e.GPUCount() == 0 {
+			continue
+		}
+		due.Again = probedLately
+		n := s.lab.Node(e)
+		if req.Confined || !snapshot.IsFresh(n.Snapshot, s.caller.Now, probedLately) || n.Snapshot.Renumbered {
+			due.Probes = append(due.Probes, probeOf(n, vendorsOf(n)))
+		}
+	}
+	return due, nil
 }

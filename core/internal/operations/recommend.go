@@ -29,6 +29,8 @@ type Candidate struct {
 	StartLatency int      `json:"start_latency"`
 	FitMemGB     *float64 `json:"fit_mem_gb"`
 	FreeDeclared int      `json:"free_declared"`
+	// FreeSeen is how many of those a fresh snapshot does not show busy.
+	FreeSeen *int `json:"free_seen,omitempty"`
 	// GPUIDs and GPUType are what allocate would give now.
 	GPUIDs  []string `json:"gpu_ids" ts:"string[] | null"`
 	GPUType string   `json:"gpu_type,omitempty"`
@@ -87,6 +89,7 @@ func candidateOf(v *schedule.Verdict) Candidate {
 		StartLatency: v.StartLatency,
 		FitMemGB:     offer.MemGB,
 		FreeDeclared: offer.Free,
+		FreeSeen:     offer.FreeSeen,
 		GPUIDs:       offer.GPUIDs,
 		GPUType:      offer.GPUType,
 		Submission:   offer.Submission,

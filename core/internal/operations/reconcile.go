@@ -23,14 +23,13 @@ type Reconciled struct {
 
 // Reconcile releases on evidence alone, never on time or silence.
 func (s *Site) Reconcile(req ReconcileRequest) (Reconciled, error) {
-	judge, unparsed := proof.NewJudge(req.Evidence)
+	judge, unparsed := proof.NewJudge(req.Evidence, s.caller.Now)
 	f := field.Faults(unparsed)
 	_, err := s.considered(req.Server, nil)
 	f.Include(err)
 	if f != nil {
 		return Reconciled{}, f.Err()
 	}
-	s.Warnings = append(s.Warnings, proof.Unread(req.Evidence)...)
 
 	r := Reconciled{Releases: []ledger.Entry{}, Applied: req.Apply}
 	onlyMine := req.Mine || req.Apply && s.caller.Restricted
@@ -42,6 +41,7 @@ func (s *Site) Reconcile(req ReconcileRequest) (Reconciled, error) {
 			r.Releases = append(r.Releases, s.append(s.releaseOn(end, a)))
 		}
 	}
+	s.Warnings = append(s.Warnings, judge.Warnings...)
 	if !req.Apply {
 		s.Entries = nil
 	}
@@ -56,10 +56,7 @@ func (s *Site) releaseOn(end proof.End, a *ledger.Allocation) ledger.Fields {
 		Outcome: end.Outcome,
 		// It may quote a link that an earlier release stored as it came.
 		Evidence: sensitive.RedactSure(end.Evidence),
-		EndedAt:  min(end.Ended, s.caller.Now),
 	}
-	if !proof.Predates(end.Started, a) && end.Started <= s.caller.Now {
-		release.StartedAt = end.Started
-	}
+	release.StartedAt, release.EndedAt, release.Runs = end.Times(a, s.caller.Now)
 	return release
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/field"
 	"github.com/berth/berth/core/internal/jsondoc"
+	"github.com/berth/berth/core/internal/lab"
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/proof"
 	"github.com/berth/berth/core/internal/registry"
@@ -62,8 +63,8 @@ func (s *Site) Register(req RegisterRequest) (Registered, error) {
 	for _, e := range given {
 		switch old, lookalike := s.lab.Named(e.Name), byLowerName[strings.ToLower(e.Name)]; {
 		case old != nil:
-			replacements[e.Name] = e
-			s.warnOfReplacing(old, e)
+			replacements[e.Name] = e.Succeeding(old)
+			s.warnOfReplacing(old, replacements[e.Name])
 		case lookalike != nil:
 			clash := f.Add(codes.NameClash, "name",
 				"name %q differs only by case from the server %q", e.Name, lookalike.Name)
@@ -87,7 +88,7 @@ func (s *Site) Register(req RegisterRequest) (Registered, error) {
 			// A hand edit had left a second entry under that name.
 		}
 	}
-	return Registered{given.Servers(), single}, s.saveRegistry(append(next, added...))
+	return Registered{given.Servers(), single}, s.saveEntries(append(next, added...), given...)
 }
 
 func (s *Site) warnOfReplacing(old, next *registry.Entry) {
@@ -98,9 +99,43 @@ func (s *Site) warnOfReplacing(old, next *registry.Entry) {
 	if old.Status == registry.Disabled && next.Status != registry.Disabled {
 		s.warn(codes.FieldDropped, "%s was DISABLED, and is now ACTIVE", next.Name)
 	}
-	for _, c := range proof.Conflicts(s.lab.Supposing(next, nil)) {
+	s.warnOfConflicts(next)
+}
+
+func (s *Site) warnOfConflicts(next *registry.Entry) {
+	for _, c := range proof.Conflicts(s.lab.Supposing(next)) {
 		s.warn(codes.Conflict, "%s", c.Message)
 	}
+}
+
+// saveEntries is saveRegistry, with a warning for each twin of the entries that have changed.
+func (s *Site) saveEntries(next registry.Registry, changed ...*registry.Entry) error {
+	if err := s.saveRegistry(next); err != nil {
+		return err
+	}
+	stored := s.stored
+	stored.Servers = s.Changed.Servers
+	after, err := new(Cache).Open(s.caller, stored, s.ledger)
+	if err != nil {
+		return err
+	}
+	warned := map[string]bool{}
+	for _, e := range changed {
+		node := after.lab.Node(after.lab.Named(e.Name))
+		for _, twin := range node.Twins {
+			if !warned[twin.Name] {
+				s.warnOfTwin(node, twin)
+			}
+		}
+		warned[e.Name] = true
+	}
+	return nil
+}
+
+func (s *Site) warnOfTwin(n *lab.Node, twin lab.Twin) {
+	s.warn(codes.SameGPUs, "%s and %s are the same cards (GPU %s of %[1]s), so what is held on one is held on both",
+		n.Name, twin.Name, phrase.Some(twin.GPUIDs)).
+		Hint = "drop one with `berth remove`; if they are two machines, give each its own with `berth edit --set control.host=HOST`"
 }
 
 // CheckRegistry gives every fault of the stored entries. A secret blocks nothing, so it is only a warning.

@@ -21,6 +21,9 @@ func (req AllocateRequest) hash(count int) string {
 	fmt.Fprintf(h, "%q %q %d %q %g %g %q %q %q",
 		req.Pkg, req.Exp, count, strings.ToLower(req.GPUType), req.MinMemGB, req.MinHours,
 		slices.Sorted(slices.Values(req.Tags)), req.Server, slices.Sorted(slices.Values(req.GPUIDs)))
+	if req.Vendor != "" {
+		fmt.Fprintf(h, " %q", strings.ToLower(req.Vendor))
+	}
 	return strconv.FormatUint(h.Sum64(), 16)
 }
 
@@ -47,7 +50,7 @@ func (s *Site) repeat(d demand) (first ledger.Entry, repeated bool, err error) {
 		return first, false, err
 	}
 
-	first = a.Opening()
+	first = a.Opening().With(ledger.Fields{Server: a.Server})
 	onRightServer := slices.ContainsFunc(d.servers, func(e *registry.Entry) bool { return e.Name == a.Server })
 	lacksIDs := d.NeedIDs && d.need.Count > 0 && first.GPUIDs == nil && first.Sbatch == nil
 	if first.RequestHash != d.hash || !onRightServer || lacksIDs {

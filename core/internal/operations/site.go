@@ -28,16 +28,20 @@ type Caller struct {
 	Restricted bool `json:"restricted,omitempty"`
 	// OneMachine tells that the store is a folder of the caller's machine, whose "local" servers are that machine.
 	OneMachine bool `json:"one_machine,omitempty"`
+	// Machine is the caller's, by its names. It tells whether several "local" servers are one machine or several.
+	Machine *lab.Machine `json:"machine,omitempty"`
 }
 
 // Documents are the files of a store other than its ledger. One that does not exist is empty.
 type Documents struct {
 	Servers blob.Bytes `json:"servers,omitempty"`
-	// Snapshots are by server name.
+	// Snapshots are by server name. Among writes, an empty one is to be deleted.
 	Snapshots map[string]blob.Bytes `json:"snapshots,omitempty"`
 	Queue     blob.Bytes            `json:"queue,omitempty"`
 	// Manifest is store.json, which most stores lack.
 	Manifest blob.Bytes `json:"manifest,omitempty"`
+	// Removed is removed.json: the entries of servers that only reports still know.
+	Removed blob.Bytes `json:"removed,omitempty"`
 }
 
 // Cache keeps decoded documents from one decision to the next. The zero Cache is empty.
@@ -54,6 +58,8 @@ type Site struct {
 	Changed Documents
 	// SyncQueue is set when the change to the queue must outlive a power cut, as a lease need not.
 	SyncQueue bool
+	// Use is lines to append to the history of use, by file.
+	Use map[string]blob.Bytes
 
 	caller Caller
 	stored Documents
@@ -64,7 +70,11 @@ type Site struct {
 
 // Open reads the registry and the open allocations of a settled ledger.
 func (c *Cache) Open(caller Caller, stored Documents, state ledger.State) (*Site, error) {
-	l, err := c.Lab.Open(stored.Servers, stored.Snapshots, state.Open)
+	sources := lab.Sources{Registry: stored.Servers, Snapshots: stored.Snapshots, Ledger: state}
+	if caller.OneMachine {
+		sources.Home = cmp.Or(caller.Machine, &lab.Machine{})
+	}
+	l, err := c.Lab.Open(sources)
 	s := &Site{caller: caller, stored: stored, ledger: state, lab: l, cache: c}
 	s.caller.User = s.storableKey(caller.User)
 	return s, err
@@ -143,5 +153,5 @@ func (s *Site) evaluate(servers registry.Registry, need *schedule.Need, ahead sc
 
 func noServers() reason.Reason {
 	return reason.New(codes.NoServers, "no server is registered in this store").
-		WithHint("add one with `berth register`, or name another store with --outputs-root")
+		WithHint("add one with `berth register --probe`, or name another store with --outputs-root")
 }

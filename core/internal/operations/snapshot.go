@@ -2,18 +2,18 @@ package operations
 
 import (
 	"cmp"
-	"fmt"
-	"math"
-	"strconv"
 
 	"github.com/berth/berth/core/blob"
 	"github.com/berth/berth/core/capture"
 	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/field"
+	"github.com/berth/berth/core/internal/lab"
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/internal/shape"
 	"github.com/berth/berth/core/internal/snapshot"
+	"github.com/berth/berth/core/internal/use"
+	"github.com/berth/berth/core/reason"
 )
 
 // SnapshotRequest records a capture.
@@ -23,12 +23,15 @@ type SnapshotRequest struct {
 	TakenAt  float64    `json:"taken_at,omitempty" jsonschema:"Unix seconds; the default is now"`
 	Modified float64    `json:"modified,omitempty" jsonschema:"When the capture's file was last modified, in Unix seconds"`
 	MaxAge   *float64   `json:"max_age,omitempty" jsonschema:"Seconds for which a snapshot is fresh; the default is 600"`
+	Probed   bool       `json:"probed,omitempty" jsonschema:"The capture is of all that the caller can see, and not one that was picked or cut"`
 }
 
 // Stored is a snapshot and its place in the store.
 type Stored struct {
 	Path string `json:"path"`
 	snapshot.Snapshot
+	// Hidden are the UUIDs of the server's cards that the capture did not see.
+	Hidden []string `json:"hidden,omitempty"`
 }
 
 // Snapshot replaces a server's snapshot.
@@ -36,28 +39,21 @@ func (s *Site) Snapshot(req SnapshotRequest) (Stored, error) {
 	var f field.Faults
 	e, err := s.lab.Find(req.Server)
 	f.Include(err)
-	c, err := capture.Parse(req.Capture)
+	c, err := s.parseFor(e, req.Capture)
 	f.Include(err)
 	f.Amount("taken_at", req.TakenAt)
 	f.Amount("modified", req.Modified)
 	maxAge := f.AmountOr("max_age", req.MaxAge, snapshot.DefaultMaxAge)
-	if f == nil {
-		s.checkCaptureFits(&f, e, c)
-	}
 	if f != nil {
 		return Stored{}, f.Err()
 	}
+	node, match := s.lab.Node(e), snapshot.MatchTo(e, c)
+	if err := misfit(node, c, match, req.Probed); err != nil {
+		return Stored{}, err
+	}
 
 	now := s.caller.Now
-	snap := snapshot.Snapshot{
-		Server: e.Name,
-		T:      cmp.Or(req.TakenAt, min(req.Modified, now), now),
-		GPUs:   snapshot.Readings(c),
-		Pools:  snapshot.Pools(c, e.Blocks),
-	}
-	if c.Vendor == capture.AMD {
-		snap.Vendor = c.Vendor
-	}
+	snap := s.snapshotOf(node, c, match, cmp.Or(req.TakenAt, min(req.Modified, now), now))
 	s.Warnings = append(s.Warnings, c.Warnings...)
 	if !snapshot.IsFresh(&snap, now, maxAge) {
 		stale := s.warn(codes.Stale,
@@ -67,78 +63,110 @@ func (s *Site) Snapshot(req SnapshotRequest) (Stored, error) {
 	if snap.Pools != nil {
 		s.warnOfPoolDrift(e, &snap)
 	} else {
-		s.warnOfGPUDrift(e, &snap)
+		s.warnOfGPUDrift(node, match)
+	}
+	s.keepUse(e.Name, snapshot.TakeOverUse(&snap, node.Snapshot, node.ChangedHands(), now))
+	if err := s.saveSnapshot(snap); err != nil {
+		return Stored{}, err
+	}
+
+	stored := Stored{Path: "_resources/snapshots/" + e.Name + ".json", Snapshot: snap}
+	stored.Recent = nil
+	for _, d := range match.Missing {
+		if d.UUID != "" && (match.ByUUID || registry.IsSlice(d.ID)) {
+			stored.Hidden = append(stored.Hidden, d.UUID)
+		}
+	}
+	return stored, nil
+}
+
+// parseFor names the server's own command where a capture does not show which tool was meant. The entry may be nil.
+func (s *Site) parseFor(e *registry.Entry, data []byte) (capture.Capture, error) {
+	c, err := capture.Parse(data)
+	if why := reason.Of(err); e != nil && why.Has(capture.NoGPU) {
+		err = why[0].WithHint(captureWith(s.lab.Node(e))).Refusal()
+	}
+	return c, err
+}
+
+func captureWith(n *lab.Node) string {
+	return "capture it with: " + capture.SingleCommands(vendorsOf(n)[0])[0].String()
+}
+
+// misfit refuses a capture whose figures could land on the wrong GPUs.
+func misfit(n *lab.Node, c capture.Capture, match snapshot.Match, probed bool) error {
+	var why reason.Reason
+	switch {
+	case !shape.IsName(n.Name):
+		return reason.New(codes.ServerInvalid, "the name %q cannot be a file's", n.Name).At("/server").
+			WithHint("give the server a plain name with `berth rename`").Refusal()
+	case len(c.Nodes) > 0 && n.Kind != registry.Slurm:
+		why = reason.New(codes.WrongCapture, "this is a Slurm capture, but %s is a server of kind %s", n.Name, n.Kind).
+			WithHint(captureWith(n))
+	case match.Foreign:
+		why = reason.New(codes.OtherMachine, "no GPU in the capture has a UUID of %s, so it is of another machine", n.Name).
+			WithHint("if the cards were replaced, run `berth register --probe --name " + n.Name + "` there")
+	// A tool that has lost a card says so, and numbers the others as before.
+	case match.Ambiguous && (probed || n.HasUUIDs()) && !reason.Refusal(c.Warnings).Has(capture.ToolError):
+		why = reason.New(codes.PartialCapture, "the capture shows %d of the %s of %s, and no UUID tells which; "+
+			"a container numbers its own from 0", len(c.GPUs), phrase.GPUs(len(match.GPUs)+len(match.Missing)), n.Name).
+			WithHint("where all the cards can be seen, run `berth register --probe --name " + n.Name + "`, and then probe again")
+	default:
+		return nil
+	}
+	return why.At("/capture").Refusal()
+}
+
+// mostAccounts is more than the users who have a process on one machine.
+const mostAccounts = 500
+
+func (s *Site) snapshotOf(n *lab.Node, c capture.Capture, match snapshot.Match, t float64) snapshot.Snapshot {
+	snap := snapshot.Snapshot{
+		Server: n.Name, T: t, GPUs: append([]snapshot.Reading{}, match.GPUs...), Slices: match.Slices,
+		Pools: snapshot.Pools(c, n.Blocks), Renumbered: match.Renumbered,
+	}
+	if c.Vendor == capture.AMD {
+		snap.Vendor = c.Vendor
 	}
 	for i, p := range snap.Pools {
 		if p.Type != nil {
 			snap.Pools[i].Type = new(s.storableName("capture", *p.Type))
 		}
+		snap.Pools[i].Partition = s.storableName("capture", p.Partition)
+	}
+	if len(c.Processes) > 0 {
+		snap.Accounts = c.Accounts[:min(len(c.Accounts), mostAccounts)]
 	}
 
+	// A card that is missing from a capture with an error is lost, and not merely out of sight.
+	outOfSight := map[string]bool{}
+	for _, d := range match.Missing {
+		outOfSight[d.ID] = match.ByUUID && !reason.Refusal(c.Warnings).Has(capture.ToolError)
+	}
+	snapshot.Follow(&snap, n.Snapshot, func(id string) bool {
+		g := n.GPU(id)
+		return g != nil && (outOfSight[id] || n.Mixed && (n.Traits[g.Block].Vendor == capture.AMD) != (c.Vendor == capture.AMD))
+	})
+	return snap
+}
+
+func (s *Site) saveSnapshot(snap snapshot.Snapshot) error {
 	data, err := snapshot.Encode(snap)
-	if err != nil {
-		return Stored{}, err
-	}
-	s.Changed.Snapshots = map[string]blob.Bytes{e.Name: data}
-	return Stored{"_resources/snapshots/" + e.Name + ".json", snap}, nil
+	s.changeSnapshot(snap.Server, data)
+	return err
 }
 
-func (s *Site) checkCaptureFits(f *field.Faults, e *registry.Entry, c capture.Capture) {
-	switch {
-	case !shape.IsName(e.Name):
-		fault := f.Add(codes.ServerInvalid, "server", "the name %q cannot be a file's", e.Name)
-		fault.Hint = "register the server under a plain name"
-	case len(c.Nodes) > 0 && e.Kind != registry.Slurm:
-		fault := f.Add(codes.WrongCapture, "capture", "this is a Slurm capture, but %s is a server of kind %s",
-			e.Name, e.Kind)
-		fault.Hint = "capture it with: " + s.probes(e)[0].String()
+func (s *Site) changeSnapshot(server string, data []byte) {
+	if s.Changed.Snapshots == nil {
+		s.Changed.Snapshots = map[string]blob.Bytes{}
 	}
+	s.Changed.Snapshots[server] = data
 }
 
-func (s *Site) warnOfPoolDrift(e *registry.Entry, snap *snapshot.Snapshot) {
-	for _, b := range e.Blocks {
-		switch pool := snapshot.PoolOf(snap, b); {
-		case pool == nil:
-			missing := s.warn(codes.Drift, "the capture has no pool of type %s, so its availability is unknown", b.Type)
-			missing.Hint = `if Slurm calls it otherwise, set the block's "gres" to that name ("gpu" for untyped GPUs)`
-		case pool.Total < b.Count:
-			s.warn(codes.Drift, "drift: the registry gives %s %d of type %s, and the capture %d",
-				e.Name, b.Count, b.Type, pool.Total)
-		}
-	}
-}
-
-func (s *Site) warnOfGPUDrift(e *registry.Entry, snap *snapshot.Snapshot) {
-	view := s.lab.Supposing(e, snap).At(snap.T, 0)
-	var missing, resized []string
-	matched, hasSlices := 0, false
-	for i := range view.GPUs {
-		g := &view.GPUs[i]
-		if _, err := strconv.Atoi(g.ID); err != nil {
-			hasSlices = true // a capture shows the card, and not its MIG slices
-			continue
-		}
-		seen := view.Reading(g)
-		if seen == nil {
-			missing = append(missing, g.ID)
-			continue
-		}
-		matched++
-		declared, actual := e.Blocks[g.Block].MemGB, seen.MemTotalGB
-		if declared != nil && actual != nil && math.Abs(*declared-*actual) > *declared/10 {
-			resized = append(resized,
-				fmt.Sprintf("GPU %s has %s GB, not %s", g.ID, phrase.Number(*actual), phrase.Number(*declared)))
-		}
-	}
-	if missing != nil {
-		s.warn(codes.Drift, "drift: the registry gives %s %s, but GPU %s is missing from the capture",
-			e.Name, phrase.GPUs(len(view.GPUs)), phrase.Some(missing))
-	}
-	if matched < len(snap.GPUs) && !hasSlices {
-		s.warn(codes.Drift, "drift: the capture shows %s that the registry does not give %s",
-			phrase.GPUs(len(snap.GPUs)-matched), e.Name)
-	}
-	if resized != nil {
-		s.warn(codes.Drift, "drift: on %s, memory differs from the registry: %s", e.Name, phrase.Some(resized))
+// keepUse adds a span to the history, unless it is empty, or dated outside the days that are kept.
+func (s *Site) keepUse(server string, span use.Span) {
+	age := s.caller.Now - span.From
+	if len(span.GPUs) > 0 && span.To > span.From && age > -snapshot.ClockSkew && age < use.KeptDays*24*3600 {
+		s.Use = map[string]blob.Bytes{span.File(server): span.Line()}
 	}
 }

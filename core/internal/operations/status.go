@@ -26,14 +26,15 @@ type StatusRequest struct {
 
 // Status is the state of the whole store.
 type Status struct {
-	Servers   []ServerStatus    `json:"servers"`
-	Open      []ledger.Entry    `json:"open"`
-	Leaks     []ledger.Entry    `json:"leaks"`
-	Conflicts []proof.Conflict  `json:"conflicts"`
-	Strays    []proof.Stray     `json:"strays"`
-	Idle      []proof.Lingering `json:"idle"`
-	Overdue   []proof.Lingering `json:"overdue"`
-	Queue     []schedule.Waiter `json:"queue"`
+	Servers    []ServerStatus    `json:"servers"`
+	Open       []ledger.Entry    `json:"open"`
+	Leaks      []ledger.Entry    `json:"leaks"`
+	Conflicts  []proof.Conflict  `json:"conflicts"`
+	Strays     []proof.Stray     `json:"strays"`
+	Intrusions []proof.Intrusion `json:"intrusions"`
+	Idle       []proof.Lingering `json:"idle"`
+	Overdue    []proof.Lingering `json:"overdue"`
+	Queue      []schedule.Waiter `json:"queue"`
 	// Problems is why the check before stopping work fails: leaks, conflicts, or no store at all.
 	Problems []reason.Reason `json:"problems"`
 	Now      float64         `json:"now"`
@@ -63,13 +64,13 @@ func (s *Site) Status(req StatusRequest) (Status, error) {
 		r.addServer(s.node(e).At(s.caller.Now, r.maxAge))
 	}
 
-	judge, unparsed := proof.NewJudge(req.Evidence)
-	s.Warnings = slices.Concat(s.Warnings, proof.Unread(req.Evidence), unparsed)
+	judge, unparsed := proof.NewJudge(req.Evidence, s.caller.Now)
 	for _, a := range s.lab.Allocations() {
 		if r.shows(a.User) {
 			r.addAllocation(a, judge)
 		}
 	}
+	s.Warnings = slices.Concat(s.Warnings, judge.Warnings, unparsed)
 	for _, c := range r.out.Conflicts {
 		r.addProblem(reason.New(codes.Conflict, "conflict: %s", c.Message))
 	}
@@ -84,16 +85,17 @@ func (s *Site) Status(req StatusRequest) (Status, error) {
 // emptyStatus has no nil list, so that each encodes as a list.
 func emptyStatus(now float64) Status {
 	return Status{
-		Servers:   []ServerStatus{},
-		Open:      []ledger.Entry{},
-		Leaks:     []ledger.Entry{},
-		Conflicts: []proof.Conflict{},
-		Strays:    []proof.Stray{},
-		Idle:      []proof.Lingering{},
-		Overdue:   []proof.Lingering{},
-		Queue:     []schedule.Waiter{},
-		Problems:  []reason.Reason{},
-		Now:       now,
+		Servers:    []ServerStatus{},
+		Open:       []ledger.Entry{},
+		Leaks:      []ledger.Entry{},
+		Conflicts:  []proof.Conflict{},
+		Strays:     []proof.Stray{},
+		Intrusions: []proof.Intrusion{},
+		Idle:       []proof.Lingering{},
+		Overdue:    []proof.Lingering{},
+		Queue:      []schedule.Waiter{},
+		Problems:   []reason.Reason{},
+		Now:        now,
 	}
 }
 
@@ -104,6 +106,18 @@ type report struct {
 	// user is whose allocations to show, or "" for everyone's.
 	user string
 	out  Status
+	// bookers are the users who hold anything, once that has been asked.
+	bookers map[string]bool
+}
+
+func (r *report) books(user string) bool {
+	if r.bookers == nil {
+		r.bookers = map[string]bool{}
+		for _, a := range r.lab.Allocations() {
+			r.bookers[a.User] = true
+		}
+	}
+	return r.bookers[user]
 }
 
 func (r *report) shows(user string) bool { return r.user == "" || user == r.user }
@@ -124,7 +138,7 @@ func (r *report) addAllocation(a *ledger.Allocation, judge *proof.Judge) {
 	if late, isOverdue := proof.Overdue(a, r.caller.Now); isOverdue {
 		r.out.Overdue = append(r.out.Overdue, late)
 	}
-	if r.lab.Named(a.Server) == nil {
+	if r.lab.Named(a.Server) == nil && r.lab.Heir(a.Server) == nil {
 		r.out.Conflicts = append(r.out.Conflicts, proof.Unregistered(a))
 	}
 }

@@ -35,13 +35,16 @@ type ServerStatus struct {
 type GPUStatus struct {
 	ID   string `json:"id"`
 	Type string `json:"type"`
-	// State is "idle", "busy" or "unknown".
-	State        string         `json:"state"`
-	MemGB        *float64       `json:"mem_gb,omitempty"`
-	MemUsedGB    *float64       `json:"mem_used_gb,omitempty"`
-	Util         *float64       `json:"util,omitempty"`
-	Holders      []proof.Holder `json:"holders,omitempty"`
-	OutOfService *string        `json:"out_of_service,omitempty"`
+	UUID string `json:"uuid,omitempty"`
+	// State is "idle", "busy", "unknown" or "faulty". A card stays faulty until a snapshot shows it sound.
+	State        string                `json:"state"`
+	MemGB        *float64              `json:"mem_gb,omitempty"`
+	MemUsedGB    *float64              `json:"mem_used_gb,omitempty"`
+	Util         *float64              `json:"util,omitempty"`
+	Holders      []proof.Holder        `json:"holders,omitempty"`
+	OutOfService *string               `json:"out_of_service,omitempty"`
+	Fault        string                `json:"fault,omitempty"`
+	Processes    []snapshot.GPUProcess `json:"processes,omitempty"`
 }
 
 // PoolStatus is a cluster's GPUs of one type. Idle comes from a fresh snapshot only.
@@ -56,6 +59,11 @@ func (r *report) addServer(v lab.View) {
 	if v.Fault != "" {
 		r.Warnings = append(r.Warnings, v.Invalid())
 	}
+	for _, twin := range v.Twins {
+		if twin.Name > v.Name {
+			r.warnOfTwin(v.Node, twin)
+		}
+	}
 	status := serverStatus(v)
 	r.out.Servers = append(r.out.Servers, status)
 	if v.Kind != registry.Slurm {
@@ -64,11 +72,16 @@ func (r *report) addServer(v lab.View) {
 			if idle, isIdle := proof.Idle(v, a, r.idleAfter); isIdle && r.shows(a.User) {
 				r.out.Idle = append(r.out.Idle, idle)
 			}
+			if r.shows(a.User) {
+				r.out.Intrusions = append(r.out.Intrusions, proof.Intrusions(v, a, r.books)...)
+			}
 		}
 	}
 	for _, c := range proof.Conflicts(v.Node) {
 		isShown := func(a *ledger.Allocation) bool { return r.shows(a.User) && slices.Contains(c.AllocIDs, a.ID) }
-		if slices.ContainsFunc(v.Open, isShown) {
+		// Of two twins, the one with the newest of the allocations reports them.
+		isOwn := c.Server == v.Name || v.Twins == nil
+		if isOwn && (slices.ContainsFunc(v.Open, isShown) || slices.ContainsFunc(v.OnTwins, isShown)) {
 			r.out.Conflicts = append(r.out.Conflicts, c)
 		}
 	}
@@ -110,10 +123,13 @@ var stateNames = [...]string{lab.Idle: "idle", lab.Unjudged: "unknown", lab.Busy
 
 func gpuStatus(v lab.View, g *lab.GPU) GPUStatus {
 	b := v.Blocks[g.Block]
-	status := GPUStatus{ID: g.ID, Type: b.Type, MemGB: b.MemGB, OutOfService: g.OutOfService}
+	status := GPUStatus{ID: g.ID, Type: b.Type, UUID: g.UUID, MemGB: b.MemGB, OutOfService: g.OutOfService, Fault: g.Fault}
 	status.State = stateNames[v.Activity(g)]
+	if g.Fault != "" {
+		status.State = "faulty"
+	}
 	if seen := v.Reading(g); seen != nil {
-		status.MemUsedGB, status.Util = seen.MemUsedGB, seen.Util
+		status.MemUsedGB, status.Util, status.Processes = seen.MemUsedGB, seen.Util, snapshot.ProcessesOf(seen)
 	}
 	for _, a := range g.Holders {
 		status.Holders = append(status.Holders, proof.HolderOf(a))

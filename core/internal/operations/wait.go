@@ -34,6 +34,7 @@ func (s *Site) Wait(req WaitRequest) (Turn, error) {
 	if f != nil {
 		return Turn{}, f.Err()
 	}
+	d.need.Waits = true
 	queue, ticket := s.openQueue(), s.ticket(req.Ticket)
 	if queue.IsWithdrawn(ticket) {
 		return Turn{}, reason.New(codes.Withdrawn, "the wait with this ticket was withdrawn").

@@ -2,6 +2,7 @@ package proof
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/berth/berth/core/internal/lab"
 	"github.com/berth/berth/core/internal/phrase"
@@ -87,42 +88,6 @@ func isOverbooked(n *lab.Node) bool {
 	return false
 }
 
-// Stray is a GPU that is busy, and held by no one.
-type Stray struct {
-	Server   string `json:"server"`
-	GPUID    string `json:"gpu_id"`
-	Evidence string `json:"evidence"`
-	Fix      string `json:"fix"`
-}
-
-// Strays lists none if the GPUs that are held by count could account for them all.
-func Strays(v lab.View, heldByCount int) (strays []Stray) {
-	for i := range v.GPUs {
-		g := &v.GPUs[i]
-		seen := v.Reading(g)
-		// A card in MIG mode is never free, which says nothing of whether anyone uses it.
-		if v.Activity(g) != lab.Busy || len(g.Holders) > 0 || seen.MIG {
-			continue
-		}
-		evidence := "busy in a snapshot " + v.SnapshotAge()
-		if seen.Util != nil {
-			evidence += ", " + phrase.Number(*seen.Util) + "% utilised"
-		}
-		if seen.MemUsedGB != nil {
-			evidence += ", " + phrase.Number(*seen.MemUsedGB) + " GB used"
-		}
-		if heldByCount > 0 {
-			evidence += fmt.Sprintf(" (allocations without ids account for %d of the busy GPUs)", heldByCount)
-		}
-		fix := shell.Line("berth", "allocate", "--server", v.Name, "--gpu-ids", g.ID, "--pkg", "PKG", "--exp", "EXP")
-		strays = append(strays, Stray{v.Name, g.ID, evidence, fix})
-	}
-	if len(strays) <= heldByCount {
-		return nil
-	}
-	return strays
-}
-
 // Lingering is an allocation that its owner should look at. Nothing releases it.
 type Lingering struct {
 	Holder
@@ -132,22 +97,37 @@ type Lingering struct {
 	Fix      string   `json:"fix"`
 }
 
-// Idle finds the GPUs of an allocation that a fresh snapshot shows idle, at least some seconds into it.
+// quietSnapshots is how many must have shown a GPU doing no work before that is more than a pause.
+const quietSnapshots = 3
+
+// Idle finds the GPUs of an allocation that a fresh snapshot shows idle, at least some seconds into it,
+// and those whose memory it has held for as long with no work.
 func Idle(v lab.View, a *ledger.Allocation, after float64) (l Lingering, isIdle bool) {
-	if v.Fresh == nil || v.Fresh.T-a.T < after {
-		return l, false
-	}
-	var ids []string
+	var empty, ids, findings []string
 	for _, id := range a.GPUIDs {
-		if g := v.GPU(id); g != nil && v.Activity(g) == lab.Idle {
-			ids = append(ids, id)
+		g := v.GPU(id)
+		if g == nil || v.Reading(g) == nil || g.SeenAt()-a.T < after {
+			continue
 		}
+		seen := v.Reading(g)
+		switch quiet := seen.Quiet; {
+		case v.Activity(g) == lab.Idle:
+			empty = append(empty, id)
+		case quiet != nil && quiet.Snapshots >= quietSnapshots && g.SeenAt()-quiet.Since >= after && seen.MemUsedGB != nil:
+			findings = append(findings, fmt.Sprintf("GPU %s has held %s GB with no work for %s, in each of %d snapshots",
+				id, phrase.Number(*seen.MemUsedGB), phrase.Duration(g.SeenAt()-quiet.Since), quiet.Snapshots))
+		default:
+			continue
+		}
+		ids = append(ids, id)
 	}
 	if ids == nil {
 		return l, false
 	}
-	evidence := fmt.Sprintf("held for %s, but GPU %s is idle in a snapshot %s",
-		phrase.Duration(v.Now-a.T), phrase.Some(ids), v.SnapshotAge())
+	if empty != nil {
+		findings = slices.Insert(findings, 0, fmt.Sprintf("GPU %s is idle in a snapshot %s", phrase.Some(empty), v.SnapshotAge()))
+	}
+	evidence := "held for " + phrase.Duration(v.Now-a.T) + ", but " + phrase.Some(findings)
 	return Lingering{HolderOf(a), a.Server, ids, evidence, releaseCommand(a)}, true
 }
 

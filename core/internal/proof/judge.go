@@ -21,6 +21,8 @@ import (
 type End struct {
 	Outcome, Evidence string
 	Started, Ended    float64
+	// attempts are when Slurm jobs ran, if that is known of all of them. They are empty for a job that never did.
+	attempts map[attempt]ledger.Run
 }
 
 // A fileKey is a root, and a path below it.
@@ -36,17 +38,21 @@ type Judge struct {
 	statuses  map[fileKey]*jsondoc.Value
 	// runs holds the latest word of each log: an end, or with no outcome a launch.
 	runs map[runKey]End
-	// jobs are by server, and jobEnds by server and linked id.
-	jobs    map[string]capture.Jobs
+	// answers are by server, and jobEnds by server and linked id.
+	answers map[string][]answer
 	jobEnds map[[2]string]*End
+	now     float64
+
+	// Warnings are of evidence that could not be read, or that falls just short. More come as allocations are judged.
+	Warnings []reason.Reason
 }
 
 // NewJudge also returns what is wrong with sacct's output, which it then does without.
-func NewJudge(plan Plan) (*Judge, []reason.Reason) {
+func NewJudge(plan Plan, now float64) (*Judge, []reason.Reason) {
 	j := &Judge{
 		observer: plan.Observer, sightings: map[int]Sighting{},
 		modified: map[fileKey]float64{}, statuses: map[fileKey]*jsondoc.Value{}, runs: map[runKey]End{},
-		jobs: map[string]capture.Jobs{}, jobEnds: map[[2]string]*End{},
+		answers: map[string][]answer{}, jobEnds: map[[2]string]*End{}, now: now, Warnings: unread(plan),
 	}
 	for _, sighting := range plan.Processes {
 		j.sightings[sighting.PID] = sighting
@@ -56,15 +62,16 @@ func NewJudge(plan Plan) (*Judge, []reason.Reason) {
 	}
 	var unparsed []reason.Reason
 	for _, cluster := range plan.Clusters {
-		jobs, err := capture.ParseSacct(cluster.Output, plan.UTCOffset)
-		j.jobs[cluster.Server] = jobs
+		accounts, err := capture.ReadAccounts(cluster.Output, plan.UTCOffset)
+		j.answers[cluster.Server] = append(j.answers[cluster.Server], answer{accounts, cluster.Name, cluster.QueueOnly})
+		j.Warnings = append(j.Warnings, accounts.Warnings...)
 		unparsed = append(unparsed, reason.Of(err)...)
 	}
 	return j, unparsed
 }
 
-// Unread warns of the evidence that the host could not read.
-func Unread(plan Plan) (warnings []reason.Reason) {
+// unread warns of the evidence that the host could not read.
+func unread(plan Plan) (warnings []reason.Reason) {
 	var files []string
 	seen := map[fileKey]bool{}
 	for _, file := range plan.Files {
@@ -79,9 +86,8 @@ func Unread(plan Plan) (warnings []reason.Reason) {
 	}
 	for _, c := range plan.Clusters {
 		if c.Unread != "" {
-			unread := reason.New(codes.EvidenceUnread, "the jobs on %s were not checked: %s", c.Server, c.Unread)
-			unread.Hint = "give sacct's output to `berth reconcile --server " + c.Server + " --from-sacct FILE`"
-			warnings = append(warnings, unread)
+			warnings = append(warnings, reason.New(codes.EvidenceUnread,
+				"the jobs on %s were not checked: %s", c.Server, c.Unread).WithHint(askAgain(c.Server)))
 		}
 	}
 	return warnings
@@ -162,37 +168,6 @@ func (f RunFile) modified() float64 {
 	return f.Modified + 0.01
 }
 
-func (j *Judge) job(a *ledger.Allocation, link ledger.Entry) (End, bool) {
-	key := [2]string{a.Server, jobID(link.JobID)}
-	known, judged := j.jobEnds[key]
-	if !judged {
-		known = endOfJob(j.jobs[a.Server].Find(jobID(link.JobID)))
-		j.jobEnds[key] = known
-	}
-	if known == nil {
-		return End{}, false
-	}
-	e := *known
-	e.Evidence = fmt.Sprintf("sacct shows job %.200s %s", link.JobID, e.Evidence)
-	return e, !Predates(e.Ended, a)
-}
-
-// endOfJob is nil unless the job has rows, and all of them are final.
-func endOfJob(rows []capture.Job) *End {
-	var ends []End
-	for _, row := range rows {
-		outcome, final := ledger.Outcome(row.State)
-		if !final {
-			return nil
-		}
-		ends = append(ends, End{outcome, row.State, row.StartedAt, row.EndedAt})
-	}
-	if ends == nil {
-		return nil
-	}
-	return new(joined(ends))
-}
-
 func (j *Judge) process(link ledger.Entry) (End, bool) {
 	then, now := link.Process, j.observer
 	if then == nil || now == nil || then.Host != now.Host || then.MachineID != now.MachineID ||
@@ -206,7 +181,7 @@ func (j *Judge) process(link ledger.Entry) (End, bool) {
 
 // Over reports whether everything that is linked to an allocation is known to have ended.
 func (j *Judge) Over(a *ledger.Allocation) (End, bool) {
-	var ends []End
+	var ends, jobs []End
 	all := true
 	note := func(e End, over bool) {
 		ends = append(ends, e)
@@ -218,6 +193,7 @@ func (j *Judge) Over(a *ledger.Allocation) (End, bool) {
 		}
 		if link.JobID != "" {
 			note(j.job(a, link))
+			jobs = append(jobs, ends[len(ends)-1])
 		}
 		if link.PID != 0 {
 			note(j.process(link))
@@ -226,7 +202,10 @@ func (j *Judge) Over(a *ledger.Allocation) (End, bool) {
 	if !all || len(ends) == 0 {
 		return End{}, false
 	}
-	return joined(ends), true
+	whole := joined(ends)
+	// On a cluster only jobs have GPUs, whatever else is linked.
+	whole.attempts = allAttempts(jobs)
+	return whole, true
 }
 
 // joined is the worst outcome, the first start and the last end. A time that one part lacks is not known of the whole.

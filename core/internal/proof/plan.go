@@ -2,6 +2,7 @@
 package proof
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -40,9 +41,13 @@ type RunFile struct {
 
 // Cluster is a Slurm server with linked jobs.
 type Cluster struct {
-	Server  string              `json:"server"`
-	Queries [][]capture.Command `json:"queries,omitempty"`
-	Output  blob.Bytes          `json:"output,omitempty"`
+	Server string `json:"server"`
+	// Name is set where the queries ask another cluster than the server's own, which some link has named.
+	Name string `json:"name,omitempty"`
+	// QueueOnly is set where the output can keep an allocation open, but not end one.
+	QueueOnly bool                `json:"queue_only,omitempty"`
+	Queries   [][]capture.Command `json:"queries,omitempty"`
+	Output    blob.Bytes          `json:"output,omitempty"`
 	// Unread is why the host could not ask.
 	Unread string `json:"unread,omitempty"`
 }
@@ -81,26 +86,17 @@ func needle(run string) (longest string) {
 	return longest
 }
 
-// jobID drops the cluster that `sbatch --parsable` appends. It is "" for what is not a job's id.
-func jobID(linked string) string {
-	id, _, _ := strings.Cut(strings.TrimSpace(linked), ";")
-	if id == "" || id[0]-'0' > 9 || strings.Trim(id, "0123456789_+") != "" {
-		return ""
-	}
-	return id
-}
-
 // NewPlan lists the evidence that would settle some allocations. It asks only the named clusters about jobs.
-func NewPlan(open []*ledger.Allocation, clusters []string) Plan {
+func NewPlan(open []*ledger.Allocation, clusters []string, queueOnly bool) Plan {
 	p := planner{logs: map[string]int{}, statuses: map[fileKey]bool{}}
-	jobs := map[string][]string{}
+	jobs := map[string][]JobRef{}
 	for _, a := range open {
 		for _, link := range a.Work() {
 			if link.RunID != "" {
 				p.addRun(a.Pkg, link)
 			}
-			if id := jobID(link.JobID); id != "" {
-				jobs[a.Server] = append(jobs[a.Server], id)
+			if ref, ok := ParseJobRef(link.JobID); ok {
+				jobs[a.Server] = append(jobs[a.Server], ref)
 			}
 			if link.PID > 0 && link.Process != nil {
 				p.Processes = append(p.Processes, Sighting{PID: link.PID})
@@ -108,11 +104,33 @@ func NewPlan(open []*ledger.Allocation, clusters []string) Plan {
 		}
 	}
 	for _, server := range clusters {
-		if ids := jobs[server]; ids != nil {
-			p.Clusters = append(p.Clusters, Cluster{Server: server, Queries: capture.Sacct(ids)})
+		switch {
+		case jobs[server] == nil:
+		case queueOnly:
+			p.Clusters = append(p.Clusters, Cluster{Server: server, QueueOnly: true, Queries: [][]capture.Command{{capture.Squeue()}}})
+		default:
+			p.addJobs(server, jobs[server])
 		}
 	}
 	return p.Plan
+}
+
+// addJobs asks the server's own cluster about all of them, since it may be one that a link names.
+func (p *planner) addJobs(server string, jobs []JobRef) {
+	var all []string
+	byCluster := map[string][]string{}
+	for _, job := range jobs {
+		all = append(all, job.ID)
+		if job.Cluster != "" && !strings.EqualFold(job.Cluster, server) {
+			byCluster[job.Cluster] = append(byCluster[job.Cluster], job.ID)
+		}
+	}
+	p.Clusters = append(p.Clusters, Cluster{Server: server, Queries: capture.Sacct(all)})
+	const mostClusters = 8
+	for _, name := range slices.Sorted(maps.Keys(byCluster))[:min(len(byCluster), mostClusters)] {
+		queries := [][]capture.Command{capture.SacctOn(name, byCluster[name])}
+		p.Clusters = append(p.Clusters, Cluster{Server: server, Name: name, Queries: queries})
+	}
 }
 
 // A planner lists each file once.

@@ -116,15 +116,10 @@ func checkBlocks(c *shape.Checker, server shape.At) {
 		c.Text(block.Key("gres").OrAbsent())
 		c.Positive(block.Key("mem_gb").OrAbsent())
 		count := c.Whole(block.Key("count"), 1, MaxGPUs)
-		ids := block.Key("ids").OrAbsent()
-		for _, id := range c.List(ids) {
-			if !IsGPUID(id.Scalar()) || id.Is(jsondoc.Number) && strings.Trim(id.Text, "0123456789") != "" {
-				c.Fault(id, reason.InvalidField, "must be a GPU's index or UUID")
-			}
+		for _, key := range []string{"ids", "uuids", "runtime_ids"} {
+			checkNames(c, block.Key(key).OrAbsent(), count)
 		}
-		if ids.Is(jsondoc.Array) && count > 0 && len(ids.Items) != count {
-			c.Fault(ids, reason.InvalidField, "lists %d ids, but count is %d", len(ids.Items), count)
-		}
+		c.Whole(block.Key("per_node").OrAbsent(), 1, MaxGPUs)
 		for _, why := range c.Members(block.Key("out_of_service").OrAbsent()) {
 			c.Is(why, jsondoc.String)
 		}
@@ -134,24 +129,42 @@ func checkBlocks(c *shape.Checker, server shape.At) {
 	}
 }
 
+// checkNames wants a list that names each of a block's GPUs.
+func checkNames(c *shape.Checker, names shape.At, count int) {
+	for _, id := range c.List(names) {
+		if !IsGPUID(id.Scalar()) || id.Is(jsondoc.Number) && strings.Trim(id.Text, "0123456789") != "" {
+			c.Fault(id, reason.InvalidField, "must be a GPU's index or UUID")
+		}
+	}
+	if names.Is(jsondoc.Array) && count > 0 && len(names.Items) != count {
+		c.Fault(names, reason.InvalidField, "lists %d ids, but count is %d", len(names.Items), count)
+	}
+}
+
 func checkIDs(c *shape.Checker, server shape.At, blocks []shape.At) {
 	s := EntryOf(server.Value)
 	if s.Fault != "" {
 		c.Fault(server.Key("gpus"), reason.TooLarge, "adds up to more than %d GPUs; split the server", MaxGPUs)
 		return
 	}
-	namesGPUs := func(b shape.At) bool { return b.Get("ids").Given() || b.Get("out_of_service").Given() }
+	namesGPUs := func(b shape.At) bool {
+		return b.Get("ids").Given() || b.Get("uuids").Given() || b.Get("out_of_service").Given()
+	}
 	if !slices.ContainsFunc(blocks, namesGPUs) {
 		return
 	}
-	blockOf, ids := map[string]int{}, map[string]bool{}
+	blockOf, ids, uuids := map[string]int{}, map[string]bool{}, map[string]bool{}
 	for _, g := range s.devices() {
 		if _, again := blockOf[sameGPU(g.ID)]; again {
 			c.Fault(blocks[g.Block], reason.InvalidField, "repeats the GPU id %q; give each block its own ids", g.ID)
 			return
 		}
+		if g.UUID != "" && uuids[strings.ToLower(g.UUID)] {
+			c.Fault(blocks[g.Block], reason.InvalidField, "repeats the UUID %q; list each card once", g.UUID)
+			return
+		}
 		blockOf[sameGPU(g.ID)] = g.Block
-		ids[g.ID] = true
+		ids[g.ID], uuids[strings.ToLower(g.UUID)] = true, true
 	}
 	for i, block := range blocks {
 		out := block.Key("out_of_service")
@@ -173,6 +186,7 @@ func checkSlurm(c *shape.Checker, slurm shape.At) {
 		if c.Is(partition, jsondoc.Object) {
 			c.Is(partition.Key("partition").OrAbsent(), jsondoc.String)
 			c.Is(partition.Key("qos").OrAbsent(), jsondoc.String)
+			c.Positive(partition.Key("max_hours").OrAbsent())
 		}
 	}
 }

@@ -2,12 +2,12 @@ package registry
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/berth/berth/core/internal/jsondoc"
 	"github.com/berth/berth/core/internal/phrase"
+	"github.com/berth/berth/core/ledger"
 )
 
 // MaxGPUs is the most that one server can have.
@@ -29,6 +29,8 @@ type Server struct {
 	Tags                                               []string
 	Blocks                                             []Block
 	StartLatency                                       int
+	// RemovedAt is 0 but for a server that only reports still know.
+	RemovedAt float64
 
 	doc *jsondoc.Value
 }
@@ -40,6 +42,10 @@ type Entry struct {
 	MaxHours *float64
 	// Queues is set for a cluster that makes jobs wait by itself, so that berth need not.
 	Queues bool
+	// Mixed is set for a machine that has GPUs of AMD and of another vendor.
+	Mixed bool
+	// Former are the names that it has had, oldest first.
+	Former ledger.Renames
 	// Fault is why nothing can be booked on it, or "".
 	Fault string
 }
@@ -58,6 +64,9 @@ type Block struct {
 type SlurmNames struct {
 	// Type is "" for GPUs that Slurm knows by no type.
 	Type, Partition, QOS string
+	// PerNode is how many the largest node has, and MaxHours is the partition's limit. Each is 0 if not given.
+	PerNode  int
+	MaxHours float64
 }
 
 // InSlurm gives a block's names in Slurm.
@@ -106,6 +115,9 @@ func EntryOf(doc *jsondoc.Value) *Entry {
 		}
 		e.Blocks = append(e.Blocks, b)
 	}
+	e.Mixed = e.Kind != Slurm && isMixed(e.Blocks)
+	e.RemovedAt, _ = doc.Get("control").Get("removed_at").Float()
+	e.Former = formerNames(e.Name, doc)
 	return e
 }
 
@@ -113,10 +125,12 @@ func blockOf(doc, partitions *jsondoc.Value) Block {
 	b := Block{Type: doc.Get("type").Scalar(), MemGB: optional(doc.Get("mem_gb")), doc: doc}
 	b.Count, _ = doc.Get("count").Int()
 	b.slurm.Type = doc.Get("gres").Str()
+	b.slurm.PerNode, _ = doc.Get("per_node").Int()
 	for _, m := range partitions.Fields() {
 		if strings.EqualFold(m.Key, b.Type) {
 			b.slurm.Partition = cmp.Or(m.Value.Get("partition").Scalar(), m.Value.Scalar())
 			b.slurm.QOS = m.Value.Get("qos").Scalar()
+			b.slurm.MaxHours, _ = m.Value.Get("max_hours").Float()
 		}
 	}
 	return b
@@ -178,48 +192,4 @@ func (s Server) Summary() string {
 		}
 	}
 	return strings.TrimSpace(phrase.Some(blocks))
-}
-
-// A Device is one GPU of a server.
-type Device struct {
-	ID string
-	// Position is its place among the server's GPUs, and Block that of its block.
-	Position, Block int
-	// OutOfService is the reason, which may be empty, or nil for a GPU in service.
-	OutOfService *string
-}
-
-// Devices lists the GPUs in order. Those whose block gives no ids are numbered by their position.
-func (e *Entry) Devices() []Device { return e.devices() }
-
-func (s Server) devices() []Device {
-	all := make([]Device, 0, s.GPUCount())
-	for i, b := range s.Blocks {
-		outOfService := map[string]*string{}
-		for _, m := range b.doc.Get("out_of_service").Fields() {
-			outOfService[m.Key] = new(m.Value.Str())
-		}
-		ids := b.doc.Get("ids").Elements()
-		for k := range b.Count {
-			id := strconv.Itoa(len(all))
-			if len(ids) == b.Count {
-				id = ids[k].Scalar()
-			}
-			all = append(all, Device{id, len(all), i, outOfService[id]})
-		}
-	}
-	return all
-}
-
-// HasAMD goes by a block's own word, or else by the names that AMD gives its cards.
-func (e *Entry) HasAMD() bool {
-	return slices.ContainsFunc(e.Blocks, func(b Block) bool {
-		if vendor := b.doc.Get("vendor").Str(); vendor != "" {
-			return strings.EqualFold(vendor, "amd")
-		}
-		name := strings.ToLower(b.Type)
-		family := strings.TrimRight(name[:strings.IndexAny(name+"0", "0123456789")], " -_")
-		return family == "mi" || family == "rx" || family == "gfx" ||
-			strings.HasPrefix(name, "amd") || strings.Contains(name, "radeon") || strings.Contains(name, "instinct")
-	})
 }

@@ -14,6 +14,8 @@ type assignment struct {
 	picked []*lab.GPU
 	// block is set when all the GPUs are of one type.
 	block *registry.Block
+	// traits are those of the block on Slurm.
+	traits lab.Traits
 }
 
 // IsByCount reports whether the server has room, but berth cannot tell on which GPUs.
@@ -26,7 +28,7 @@ func (f *fit) assign() (a assignment) {
 	case f.need.Count == 0:
 		return a
 	case f.Kind == registry.Slurm:
-		return assignment{block: f.pickType()}
+		return f.pickType()
 	case len(f.need.IDs) > 0:
 		for _, id := range f.need.IDs {
 			a.picked = append(a.picked, f.GPU(id))
@@ -36,7 +38,7 @@ func (f *fit) assign() (a assignment) {
 	}
 	if a.picked == nil {
 		// No one can say which GPUs the work will land on, so only the asker's own word limits its type.
-		if f.need.GPUType != "" {
+		if f.need.GPUType != "" && len(f.stocks) == 1 {
 			a.block = f.stocks[0].block
 		}
 		return a
@@ -52,17 +54,32 @@ func (f *fit) assign() (a assignment) {
 func (f *fit) mayBeHeldByCount(g *lab.GPU) bool {
 	for _, h := range slices.Backward(f.ByCount) {
 		if h.Type == "" || h.Type == g.Type {
-			return f.Activity(g) != lab.Idle || h.T >= f.Fresh.T
+			return f.Activity(g) != lab.Idle || h.T >= g.SeenAt()
 		}
 	}
 	return false
 }
 
-// byFitness puts idle GPUs before unjudged before busy, and then the smallest first.
+// byFitness puts idle GPUs before unjudged before busy, then those that the caller is confined to,
+// then the smallest, and then the emptiest.
 func (f *fit) byFitness(a, b *lab.GPU) int {
+	isOutside := func(g *lab.GPU) int {
+		if f.isInherited(g) {
+			return 0
+		}
+		return 1
+	}
+	used := func(g *lab.GPU) float64 {
+		if r := f.Reading(g); r != nil && r.MemUsedGB != nil {
+			return *r.MemUsedGB
+		}
+		return 0
+	}
 	return cmp.Or(
 		cmp.Compare(f.Activity(a), f.Activity(b)),
+		cmp.Compare(isOutside(a), isOutside(b)),
 		cmp.Compare(sortableMemory(f.Blocks[a.Block].MemGB), sortableMemory(f.Blocks[b.Block].MemGB)),
+		cmp.Compare(used(a), used(b)),
 	)
 }
 
@@ -96,7 +113,7 @@ func (f *fit) pickGPUs() []*lab.GPU {
 // fittest is as many of a stock's GPUs as the need could take, of those no worse than a given activity.
 func (f *fit) fittest(st stock, worst lab.Activity) (usable []*lab.GPU) {
 	for _, g := range st.unheld {
-		if f.Activity(g) <= worst && !f.mayBeHeldByCount(g) {
+		if f.Activity(g) <= worst && !f.mayBeHeldByCount(g) && !f.need.shuns(g) {
 			usable = append(usable, g)
 		}
 	}
@@ -105,21 +122,22 @@ func (f *fit) fittest(st stock, worst lab.Activity) (usable []*lab.GPU) {
 }
 
 // pickType picks a Slurm type: one with room, idle if the snapshot shows one, smallest first.
-func (f *fit) pickType() *registry.Block {
+func (f *fit) pickType() assignment {
 	count := f.need.Count
 	fitting := slices.DeleteFunc(slices.Clone(f.stocks), func(st stock) bool {
 		return st.total < count || st.free < count && !f.Queues
 	})
 	if len(fitting) == 0 {
-		return nil
+		return assignment{}
 	}
 	shortfall := func(have int) int { return max(0, count-have) }
-	return slices.MinFunc(fitting, func(a, b stock) int {
+	best := slices.MinFunc(fitting, func(a, b stock) int {
 		return cmp.Or(
-			shortfall(a.idle)-shortfall(b.idle),
+			shortfall(a.together)-shortfall(b.together),
 			shortfall(a.notBusy)-shortfall(b.notBusy),
 			shortfall(a.free)-shortfall(b.free),
 			cmp.Compare(sortableMemory(a.block.MemGB), sortableMemory(b.block.MemGB)),
 		)
-	}).block
+	})
+	return assignment{block: best.block, traits: best.traits}
 }

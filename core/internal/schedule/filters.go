@@ -1,12 +1,10 @@
 package schedule
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/lab"
-	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/reason"
 )
@@ -31,7 +29,7 @@ var canNeverFit = []filter[pair]{
 	{codes.Disabled, func(p pair) bool { return p.node.Status != registry.Active }, explainDisabled},
 	{codes.MissingTag, func(p pair) bool { return len(p.missingTags()) > 0 }, explainMissingTags},
 	{codes.MaxHours, pair.runsTooLong, explainMaxHours},
-	{codes.NoMatchingGPU, func(p pair) bool { return p.need.Count > 0 && !p.hasSuitableBlock() }, explainNoMatch},
+	{codes.NoMatchingGPU, func(p pair) bool { return p.need.Count > 0 && !p.hasSuitableBlock() && !p.outlastsPartitions() }, explainNoMatch},
 	{codes.GPUUnknown, func(p pair) bool { return len(p.named(isUnknown)) > 0 }, explainUnknownGPUs},
 	{codes.GPUIneligible, func(p pair) bool { return len(p.named(p.isIneligible)) > 0 }, explainIneligibleGPUs},
 	{codes.Capacity, pair.isTooSmall, explainCapacity},
@@ -47,7 +45,8 @@ var blockedNow = []filter[*Verdict]{
 // poorOffer are those that a server with room can still fail, for a need that asks for more than room.
 var poorOffer = []filter[*Verdict]{
 	{codes.Busy, (*Verdict).isTooBusy, explainBusy},
-	{codes.IDsUncertain, func(v *Verdict) bool { return v.need.NeedsIDs && v.IsByCount() }, explainUncertain},
+	{codes.IDsUncertain, func(v *Verdict) bool { return v.need.NeedsIDs && v.IsByCount() && !v.shunsTooMany() }, explainUncertain},
+	{codes.IDsUncertain, func(v *Verdict) bool { return v.need.NeedsIDs && v.unnamedSlice() != nil }, explainUnnamedSlice},
 }
 
 // couldEverFit is Evaluate for a need that is still waiting, and so is asked about only an empty server.
@@ -64,11 +63,26 @@ func (p pair) missingTags() (missing []string) {
 	return missing
 }
 
-func (p pair) runsTooLong() bool { return p.node.MaxHours != nil && p.need.MinHours > *p.node.MaxHours }
+func (p pair) runsTooLong() bool {
+	return p.node.MaxHours != nil && p.need.MinHours > *p.node.MaxHours || p.outlastsPartitions()
+}
+
+// outlastsPartitions is true if only its length keeps the need from every block that matches.
+func (p pair) outlastsPartitions() bool { return p.longestPartition() > 0 && !p.hasSuitableBlock() }
+
+// longestPartition is the most hours that any partition allows which matches the need but for its length, or 0.
+func (p pair) longestPartition() (hours float64) {
+	for i, t := range p.node.Traits {
+		if p.need.Count > 0 && p.need.outlasts(t) && p.need.matches(p.node, i) {
+			hours = max(hours, t.MaxHours)
+		}
+	}
+	return hours
+}
 
 func (p pair) hasSuitableBlock() bool {
 	for i := range p.node.Blocks {
-		if p.need.suits(&p.node.Blocks[i]) {
+		if p.need.suits(p.node, i) {
 			return true
 		}
 	}
@@ -103,13 +117,25 @@ func (p pair) isTooSmall() bool {
 	if len(p.need.idsOn(p.node)) > 0 || !p.hasSuitableBlock() {
 		return false
 	}
-	eligible := 0
-	for i := range p.node.Blocks {
-		if p.need.suits(&p.node.Blocks[i]) {
-			eligible += p.node.InService[i]
+	return p.eligible() < p.need.Count
+}
+
+// eligible counts by blocks where it can, since it is asked of each waiter on each server.
+func (p pair) eligible() (n int) {
+	if p.need.hidden == nil {
+		for i, t := range p.node.Traits {
+			if p.need.suits(p.node, i) {
+				n += t.Usable
+			}
+		}
+		return n
+	}
+	for i := range p.node.GPUs {
+		if p.need.isEligible(p.node, &p.node.GPUs[i]) {
+			n++
 		}
 	}
-	return eligible < p.need.Count
+	return n
 }
 
 // isTooFull is false where another filter says more exactly why the GPUs cannot be had.
@@ -122,87 +148,27 @@ func (v *Verdict) isTooFull() bool {
 }
 
 func (v *Verdict) isTooBusy() bool {
-	return v.need.AvoidsBusy && v.need.Count > 0 && !v.Queues && v.availability == BusyNow
+	return v.need.AvoidsBusy && v.need.Count > 0 && !v.Queues && v.availability == BusyNow || v.shunsTooMany()
 }
 
-func one(r reason.Reason) []reason.Reason { return []reason.Reason{r} }
-
-func explainInvalid(v *Verdict) []reason.Reason { return one(v.Invalid()) }
-
-func explainDisabled(v *Verdict) []reason.Reason {
-	if why := v.DisabledReason(); why != "" {
-		return one(reason.New(codes.Disabled, "server status is DISABLED (%s)", why))
-	}
-	return one(reason.New(codes.Disabled, "server status is DISABLED").WithHint("`berth enable` brings it back"))
-}
-
-func explainMissingTags(v *Verdict) []reason.Reason {
-	return one(reason.New(codes.MissingTag, "missing required tag(s): %s", phrase.Some(v.pair().missingTags())))
-}
-
-func explainMaxHours(v *Verdict) []reason.Reason {
-	return one(reason.New(codes.MaxHours, "needs %s h but the server's max_hours is %s",
-		phrase.Number(v.need.MinHours), phrase.Number(*v.MaxHours)))
-}
-
-func explainNoMatch(v *Verdict) []reason.Reason {
-	return one(reason.New(codes.NoMatchingGPU, "no GPU block matches gpu_type/min_mem_gb (it has %s)",
-		cmp.Or(v.Summary(), "no GPU")))
-}
-
-func explainUnknownGPUs(v *Verdict) (reasons []reason.Reason) {
-	for _, id := range v.pair().named(isUnknown) {
-		reasons = append(reasons, v.NoSuchGPU(id))
-	}
-	return reasons
-}
-
-func explainIneligibleGPUs(v *Verdict) (reasons []reason.Reason) {
-	for _, id := range v.pair().named(v.pair().isIneligible) {
-		problem := "does not match gpu_type/min_mem_gb"
-		if why := v.GPU(id).OutOfService; why != nil {
-			problem = "is out of service (" + *why + ")"
+// shunned are the ids of the GPUs that no one holds, and that the need would rather wait for.
+func (f *fit) shunned() (ids []string, others int) {
+	for _, st := range f.stocks {
+		for _, g := range st.unheld {
+			if f.need.shuns(g) {
+				ids = append(ids, g.ID)
+			} else {
+				others++
+			}
 		}
-		reasons = append(reasons, reason.New(codes.GPUIneligible, "gpu_ids: GPU %s %s", id, problem).At("/gpu_ids"))
 	}
-	return reasons
+	return ids, others
 }
 
-func explainHeldGPUs(v *Verdict) (reasons []reason.Reason) {
-	for _, id := range v.pair().named(v.pair().isHeld) {
-		held := reason.New(codes.GPUHeld, "gpu_ids: no capacity on GPU %s, which is held by %s",
-			id, phrase.Allocations(v.GPU(id).Holders))
-		reasons = append(reasons, held.At("/gpu_ids"))
+func (f *fit) shunsTooMany() bool {
+	if !f.need.Waits {
+		return false
 	}
-	return reasons
-}
-
-func explainCapacity(v *Verdict) []reason.Reason {
-	why := reason.New(codes.Capacity,
-		"capacity: %d of %d eligible GPUs free, need %d", v.free(), v.total(), v.need.Count)
-	if v.free() < v.total() {
-		why.Message += ", held by " + phrase.Allocations(v.Open)
-	}
-	if slices.ContainsFunc(v.GPUs, func(g lab.GPU) bool { return g.OutOfService != nil }) {
-		why.Message += ", and some are out of service"
-	}
-	return one(why)
-}
-
-func explainQueue(v *Verdict) []reason.Reason {
-	w := v.heldUpBy
-	return one(reason.New(codes.QueuedAhead, "%s (%s/%s) has waited %s for %s of this capacity",
-		w.User, w.Pkg, w.Exp, phrase.Duration(v.line.Now-w.Since), phrase.GPUs(*w.GPUCount)).
-		WithHint("join the queue with --wait, or pass it with --skip-queue"))
-}
-
-func explainBusy(v *Verdict) []reason.Reason {
-	return one(reason.New(codes.Busy, "busy-now, with no idle capacity: %s", v.evidence().Message).
-		WithHint("name it with --server to book it anyway"))
-}
-
-func explainUncertain(v *Verdict) []reason.Reason {
-	return one(reason.New(codes.IDsUncertain, "an open allocation on %s has no gpu_ids, and no later snapshot "+
-		"shows enough GPUs idle, so berth cannot tell which are free", v.Name).
-		WithHint("take a new snapshot, or name them with --gpu-ids"))
+	ids, others := f.shunned()
+	return ids != nil && others < f.need.Count
 }

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/lab"
@@ -23,6 +24,7 @@ type stock struct {
 	gpuType string
 	// block is the first of that type.
 	block  *registry.Block
+	traits lab.Traits
 	total  int
 	unheld []*lab.GPU
 	// free is unheld, less the holds by count.
@@ -30,6 +32,8 @@ type stock struct {
 	// idle is how many a fresh snapshot shows idle, and notBusy how many it does not show busy.
 	// Both leave out what has been held by count since.
 	idle, notBusy int
+	// together is how many of the idle ones a Slurm job could have, which is fewer if it must have them on one node.
+	together int
 }
 
 // measure leaves out the GPUs that others have claimed, if claimed is not nil.
@@ -73,7 +77,7 @@ func (f *fit) stockOf(g *lab.GPU) *stock {
 			return &f.stocks[i]
 		}
 	}
-	f.stocks = append(f.stocks, stock{gpuType: g.Type, block: &f.Blocks[g.Block]})
+	f.stocks = append(f.stocks, stock{gpuType: g.Type, block: &f.Blocks[g.Block], traits: f.Traits[g.Block]})
 	return &f.stocks[len(f.stocks)-1]
 }
 
@@ -90,12 +94,17 @@ func (f *fit) tally(st *stock) {
 			st.notBusy++
 		}
 	}
-	if pool := snapshot.PoolOf(f.Fresh, *st.block); pool != nil && pool.Free != nil {
+	pool := snapshot.PoolOf(f.Fresh, *st.block)
+	if pool != nil && pool.Free != nil {
 		st.idle, st.notBusy = *pool.Free, *pool.Free
 	}
 	taken := f.HeldByCountSince(st.gpuType, f.Fresh.T)
 	st.idle = max(0, st.idle-taken)
 	st.notBusy = max(0, st.notBusy-taken)
+	st.together = st.idle
+	if pool != nil && pool.FreeOnOneNode != nil && fitsOneNode(f.need.Count, st.traits) {
+		st.together = min(st.idle, *pool.FreeOnOneNode)
+	}
 }
 
 // total is how many GPUs are eligible.
@@ -125,6 +134,20 @@ func (f *fit) seenFree() (idle, notBusy int) {
 	}
 	taken := f.HeldByCountSince("", f.Fresh.T)
 	return max(0, idle-taken), max(0, notBusy-taken)
+}
+
+// seenTogether is seenFree for one job. On Slurm that has GPUs of one type, and if it fits a node, of one node.
+func (f *fit) seenTogether() (idle, notBusy int) {
+	idle, notBusy = f.seenFree()
+	if f.Fresh.Pools == nil {
+		return idle, notBusy
+	}
+	mostIdle, mostNotBusy := 0, 0
+	for _, st := range f.stocks {
+		mostIdle = max(mostIdle, st.together)
+		mostNotBusy = max(mostNotBusy, st.notBusy-(st.idle-st.together))
+	}
+	return min(idle, mostIdle), min(notBusy, mostNotBusy)
 }
 
 // smallestFree is the smallest memory among the eligible GPUs that are not held, or nil if none is known.
@@ -171,7 +194,7 @@ func (f *fit) judge() Availability {
 	if f.Fresh == nil {
 		return Unknown
 	}
-	idle, notBusy := f.seenFree()
+	idle, notBusy := f.seenTogether()
 	switch wanted := max(1, f.need.Count); {
 	case idle >= wanted:
 		return ConfirmedFree
@@ -192,6 +215,9 @@ func (f *fit) evidence() reason.Reason {
 	}
 	idle, notBusy := f.seenFree()
 	seen := "a snapshot " + f.SnapshotAge() + " shows " + phrase.GPUs(idle) + " idle and not held"
+	if together, _ := f.seenTogether(); together < idle && together < f.need.Count {
+		seen += ", of which one job could have " + strconv.Itoa(together)
+	}
 	switch f.judge() {
 	case ConfirmedFree:
 		return reason.New(codes.ConfirmedFree, "%s", seen)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/core/capture"
 	"github.com/berth/berth/core/internal/field"
 	"github.com/berth/berth/core/internal/lab"
 	"github.com/berth/berth/core/internal/registry"
@@ -18,13 +19,16 @@ type Requirement struct {
 	Pkg      string   `json:"pkg,omitempty" jsonschema:"The package or project that consumes the GPUs; allocate requires it"`
 	Exp      string   `json:"exp,omitempty" jsonschema:"The experiment's id; allocate requires it"`
 	GPUCount *int     `json:"gpu_count,omitempty" jsonschema:"The default is 1; 0 asks for no GPU"`
-	GPUType  string   `json:"gpu_type,omitempty"`
+	GPUType  string   `json:"gpu_type,omitempty" jsonschema:"One type, or any of a list with commas"`
+	Vendor   string   `json:"vendor,omitempty" jsonschema:"nvidia or amd"`
 	MinMemGB float64  `json:"min_mem_gb,omitempty" jsonschema:"Memory of each GPU"`
 	MinHours float64  `json:"min_hours,omitempty" jsonschema:"How long the job must be allowed to run"`
 	Tags     []string `json:"tags,omitempty" jsonschema:"The server must have all of these"`
 	MaxAge   *float64 `json:"max_age,omitempty" jsonschema:"Seconds for which a snapshot is fresh; the default is 600"`
 
 	Here *lab.Machine `json:"here,omitempty" jsonschema:"Consider only the servers that are this machine"`
+	// Hidden comes from a probe of the caller's own, in a container that sees only some cards.
+	Hidden []string `json:"hidden,omitempty" jsonschema:"UUIDs of the cards that the caller cannot see, and so is not given"`
 }
 
 // A Need is a valid requirement, with its defaults filled in.
@@ -35,8 +39,15 @@ type Need struct {
 	IDs []string
 	// AvoidsBusy passes over a server with too few idle GPUs, and NeedsIDs one that could grant only by count.
 	AvoidsBusy, NeedsIDs bool
+	// Waits is set for a need that can wait, and so takes no GPU that was last seen busy unless it names it.
+	Waits bool
+	// Inherited are the GPUs to which the caller's environment confines it already. They are preferred.
+	Inherited []string
 
 	maxAge float64
+	// types are those of GPUType, which is among them as it stands.
+	types  []string
+	hidden map[string]bool
 }
 
 // maxIDs is the most GPU ids that one request can name or be given.
@@ -58,10 +69,32 @@ func ReadNeed(f *field.Faults, r Requirement, ids []string) *Need {
 	}
 	CheckIDs(f, ids)
 	f.Text("gpu_type", r.GPUType)
+	if r.GPUType != "" && len(r.GPUType) <= field.MaxText {
+		n.types = []string{r.GPUType}
+		if strings.Contains(r.GPUType, ",") {
+			n.types = append(n.types, strings.Fields(strings.ReplaceAll(r.GPUType, ",", " "))...)
+		}
+	}
+	n.Vendor = strings.ToLower(r.Vendor)
+	if !slices.Contains([]capture.Vendor{"", capture.NVIDIA, capture.AMD}, capture.Vendor(n.Vendor)) {
+		f.Add(reason.InvalidField, "vendor", "vendor must be nvidia or amd")
+	}
+	n.readHidden(f)
 	f.Text("tags", strings.Join(r.Tags, " "))
 	f.Amount("min_mem_gb", r.MinMemGB)
 	f.Amount("min_hours", r.MinHours)
 	return n
+}
+
+func (n *Need) readHidden(f *field.Faults) {
+	if len(n.Hidden) > maxIDs || slices.ContainsFunc(n.Hidden, func(id string) bool { return !registry.IsGPUID(id) }) {
+		f.Add(reason.InvalidField, "hidden", "hidden must list at most %d UUIDs", maxIDs)
+	} else if len(n.Hidden) > 0 {
+		n.hidden = map[string]bool{}
+		for _, uuid := range n.Hidden {
+			n.hidden[uuid] = true
+		}
+	}
 }
 
 // CheckIDs wants a list of distinct GPU ids, and reports whether it is within the limit.
@@ -82,16 +115,30 @@ func CheckIDs(f *field.Faults, ids []string) bool {
 	return true
 }
 
-// suits reports whether a block's GPUs are of the right type and size.
-func (n *Need) suits(b *registry.Block) bool {
-	rightType := n.GPUType == "" || strings.EqualFold(n.GPUType, b.Type)
-	return rightType && (n.MinMemGB == 0 || b.MemGB != nil && *b.MemGB >= n.MinMemGB)
+// matches reports whether a block's GPUs are of the right type, size and vendor.
+func (n *Need) matches(node *lab.Node, block int) bool {
+	b := &node.Blocks[block]
+	return (n.types == nil || slices.ContainsFunc(n.types, func(t string) bool { return strings.EqualFold(t, b.Type) })) &&
+		(n.MinMemGB == 0 || b.MemGB != nil && *b.MemGB >= n.MinMemGB) &&
+		(n.Vendor == "" || n.Vendor == string(node.Traits[block].Vendor))
 }
 
-// isEligible reports whether a GPU suits the need and is in service.
-func (n *Need) isEligible(node *lab.Node, g *lab.GPU) bool {
-	return g.OutOfService == nil && n.suits(&node.Blocks[g.Block])
+// outlasts reports whether the need runs for longer than the partition of a block allows.
+func (n *Need) outlasts(t lab.Traits) bool { return t.MaxHours > 0 && n.MinHours > t.MaxHours }
+
+// suits reports whether the need could be given a block's GPUs. A process can use only one MIG slice, and nothing beside it.
+func (n *Need) suits(node *lab.Node, block int) bool {
+	t := node.Traits[block]
+	return n.matches(node, block) && !n.outlasts(t) && (!t.Sliced || n.Count <= 1 || len(n.IDs) > 0)
 }
+
+// isEligible reports whether a GPU suits the need and can be used. A faulty one can be had only by its id.
+func (n *Need) isEligible(node *lab.Node, g *lab.GPU) bool {
+	return g.OutOfService == nil && (g.Fault == "" || len(n.IDs) > 0) && !n.hidden[g.UUID] && n.suits(node, g.Block)
+}
+
+// shuns reports whether the need would rather wait than have a GPU.
+func (n *Need) shuns(g *lab.GPU) bool { return n.Waits && len(n.IDs) == 0 && g.WasLastSeenBusy() }
 
 // idsOn is the GPUs that the need names on a server. Slurm picks its own, whatever is asked.
 func (n *Need) idsOn(node *lab.Node) []string {
@@ -125,7 +172,7 @@ func (n *Need) competesWith(other *Need, node *lab.Node) bool {
 		return false
 	}
 	for i := range node.Blocks {
-		if b := &node.Blocks[i]; node.InService[i] > 0 && n.suits(b) && other.suits(b) {
+		if node.Traits[i].Usable > 0 && n.suits(node, i) && other.suits(node, i) {
 			return true
 		}
 	}

@@ -40,7 +40,7 @@ type Waiter struct {
 
 // wantsTheSame reports whether two waiters could be given the same GPUs, and only those.
 func (w *Waiter) wantsTheSame(other *Waiter) bool {
-	return *w.GPUCount == *other.GPUCount && w.GPUType == other.GPUType &&
+	return *w.GPUCount == *other.GPUCount && w.GPUType == other.GPUType && w.Vendor == other.Vendor &&
 		w.MinMemGB == other.MinMemGB && w.MinHours == other.MinHours && slices.Equal(w.Tags, other.Tags) &&
 		slices.Equal(w.Servers, other.Servers) && slices.Equal(w.GPUIDs, other.GPUIDs)
 }

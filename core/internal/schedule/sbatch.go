@@ -1,10 +1,12 @@
 package schedule
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strconv"
 
+	"github.com/berth/berth/core/internal/lab"
 	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/internal/shell"
 	"github.com/berth/berth/core/internal/snapshot"
@@ -18,8 +20,11 @@ type Submission struct {
 	Sbatch    []string `json:"sbatch,omitempty"`
 }
 
-// largestNode is the most GPUs that are asked of one node; --gres counts per node, and --gpus per job.
-const largestNode = 8
+// usualNode is taken for a node's count of GPUs where that is not known.
+const usualNode = 8
+
+// fitsOneNode decides between --gres, which counts per node, and --gpus, which counts per job.
+func fitsOneNode(count int, t lab.Traits) bool { return count <= cmp.Or(t.PerNode, usualNode) }
 
 func (v *Verdict) submission() (s Submission) {
 	if v.Kind != registry.Slurm {
@@ -35,6 +40,7 @@ func (v *Verdict) submission() (s Submission) {
 		// Slurm minds the letter case, which only a snapshot knows.
 		if pool := snapshot.PoolOf(v.Snapshot, *v.block); pool != nil {
 			gpuType = snapshot.TypeOf(*pool)
+			s.Partition = cmp.Or(s.Partition, pool.Partition)
 		}
 	}
 	flag := func(name, value string) {
@@ -50,12 +56,13 @@ func (v *Verdict) submission() (s Submission) {
 	if gpuType != "" {
 		gpus = gpuType + ":" + gpus
 	}
-	if v.need.Count > largestNode {
+	// No one type has enough for a job without a block, so no node is known to.
+	if !fitsOneNode(v.need.Count, v.traits) || v.block == nil && v.need.Count > 0 {
 		flag("gpus", gpus)
 	} else if v.need.Count > 0 {
 		flag("gres", "gpu:"+gpus)
 	}
-	if minutes := int64(math.Ceil(v.need.MinHours * 60)); minutes > 0 {
+	if minutes := int64(math.Ceil(math.Round(v.need.MinHours*3600*1000) / 60_000)); minutes > 0 {
 		flag("time", fmt.Sprintf("%02d:%02d:00", minutes/60, minutes%60))
 	}
 	return s

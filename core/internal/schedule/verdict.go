@@ -5,9 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/berth/berth/core/internal/codes"
+	"github.com/berth/berth/core/capture"
 	"github.com/berth/berth/core/internal/lab"
-	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/reason"
 )
 
@@ -34,6 +33,33 @@ type failure struct {
 // Evaluate runs every filter, and for a server that passes picks the GPUs.
 // Those in the line are ahead of the need.
 func Evaluate(node *lab.Node, need *Need, now float64, line Line) *Verdict {
+	if !node.Mixed || need.Vendor != "" || need.Count < 2 || len(need.IDs) > 0 {
+		return evaluate(node, need, now, line)
+	}
+	// No job spans two vendors, so each is weighed alone.
+	var verdicts []*Verdict
+	for _, vendor := range []capture.Vendor{capture.NVIDIA, capture.AMD} {
+		narrowed := *need
+		narrowed.Vendor = string(vendor)
+		verdicts = append(verdicts, evaluate(node, &narrowed, now, line))
+	}
+	return slices.MinFunc(verdicts, func(a, b *Verdict) int {
+		return cmp.Or(a.distance()-b.distance(), ByPreference(a, b), b.total()-a.total())
+	})
+}
+
+// distance is 0 for a verdict that would grant now, 1 for one that may later, and 2 for one that never will.
+func (v *Verdict) distance() int {
+	switch {
+	case v.never:
+		return 2
+	case v.Blocked():
+		return 1
+	}
+	return 0
+}
+
+func evaluate(node *lab.Node, need *Need, now float64, line Line) *Verdict {
 	v := &Verdict{fit: measure(node.At(now, need.maxAge), need, nil), line: line}
 	v.failed = failures(canNeverFit, v.pair())
 	v.never = v.failed != nil
@@ -106,66 +132,4 @@ func sortableMemory(gb *float64) float64 {
 		return math.MaxFloat64
 	}
 	return *gb
-}
-
-// An Offer is what a server that is not blocked would grant.
-type Offer struct {
-	Availability Availability
-	// Free is how many eligible GPUs no one holds or waits for, and MemGB the smallest memory among them.
-	Free  int
-	MemGB *float64
-	// GPUIDs is nil on Slurm, and for a grant by count. GPUType is "" unless all are known to be of one.
-	GPUIDs  []string
-	GPUType string
-	Submission
-}
-
-// Offer is for a verdict that is not blocked.
-func (v *Verdict) Offer() Offer {
-	o := Offer{Availability: v.availability, Free: v.free(), MemGB: v.memory, Submission: v.submission()}
-	for _, g := range v.picked {
-		o.GPUIDs = append(o.GPUIDs, g.ID)
-	}
-	if v.block != nil {
-		o.GPUType = v.block.Type
-	}
-	return o
-}
-
-// Ranking is why an offer ranks where it does.
-func (v *Verdict) Ranking() []reason.Reason {
-	free := reason.New(codes.FreeDeclared, "%d of %d eligible GPUs free of open allocations", v.free(), v.total())
-	if v.need.Count == 0 {
-		free.Message = "no GPU is asked for"
-	} else if v.free() < v.need.Count {
-		free.Message += ", so Slurm will queue the job"
-	}
-	return []reason.Reason{v.evidence(), reason.New(codes.StartLatency, "start_latency=%d", v.StartLatency), free}
-}
-
-// Caveat is what whoever takes the offer should be warned of, if anything.
-func (v *Verdict) Caveat() []reason.Reason {
-	var busy, unsure []string
-	for _, g := range v.picked {
-		if v.Activity(g) == lab.Busy {
-			busy = append(busy, g.ID)
-		} else if v.mayBeHeldByCount(g) {
-			unsure = append(unsure, g.ID)
-		}
-	}
-	switch {
-	case v.IsByCount():
-		why := explainUncertain(v)[0]
-		why.Message = "granted by count: " + why.Message
-		return one(why)
-	case busy != nil:
-		return one(reason.New(codes.Busy, "GPU %s of %s looks busy in a snapshot %s",
-			phrase.Some(busy), v.Name, v.SnapshotAge()))
-	case unsure != nil:
-		return one(reason.New(codes.IDsUncertain, "an open allocation on %s has no gpu_ids, and may be on GPU %s",
-			v.Name, phrase.Some(unsure)))
-	case v.availability == BusyNow && v.need.Count > 0:
-		return one(reason.New(codes.Busy, "%s looks busy: %s", v.Name, v.evidence().Message))
-	}
-	return nil
 }

@@ -1,6 +1,8 @@
 package snapshot
 
 import (
+	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -14,51 +16,136 @@ type Pool struct {
 	Type  *string `json:"type"`
 	Total int     `json:"total"`
 	Free  *int    `json:"free"`
+
+	// The rest is of the partition that a job would go to. NodeGPUs is how many its largest node has,
+	// and FreeOnOneNode the most that are free on any.
+	NodeGPUs      int     `json:"node_gpus,omitempty"`
+	FreeOnOneNode *int    `json:"free_on_one_node,omitempty"`
+	MaxHours      float64 `json:"max_hours,omitempty"`
+	// Partition is set where the registry names none, and the cluster's default has no such GPU.
+	Partition string `json:"partition,omitempty"`
+}
+
+// A Kind is the nodes that have one type of GPU, which is "" for those that Slurm knows by none.
+type Kind struct {
+	Type       string
+	nodes      []nodeShare
+	partitions map[string]capture.Partition
+}
+
+type nodeShare struct {
+	*capture.Node
+	gres capture.Gres
+}
+
+// Kinds sorts a Slurm capture by type, in the order in which the types come.
+func Kinds(c capture.Capture) (kinds []Kind) {
+	partitions := map[string]capture.Partition{}
+	for _, p := range c.Partitions {
+		partitions[p.Name] = p
+	}
+	byType := map[string]int{}
+	for n := range c.Nodes {
+		for _, gres := range c.Nodes[n].GPUs {
+			i, seen := byType[strings.ToLower(gres.Type)]
+			if !seen {
+				i = len(kinds)
+				byType[strings.ToLower(gres.Type)] = i
+				kinds = append(kinds, Kind{Type: gres.Type, partitions: partitions})
+			}
+			kinds[i].nodes = append(kinds[i].nodes, nodeShare{&c.Nodes[n], gres})
+		}
+	}
+	return kinds
+}
+
+// Home is the partition to submit to: the default if it has the type, or else the open one that has most of it.
+// It has no name if the capture shows no partitions.
+func (k Kind) Home() (home capture.Partition) {
+	gpus := map[string]int{}
+	for _, n := range k.nodes {
+		for _, name := range n.Partitions {
+			gpus[name] += n.gres.Total
+		}
+	}
+	merit := func(p capture.Partition) int {
+		switch {
+		case p.Default:
+			return math.MaxInt
+		case p.Closed:
+			return 0
+		}
+		return gpus[p.Name]
+	}
+	for _, name := range slices.Sorted(maps.Keys(gpus)) {
+		p := k.partitions[name]
+		p.Name = name
+		if home.Name == "" || merit(p) > merit(home) {
+			home = p
+		}
+	}
+	return home
+}
+
+// In adds up the nodes in a partition, or in any of a list with commas. With "" it takes them all.
+func (k Kind) In(partitions string) Pool {
+	p := Pool{Free: new(0), FreeOnOneNode: new(0)}
+	if k.Type != "" {
+		p.Type = &k.Type
+	}
+	for _, n := range k.nodes {
+		isIn, isOpen := k.standing(n.Node, partitions)
+		if !isIn {
+			continue
+		}
+		p.Total += n.gres.Total
+		p.NodeGPUs = max(p.NodeGPUs, n.gres.Total)
+		switch {
+		case !isOpen || !n.TakesJobs:
+		case n.gres.Used == nil || p.Free == nil:
+			p.Free, p.FreeOnOneNode = nil, nil
+		case !n.Full:
+			*p.Free += n.gres.Total - *n.gres.Used
+			*p.FreeOnOneNode = max(*p.FreeOnOneNode, n.gres.Total-*n.gres.Used)
+		}
+	}
+	p.MaxHours = k.partitions[partitions].MaxHours
+	return p
+}
+
+// standing reports whether a node is in any of the partitions, and whether one of those takes jobs.
+// Both hold where the capture shows no partitions.
+func (k Kind) standing(node *capture.Node, partitions string) (isIn, isOpen bool) {
+	for _, name := range node.Partitions {
+		if partitions == "" || slices.Contains(strings.Split(partitions, ","), name) {
+			isIn = true
+			isOpen = isOpen || !k.partitions[name].Closed
+		}
+	}
+	return isIn || len(node.Partitions) == 0, isOpen || len(node.Partitions) == 0
 }
 
 // Pools adds up a Slurm capture by type, within the partition that a block of that type names.
 func Pools(c capture.Capture, blocks []registry.Block) (pools []Pool) {
-	byType := map[string]int{}
-	for _, node := range c.Nodes {
-		for _, gres := range node.GPUs {
-			i, seen := byType[strings.ToLower(gres.Type)]
-			if !seen {
-				i = len(pools)
-				byType[strings.ToLower(gres.Type)] = i
-				pools = append(pools, Pool{Free: new(0)})
-				if gres.Type != "" {
-					pools[i].Type = &gres.Type
-				}
-			}
-			block := slices.IndexFunc(blocks, pools[i].matches)
-			if block < 0 || isInPartition(node, blocks[block]) {
-				pools[i].add(gres, node.TakesJobs)
+	hasDefault := slices.ContainsFunc(c.Partitions, func(p capture.Partition) bool { return p.Default })
+	for _, kind := range Kinds(c) {
+		named := ""
+		isOfKind := func(b registry.Block) bool { return strings.EqualFold(kind.Type, registry.InSlurm(b).Type) }
+		if i := slices.IndexFunc(blocks, isOfKind); i >= 0 {
+			named = registry.InSlurm(blocks[i]).Partition
+		}
+		pool := kind.In(named)
+		if named == "" && hasDefault {
+			home := kind.Home()
+			there := kind.In(home.Name)
+			pool.NodeGPUs, pool.FreeOnOneNode, pool.MaxHours = there.NodeGPUs, there.FreeOnOneNode, there.MaxHours
+			if !home.Default {
+				pool.Partition = home.Name
 			}
 		}
+		pools = append(pools, pool)
 	}
 	return pools
-}
-
-func (p *Pool) add(gres capture.Gres, takesJobs bool) {
-	p.Total += gres.Total
-	switch {
-	case !takesJobs:
-	case gres.Used == nil || p.Free == nil:
-		p.Free = nil
-	default:
-		*p.Free += gres.Total - *gres.Used
-	}
-}
-
-// isInPartition is true where either the block or the capture names none.
-func isInPartition(node capture.Node, b registry.Block) bool {
-	wanted := registry.InSlurm(b).Partition
-	if wanted == "" || len(node.Partitions) == 0 {
-		return true
-	}
-	return slices.ContainsFunc(strings.Split(wanted, ","), func(name string) bool {
-		return slices.Contains(node.Partitions, name)
-	})
 }
 
 // TypeOf is a pool's type as Slurm spells it, or "" for untyped GPUs.

@@ -2,6 +2,7 @@
 package snapshot
 
 import (
+	"iter"
 	"slices"
 	"strconv"
 	"sync"
@@ -9,6 +10,7 @@ import (
 	"github.com/berth/berth/core/capture"
 	"github.com/berth/berth/core/internal/jsondoc"
 	"github.com/berth/berth/core/internal/phrase"
+	"github.com/berth/berth/core/internal/use"
 	"github.com/berth/berth/core/reason"
 )
 
@@ -28,39 +30,32 @@ type Snapshot struct {
 	GPUs   []Reading      `json:"gpus"`
 	Pools  []Pool         `json:"pools,omitempty"`
 	Vendor capture.Vendor `json:"vendor,omitempty"`
+	// Slices are MIG devices. The index of each is its card's.
+	Slices []Reading `json:"slices,omitempty"`
+	// Earlier are the last readings of GPUs that this capture could not see.
+	Earlier []Reading `json:"earlier,omitempty"`
+	// Renumbered is set when the capture did not number the cards as the registry does, as in a container.
+	Renumbered bool `json:"renumbered,omitempty"`
+	// Accounts are names that the server is known to have for its users.
+	Accounts []string `json:"accounts,omitempty"`
+	// Recent is the use before this snapshot that is not yet in the store's history.
+	Recent *use.Span `json:"recent,omitempty"`
 }
 
-// Reading is one GPU of a snapshot. What the capture does not give is nil.
-type Reading struct {
-	Index      int      `json:"index"`
-	MemUsedGB  *float64 `json:"mem_used_gb"`
-	MemTotalGB *float64 `json:"mem_total_gb"`
-	Util       *float64 `json:"util"`
-	Free       *bool    `json:"free"`
-	MIG        bool     `json:"mig,omitempty"`
-}
-
-// Readings judges each GPU of a capture.
-func Readings(c capture.Capture) []Reading {
-	readings := make([]Reading, len(c.GPUs))
-	for i, g := range c.GPUs {
-		r := Reading{Index: g.Index, MemUsedGB: inGB(g.UsedMiB), MemTotalGB: inGB(g.TotalMiB), Util: g.Util, MIG: g.MIG}
-		switch {
-		case g.MIG || g.Util != nil && *g.Util > 10:
-			r.Free = new(false)
-		case g.UsedMiB != nil && g.TotalMiB != nil && *g.TotalMiB > 0:
-			r.Free = new(*g.UsedMiB*10 <= *g.TotalMiB)
+// All yields the readings of cards, of slices, and the earlier ones.
+func All(s *Snapshot) iter.Seq[*Reading] {
+	return func(yield func(*Reading) bool) {
+		if s == nil {
+			return
 		}
-		readings[i] = r
+		for _, list := range [...][]Reading{s.GPUs, s.Slices, s.Earlier} {
+			for i := range list {
+				if !yield(&list[i]) {
+					return
+				}
+			}
+		}
 	}
-	return readings
-}
-
-func inGB(mib *float64) *float64 {
-	if mib == nil {
-		return nil
-	}
-	return new(Tenths(*mib / 1024))
 }
 
 // Tenths rounds as Python's round(f, 1) does: to the even digit, on the exact binary value.
@@ -109,13 +104,16 @@ func (s *Snapshot) isSound() bool {
 			return false
 		}
 	}
-	return s.T > 0 && s.T <= 1e11
+	return (s.Recent == nil || s.Recent.IsSound()) && s.T > 0 && s.T <= 1e11
 }
 
 // IsFresh is false of no snapshot at all.
 func IsFresh(s *Snapshot, now, maxAge float64) bool {
-	return s != nil && now-s.T <= maxAge && s.T-now <= ClockSkew
+	return s != nil && IsRecent(s.T, now, maxAge)
 }
+
+// IsRecent is IsFresh for a time.
+func IsRecent(t, now, maxAge float64) bool { return now-t <= maxAge && t-now <= ClockSkew }
 
 // Age is for messages: "3 min old".
 func Age(s *Snapshot, now float64) string {

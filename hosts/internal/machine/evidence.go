@@ -15,7 +15,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/berth/berth/core/capture"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 )
@@ -94,24 +93,14 @@ func fill(file placement.RunFile, f *os.File) placement.RunFile {
 
 // ask gives the output of the first of a cluster's queries that works, or else why the first did not.
 func ask(ctx context.Context, cluster placement.Cluster) placement.Cluster {
-	answer := placement.Cluster{Server: cluster.Server}
+	answer := placement.Cluster{Server: cluster.Server, Name: cluster.Name, QueueOnly: cluster.QueueOnly}
 	for _, commands := range cluster.Queries {
 		output, err := runAll(ctx, commands)
 		if err == nil {
-			return placement.Cluster{Server: cluster.Server, Output: output}
+			answer.Output, answer.Unread = output, ""
+			break
 		}
 		answer.Unread = cmp.Or(answer.Unread, err.Error())
 	}
 	return answer
-}
-
-func runAll(ctx context.Context, commands []capture.Command) (joined []byte, err error) {
-	for _, command := range commands {
-		output, err := run(ctx, command)
-		if err != nil {
-			return nil, err
-		}
-		joined = append(joined, output...)
-	}
-	return joined, nil
 }

@@ -36,16 +36,16 @@ func (s *Service) Status(
 }
 
 // Reconcile gathers the evidence, and then asks. Unless sacct is nil, it is that program's output on the
-// request's server, and no cluster is asked.
+// request's server, and at most its queue is asked.
 func (s *Service) Reconcile(
 	ctx context.Context, caller Caller, req placement.ReconcileRequest, sacct []byte,
 ) (none Answer[placement.Reconciled], err error) {
-	req.Evidence, err = s.Evidence(ctx, caller, placement.PlanRequest{Server: req.Server, NoQueries: sacct != nil})
+	req.Evidence, err = s.Evidence(ctx, caller, placement.PlanRequest{Server: req.Server, QueueOnly: sacct != nil})
 	if err != nil {
 		return none, err
 	}
 	if sacct != nil {
-		req.Evidence.Clusters = []placement.Cluster{{Server: req.Server, Output: sacct}}
+		req.Evidence.Clusters = append(req.Evidence.Clusters, placement.Cluster{Server: req.Server, Output: sacct})
 	}
 	return Do(ctx, s, caller, core.Reconcile, req)
 }

@@ -5,8 +5,9 @@ import (
 	"fmt"
 
 	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/blob"
 	"github.com/berth/berth/core/inventory"
-	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/hosts/internal/store"
 )
@@ -19,7 +20,7 @@ func (s *Service) read(ctx context.Context, j *job) error {
 	}
 	defer lane.leave()
 	if j.info.Needs&core.NeedsStore == 0 || s.Store == nil {
-		return s.answer(ctx, j, core.World{Caller: s.callerAt(j.caller, store.Facts{})}, emptyLedger)
+		return s.answer(ctx, j, core.World{Caller: s.callerAt(j.caller, store.Facts{})}, nil)
 	}
 
 	tx, err := s.Store.Begin(ctx, false)
@@ -40,33 +41,57 @@ func (s *Service) read(ctx context.Context, j *job) error {
 	}
 	w.Caller = s.callerAt(j.caller, tx.Facts())
 	j.notes = tx.Facts().Notes
-	return s.answer(ctx, j, w, func(from ledger.State) (ledger.State, error) { return s.feed(ctx, tx, from) })
+	return s.answer(ctx, j, w, tx)
 }
 
-// emptyLedger is the replay of a command that works on a data folder alone.
-func emptyLedger(from ledger.State) (ledger.State, error) { return from, nil }
-
-// answer decides a job, and again after a replay of the ledger if it asks for one.
-func (s *Service) answer(
-	ctx context.Context, j *job, w core.World, replay func(ledger.State) (ledger.State, error),
-) (err error) {
+// answer decides a job, and again for each thing that it asks for: the history of use, and a replay of the ledger.
+// The view is nil for a command that works on a data folder alone.
+func (s *Service) answer(ctx context.Context, j *job, w core.World, tx store.Tx) (err error) {
 	w.Inventory, err = s.inventoryFor(j.info, w)
 	if err != nil {
 		return err
 	}
-	err = j.decide(ctx, w)
-	if err != nil || j.effects.Replay == nil {
-		return err
-	}
-	w.Ledger, err = replay(*j.effects.Replay)
-	if err != nil {
-		return err
-	}
-	err = j.decide(ctx, w)
-	if j.effects.Replay != nil {
-		return fmt.Errorf("the engine asked for the ledger twice in %s", j.info.Name)
+	recalled, replayed := tx == nil, false
+	for err = j.decide(ctx, w); err == nil; err = j.decide(ctx, w) {
+		if days := j.effects.Recall; days != nil && !recalled {
+			recalled = true
+			w.Use, err = s.recall(j, tx, *days)
+			if err != nil {
+				return err
+			}
+			if len(w.Use) > 0 {
+				continue
+			}
+		}
+		switch {
+		case j.effects.Replay == nil:
+			return nil
+		case replayed:
+			return fmt.Errorf("the engine asked for the ledger twice in %s", j.info.Name)
+		}
+		replayed, w.Ledger = true, *j.effects.Replay
+		if tx != nil {
+			w.Ledger, err = s.feed(ctx, tx, w.Ledger)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	return err
+}
+
+// recall reads no more than one report can hold. Another engine than the native one is sent it with each call.
+func (s *Service) recall(j *job, tx store.Tx, days placement.Days) (map[string]blob.Bytes, error) {
+	limit := 64 << 20
+	if _, isNative := j.engine.(core.Native); !isNative {
+		limit = 8 << 20
+	}
+	files, stopped, err := tx.Use(days, limit)
+	if stopped {
+		j.notes = append(j.notes, fmt.Sprintf("warning: only the last %d MiB of the history of use were read, "+
+			"and the days before count as unobserved; ask for a shorter period", limit>>20))
+	}
+	return files, err
 }
 
 // documents is the world of a view, without its ledger.

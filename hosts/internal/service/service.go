@@ -19,6 +19,7 @@ import (
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
+	"github.com/berth/berth/hosts/internal/machine"
 	"github.com/berth/berth/hosts/internal/store"
 )
 
@@ -69,6 +70,8 @@ type Caller struct {
 	Restricted, OneMachine bool
 	// LargeRequest is set by a server for a request so large that only the sandbox can bound what it costs.
 	LargeRequest bool
+	// Probes is set for a caller whose bookings look at this machine's GPUs first.
+	Probes bool
 }
 
 // Answer is a result whose writes are durable.
@@ -94,6 +97,9 @@ func (s *Service) callerAt(c Caller, facts store.Facts) placement.Caller {
 	}
 	caller := placement.Caller{
 		Now: ledger.Seconds(now()), User: c.User, Nonce: Nonce(), Restricted: c.Restricted, OneMachine: c.OneMachine,
+	}
+	if c.OneMachine {
+		caller.Machine = new(machine.Named())
 	}
 	// Where the clocks agree, the call is one that an engine of any release takes.
 	if !facts.Now.IsZero() && facts.Now.Sub(now()).Abs() > time.Second {

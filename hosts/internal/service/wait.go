@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -65,12 +66,15 @@ func (s *Service) Wait(
 	if req.RequestID == "" {
 		w.req.RequestID = w.req.Ticket
 	}
+	scout := s.scout(caller, req)
 	for {
+		scout.look(ctx)
+		w.req.Hidden = slices.Concat(req.Hidden, scout.hidden)
 		a, err := w.try(ctx)
 		interrupted := errors.Is(ctx.Err(), context.Canceled)
 		switch {
 		case a.Result.Entry != nil && !interrupted:
-			return Answer[ledger.Entry]{*a.Result.Entry, a.Warnings, a.Notes}, nil
+			return Answer[ledger.Entry]{*a.Result.Entry, slices.Concat(scout.warnings, a.Warnings), a.Notes}, nil
 		case interrupted:
 			return Answer[ledger.Entry]{}, w.giveUp(ctx, ctx.Err())
 		case err != nil && !w.shouldRetry(ctx, err):

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/blob"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/hosts/internal/store"
 )
@@ -128,6 +129,18 @@ func (b *batch) add(j *job, w *core.Writes) {
 	}
 	store.Overlay(&b.world.Documents, w.Documents)
 	store.Overlay(&b.changes.Documents, w.Documents)
+	for server, content := range w.Snapshots {
+		if len(content) == 0 {
+			delete(b.world.Snapshots, server)
+		}
+	}
+	for name, lines := range w.Use {
+		if b.changes.Use == nil {
+			b.changes.Use = map[string]blob.Bytes{}
+		}
+		b.changes.Use[name] = append(b.changes.Use[name], lines...)
+		b.changes.KeepUseFrom = w.KeepUseFrom
+	}
 	b.entries = append(b.entries, w.Append...)
 	b.changes.Drop = w.Drop
 	b.changes.SyncQueue = b.changes.SyncQueue || w.SyncQueue

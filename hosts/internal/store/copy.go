@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
 
@@ -26,6 +28,10 @@ func Copy(ctx context.Context, from, to Store) (c Copied, err error) {
 	defer source.Close()
 	var changes Changes
 	changes.Documents, err = source.Documents(core.NeedsSnapshots)
+	if err != nil {
+		return c, err
+	}
+	changes.Use, _, err = source.Use(placement.Days{First: "0000-01-01", Last: "9999-12-31"}, math.MaxInt)
 	if err != nil {
 		return c, err
 	}

@@ -24,6 +24,7 @@ type Document struct {
 // Documents are in the order in which they are written.
 var Documents = []Document{
 	{File: "store.json", Row: "manifest", Of: func(d *placement.Documents) *blob.Bytes { return &d.Manifest }},
+	{File: "removed.json", Row: "removed", Of: func(d *placement.Documents) *blob.Bytes { return &d.Removed }},
 	{File: "servers.json", Row: "servers", Of: func(d *placement.Documents) *blob.Bytes { return &d.Servers }},
 	{
 		File: "queue.json", Row: "queue", Of: func(d *placement.Documents) *blob.Bytes { return &d.Queue },

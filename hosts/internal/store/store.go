@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/blob"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 )
@@ -27,6 +28,8 @@ type Store interface {
 type Tx interface {
 	// Documents reads those that an operation with these needs reads.
 	Documents(needs core.Needs) (placement.Documents, error)
+	// Use reads the history of use, newest day first, until it has more than some bytes. It tells if it stopped there.
+	Use(days placement.Days, limit int) (files map[string]blob.Bytes, stopped bool, err error)
 	// Ledger returns the bytes from an offset on, and the size of the whole.
 	Ledger(from int64) (r io.Reader, size int64, err error)
 	// Mark is the same in two views only if their ledgers agree up to the offset.
@@ -65,7 +68,13 @@ type Changes struct {
 	Append io.Reader
 	// Drop is bytes to move out of the ledger, of which the original is kept. It comes alone.
 	Drop []ledger.Damage
+	// Use is lines to append to the history of use, whose days before KeepUseFrom are to go.
+	Use         map[string]blob.Bytes
+	KeepUseFrom string
 }
+
+// MaxUseFile is the size past which nothing more is added to a server's day. A day of 8 GPUs takes about 12 KiB.
+const MaxUseFile = 1 << 20
 
 // Without returns the ledger less the ranges, which are in order.
 func Without(original io.Reader, drop []ledger.Damage) io.Reader {

@@ -7,6 +7,11 @@ export interface Results {
   list: Server[];
   disable: Server;
   enable: Server;
+  discover: Server;
+  edit: Server;
+  rename: Server;
+  remove: Server;
+  probes_due: Due;
   probe: Probe;
   snapshot: Stored;
   recommend: Recommendation;
@@ -51,6 +56,7 @@ export interface Candidate {
   start_latency: number;
   fit_mem_gb: number | null;
   free_declared: number;
+  free_seen?: number;
   gpu_ids: string[] | null;
   gpu_type?: string;
   skill: string | null;
@@ -78,6 +84,8 @@ export interface Checked {
 
 export interface Cluster {
   server: string;
+  name?: string;
+  queue_only?: boolean;
   queries?: Command[][];
   output?: Content;
   unread?: string;
@@ -87,6 +95,8 @@ export interface Command {
   program: string;
   args: string[];
   env?: string[];
+  unset?: string[];
+  optional?: boolean;
 }
 
 export interface Conflict {
@@ -126,6 +136,11 @@ export interface DataFile {
   content: Content;
 }
 
+export interface Due {
+  probes: Probe[];
+  again: number;
+}
+
 export interface Entry {
   op: string;
   alloc_id: string;
@@ -139,6 +154,8 @@ export interface Entry {
   gpu_type?: string | null;
   gpu_ids?: string[] | null;
   vendor?: string;
+  devices?: string[];
+  mixed?: boolean;
   sbatch?: string[];
   expected_end?: number;
   request_id?: string;
@@ -156,7 +173,11 @@ export interface Entry {
   evidence?: string;
   started_at?: number;
   ended_at?: number;
+  runs?: Run[];
   released_at?: number;
+  mean_util?: number;
+  peak_mem_gb?: number;
+  observed_share?: number;
   fix?: string;
 }
 
@@ -181,6 +202,20 @@ export interface Finding {
   hint: string;
 }
 
+export interface GPU {
+  id: string;
+  util: number;
+  mem_gb: number;
+}
+
+export interface GPUProcess {
+  pid: number;
+  name: string;
+  mem_gb: number | null;
+  user?: string;
+  graphics?: boolean;
+}
+
 export interface Gap {
   resource_id?: string;
   server?: string;
@@ -197,12 +232,15 @@ export interface Gaps {
 export interface Gpu {
   id: string;
   type: string;
+  uuid?: string;
   state: string;
   mem_gb?: number;
   mem_used_gb?: number;
   util?: number;
   holders?: Holder[];
   out_of_service?: string;
+  fault?: string;
+  processes?: GPUProcess[];
 }
 
 export interface History {
@@ -222,6 +260,16 @@ export interface Imported {
   unchanged: string[];
 }
 
+export interface Intrusion {
+  alloc_id: string;
+  user?: string;
+  pkg: string;
+  server: string;
+  gpu_id: string;
+  processes: GPUProcess[];
+  evidence: string;
+}
+
 export interface LedgerRecord {
   line: number;
   allocate: string;
@@ -235,6 +283,7 @@ export interface LedgerState {
   tail?: Tail;
   open?: LedgerRecord[];
   released?: Released[];
+  vacated?: Record<string, Vacancy[]>;
   damage?: Damage[];
   damaged_lines?: number;
   search?: Search;
@@ -266,6 +315,8 @@ export interface Meter {
   by_pkg?: boolean;
   by_user?: boolean;
   by_type?: boolean;
+  renames?: Rename[];
+  use?: Record<string, Record<string, Content>>;
   readings?: MeterReading[];
   overflowed?: boolean;
 }
@@ -279,6 +330,8 @@ export interface MeterReading {
   gpu_id?: string;
   time: number;
   failed?: number;
+  observed?: number;
+  busy?: number;
 }
 
 export interface Migration {
@@ -306,6 +359,10 @@ export interface Pool {
   type: string | null;
   total: number;
   free: number | null;
+  node_gpus?: number;
+  free_on_one_node?: number;
+  max_hours?: number;
+  partition?: string;
 }
 
 export interface PoolStatus {
@@ -321,6 +378,8 @@ export interface Price {
 }
 
 export interface Probe {
+  server: string;
+  queries: Query[];
   commands: Command[];
   line: string;
 }
@@ -333,6 +392,16 @@ export interface Process {
   start_time: string;
 }
 
+export interface Query {
+  commands: Command[];
+  part?: number;
+}
+
+export interface Quiet {
+  since: number;
+  snapshots: number;
+}
+
 export interface Reading {
   index: number;
   mem_used_gb: number | null;
@@ -340,6 +409,13 @@ export interface Reading {
   util: number | null;
   free: boolean | null;
   mig?: boolean;
+  id?: string;
+  uuid?: string;
+  runtime_id?: string;
+  fault?: string;
+  processes?: GPUProcess[];
+  quiet?: Quiet;
+  t?: number;
 }
 
 export interface Reason {
@@ -377,6 +453,12 @@ export interface Released {
   alloc_id: string;
   t: number;
   entry?: string;
+}
+
+export interface Rename {
+  from: string;
+  to: string;
+  until: number;
 }
 
 export interface Renewal {
@@ -423,6 +505,12 @@ export interface Row {
   currency: string;
 }
 
+export interface Run {
+  from: number;
+  to: number;
+  times?: number;
+}
+
 export interface RunFile {
   root?: string;
   path: string;
@@ -441,6 +529,7 @@ export interface Search {
   to?: number;
   before?: number;
   limit: number;
+  renames?: Rename[];
   found?: LedgerRecord[];
   total?: number;
 }
@@ -498,12 +587,20 @@ export interface Sighting {
   seen?: Process;
 }
 
+export interface Span {
+  from: number;
+  last: number;
+  to: number;
+  gpus: GPU[];
+}
+
 export interface Status {
   servers: ServerStatus[];
   open: Entry[];
   leaks: Entry[];
   conflicts: Conflict[];
   strays: Stray[];
+  intrusions: Intrusion[];
   idle: Lingering[];
   overdue: Lingering[];
   queue: Waiter[];
@@ -518,11 +615,18 @@ export interface Stored {
   gpus: Reading[];
   pools?: Pool[];
   vendor?: string;
+  slices?: Reading[];
+  earlier?: Reading[];
+  renumbered?: boolean;
+  accounts?: string[];
+  recent?: Span;
+  hidden?: string[];
 }
 
 export interface Stray {
   server: string;
   gpu_id: string;
+  processes?: GPUProcess[];
   evidence: string;
   fix: string;
 }
@@ -560,6 +664,8 @@ export interface Usage {
   servers: ServerUsage[];
   gpu_hours: number;
   failed_gpu_hours: number;
+  mean_util: number | null;
+  observed_share: number;
 }
 
 export interface UsageRow {
@@ -572,6 +678,13 @@ export interface UsageRow {
   gpu_type?: string;
   gpu_hours: number;
   failed_gpu_hours: number;
+  mean_util: number | null;
+  observed_share: number;
+}
+
+export interface Vacancy {
+  gpu_id: string;
+  t: number;
 }
 
 export interface Verdict {
@@ -588,11 +701,13 @@ export interface Waiter {
   exp?: string;
   gpu_count?: number;
   gpu_type?: string;
+  vendor?: string;
   min_mem_gb?: number;
   min_hours?: number;
   tags?: string[];
   max_age?: number;
   here?: Machine;
+  hidden?: string[];
   servers?: string[];
   gpu_ids?: string[];
   since: number;

@@ -11,49 +11,6 @@ import (
 	"github.com/berth/berth/core/placement"
 )
 
-// Servers draws the registry.
-func Servers(s *Screen, servers []placement.Server) {
-	if len(servers) == 0 {
-		s.Say("No server is registered. `berth register --help` shows how to add one.")
-		return
-	}
-	t := newTable("SERVER", "KIND", "STATUS", "GPUS", "HOST", "TAGS", "RESOURCE")
-	for _, server := range servers {
-		status := green.of(server.Status)
-		if server.Status != placement.Active {
-			status.tone = red
-		}
-		t.add(bold.of(server.Name), plain.of(server.Kind), status).
-			text(cmp.Or(server.Summary(), "-"), server.Host, strings.Join(server.Tags, ","), server.ResourceID)
-	}
-	s.table(t)
-}
-
-// Snapshot draws what a capture showed.
-func Snapshot(s *Screen, stored placement.Stored) {
-	t := newTable(">GPU", ">USED", ">TOTAL", ">UTIL", "STATE")
-	for _, g := range stored.GPUs {
-		state := faint.of("unknown")
-		switch {
-		case g.MIG:
-			state = yellow.of("MIG, never free as a whole")
-		case g.Free != nil && *g.Free:
-			state = green.of("free")
-		case g.Free != nil:
-			state = yellow.of("busy")
-		}
-		t.text(strconv.Itoa(g.Index), figure(g.MemUsedGB, " GB"), figure(g.MemTotalGB, " GB"), figure(g.Util, "%")).
-			add(state)
-	}
-	if stored.Pools != nil {
-		t = newTable("TYPE", ">TOTAL", ">FREE")
-		for _, p := range stored.Pools {
-			t.text(*cmp.Or(p.Type, new("untyped")), strconv.Itoa(p.Total), count(p.Free))
-		}
-	}
-	s.table(t)
-}
-
 func count(n *int) string {
 	if n == nil {
 		return "unknown"
@@ -73,7 +30,7 @@ func Recommendation(s *Screen, r placement.Recommendation) {
 		gpus := join(" ", c.GPUType, strings.Join(c.GPUIDs, ","))
 		r := t.text(strconv.Itoa(i+1)).
 			add(bold.of(c.Server), tones[c.Availability].of(c.Availability)).
-			text(strconv.Itoa(c.FreeDeclared), figure(c.FitMemGB, " GB"), gpus, price)
+			text(count(cmp.Or(c.FreeSeen, &c.FreeDeclared)), figure(c.FitMemGB, " GB"), gpus, price)
 		r.remark(c.Reasons[0], strings.Join(c.Reasons[1:], "; "))
 		if c.Sbatch != nil {
 			r.remark(c.SbatchLine())
@@ -176,13 +133,13 @@ func History(s *Screen, h ledger.History) {
 		s.Say("No allocation matches.")
 		return
 	}
-	t := newTable("ALLOCATION", "START (UTC)", ">LENGTH", "SERVER", "GPUS", "USER", "WORK", "OUTCOME")
+	t := newTable("ALLOCATION", "START (UTC)", ">LENGTH", "SERVER", "GPUS", "USER", "WORK", "OUTCOME", "UTILISED")
 	for _, e := range h.Allocations {
 		length := ""
 		if e.ReleasedAt > 0 {
 			length = span(e.ReleasedAt - e.T)
 		}
-		t.text(e.AllocID, clock(e.T), length, e.Server, holding(e), e.User, e.Pkg+"/"+e.ExpID).add(outcome(e))
+		t.text(e.AllocID, clock(e.T), length, e.Server, holding(e), e.User, e.Pkg+"/"+e.ExpID).add(outcome(e), utilised(e.MeanUtil, e.ObservedShare))
 	}
 	s.table(t)
 }

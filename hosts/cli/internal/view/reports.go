@@ -23,10 +23,17 @@ func gpuHours(h float64) string {
 	return fmt.Sprintf("%.1f", h)
 }
 
+func utilised(mean *float64, observedShare float64) cell {
+	if mean == nil {
+		return faint.of("unknown")
+	}
+	return plain.of(fmt.Sprintf("%.0f%% (%.0f%% observed)", *mean, max(1, observedShare*100)))
+}
+
 // Usage draws GPU-hours with bars.
 func Usage(s *Screen, u cost.Usage) {
 	s.tell(bold, "GPU-hours, %s", period(u.Span))
-	t := newTable(titles(u.By, ">GPU-HOURS", ">FAILED", "")...)
+	t := newTable(titles(u.By, ">GPU-HOURS", ">FAILED", "UTILISED", "")...)
 	most := 1e-9
 	for _, row := range u.Rows {
 		most = max(most, row.GPUHours)
@@ -36,9 +43,11 @@ func Usage(s *Screen, u cost.Usage) {
 		for _, name := range u.By {
 			r.text(row.Key(name))
 		}
-		r.text(gpuHours(row.GPUHours), gpuHours(row.FailedGPUHours)).add(cyan.of(bar(row.GPUHours / most)))
+		r.text(gpuHours(row.GPUHours), gpuHours(row.FailedGPUHours)).
+			add(utilised(row.MeanUtil, row.ObservedShare), cyan.of(bar(row.GPUHours/most)))
 	}
-	t.add(bold.of("total")).skip(len(u.By) - 1).add(bold.of(gpuHours(u.GPUHours))).text(gpuHours(u.FailedGPUHours))
+	t.add(bold.of("total")).skip(len(u.By) - 1).add(bold.of(gpuHours(u.GPUHours))).text(gpuHours(u.FailedGPUHours)).
+		add(utilised(u.MeanUtil, u.ObservedShare))
 	s.table(t)
 	t = newTable("SERVER", ">BOOKED", ">CAPACITY", ">SHARE", "")
 	for _, server := range u.Servers {

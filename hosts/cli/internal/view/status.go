@@ -63,7 +63,7 @@ func serverRows(server placement.ServerStatus) (rows [][]cell) {
 			continue
 		}
 		mark := "□"
-		if g.OutOfService != nil {
+		if g.OutOfService != nil || g.Fault != "" {
 			mark = "×"
 		} else if len(g.Holders) > 0 {
 			mark = "■"
@@ -112,6 +112,8 @@ func gpuCells(g placement.GPUStatus) []cell {
 	switch {
 	case g.OutOfService != nil:
 		held = red.of(join("; ", held.text, "out of service: "+*g.OutOfService))
+	case g.Fault != "":
+		held = red.of(join("; ", held.text, g.Fault))
 	case len(holders) > 1:
 		held.tone = red
 	case len(holders) == 0 && g.State == "busy":
@@ -119,7 +121,9 @@ func gpuCells(g placement.GPUStatus) []cell {
 	case len(holders) == 0:
 		held = green.of("-")
 	}
-	seen := map[string]cell{"idle": plain.of("idle"), "busy": yellow.of("busy"), "unknown": faint.of("-")}[g.State]
+	seen := map[string]cell{
+		"idle": plain.of("idle"), "busy": yellow.of("busy"), "faulty": red.of("faulty"), "unknown": faint.of("-"),
+	}[g.State]
 	return []cell{plain.of(g.Type), seen, held}
 }
 
@@ -127,7 +131,9 @@ func attention(s *Screen, st placement.Status) {
 	t := newTable("", "")
 	item := func(kind cell, text, fix string) {
 		t.add(kind, plain.of(text))
-		t.add(cell{}, faint.of("$ "+fix))
+		if fix != "" {
+			t.add(cell{}, faint.of("$ "+fix))
+		}
 	}
 	for _, c := range st.Conflicts {
 		item(red.of("conflict"), c.Message, c.Fix)
@@ -137,8 +143,15 @@ func attention(s *Screen, st placement.Status) {
 			fmt.Sprintf("%s (%s) on %s: %s", e.AllocID, join(", ", e.User, e.Pkg), e.Server, e.Evidence), e.Fix)
 	}
 	for _, g := range st.Strays {
-		item(yellow.of("stray"),
-			fmt.Sprintf("GPU %s of %s is held by no one, but %s", g.GPUID, g.Server, g.Evidence), g.Fix)
+		text := fmt.Sprintf("GPU %s of %s is held by no one, but %s", g.GPUID, g.Server, g.Evidence)
+		if g.Processes != nil && len(*g.Processes) > 0 {
+			text = fmt.Sprintf("held by no one on %s, %s", g.Server, g.Evidence)
+		}
+		item(yellow.of("stray"), text, g.Fix)
+	}
+	for _, i := range st.Intrusions {
+		item(yellow.of("intrusion"),
+			fmt.Sprintf("%s (%s) on %s has another user's work on %s", i.AllocID, join(", ", i.User, i.Pkg), i.Server, i.Evidence), "")
 	}
 	for i, l := range slices.Concat(st.Idle, st.Overdue) {
 		kind := "idle"

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/berth/berth/core/blob"
 	"github.com/berth/berth/hosts/internal/disk"
 	"github.com/berth/berth/hosts/internal/store"
 )
@@ -43,6 +44,13 @@ func (t *tx) Commit(changes store.Changes) ([]string, error) {
 			if changes.Append != nil {
 				err = nil // the grant stands, and the lease that it leaves behind runs out by itself
 			}
+		}
+	}
+	if err == nil {
+		err = c.addUse(changes)
+		// The snapshot stands without its line in the history.
+		if err != nil && changes.KeepUseFrom != "" {
+			c.notes, err = append(c.notes, "warning: the history of use was not added to: "+err.Error()), nil
 		}
 	}
 	if lost := t.checkClaim(); lost != nil {
@@ -129,17 +137,27 @@ func (c *commit) documents(changes store.Changes) error {
 	if changes.Manifest != nil && c.lost > 0 {
 		c.forgetLineage()
 	}
-	// Snapshots are staged in their own folder, which may lie on another file system. A late one does no harm.
+	return c.snapshots(changes.Snapshots)
+}
+
+// snapshots are staged in their own folder, which may lie on another file system. A late one does no harm.
+func (c *commit) snapshots(changed map[string]blob.Bytes) error {
 	folder := c.path(snapshotFolder)
-	for _, server := range slices.Sorted(maps.Keys(changes.Snapshots)) {
+	for _, server := range slices.Sorted(maps.Keys(changed)) {
 		if filepath.Base(server) != server {
 			return fmt.Errorf("the server name %q cannot be a file's", server)
+		}
+		path := filepath.Join(folder, server+".json")
+		if len(changed[server]) == 0 {
+			if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+			continue
 		}
 		if err := disk.MakeFolder(c.Disk, folder); err != nil {
 			return err
 		}
-		content := bytes.NewReader(changes.Snapshots[server])
-		if err := c.replace(folder, filepath.Join(folder, server+".json"), content); err != nil {
+		if err := c.replace(folder, path, bytes.NewReader(changed[server])); err != nil {
 			return err
 		}
 	}

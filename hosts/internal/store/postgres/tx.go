@@ -86,7 +86,9 @@ func (t *tx) Documents(needs core.Needs) (docs placement.Documents, err error) {
 			wanted[d.Row] = d.Of(&docs)
 		}
 	}
-	const query = "SELECT name, content FROM berth_documents WHERE name = ANY($1) OR $2 AND name LIKE 'snapshots/%'"
+	// The range lets the index pass over the history of use, under any collation.
+	const query = `SELECT name, content FROM berth_documents WHERE name = ANY($1)
+		OR $2 AND name > 'snapshots' AND name < 'snapshott' AND name LIKE 'snapshots/%'`
 	rows, _ := t.pg.Query(t.ctx, query, names, needs&core.NeedsSnapshots != 0)
 	var name string
 	var content []byte
@@ -173,8 +175,13 @@ func (t *tx) Commit(c store.Changes) (notes []string, err error) {
 		}
 	}
 	for server, content := range c.Snapshots {
-		batch.Queue(putDocument, snapshotPrefix+server, append([]byte{}, content...))
+		if len(content) == 0 {
+			batch.Queue("DELETE FROM berth_documents WHERE name = $1", snapshotPrefix+server)
+		} else {
+			batch.Queue(putDocument, snapshotPrefix+server, []byte(content))
+		}
 	}
+	queueUse(batch, c)
 	end := t.size - c.Cut
 	if c.Cut > 0 {
 		batch.Queue("INSERT INTO berth_aside (kind, start, bytes) SELECT 'torn', greatest(start, $1), substr(bytes, "+

@@ -1,0 +1,89 @@
+package capture
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/core/reason"
+)
+
+// Job is what sacct says of one attempt of a job, or of a task of an array.
+type Job struct {
+	ID string
+	// State is Slurm's word, in full and without "by UID". A cut word that could be two is left as printed.
+	// It is "" for a row that cannot be read.
+	State string
+	// StartedAt and EndedAt are Unix seconds, or 0 when the capture does not give them.
+	StartedAt, EndedAt float64
+	// RawID is the number that a task has of its own, and Cluster the name of its cluster, where these are shown.
+	RawID, Cluster string
+	// NotStarted is set when the capture says that it has no start, and not merely does not give one.
+	NotStarted bool
+}
+
+// Accounts is all that a capture says of jobs. Steps are left out.
+type Accounts struct {
+	// Warnings name the rows that could not be read.
+	Warnings []reason.Reason
+	// HasQueue is set if the controller was asked too, so that a job which it does not list has left the queue.
+	HasQueue bool
+
+	// rows are in the capture's order, under the base of their id, and again under their raw id.
+	rows map[string][]Job
+	// queued has the ids, raw ids and arrays of the jobs that squeue lists.
+	queued map[string]bool
+}
+
+// Attempts returns the rows of a job, oldest first: of all its tasks or components, unless the id names one.
+func (a Accounts) Attempts(id string) []Job {
+	isOther := func(job Job) bool { return id != baseID(id) && !covers(job.ID, id) }
+	return slices.DeleteFunc(slices.Clone(a.rows[baseID(id)]), isOther)
+}
+
+// IsQueued reports whether the controller still has a job, or any task of it.
+func (a Accounts) IsQueued(id string) bool { return a.queued[id] }
+
+// Latest keeps the last attempt of each job and task.
+func Latest(attempts []Job) (latest []Job) {
+	at := map[string]int{}
+	for _, job := range attempts {
+		// Cut ids are not unique, so one never replaces another.
+		if i, again := at[job.ID]; again && !strings.HasSuffix(job.ID, "+") {
+			latest[i] = job
+		} else {
+			at[job.ID], latest = len(latest), append(latest, job)
+		}
+	}
+	return latest
+}
+
+// Jobs is the latest row of each job and task, by the id that sbatch printed. Steps are left out.
+type Jobs map[string][]Job
+
+// ParseSacct is ReadAccounts for a caller that wants only the latest rows.
+func ParseSacct(data []byte, utcOffset int) (Jobs, error) {
+	accounts, err := ReadAccounts(data, utcOffset)
+	if err != nil {
+		return nil, err
+	}
+	jobs := Jobs{}
+	for id, attempts := range accounts.rows {
+		jobs[id] = Latest(attempts)
+	}
+	return jobs, nil
+}
+
+// Find returns the rows of a job: one, or one for each task or component.
+func (j Jobs) Find(id string) []Job { return Accounts{rows: j}.Attempts(id) }
+
+func baseID(id string) string { return id[:len(id)-len(strings.TrimLeft(id, "0123456789"))] }
+
+// covers reports whether a row is a task's: its own, or that of a range which never started, such as 7_[1-3%2].
+func covers(rowID, taskID string) bool {
+	array, ranges, isRange := strings.Cut(rowID, "_[")
+	if !isRange {
+		return rowID == taskID
+	}
+	tasks, _ := numbersIn(ranges[:strings.IndexAny(ranges+"]", "%]")])
+	return slices.Contains(tasks, strings.TrimPrefix(taskID, array+"_"))
+}

@@ -1,0 +1,69 @@
+package lab
+
+import "github.com/berth/berth/core/internal/snapshot"
+
+// A View is a Node at one time, at which its snapshot is evidence only if it is fresh.
+type View struct {
+	*Node
+	Now float64
+	// Fresh is the snapshot, or nil if it is stale.
+	Fresh *snapshot.Snapshot
+
+	maxAge float64
+}
+
+// At takes a snapshot to be fresh for maxAge seconds.
+func (n *Node) At(now, maxAge float64) View {
+	v := View{Node: n, Now: now, maxAge: maxAge}
+	if snapshot.IsFresh(n.Snapshot, now, maxAge) {
+		v.Fresh = n.Snapshot
+	}
+	return v
+}
+
+// Reading is nil unless a fresh snapshot shows the GPU, and the work that it shows may still be there.
+func (v View) Reading(g *GPU) *snapshot.Reading {
+	if v.Fresh == nil || g.LastReading == nil || !snapshot.IsRecent(g.seen, v.Now, v.maxAge) || g.isReleasedSinceBusy() {
+		return nil
+	}
+	return g.LastReading
+}
+
+func (g *GPU) readsBusy() bool {
+	return g.LastReading != nil && g.LastReading.Free != nil && !*g.LastReading.Free
+}
+
+// isReleasedSinceBusy is false of a card that is not free for a reason which no release ends.
+func (g *GPU) isReleasedSinceBusy() bool {
+	return g.vacated > g.seen && g.readsBusy() && !g.LastReading.MIG && g.Fault == ""
+}
+
+// WasLastSeenBusy goes by the last reading, however old.
+func (g *GPU) WasLastSeenBusy() bool { return g.readsBusy() && !g.isReleasedSinceBusy() }
+
+// SeenAt is when its last reading was taken.
+func (g *GPU) SeenAt() float64 { return g.seen }
+
+// SnapshotAge is for messages about a view that has a snapshot.
+func (v View) SnapshotAge() string { return snapshot.Age(v.Snapshot, v.Now) }
+
+// Activity is how the evidence judges a GPU, from the best to the worst for new work.
+type Activity int
+
+// The activities.
+const (
+	Idle Activity = iota
+	Unjudged
+	Busy
+)
+
+// Activity judges one GPU.
+func (v View) Activity(g *GPU) Activity {
+	switch r := v.Reading(g); {
+	case r == nil || r.Free == nil:
+		return Unjudged
+	case *r.Free:
+		return Idle
+	}
+	return Busy
+}

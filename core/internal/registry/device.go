@@ -1,0 +1,143 @@
+package registry
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berth/berth/core/capture"
+)
+
+// A Device is one GPU of a server, or one MIG slice.
+type Device struct {
+	ID string
+	// Position is its place among the server's GPUs, and Block that of its block.
+	Position, Block int
+	// Index is its number in its vendor's tools, or -1 if the registry does not tell.
+	Index int
+	// UUID and RuntimeID are "" unless the registry has them. The second is what ROCm's runtime calls the card.
+	UUID, RuntimeID string
+	// OutOfService is the reason, which may be empty, or nil for a GPU in service.
+	OutOfService *string
+}
+
+// IsSame compares two devices of one machine: by their UUIDs if both have one, and else by their ids.
+func (d Device) IsSame(other Device) bool {
+	if d.UUID != "" && other.UUID != "" {
+		return strings.EqualFold(d.UUID, other.UUID)
+	}
+	return d.ID == other.ID
+}
+
+// Devices lists the GPUs in order. Those whose block gives no ids are numbered by their position.
+func (e *Entry) Devices() []Device {
+	all := e.devices()
+	if e.Mixed {
+		// Each vendor's tools count their own cards from 0.
+		next := map[bool]int{}
+		for i, d := range all {
+			if d.Index >= 0 {
+				side := isAMD(e.Blocks[d.Block])
+				all[i].Index = next[side]
+				next[side]++
+			}
+		}
+	}
+	return all
+}
+
+func (s Server) devices() []Device {
+	all := make([]Device, 0, s.GPUCount())
+	for i, b := range s.Blocks {
+		outOfService := map[string]*string{}
+		for _, m := range b.doc.Get("out_of_service").Fields() {
+			outOfService[m.Key] = new(m.Value.Str())
+		}
+		ids, uuids, runtimeIDs := b.each("ids"), b.each("uuids"), b.each("runtime_ids")
+		for k := range b.Count {
+			d := Device{ID: strconv.Itoa(len(all)), Position: len(all), Block: i, Index: len(all)}
+			if ids != nil {
+				d.ID, d.Index = ids[k], numberIn(ids[k])
+			}
+			if uuids != nil {
+				d.UUID = uuids[k]
+			} else if strings.HasPrefix(d.ID, "GPU-") || strings.HasPrefix(d.ID, "MIG-") {
+				d.UUID = d.ID
+			}
+			if runtimeIDs != nil {
+				d.RuntimeID = runtimeIDs[k]
+			}
+			d.OutOfService = outOfService[d.ID]
+			all = append(all, d)
+		}
+	}
+	return all
+}
+
+// each is a list of the block that has an item for each GPU, or nil.
+func (b Block) each(key string) []string {
+	items := b.doc.Get(key).Elements()
+	if len(items) != b.Count {
+		return nil
+	}
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = item.Scalar()
+	}
+	return texts
+}
+
+func numberIn(id string) int {
+	n, err := strconv.Atoi(id)
+	if err != nil || n < 0 {
+		return -1
+	}
+	return n
+}
+
+// HasUUIDs reports whether any block names its GPUs so.
+func (e *Entry) HasUUIDs() bool {
+	return slices.ContainsFunc(e.Blocks, func(b Block) bool {
+		return b.doc.Get("uuids").Given() || slices.ContainsFunc(b.each("ids"), func(id string) bool { return numberIn(id) < 0 })
+	})
+}
+
+// SliceID is the id of a MIG slice whose UUID is not known.
+func SliceID(card, index int) string { return strconv.Itoa(card) + ":" + strconv.Itoa(index) }
+
+// IsSlice reports whether an id is that of a MIG slice.
+func IsSlice(id string) bool {
+	card, index, _ := strings.Cut(id, ":")
+	return strings.HasPrefix(id, "MIG-") || index != "" && numberIn(card) >= 0 && numberIn(index) >= 0
+}
+
+// VendorOf is a block's own word, or else what the name of its type shows, or "".
+func VendorOf(b Block) capture.Vendor {
+	if vendor := b.doc.Get("vendor").Str(); vendor != "" {
+		return capture.Vendor(strings.ToLower(vendor))
+	}
+	name := strings.ToLower(b.Type)
+	family := strings.TrimRight(name[:strings.IndexAny(name+"0", "0123456789")], " -_")
+	isNumbered := family != name
+	mentions := func(brands ...string) bool {
+		return slices.ContainsFunc(brands, func(brand string) bool { return strings.Contains(name, brand) })
+	}
+	switch {
+	case slices.Contains([]string{"mi", "rx", "gfx"}, family), strings.HasPrefix(name, "amd"), mentions("radeon", "instinct"):
+		return capture.AMD
+	case isNumbered && slices.Contains([]string{"a", "b", "gb", "gh", "gt", "h", "k", "l", "m", "p", "t"}, family),
+		mentions("nvidia", "geforce", "tesla", "quadro", "titan", "rtx", "gtx", "v100", "g."):
+		return capture.NVIDIA
+	}
+	return ""
+}
+
+// HasAMD reports whether any block is known to be AMD's.
+func (e *Entry) HasAMD() bool { return slices.ContainsFunc(e.Blocks, isAMD) }
+
+func isAMD(b Block) bool { return VendorOf(b) == capture.AMD }
+
+func isMixed(blocks []Block) bool {
+	isOther := func(b Block) bool { return !isAMD(b) && VendorOf(b) != "" }
+	return len(blocks) > 1 && slices.ContainsFunc(blocks, isAMD) && slices.ContainsFunc(blocks, isOther)
+}

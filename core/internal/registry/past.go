@@ -1,0 +1,75 @@
+package registry
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/berth/berth/core/internal/jsondoc"
+	"github.com/berth/berth/core/ledger"
+)
+
+// What an entry knows of its past is kept under control, an open object, since the Python tool refuses
+// new top-level fields. It is then written in one step with the name.
+
+const formerKey = "former_names"
+
+type formerName struct {
+	Name  string  `json:"name"`
+	Until float64 `json:"until"`
+}
+
+func formerNames(name string, doc *jsondoc.Value) (former ledger.Renames) {
+	for _, item := range doc.Get("control").Get(formerKey).Elements() {
+		until, _ := item.Get("until").Float()
+		former = append(former, ledger.Rename{From: item.Get("name").Str(), To: name, Until: until})
+	}
+	return former
+}
+
+func (e *Entry) withControl(key string, value *jsondoc.Value) *jsondoc.Value {
+	return e.doc.With("control", e.doc.Get("control").With(key, value))
+}
+
+// Renamed returns the entry under another name, which it has from some time on.
+func (e *Entry) Renamed(name string, t float64) *Entry {
+	former := slices.Concat(e.doc.Get("control").Get(formerKey).Elements(),
+		[]*jsondoc.Value{jsondoc.From(formerName{e.Name, t})})
+	return EntryOf(e.withControl(formerKey, jsondoc.List(former...)).With("name", jsondoc.Str(name)))
+}
+
+// Succeeding returns the entry with the former names of the one that it replaces.
+func (e *Entry) Succeeding(old *Entry) *Entry {
+	if old.Former == nil {
+		return e
+	}
+	return EntryOf(e.withControl(formerKey, old.doc.Get("control").Get(formerKey)))
+}
+
+// Removed returns the entry as it is kept for reports.
+func (e *Entry) Removed(t float64) *Entry {
+	return EntryOf(e.withControl("removed_at", jsondoc.From(t)))
+}
+
+// ReadRemoved reads removed.json, in which a name may stand more than once.
+func ReadRemoved(data []byte) (removed Registry, ok bool) {
+	if len(data) == 0 {
+		return nil, true
+	}
+	doc, _ := jsondoc.ReadFile(data)
+	for _, item := range doc.Elements() {
+		removed = append(removed, EntryOf(item))
+	}
+	if !doc.Is(jsondoc.Array) || removed.gpuCount() > maxTotalGPUs {
+		return nil, false
+	}
+	return removed, true
+}
+
+// Renames are those of all the entries.
+func (r Registry) Renames() (all ledger.Renames) {
+	for _, e := range r {
+		all = append(all, e.Former...)
+	}
+	slices.SortStableFunc(all, func(a, b ledger.Rename) int { return cmp.Compare(a.Until, b.Until) })
+	return all
+}

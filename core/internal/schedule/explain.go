@@ -1,0 +1,132 @@
+package schedule
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/berth/berth/core/internal/codes"
+	"github.com/berth/berth/core/internal/lab"
+	"github.com/berth/berth/core/internal/phrase"
+	"github.com/berth/berth/core/reason"
+)
+
+func one(r reason.Reason) []reason.Reason { return []reason.Reason{r} }
+
+func explainInvalid(v *Verdict) []reason.Reason { return one(v.Invalid()) }
+
+func explainDisabled(v *Verdict) []reason.Reason {
+	if why := v.DisabledReason(); why != "" {
+		return one(reason.New(codes.Disabled, "server status is DISABLED (%s)", why))
+	}
+	return one(reason.New(codes.Disabled, "server status is DISABLED").WithHint("`berth enable` brings it back"))
+}
+
+func explainMissingTags(v *Verdict) []reason.Reason {
+	return one(reason.New(codes.MissingTag, "missing required tag(s): %s", phrase.Some(v.pair().missingTags())))
+}
+
+func explainMaxHours(v *Verdict) []reason.Reason {
+	hours := phrase.Number(math.Ceil(v.need.MinHours*1000) / 1000)
+	if v.MaxHours != nil && v.need.MinHours > *v.MaxHours {
+		return one(reason.New(codes.MaxHours, "needs %s h but the server's max_hours is %s", hours, phrase.Number(*v.MaxHours)))
+	}
+	return one(reason.New(codes.MaxHours, "needs %s h but the partition's max_hours is %.4g", hours, v.pair().longestPartition()))
+}
+
+func explainNoMatch(v *Verdict) []reason.Reason {
+	asked := "gpu_type/min_mem_gb"
+	if v.need.Vendor != "" {
+		asked += "/vendor"
+	}
+	why := reason.New(codes.NoMatchingGPU, "no GPU block matches %s (it has %s)", asked, cmp.Or(v.Summary(), "no GPU"))
+	return one(v.mindingSlices(why))
+}
+
+func (v *Verdict) mindingSlices(why reason.Reason) reason.Reason {
+	for i, t := range v.Traits {
+		if t.Sliced && v.need.matches(v.Node, i) && !v.need.suits(v.Node, i) {
+			why.Message += "; MIG slices are granted one at a time, since a process can use only one"
+			return why.WithHint("to have several anyway, name them with --gpu-ids")
+		}
+	}
+	return why
+}
+
+func explainUnknownGPUs(v *Verdict) (reasons []reason.Reason) {
+	for _, id := range v.pair().named(isUnknown) {
+		reasons = append(reasons, v.NoSuchGPU(id))
+	}
+	return reasons
+}
+
+func explainIneligibleGPUs(v *Verdict) (reasons []reason.Reason) {
+	for _, id := range v.pair().named(v.pair().isIneligible) {
+		problem := "does not match gpu_type/min_mem_gb"
+		if why := v.GPU(id).OutOfService; why != nil {
+			problem = "is out of service (" + *why + ")"
+		} else if v.need.hidden[v.GPU(id).UUID] {
+			problem = "cannot be seen from where the request was made"
+		}
+		reasons = append(reasons, reason.New(codes.GPUIneligible, "gpu_ids: GPU %s %s", id, problem).At("/gpu_ids"))
+	}
+	return reasons
+}
+
+func explainHeldGPUs(v *Verdict) (reasons []reason.Reason) {
+	for _, id := range v.pair().named(v.pair().isHeld) {
+		held := reason.New(codes.GPUHeld, "gpu_ids: no capacity on GPU %s, which is held by %s",
+			id, phrase.Allocations(v.GPU(id).Holders))
+		reasons = append(reasons, held.At("/gpu_ids"))
+	}
+	return reasons
+}
+
+func explainCapacity(v *Verdict) []reason.Reason {
+	why := reason.New(codes.Capacity,
+		"capacity: %d of %d eligible GPUs free, need %d", v.free(), v.total(), v.need.Count)
+	if v.free() < v.total() {
+		why.Message += ", held by " + phrase.Allocations(slices.Concat(v.Open, v.OnTwins))
+	}
+	if slices.ContainsFunc(v.GPUs, func(g lab.GPU) bool { return g.OutOfService != nil }) {
+		why.Message += ", and some are out of service"
+	}
+	if i := slices.IndexFunc(v.GPUs, func(g lab.GPU) bool { return g.Fault != "" }); i >= 0 {
+		why.Message += ", and GPU " + v.GPUs[i].ID + " is faulty (" + v.GPUs[i].Fault + ")"
+	}
+	if v.need.hidden != nil {
+		why.Message += ", and some cannot be seen from where the request was made"
+	}
+	if v.Mixed && v.need.Count > 1 {
+		why.Message += ", all of one vendor"
+	}
+	return one(v.mindingSlices(why))
+}
+
+func explainQueue(v *Verdict) []reason.Reason {
+	w := v.heldUpBy
+	return one(reason.New(codes.QueuedAhead, "%s (%s/%s) has waited %s for %s of this capacity",
+		w.User, w.Pkg, w.Exp, phrase.Duration(v.line.Now-w.Since), phrase.GPUs(*w.GPUCount)).
+		WithHint("join the queue with --wait, or pass it with --skip-queue"))
+}
+
+func explainBusy(v *Verdict) []reason.Reason {
+	if v.shunsTooMany() {
+		ids, _ := v.shunned()
+		return one(reason.New(codes.Busy, "GPU %s was busy when last seen, in a snapshot %s", phrase.Some(ids), v.SnapshotAge()).
+			WithHint("take a new snapshot, or name it with --gpu-ids"))
+	}
+	return one(reason.New(codes.Busy, "busy-now, with no idle capacity: %s", v.evidence().Message).
+		WithHint("name it with --server to book it anyway"))
+}
+
+func explainUncertain(v *Verdict) []reason.Reason {
+	return one(reason.New(codes.IDsUncertain, "an open allocation on %s has no gpu_ids, and no later snapshot "+
+		"shows enough GPUs idle, so berth cannot tell which are free", v.Name).
+		WithHint("take a new snapshot, or name them with --gpu-ids"))
+}
+
+func explainUnnamedSlice(v *Verdict) []reason.Reason {
+	return one(reason.New(codes.IDsUncertain, "CUDA selects a MIG slice by its UUID, and that of %s is not known",
+		v.unnamedSlice().ID).WithHint("take a snapshot with --probe or --print-command"))
+}

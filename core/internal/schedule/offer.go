@@ -1,0 +1,171 @@
+package schedule
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berth/berth/core/capture"
+	"github.com/berth/berth/core/internal/codes"
+	"github.com/berth/berth/core/internal/lab"
+	"github.com/berth/berth/core/internal/phrase"
+	"github.com/berth/berth/core/internal/registry"
+	"github.com/berth/berth/core/reason"
+)
+
+// An Offer is what a server that is not blocked would grant.
+type Offer struct {
+	Availability Availability
+	// Free is how many eligible GPUs no one holds or waits for, and MemGB the smallest memory among them.
+	Free  int
+	MemGB *float64
+	// FreeSeen is how many of those a fresh snapshot does not show busy, or nil without one.
+	FreeSeen *int
+	// GPUIDs is nil on Slurm, and for a grant by count. GPUType is "" unless all are known to be of one.
+	GPUIDs  []string
+	GPUType string
+	// Vendor is that of the GPUs, and Devices what its runtime calls them, if that is not their ids.
+	Vendor  capture.Vendor
+	Devices []string
+	Submission
+}
+
+// Offer is for a verdict that is not blocked.
+func (v *Verdict) Offer() Offer {
+	o := Offer{Availability: v.availability, Free: v.free(), MemGB: v.memory, Submission: v.submission()}
+	for _, g := range v.picked {
+		o.GPUIDs = append(o.GPUIDs, g.ID)
+	}
+	if v.block != nil {
+		o.GPUType = v.block.Type
+	}
+	if v.Fresh != nil {
+		_, notBusy := v.seenFree()
+		o.FreeSeen = new(min(o.Free, notBusy))
+	}
+	if v.picked != nil {
+		o.Vendor = v.vendorOf(v.picked[0])
+		if devices := v.devices(); !slices.Equal(devices, o.GPUIDs) {
+			o.Devices = devices
+		}
+	}
+	return o
+}
+
+func (f *fit) vendorOf(g *lab.GPU) capture.Vendor { return f.Traits[g.Block].Vendor }
+
+// devices names the picked GPUs of the first one's vendor. CUDA takes numbers or UUIDs, but not both in one list.
+func (v *Verdict) devices() (names []string) {
+	vendor := v.vendorOf(v.picked[0])
+	numbersDiffer := v.need.hidden != nil || v.Snapshot != nil && v.Snapshot.Renumbered ||
+		slices.ContainsFunc(v.picked, func(g *lab.GPU) bool { return g.Index < 0 })
+	for _, g := range v.picked {
+		switch {
+		case v.vendorOf(g) != vendor:
+		case vendor != capture.AMD && numbersDiffer && g.UUID != "":
+			names = append(names, g.UUID)
+		default:
+			names = append(names, v.usualName(g))
+		}
+	}
+	return names
+}
+
+// usualName is what a runtime calls a GPU where it sees them all.
+func (f *fit) usualName(g *lab.GPU) string {
+	switch {
+	case f.vendorOf(g) == capture.AMD && g.RuntimeID != "":
+		return g.RuntimeID
+	case f.Mixed && g.Index >= 0:
+		return strconv.Itoa(g.Index)
+	}
+	return g.ID
+}
+
+// unnamedSlice is a picked MIG slice whose UUID is not known, or nil.
+func (v *Verdict) unnamedSlice() *lab.GPU {
+	for _, g := range v.picked {
+		if g.UUID == "" && registry.IsSlice(g.ID) {
+			return g
+		}
+	}
+	return nil
+}
+
+// isInherited is true of every GPU for a caller that is not confined.
+func (f *fit) isInherited(g *lab.GPU) bool {
+	return f.need.Inherited == nil || slices.ContainsFunc(f.need.Inherited, func(name string) bool {
+		// CUDA takes the start of a UUID for the whole.
+		return name == f.usualName(g) || name == g.ID || strings.Contains(name, "-") && strings.HasPrefix(g.UUID, name)
+	})
+}
+
+// Ranking is why an offer ranks where it does.
+func (v *Verdict) Ranking() []reason.Reason {
+	free := reason.New(codes.FreeDeclared, "%d of %d eligible GPUs free of open allocations", v.free(), v.total())
+	if v.need.Count == 0 {
+		free.Message = "no GPU is asked for"
+	} else if v.free() < v.need.Count {
+		free.Message += ", so Slurm will queue the job"
+	}
+	return []reason.Reason{v.evidence(), reason.New(codes.StartLatency, "start_latency=%d", v.StartLatency), free}
+}
+
+// Caveats are what whoever takes the offer should be warned of.
+func (v *Verdict) Caveats() []reason.Reason {
+	caveats := v.doubt()
+	var outside []string
+	hasSlice, spansVendors := false, false
+	for _, g := range v.picked {
+		if g.Fault != "" {
+			caveats = append(caveats, reason.New(codes.Faulty, "GPU %s of %s is faulty: %s", g.ID, v.Name, g.Fault))
+		}
+		if !v.isInherited(g) {
+			outside = append(outside, g.ID)
+		}
+		hasSlice = hasSlice || registry.IsSlice(g.ID)
+		spansVendors = spansVendors || v.vendorOf(g) != v.vendorOf(v.picked[0])
+	}
+	if hasSlice && len(v.picked) > 1 {
+		caveats = append(caveats, reason.New(codes.CannotCombine,
+			"a process can use only one MIG slice, and no whole card beside it"))
+	}
+	if spansVendors {
+		caveats = append(caveats, reason.New(codes.CannotCombine,
+			"these GPUs are of two vendors, and the environment selects only those of the first"))
+	}
+	if outside != nil {
+		caveats = append(caveats, reason.New(codes.OutsideInherited,
+			"the caller's environment had confined it to GPU %s, and it is now given GPU %s",
+			phrase.Some(v.need.Inherited), phrase.Some(outside)).
+			WithHint("to stay within CUDA_VISIBLE_DEVICES, name its GPUs with --gpu-ids"))
+	}
+	return caveats
+}
+
+// doubt is why the GPUs may not be free, if there is a reason.
+func (v *Verdict) doubt() []reason.Reason {
+	var busy, unsure []string
+	for _, g := range v.picked {
+		if v.Activity(g) == lab.Busy && g.Fault == "" {
+			busy = append(busy, g.ID)
+		} else if v.mayBeHeldByCount(g) {
+			unsure = append(unsure, g.ID)
+		}
+	}
+	switch {
+	case v.IsByCount():
+		why := explainUncertain(v)[0]
+		why.Message = "granted by count: " + why.Message
+		return one(why)
+	case busy != nil:
+		return one(reason.New(codes.Busy, "GPU %s of %s looks busy in a snapshot %s",
+			phrase.Some(busy), v.Name, v.SnapshotAge()))
+	case unsure != nil:
+		return one(reason.New(codes.IDsUncertain, "an open allocation on %s has no gpu_ids, and may be on GPU %s",
+			v.Name, phrase.Some(unsure)))
+	case v.availability == BusyNow && v.need.Count > 0 && len(v.need.IDs) == 0:
+		return one(reason.New(codes.Busy, "%s looks busy: %s", v.Name, v.evidence().Message))
+	}
+	return nil
+}

@@ -1,0 +1,103 @@
+package snapshot
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/berth/berth/core/internal/use"
+)
+
+// What follows carries over from one snapshot of a server to the next. Times are in seconds.
+const (
+	// quietPercent is the most utilisation that counts as no work, and quietGap the most time between two
+	// snapshots of one quiet run.
+	quietPercent = 1
+	quietGap     = 3600 + ClockSkew
+	// A span of use takes in further snapshots for shortSpan, and up to longSpan while no GPU's utilisation
+	// strays by more than steadyPercent.
+	shortSpan     = DefaultMaxAge
+	longSpan      = 3600
+	steadyPercent = 10
+)
+
+// Follow gives a snapshot what still holds of the last, which may be nil: how long each GPU has been quiet,
+// and the readings of the GPUs that it could not see.
+func Follow(s, last *Snapshot, unseen func(id string) bool) {
+	before := map[string]Reading{}
+	for r := range All(last) {
+		earlier := *r
+		earlier.T = cmp.Or(r.T, last.T)
+		before[IDOf(r)] = earlier
+		if unseen(IDOf(r)) {
+			s.Earlier = append(s.Earlier, earlier)
+		}
+	}
+	for i := range s.GPUs {
+		r := &s.GPUs[i]
+		earlier := before[IDOf(r)]
+		if r.UUID == "" || r.UUID == earlier.UUID {
+			r.RuntimeID = cmp.Or(r.RuntimeID, earlier.RuntimeID)
+		}
+		if r.Util == nil || *r.Util > quietPercent || r.Free == nil || *r.Free || r.Fault != "" {
+			continue
+		}
+		r.Quiet = &Quiet{Since: s.T, Snapshots: 1}
+		if gap := s.T - earlier.T; earlier.Quiet != nil && gap >= 0 && gap <= quietGap {
+			r.Quiet = &Quiet{earlier.Quiet.Since, earlier.Quiet.Snapshots + 1}
+		}
+	}
+}
+
+// usesOf is the GPUs whose utilisation a snapshot gives.
+func usesOf(s *Snapshot) (gpus []use.GPU) {
+	for r := range All(s) {
+		if r.Util != nil && (r.T == 0 || s.T-r.T < DefaultMaxAge) {
+			gpus = append(gpus, use.GPU{ID: IDOf(r), Util: *r.Util, MemGB: *cmp.Or(r.MemUsedGB, new(0.0))})
+		}
+	}
+	slices.SortFunc(gpus, func(a, b use.GPU) int { return cmp.Compare(a.ID, b.ID) })
+	return gpus
+}
+
+func haveSameIDs(a, b []use.GPU) bool {
+	return slices.EqualFunc(a, b, func(x, y use.GPU) bool { return x.ID == y.ID })
+}
+
+// SpanUntil is the use that a snapshot holds. Its own readings stand for as long as they are fresh.
+func SpanUntil(s *Snapshot, t float64) use.Span {
+	span := use.Span{From: s.T, Last: s.T, To: max(s.T, min(t, s.T+DefaultMaxAge)), GPUs: usesOf(s)}
+	if s.Recent == nil || s.Recent.From >= s.T || !haveSameIDs(s.Recent.GPUs, span.GPUs) {
+		return span
+	}
+	span.From = s.Recent.From
+	share := (s.T - span.From) / (span.To - span.From)
+	for i, earlier := range s.Recent.GPUs {
+		g := &span.GPUs[i]
+		g.Util = math.Round((earlier.Util*share+g.Util*(1-share))*100) / 100
+		g.MemGB = max(g.MemGB, earlier.MemGB)
+	}
+	return span
+}
+
+// TakeOverUse moves the last snapshot's span into the next one. If the span cannot go on, it returns it to be stored.
+// No span goes on past the time at which a GPU of the server last changed hands.
+func TakeOverUse(s, last *Snapshot, changedHands, now float64) (ended use.Span) {
+	if last == nil {
+		return ended
+	}
+	if s.T < last.T {
+		return SpanUntil(last, now)
+	}
+	span, next := SpanUntil(last, s.T), usesOf(s)
+	isSteady := slices.EqualFunc(span.GPUs, next, func(a, b use.GPU) bool { return math.Abs(a.Util-b.Util) <= steadyPercent })
+	age := s.T - span.From
+	hasRoom := age < shortSpan || age < longSpan && isSteady
+	if span.To < s.T || changedHands > span.From || !hasRoom || !haveSameIDs(span.GPUs, next) {
+		return span
+	}
+	if len(span.GPUs) > 0 {
+		s.Recent = &span
+	}
+	return ended
+}
