@@ -77,6 +77,9 @@ func (s *scope) addUse(allocations []ledger.Entry, timeline use.Timeline) {
 			continue
 		}
 		from, to := cmp.Or(e.StartedAt, e.T), cmp.Or(e.EndedAt, e.ReleasedAt, s.world.Now)
+		if from <= 0 || from >= to || to > 1e11 {
+			continue
+		}
 		first, last = min(first, from), max(last, to)
 		start, end := ledger.Millis(from), ledger.Millis(to)
 		var seen use.Seen

@@ -1,12 +1,8 @@
 package cli_test
 
 import (
-	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -17,55 +13,19 @@ import (
 	"github.com/berth/berth/internal/testkit"
 )
 
-// slurmLab runs a one-node cluster on loopback, whose four GPUs are null devices.
-func slurmLab(t *testing.T) *testkit.Lab {
-	controller, daemon := testkit.Need(t, "slurmctld"), testkit.Need(t, "slurmd")
-	if os.Getuid() != 0 {
-		testkit.Missing(t, "root, to run Slurm")
-	}
-	dir := testkit.OpenDir(t)
-	gres := ""
-	for i, kind := range []string{"h100", "h100", "a100", "a100"} {
-		device := filepath.Join(dir, fmt.Sprint("gpu", i))
-		require.NoError(t, syscall.Mknod(device, syscall.S_IFCHR|0o666, 1<<8|3))
-		gres += "Name=gpu Type=" + kind + " File=" + device + "\n"
-	}
-	testkit.Write(t, filepath.Join(dir, "gres.conf"), gres)
-	testkit.Write(t, filepath.Join(dir, "slurm.conf"), strings.ReplaceAll(
-		strings.Join(strings.Fields(`ClusterName=test SlurmctldHost=localhost(127.0.0.1) SlurmUser=root
-		CommunicationParameters=NoCtldInAddrAny,NoInAddrAny AuthType=auth/none CredType=cred/none
-		ProctrackType=proctrack/linuxproc TaskPlugin=task/none MpiDefault=none
-		SelectType=select/cons_tres SelectTypeParameters=CR_CPU SlurmdParameters=config_overrides
-		GresTypes=gpu JobCompType=jobcomp/filetxt JobCompLoc=DIR/completed
-		SchedulerParameters=batch_sched_delay=0,sched_interval=1 StateSaveLocation=DIR/state SlurmdSpoolDir=DIR/spool
-		SlurmctldPidFile=DIR/c.pid SlurmdPidFile=DIR/d.pid
-		SlurmctldLogFile=DIR/c.log SlurmdLogFile=DIR/d.log SlurmctldPort=`+testkit.FreePort(t)+` SlurmdPort=`+
-			testkit.FreePort(t)), "\n"), "DIR", dir)+`
-NodeName=n1 NodeAddr=127.0.0.1 NodeHostname=localhost CPUs=8 Gres=gpu:h100:2,gpu:a100:2
-PartitionName=gpu Nodes=n1 Default=YES
-PartitionName=long Nodes=n1
-`)
-	lab := testkit.NewLab(t).With("SLURM_CONF=" + filepath.Join(dir, "slurm.conf"))
-	for _, cmd := range []*exec.Cmd{exec.Command(controller, "-D"), exec.Command(daemon, "-D", "-N", "n1")} {
-		cmd.Env = testkit.Env(lab.Env...)
-		testkit.Start(t, cmd)
-	}
-	testkit.Until(t, "the node to be idle", func() bool {
-		return lab.Shell("sh", "sinfo -h -p gpu -o %T").Stdout == "idle\n"
-	})
-	t.Cleanup(func() { lab.Shell("sh", "scancel -u root; while squeue -h | grep -q .; do sleep 0.2; done") })
-	return lab
-}
-
-func TestAgainstARealSlurm(t *testing.T) {
-	lab := slurmLab(t)
+func TestSlurmWithNoAccountingDaemon(t *testing.T) {
+	lab := testkit.Slurm{
+		Nodes:    map[string]string{"n1": "gpu:h100:2,gpu:a100:2"},
+		Settings: "PartitionName=gpu Nodes=n1 Default=YES\nPartitionName=long Nodes=n1",
+	}.Start(t)
 	lab.Register(`{"name": "hpc", "kind": "slurm", "gpus": [{"type": "H100", "count": 2}, {"type": "a100", "count": 2}],
 		"slurm": {"queues": true, "partitions": {"H100": {"partition": "long"}}}}`)
 	probe := func() []placement.Pool {
 		return testkit.JSON[placement.Stored](lab, "snapshot", "--server", "hpc", "--probe").Pools
 	}
 	require.Equal(t, []placement.Pool{
-		{Type: new("h100"), Total: 2, Free: new(2)}, {Type: new("a100"), Total: 2, Free: new(2)},
+		{Type: new("h100"), Total: 2, Free: new(2), NodeGPUs: 2, FreeOnOneNode: new(2)},
+		{Type: new("a100"), Total: 2, Free: new(2), NodeGPUs: 2, FreeOnOneNode: new(2)},
 	}, probe())
 	assert.Equal(t, placement.ConfirmedFree, testkit.JSON[placement.Recommendation](lab, "recommend", "--gpu-type",
 		"h100", "--gpu-count", "2").Candidates[0].Availability)

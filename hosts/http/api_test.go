@@ -78,7 +78,7 @@ func TestEveryRouteWithEveryKindOfToken(t *testing.T) {
 	var spec struct{ Paths map[string]map[string]any }
 	require.NoError(t, json.Unmarshal([]byte(schemas.OpenAPI), &spec))
 	require.Greater(t, len(spec.Paths), 30)
-	admins, users := strings.Fields("register disable enable repair"), strings.Fields(
+	admins, users := strings.Fields("register discover edit rename remove disable enable repair"), strings.Fields(
 		"snapshot allocate wait leave withdraw link release reconcile")
 	for path, methods := range spec.Paths {
 		name := strings.TrimPrefix(path, "/v1/")
@@ -232,7 +232,7 @@ func TestTLSAndARepeatedProbe(t *testing.T) {
 	assert.Contains(t, remote.Run("list").Stderr, "certificate")
 
 	require.NoError(t,
-		os.WriteFile(filepath.Join(remote.Dir, "nvidia-smi"), []byte("#!/bin/sh\necho 0, 0, 24564, 0\n"), 0o755))
+		os.WriteFile(filepath.Join(remote.Dir, "nvidia-smi"), []byte("#!/bin/sh\necho 0, 0, 24564, 0; echo 1, 0, 24564, 0\n"), 0o755))
 	probe := remote.With("SSL_CERT_FILE="+both, "PATH="+remote.Dir).
 		Command("snapshot", "--server", "desk", "--probe", "--every", "1s")
 	testkit.Start(t, probe)

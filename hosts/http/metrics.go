@@ -125,6 +125,7 @@ func writeCounts(w io.Writer, status placement.Status) {
 	attention(label("kind", "leak"), float64(len(status.Leaks)))
 	attention(label("kind", "conflict"), float64(len(status.Conflicts)))
 	attention(label("kind", "stray"), float64(len(status.Strays)))
+	attention(label("kind", "intrusion"), float64(len(status.Intrusions)))
 	attention(label("kind", "idle"), float64(len(status.Idle)))
 	attention(label("kind", "overdue"), float64(len(status.Overdue)))
 }

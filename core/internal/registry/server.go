@@ -116,7 +116,8 @@ func EntryOf(doc *jsondoc.Value) *Entry {
 		e.Blocks = append(e.Blocks, b)
 	}
 	e.Mixed = e.Kind != Slurm && isMixed(e.Blocks)
-	e.RemovedAt, _ = doc.Get("control").Get("removed_at").Float()
+	removedAt, _ := doc.Get("control").Get("removed_at").Float()
+	e.RemovedAt = min(max(0, removedAt), 1e11)
 	e.Former = formerNames(e.Name, doc)
 	return e
 }

@@ -16,15 +16,17 @@ function wanted(item) {
 }
 
 /** @param {Gpu} gpu */
-function gpuTile({ id, type, state, util, mem_used_gb: used, holders = [], out_of_service: out }) {
+function gpuTile({ id, type, state, util, mem_used_gb: used, holders = [], out_of_service: out, fault, processes = [] }) {
   const held = holders.map((holder) => holder.user || holder.pkg).join(" + ");
   const [tone, text] =
     out !== undefined ? ["error", "out of service"]
+    : fault !== undefined ? ["error", "faulty"]
     : holders.length > 0 ? [holders.length > 1 ? "error" : "note", held]
     : state === "busy" ? ["warning", "stray"]
     : state === "idle" ? ["good", "free"]
     : ["plain", "not held"];
-  const title = [`GPU ${id}, ${type}`, ...holders.map((x) => `${x.user ?? ""} ${x.pkg} ${x.alloc_id}`), out, used !== undefined && `${used} GB used`];
+  const running = processes.map((p) => [p.user, `pid ${p.pid}`, p.name].filter(Boolean).join(", "));
+  const title = [`GPU ${id}, ${type}`, ...holders.map((x) => `${x.user ?? ""} ${x.pkg} ${x.alloc_id}`), out, fault, used !== undefined && `${used} GB used`, ...running];
   return h("div", { className: `gpu ${tone}`, title: title.filter(Boolean).join("\n") }, h("span", {}, id, util !== undefined && ` · ${util}%`), h("strong", {}, text));
 }
 
@@ -62,13 +64,14 @@ function confirmRelease(entry, grant) {
 }
 
 /** @param {Status} status */
-function attention({ conflicts, leaks, strays, idle, overdue }) {
+function attention({ conflicts, leaks, strays, intrusions, idle, overdue }) {
   /** @type {(kind: string, x: {alloc_id: string, user?: string, server?: string, evidence?: string, fix?: string}) => string[]} */
   const held = (kind, x) => [kind, `${x.alloc_id}${x.user ? ` of ${x.user}` : ""} on ${x.server}: ${x.evidence}`, x.fix ?? ""];
   return [
     ...conflicts.map((c) => ["conflict", c.message, c.fix]),
     ...leaks.map((x) => held("leak", x)),
-    ...strays.map((s) => ["stray", `GPU ${s.gpu_id} of ${s.server} is held by no one, but ${s.evidence}`, s.fix]),
+    ...strays.map((s) => ["stray", s.processes?.length ? `held by no one on ${s.server}, ${s.evidence}` : `GPU ${s.gpu_id} of ${s.server} is held by no one, but ${s.evidence}`, s.fix]),
+    ...intrusions.map((x) => held("intrusion", x)),
     ...idle.map((x) => held("idle", x)),
     ...overdue.map((x) => held("overdue", x)),
   ];
@@ -84,7 +87,7 @@ export const servers = {
   controls: h("div", "row", filter),
   async draw(grant) {
     const { result: status, warnings = [] } = await ask("status");
-    if (status.servers.length + status.open.length === 0) return [empty("No server is registered yet. An admin adds one with ", h("code", {}, "berth register"), ".")];
+    if (status.servers.length + status.open.length === 0) return [empty("No server is registered yet. An admin adds one with ", h("code", {}, "berth register --probe"), ".")];
     const [shown, open, problems] = [status.servers.filter(wanted), status.open.filter(wanted), attention(status).filter(wanted)];
     const total = (/** @type {"held_gpus" | "total_gpus"} */ key) => shown.reduce((sum, s) => sum + s[key], 0);
     const mayRelease = (/** @type {Entry} */ e) => grant.role === "admin" || (grant.role === "user" && e.user === grant.user);

@@ -87,6 +87,10 @@ func contract(t *testing.T, s store.Store) {
 	require.Equal(t, "ne\ntwo\n", got.ledger)
 	require.NotEqual(t, mark, after, "a repair does not")
 
+	commit(t, s, store.Changes{Documents: placement.Documents{Snapshots: map[string]blob.Bytes{"a": {}, "b": {}}}})
+	got, _ = read(t, s, 0)
+	require.Empty(t, got.Snapshots, "an empty snapshot deletes the one that was there")
+
 	var writers sync.WaitGroup
 	for range 20 {
 		writers.Go(func() {
@@ -112,8 +116,39 @@ func contract(t *testing.T, s store.Store) {
 	require.Equal(t, got, same, "a commit that fails leaves nothing")
 }
 
+func historyOfUse(t *testing.T, s store.Store) {
+	add := func(name, line, keepFrom string) {
+		commit(t, s, store.Changes{Use: map[string]blob.Bytes{name: []byte(line)}, KeepUseFrom: keepFrom})
+	}
+	recall := func(first, last string, limit int) (map[string]blob.Bytes, bool) {
+		tx, err := s.Begin(t.Context(), false)
+		require.NoError(t, err)
+		defer tx.Close()
+		found, stopped, err := tx.Use(placement.Days{First: first, Last: last}, limit)
+		require.NoError(t, err)
+		return found, stopped
+	}
+	add("2026-08-31/a", "0\n", "2026-01-01")
+	add("2026-09-01/a", "1\n", "2026-01-01")
+	add("2026-09-01/a", "2\n", "2026-01-01")
+	add("2026-09-02/Z-9", "3\n", "2026-01-01")
+	add("2026-09-03/a", strings.Repeat("4", store.MaxUseFile+1), "2026-09-01")
+	add("2026-09-03/a", "5\n", "2026-09-01")
+
+	found, stopped := recall("2026-08-01", "2026-09-02", 100)
+	assert.Equal(t, map[string]blob.Bytes{"2026-09-01/a": []byte("1\n2\n"), "2026-09-02/Z-9": []byte("3\n")}, found)
+	assert.False(t, stopped)
+	found, stopped = recall("2026-09-02", "2026-09-03", 100)
+	assert.Len(t, found, 1)
+	assert.Len(t, found["2026-09-03/a"], store.MaxUseFile+1, "a full day takes no more")
+	assert.True(t, stopped)
+}
+
 func TestContractAndCopy(t *testing.T) {
-	t.Run("files", func(t *testing.T) { contract(t, files.Open(t.TempDir())) })
+	t.Run("files", func(t *testing.T) {
+		contract(t, files.Open(t.TempDir()))
+		historyOfUse(t, files.Open(t.TempDir()))
+	})
 	t.Run("postgres", func(t *testing.T) {
 		server := testkit.StartPostgres(t)
 		open := func() store.Store {
@@ -123,12 +158,15 @@ func TestContractAndCopy(t *testing.T) {
 			return s
 		}
 		contract(t, open())
+		historyOfUse(t, open())
 
 		original, database, back := files.Open(t.TempDir()), open(), files.Open(t.TempDir())
 		commit(t, original, store.Changes{
 			Documents: placement.Documents{
 				Servers: []byte("[ ]\r\n"), Snapshots: map[string]blob.Bytes{"a": []byte("{}")},
+				Removed: []byte("[]"),
 			},
+			Use:    map[string]blob.Bytes{"2026-09-01/a": []byte("1\n")},
 			Append: strings.NewReader(strings.Repeat("{\"a\":  \"\x00\xff\"}\r\n", 400_000) + `{"torn`),
 		})
 		for _, hop := range [][2]store.Store{{original, database}, {database, back}} {
