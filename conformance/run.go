@@ -133,28 +133,27 @@ func (h *host) take(step Step) (a answer, err error) {
 	if step.Call != "" {
 		return h.send([]byte(step.Call))
 	}
-	var from json.RawMessage
-	delete(h.world, "use")
-	for recalled, replayed := false, false; ; {
+	ask := func(from json.RawMessage) (answer, error) {
 		h.world["ledger"], err = h.fold(from)
-		if err == nil {
-			a, err = h.call(step.Op, h.world, step.Request)
-		}
 		if err != nil {
-			return a, err
+			return answer{}, err
 		}
-		if a.Recall != nil && !recalled {
-			h.world["use"], recalled = encode(h.useOn(*a.Recall)), true
-		} else if a.Replay != nil && !replayed {
-			from, replayed = a.Replay, true
-		} else {
-			break
+		a, err := h.call(step.Op, h.world, step.Request)
+		if _, recalled := h.world["use"]; a.Recall != nil && !recalled {
+			h.world["use"] = encode(h.useOn(*a.Recall))
+			return h.call(step.Op, h.world, step.Request)
 		}
+		return a, err
+	}
+	delete(h.world, "use")
+	a, err = ask(nil)
+	if a.Replay != nil {
+		a, err = ask(a.Replay)
 	}
 	if a.Writes != nil {
 		h.write(*a.Writes)
 	}
-	return a, nil
+	return a, err
 }
 
 func (h *host) useOn(days placement.Days) map[string]blob.Bytes {

@@ -36,7 +36,8 @@ func schema(t *testing.T, name string) func(document []byte) error {
 
 var (
 	keys = strings.Fields(
-		`name kind status control path tmux_session gpus type count mem_gb ids uuids runtime_ids per_node gres out_of_service
+		`name kind status control path tmux_session
+		gpus type count mem_gb ids uuids runtime_ids per_node gres out_of_service
 		slurm account max_hours queues partitions
 		tags skill start_latency resource_id provider costs months to per renews_on depends_on
 		links external_ids workload_ids extra waivers decision by date reason

@@ -220,12 +220,14 @@ func TestHardInputs(t *testing.T) {
 			`"free": 2}]`,
 		"sinfo-untyped.txt":          `[{"type": null, "total": 6, "free": 4}]`,
 		"scontrol-use-untracked.txt": `[{"type": "l40", "total": 4, "free": null}]`,
-		"faulty-gpu.txt":             `[{"free": false, "fault": "the driver gives errors for it"}, {"free": true, "fault": null}]`,
+		"faulty-gpu.txt": `[{"free": false, "fault": "the driver gives errors for it"}, ` +
+			`{"free": true, "fault": null}]`,
 		"exclusive.txt": `[{"free": false, "processes": [{"pid": 51234, "name": "python", "mem_gb": 0.4}]}, ` +
 			`{"free": true, "processes": []}]`,
 		"with-command-line.txt": `[{"index": 0, "free": true}, {"index": 1, "free": false}]`,
 		"apu.json":              `[{"mem_total_gb": 117.2, ` + idle + `}]`,
-		"rocm-smi-text.txt":     `[{"mem_total_gb": 64, "free": true}, {"mem_total_gb": 64, "mem_used_gb": 48, "free": false}]`,
+		"rocm-smi-text.txt": `[{"mem_total_gb": 64, "free": true}, ` +
+			`{"mem_total_gb": 64, "mem_used_gb": 48, "free": false}]`,
 		"shard.txt":             `[{"total": 2, "free": 0}]`,
 		"no-cpu-left.txt":       `[{"total": 8, "free": 0}]`,
 		"node-size.txt":         `[{"total": 12, "free": 12, "node_gpus": 4, "free_on_one_node": 4}]`,

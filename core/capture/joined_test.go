@@ -125,7 +125,8 @@ func TestAMDsToolsAreJoined(t *testing.T) {
 		return `[{"process_info": {"name": "python3", "pid": 7, "memory_usage": {"vram_mem": {"value": ` + bytes +
 			`, "unit": "B"}}}}]`
 	}
-	c := parse(t, metric+`[{"gpu": 0, "process_list": `+held("0")+`}, {"gpu": 1, "process_list": `+held("8589934592")+`}]
+	c := parse(t, metric+`[{"gpu": 0, "process_list": `+held("0")+`},
+ {"gpu": 1, "process_list": `+held("8589934592")+`}]
 PID USER
 7 u1`)
 	assert.Equal(t, []string{"1 7 python3 u1 8192"}, processes(c))

@@ -35,7 +35,8 @@ func (c *amdCard) readROCm(label, value string) {
 		update(&c.node, value)
 	case "unique id":
 		// The runtime makes its UUID of the same number.
-		if id, err := strconv.ParseUint(strings.TrimPrefix(strings.TrimSpace(value), "0x"), 16, 64); err == nil && id > 0 {
+		id, err := strconv.ParseUint(strings.TrimPrefix(strings.TrimSpace(value), "0x"), 16, 64)
+		if err == nil && id > 0 {
 			c.hipUUID = fmt.Sprintf("GPU-%016x", id)
 		}
 	}

@@ -192,7 +192,8 @@ func (r *sacctReader) add(job Job) {
 		return
 	}
 	const mostWarnings = 10
-	if !slices.Contains(jobStates[:], job.State) && !strings.HasSuffix(job.State, "+") && len(r.Warnings) < mostWarnings {
+	isState := slices.Contains(jobStates[:], job.State) || strings.HasSuffix(job.State, "+")
+	if !isState && len(r.Warnings) < mostWarnings {
 		r.Warnings = append(r.Warnings, reason.Of(unreadable(r.number,
 			"the state of job "+excerpt(job.ID)+" cannot be read, so it is not taken to be over", sacct("", base)))...)
 	}

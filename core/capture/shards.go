@@ -24,7 +24,8 @@ func shardsIn(list string) (all []shardCount) {
 			continue
 		}
 		s := shardCount{gpuType: strings.Join(parts[1:len(parts)-1], ""), count: count}
-		if detail, _, _ := strings.Cut(item[end:], ")"); strings.HasPrefix(detail, "(") && !strings.Contains(detail, ":") {
+		detail, _, _ := strings.Cut(item[end:], ")")
+		if strings.HasPrefix(detail, "(") && !strings.Contains(detail, ":") {
 			s.perGPU = strings.Split(detail[1:], ",")
 		}
 		all = append(all, s)

@@ -114,9 +114,10 @@ func readNodeState(state string) (s nodeState, known bool) {
 	case "idle", "mixed", "mix", "allocated", "alloc", "completing", "comp", "planned", "plnd":
 		barsJobs := has("drain", "down", "maint", "fail", "not_resp", "reserved", "inval", "reboot", "powering_down")
 		return nodeState{
-			idle:      base == "idle" && !strings.Contains(flags, "completing"),
-			full:      strings.HasPrefix(base, "alloc"),
-			takesJobs: !strings.ContainsAny(state, "*$!%^@") && !barsJobs(strings.ReplaceAll(flags, "powered_down", "")),
+			idle: base == "idle" && !strings.Contains(flags, "completing"),
+			full: strings.HasPrefix(base, "alloc"),
+			takesJobs: !strings.ContainsAny(state, "*$!%^@") &&
+				!barsJobs(strings.ReplaceAll(flags, "powered_down", "")),
 		}, true
 	case "down", "drain", "drained", "draining", "drng", "fail", "failing", "failg", "future", "futr", "maint",
 		"reserved", "resv", "unknown", "unk", "inval",

@@ -173,7 +173,8 @@ func (req UsageRequest) Report(state ledger.State, servers []placement.Server) U
 	slices.SortStableFunc(u.Rows, byDateThenSize)
 	for _, s := range servers {
 		if req.Server == "" || req.Server == s.Name {
-			u.Servers = append(u.Servers, serverUsage(s, onServer[s.Name], min(to, cmp.Or(ledger.Millis(s.RemovedAt), to))-from))
+			until := min(to, cmp.Or(ledger.Millis(s.RemovedAt), to))
+			u.Servers = append(u.Servers, serverUsage(s, onServer[s.Name], until-from))
 		}
 	}
 	return u

@@ -104,8 +104,9 @@ func (p *Portfolio) checkPayers(servers []Payer) (findings []Finding) {
 		if id := s.ResourceID; p.records[id] == nil {
 			findings = append(findings, Finding{
 				File: "servers.json", Pointer: "/resource_id", Severity: Error, Code: CodeUnknownResource,
-				Message: fmt.Sprintf("the server %s is paid for by %s, which has no record%s", s.Server, id, p.hint(id)),
-				Hint:    "register it again with the right resource_id, or run `berth inventory new " + id + "`",
+				Message: fmt.Sprintf("the server %s is paid for by %s, which has no record%s",
+					s.Server, id, p.hint(id)),
+				Hint: "register it again with the right resource_id, or run `berth inventory new " + id + "`",
 			})
 		}
 	}

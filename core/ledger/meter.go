@@ -133,7 +133,8 @@ func (m *metering) add(b *booking, release *line) {
 		m.charge(b, 1, Millis(start), Millis(end), hasFailed)
 	}
 	for _, r := range runs {
-		m.charge(b, min(max(1, r.Times), 1<<20), Millis(min(max(0, r.From), latest)), Millis(min(max(0, r.To), latest)), hasFailed)
+		from, to := min(max(0, r.From), latest), min(max(0, r.To), latest)
+		m.charge(b, min(max(1, r.Times), 1<<20), Millis(from), Millis(to), hasFailed)
 	}
 }
 

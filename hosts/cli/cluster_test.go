@@ -67,7 +67,8 @@ func (c cluster) released() (counts []string) {
 	for _, way := range []string{
 		"berth reconcile",
 		`sh -c "$(berth reconcile --server hpc --print-command)" | berth reconcile --server hpc --from-sacct -`,
-		"SLURM_TIME_FORMAT=%s sacct -X -P -o JobID,State,Start,End -S now-7days | berth reconcile --server hpc --from-sacct -",
+		"SLURM_TIME_FORMAT=%s sacct -X -P -o JobID,State,Start,End -S now-7days | " +
+			"berth reconcile --server hpc --from-sacct -",
 	} {
 		counts = append(counts, strconv.Itoa(strings.Count(c.sh("export SQUEUE_STATES=R; "+way), `"alloc_id"`)))
 	}
@@ -78,10 +79,12 @@ func (c cluster) released() (counts []string) {
 func (c cluster) chargesWhatRan(pkg, job string, gpus float64) {
 	c.t.Helper()
 	require.Len(c.t, testkit.JSON[placement.Reconciled](c.Lab, "reconcile", "--apply").Releases, 1)
-	seconds, err := strconv.ParseFloat(c.sh("sacct -X -D -n -o ElapsedRaw -j "+job+" | awk '{s += $1} END {print s}'"), 64)
+	sum := c.sh("sacct -X -D -n -o ElapsedRaw -j " + job + " | awk '{s += $1} END {print s}'")
+	seconds, err := strconv.ParseFloat(sum, 64)
 	require.NoError(c.t, err)
 	require.Positive(c.t, seconds)
-	assert.InDelta(c.t, gpus*seconds, testkit.JSON[cost.Usage](c.Lab, "usage", "--pkg", pkg, "--from", "2020-01-01").GPUHours*3600, 0.01)
+	usage := testkit.JSON[cost.Usage](c.Lab, "usage", "--pkg", pkg, "--from", "2020-01-01")
+	assert.InDelta(c.t, gpus*seconds, usage.GPUHours*3600, 0.01)
 }
 
 func TestAClusterOfTwoNodes(t *testing.T) {
@@ -106,7 +109,9 @@ PartitionName=urgent Nodes=n1,n2 PriorityTier=10 Hidden=YES`,
 }
 
 func everyLineIsAccepted(c cluster) {
-	for _, flags := range []string{"--gpu-count 1", "--gpu-count 4 --for 48h", "--gpu-count 5", "--gpu-count 8 --for 90m"} {
+	for _, flags := range []string{
+		"--gpu-count 1", "--gpu-count 4 --for 48h", "--gpu-count 5", "--gpu-count 8 --for 90m",
+	} {
 		entry := testkit.JSON[ledger.Entry](c.Lab, allocate(strings.Fields("--server hpc "+flags)...)...)
 		c.sh(placement.Submission{Sbatch: entry.Sbatch}.SbatchLine() + " --test-only --wrap true")
 	}
@@ -127,7 +132,10 @@ func freeIsWhatAJobCanHave(c cluster) {
 	for _, change := range [][2]string{
 		{"update partition=gpu state=down", "update partition=gpu state=up"},
 		{"update partition=gpu state=drain", "update partition=gpu state=up"},
-		{"create reservation=r starttime=now duration=10 users=nobody nodes=ALL flags=ignore_jobs", "delete reservation=r"},
+		{
+			"create reservation=r starttime=now duration=10 users=nobody nodes=ALL flags=ignore_jobs",
+			"delete reservation=r",
+		},
 	} {
 		c.sh("scontrol " + change[0])
 		assert.Zero(c.t, *c.best("1").FreeSeen, change[0])

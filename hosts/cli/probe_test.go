@@ -24,13 +24,13 @@ type rig struct {
 	t *testing.T
 }
 
-func newRig(t *testing.T, env ...string) rig {
+func newRig(t *testing.T) rig {
 	lab := testkit.NewLab(t)
 	tool := filepath.Join(lab.Dir, "bin", "nvidia-smi")
 	testkit.Write(t, tool, `#!/bin/sh
 case $1 in --query-gpu*) echo >>probes; cat gpus;; --query-compute-apps*) cat apps;; esac`)
 	require.NoError(t, os.Chmod(tool, 0o755))
-	return rig{lab.With(append(env, "PATH="+filepath.Dir(tool)+":"+os.Getenv("PATH"))...), t}
+	return rig{lab.With("PATH=" + filepath.Dir(tool) + ":" + os.Getenv("PATH")), t}
 }
 
 // shows takes a letter for each card. A capital is a busy one, with this test as its process.
@@ -179,12 +179,14 @@ func TestUseOverTimeOnBothStores(t *testing.T) {
 		lab = lab.With(env...)
 		for i := range int64(12) {
 			capture := fmt.Sprintf("0, 61440, 81559, %d\n", 90-i/6*60)
-			got := lab.Pipe(capture, "snapshot", "--server", "box", "--from", "-", "--taken-at", fmt.Sprint(start+i*600))
+			takenAt := fmt.Sprint(start + i*600)
+			got := lab.Pipe(capture, "snapshot", "--server", "box", "--from", "-", "--taken-at", takenAt)
 			require.Zero(t, got.Exit, got.Stderr)
 		}
 		testkit.JSON[any](lab, "rename", "--server", "box", "--to", "rig")
 		for _, engine := range []string{"native", "wasm"} {
-			usage := testkit.JSON[cost.Usage](lab, "usage", "--from", "2020-01-01", "--server", "rig", "--engine", engine)
+			usage := testkit.JSON[cost.Usage](lab,
+				"usage", "--from", "2020-01-01", "--server", "rig", "--engine", engine)
 			assert.Equal(t, cost.Utilisation{MeanUtil: new(60.0), ObservedShare: 0.25}, usage.Rows[0].Utilisation)
 		}
 		assert.Contains(t, lab.Run("history", "--format", "table").Stdout, "60% (25% observed)")
@@ -210,7 +212,8 @@ func TestTheFirstReleaseFollowsARenameAndAContainersSnapshot(t *testing.T) {
 func TestARemovedServerIsStillPaidFor(t *testing.T) {
 	lab := exampleLab(t, "data")
 	lab.Register(string(testkit.Read(t, testkit.Root("examples", "servers.json"))))
-	testkit.Write(t, lab.Resource("allocations.jsonl"), string(testkit.Read(t, testkit.Root("examples", "september.jsonl"))))
+	testkit.Write(t, lab.Resource("allocations.jsonl"),
+		string(testkit.Read(t, testkit.Root("examples", "september.jsonl"))))
 	september := func() []cost.Row { return testkit.JSON[cost.Report](lab, "cost", "--month", "2026-09").Rows }
 	before := september()
 	testkit.JSON[any](lab, "rename", "--server", "atlas", "--to", "old")

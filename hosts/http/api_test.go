@@ -232,7 +232,8 @@ func TestTLSAndARepeatedProbe(t *testing.T) {
 	assert.Contains(t, remote.Run("list").Stderr, "certificate")
 
 	require.NoError(t,
-		os.WriteFile(filepath.Join(remote.Dir, "nvidia-smi"), []byte("#!/bin/sh\necho 0, 0, 24564, 0; echo 1, 0, 24564, 0\n"), 0o755))
+		os.WriteFile(filepath.Join(remote.Dir, "nvidia-smi"),
+			[]byte("#!/bin/sh\necho 0, 0, 24564, 0; echo 1, 0, 24564, 0\n"), 0o755))
 	probe := remote.With("SSL_CERT_FILE="+both, "PATH="+remote.Dir).
 		Command("snapshot", "--server", "desk", "--probe", "--every", "1s")
 	testkit.Start(t, probe)

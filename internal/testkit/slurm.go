@@ -77,7 +77,9 @@ func (s Slurm) Start(t testing.TB) *Lab {
 	for node := range s.Nodes {
 		start("slurmd", "-D", "-N", node)
 	}
-	Until(t, "the nodes to be idle", func() bool { return lab.Shell("sh", "sinfo -h -N -o %T | sort -u").Stdout == "idle\n" })
+	Until(t, "the nodes to be idle", func() bool {
+		return lab.Shell("sh", "sinfo -h -N -o %T | sort -u").Stdout == "idle\n"
+	})
 	t.Cleanup(func() { lab.Shell("sh", "scancel -u root; while squeue -h | grep -q .; do sleep 0.2; done") })
 	return lab
 }

@@ -81,7 +81,8 @@ type device struct {
 
 // isLike reports whether two devices can share a block.
 func (d device) isLike(other device) bool {
-	return d.gpuType == other.gpuType && d.memGB == other.memGB && registry.IsSlice(d.id) == registry.IsSlice(other.id) &&
+	return d.gpuType == other.gpuType && d.memGB == other.memGB &&
+		registry.IsSlice(d.id) == registry.IsSlice(other.id) &&
 		(d.uuid == "") == (other.uuid == "") && (d.runtimeID == "") == (other.runtimeID == "")
 }
 
@@ -100,7 +101,8 @@ func devicesOf(c capture.Capture) (devices []device) {
 		if c.Vendor == capture.AMD {
 			g.Index = position
 		}
-		devices = append(devices, device{strconv.Itoa(g.Index), g.UUID, g.RuntimeID, typeOf(g.Name), nominalGB(g.TotalMiB)})
+		card := device{strconv.Itoa(g.Index), g.UUID, g.RuntimeID, typeOf(g.Name), nominalGB(g.TotalMiB)}
+		devices = append(devices, card)
 	}
 	return devices
 }

@@ -19,7 +19,8 @@ func typeOf(product string) string {
 	brands := []string{"nvidia", "geforce", "tesla", "quadro", "amd", "instinct", "radeon", "graphics"}
 	words := strings.FieldsFunc(strings.ToLower(product), func(r rune) bool { return !isLetterOrDigit(r) })
 	words = slices.DeleteFunc(words, func(word string) bool { return slices.Contains(brands, word) })
-	if model := slices.IndexFunc(words, func(word string) bool { return strings.ContainsAny(word, "0123456789") }); model >= 0 {
+	hasDigit := func(word string) bool { return strings.ContainsAny(word, "0123456789") }
+	if model := slices.IndexFunc(words, hasDigit); model >= 0 {
 		end := model + 1
 		for end < len(words) && slices.Contains([]string{"ti", "super", "ada", "xt", "xtx", "gre"}, words[end]) {
 			end++
@@ -39,7 +40,9 @@ func typeOf(product string) string {
 func isLetterOrDigit(r rune) bool { return r >= 'a' && r <= 'z' || r >= '0' && r <= '9' }
 
 // soldSizes are the sizes, in GB, in which GPUs and their slices are sold.
-var soldSizes = []float64{2, 3, 4, 5, 6, 8, 10, 11, 12, 16, 20, 24, 32, 40, 48, 64, 80, 94, 96, 128, 141, 180, 192, 256, 288}
+var soldSizes = []float64{
+	2, 3, 4, 5, 6, 8, 10, 11, 12, 16, 20, 24, 32, 40, 48, 64, 80, 94, 96, 128, 141, 180, 192, 256, 288,
+}
 
 // nominalGB is the size on the box, of which the driver and ECC keep up to 8%. It is 0 if the size is not known.
 func nominalGB(mib *float64) float64 {

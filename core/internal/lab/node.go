@@ -120,7 +120,8 @@ func newNode(e *registry.Entry, held tenancy, seen sighting) *Node {
 func (n *Node) studyBlocks() {
 	n.Traits = make([]Traits, len(n.Blocks))
 	// On a machine of one vendor, the tool that took the snapshot knows better than a type's name.
-	isAllAMD := n.Kind != registry.Slurm && !n.Mixed && (n.HasAMD() || n.Snapshot != nil && n.Snapshot.Vendor == capture.AMD)
+	showsAMD := n.HasAMD() || n.Snapshot != nil && n.Snapshot.Vendor == capture.AMD
+	isAllAMD := showsAMD && n.Kind != registry.Slurm && !n.Mixed
 	for i, b := range n.Blocks {
 		t := &n.Traits[i]
 		t.Vendor = registry.VendorOf(b)

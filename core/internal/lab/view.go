@@ -23,7 +23,8 @@ func (n *Node) At(now, maxAge float64) View {
 
 // Reading is nil unless a fresh snapshot shows the GPU, and the work that it shows may still be there.
 func (v View) Reading(g *GPU) *snapshot.Reading {
-	if v.Fresh == nil || g.LastReading == nil || !snapshot.IsRecent(g.seen, v.Now, v.maxAge) || g.isReleasedSinceBusy() {
+	isFresh := v.Fresh != nil && snapshot.IsRecent(g.seen, v.Now, v.maxAge)
+	if !isFresh || g.isReleasedSinceBusy() {
 		return nil
 	}
 	return g.LastReading

@@ -53,7 +53,8 @@ func (s *Site) Discover(req DiscoverRequest) (registry.Server, error) {
 		draft.Control = &discover.Control{Host: req.Host}
 	}
 	if len(c.Nodes) > 0 && draft.Kind != registry.Slurm {
-		return registry.Server{}, reason.New(codes.WrongCapture, "this is a Slurm capture, so the kind must be slurm").At("/kind").Refusal()
+		return registry.Server{}, reason.New(codes.WrongCapture, "this is a Slurm capture, so the kind must be slurm").
+			At("/kind").Refusal()
 	}
 	given, _, err := registry.ReadInput(jsondoc.File(jsondoc.From(draft)))
 	if err != nil {
@@ -124,10 +125,12 @@ func (s *Site) renewed(old, fresh *registry.Entry, req DiscoverRequest, c captur
 	match := snapshot.MatchTo(old, c)
 	switch {
 	case (old.Kind == registry.Slurm) != (fresh.Kind == registry.Slurm), old.Mixed:
-		return old, reason.New(codes.WrongCapture, "%s is registered with GPUs that this capture could not show", old.Name).
+		return old, reason.New(codes.WrongCapture,
+			"%s is registered with GPUs that this capture could not show", old.Name).
 			WithHint("give another --name").Refusal()
 	case match.ByUUID && len(match.Missing) > 0 && match.Extra == 0 && len(c.Slices) == 0 && !hasSlices(match.Missing):
-		return old, reason.New(codes.PartialCapture, "the capture shows only some of the cards of %s, as in a container", old.Name).
+		return old, reason.New(codes.PartialCapture,
+			"the capture shows only some of the cards of %s, as in a container", old.Name).
 			WithHint("capture it where all can be seen; if cards were taken out, `berth remove` it first").Refusal()
 	}
 	e := old.WithGPUsOf(fresh)
@@ -141,7 +144,8 @@ func (s *Site) renewed(old, fresh *registry.Entry, req DiscoverRequest, c captur
 		return old, err
 	}
 	if moved := movedFromUnder(s.lab.Node(old), e); moved != nil {
-		return old, reason.New(codes.InUse, "GPU %s of %s is held, and would be another card or none", phrase.Some(moved), old.Name).
+		return old, reason.New(codes.InUse, "GPU %s of %s is held, and would be another card or none",
+			phrase.Some(moved), old.Name).
 			WithHint("release what is open there first").Refusal()
 	}
 	if old.Summary() != e.Summary() {

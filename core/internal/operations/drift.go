@@ -50,7 +50,8 @@ func (s *Site) warnOfGPUDrift(n *lab.Node, match snapshot.Match) {
 			n.Name, phrase.GPUs(len(n.GPUs)), phrase.Some(missing))
 	}
 	if match.Extra > 0 {
-		s.warn(codes.Drift, "drift: the capture shows %s that the registry does not give %s", phrase.GPUs(match.Extra), n.Name)
+		s.warn(codes.Drift, "drift: the capture shows %s that the registry does not give %s",
+			phrase.GPUs(match.Extra), n.Name)
 	}
 	if resized != nil {
 		s.warn(codes.Drift, "drift: on %s, memory differs from the registry: %s", n.Name, phrase.Some(resized))

@@ -20,7 +20,8 @@ type Past struct {
 }
 
 func removedDamaged() reason.Reason {
-	return reason.New(codes.RegistryDamaged, "removed.json cannot be read, so reports lack the servers that were removed").
+	return reason.New(codes.RegistryDamaged,
+		"removed.json cannot be read, so reports lack the servers that were removed").
 		WithHint("mend the file, or restore it from a backup")
 }
 

@@ -29,7 +29,8 @@ func (s *Site) Plan(req PlanRequest) (proof.Plan, error) {
 	clusters := clustersAmong(servers)
 	if len(clusters) > 1 || req.QueueOnly && len(clustersAmong(s.lab.Registry)) > 1 {
 		here, _ := s.lab.Here(req.Machine, s.caller.OneMachine)
-		clusters = slices.DeleteFunc(clusters, func(name string) bool { return !slices.Contains(here, s.lab.Named(name)) })
+		isElsewhere := func(name string) bool { return !slices.Contains(here, s.lab.Named(name)) }
+		clusters = slices.DeleteFunc(clusters, isElsewhere)
 	}
 	if req.NoQueries {
 		clusters = nil

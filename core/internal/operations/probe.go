@@ -48,7 +48,8 @@ func (s *Site) Probe(req ProbeRequest) (Probe, error) {
 	vendors := vendorsOf(node)
 	switch asked := capture.Vendor(strings.ToLower(req.Vendor)); {
 	case asked != "" && !slices.Contains(vendors, asked):
-		return Probe{}, reason.New(reason.InvalidField, "vendor must be nvidia or amd, and is not for a cluster").At("/vendor").Refusal()
+		return Probe{}, reason.New(reason.InvalidField, "vendor must be nvidia or amd, and is not for a cluster").
+			At("/vendor").Refusal()
 	case asked != "":
 		vendors = []capture.Vendor{asked}
 	case e.Mixed && req.Here == nil:

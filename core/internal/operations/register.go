@@ -135,7 +135,8 @@ func (s *Site) saveEntries(next registry.Registry, changed ...*registry.Entry) e
 func (s *Site) warnOfTwin(n *lab.Node, twin lab.Twin) {
 	s.warn(codes.SameGPUs, "%s and %s are the same cards (GPU %s of %[1]s), so what is held on one is held on both",
 		n.Name, twin.Name, phrase.Some(twin.GPUIDs)).
-		Hint = "drop one with `berth remove`; if they are two machines, give each its own with `berth edit --set control.host=HOST`"
+		Hint = "drop one with `berth remove`; " +
+		"if they are two machines, give each its host with `berth edit --set control.host=HOST`"
 }
 
 // CheckRegistry gives every fault of the stored entries. A secret blocks nothing, so it is only a warning.

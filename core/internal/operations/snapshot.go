@@ -104,13 +104,14 @@ func misfit(n *lab.Node, c capture.Capture, match snapshot.Match, probed bool) e
 		why = reason.New(codes.WrongCapture, "this is a Slurm capture, but %s is a server of kind %s", n.Name, n.Kind).
 			WithHint(captureWith(n))
 	case match.Foreign:
-		why = reason.New(codes.OtherMachine, "no GPU in the capture has a UUID of %s, so it is of another machine", n.Name).
+		why = reason.New(codes.OtherMachine,
+			"no GPU in the capture has a UUID of %s, so it is of another machine", n.Name).
 			WithHint("if the cards were replaced, run `berth register --probe --name " + n.Name + "` there")
 	// A tool that has lost a card says so, and numbers the others as before.
 	case match.Ambiguous && (probed || n.HasUUIDs()) && !reason.Refusal(c.Warnings).Has(capture.ToolError):
 		why = reason.New(codes.PartialCapture, "the capture shows %d of the %s of %s, and no UUID tells which; "+
 			"a container numbers its own from 0", len(c.GPUs), phrase.GPUs(len(match.GPUs)+len(match.Missing)), n.Name).
-			WithHint("where all the cards can be seen, run `berth register --probe --name " + n.Name + "`, and then probe again")
+			WithHint("run `berth register --probe --name " + n.Name + "` where all the cards can be seen")
 	default:
 		return nil
 	}
@@ -145,7 +146,11 @@ func (s *Site) snapshotOf(n *lab.Node, c capture.Capture, match snapshot.Match, 
 	}
 	snapshot.Follow(&snap, n.Snapshot, func(id string) bool {
 		g := n.GPU(id)
-		return g != nil && (outOfSight[id] || n.Mixed && (n.Traits[g.Block].Vendor == capture.AMD) != (c.Vendor == capture.AMD))
+		if g == nil {
+			return false
+		}
+		isOtherVendors := n.Mixed && (n.Traits[g.Block].Vendor == capture.AMD) != (c.Vendor == capture.AMD)
+		return outOfSight[id] || isOtherVendors
 	})
 	return snap
 }

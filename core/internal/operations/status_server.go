@@ -123,7 +123,9 @@ var stateNames = [...]string{lab.Idle: "idle", lab.Unjudged: "unknown", lab.Busy
 
 func gpuStatus(v lab.View, g *lab.GPU) GPUStatus {
 	b := v.Blocks[g.Block]
-	status := GPUStatus{ID: g.ID, Type: b.Type, UUID: g.UUID, MemGB: b.MemGB, OutOfService: g.OutOfService, Fault: g.Fault}
+	status := GPUStatus{
+		ID: g.ID, Type: b.Type, UUID: g.UUID, MemGB: b.MemGB, OutOfService: g.OutOfService, Fault: g.Fault,
+	}
 	status.State = stateNames[v.Activity(g)]
 	if g.Fault != "" {
 		status.State = "faulty"

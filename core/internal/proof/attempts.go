@@ -56,7 +56,7 @@ func (e End) Times(a *ledger.Allocation, now float64) (started, ended float64, r
 			ended = min(cmp.Or(ended, now), now)
 			return ended, ended, nil
 		}
-		started, ended = runs[0].From, slices.MaxFunc(runs, func(x, y ledger.Run) int { return cmp.Compare(x.To, y.To) }).To
+		started, ended = runs[0].From, slices.MaxFunc(runs, byEnd).To
 	}
 	if Predates(started, a) || started > now || started == a.T {
 		started = 0
@@ -85,9 +85,11 @@ func runsWithin(attempts map[attempt]ledger.Run, a *ledger.Allocation, now float
 	for run, count := range counts {
 		runs = append(runs, repeated(run, count))
 	}
-	slices.SortFunc(runs, func(x, y ledger.Run) int { return cmp.Or(cmp.Compare(x.From, y.From), cmp.Compare(x.To, y.To)) })
+	slices.SortFunc(runs, func(x, y ledger.Run) int { return cmp.Or(cmp.Compare(x.From, y.From), byEnd(x, y)) })
 	return runs
 }
+
+func byEnd(x, y ledger.Run) int { return cmp.Compare(x.To, y.To) }
 
 func repeated(run ledger.Run, times int) ledger.Run {
 	if times > 1 {

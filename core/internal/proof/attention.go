@@ -7,6 +7,7 @@ import (
 	"github.com/berth/berth/core/internal/lab"
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/shell"
+	"github.com/berth/berth/core/internal/snapshot"
 	"github.com/berth/berth/core/ledger"
 )
 
@@ -100,6 +101,11 @@ type Lingering struct {
 // quietSnapshots is how many must have shown a GPU doing no work before that is more than a pause.
 const quietSnapshots = 3
 
+// isQuietSince reports whether a GPU has held its memory with no work since some time or earlier.
+func isQuietSince(r *snapshot.Reading, since float64) bool {
+	return r.Quiet != nil && r.Quiet.Snapshots >= quietSnapshots && r.Quiet.Since <= since && r.MemUsedGB != nil
+}
+
 // Idle finds the GPUs of an allocation that a fresh snapshot shows idle, at least some seconds into it,
 // and those whose memory it has held for as long with no work.
 func Idle(v lab.View, a *ledger.Allocation, after float64) (l Lingering, isIdle bool) {
@@ -113,9 +119,10 @@ func Idle(v lab.View, a *ledger.Allocation, after float64) (l Lingering, isIdle 
 		switch quiet := seen.Quiet; {
 		case v.Activity(g) == lab.Idle:
 			empty = append(empty, id)
-		case quiet != nil && quiet.Snapshots >= quietSnapshots && g.SeenAt()-quiet.Since >= after && seen.MemUsedGB != nil:
-			findings = append(findings, fmt.Sprintf("GPU %s has held %s GB with no work for %s, in each of %d snapshots",
-				id, phrase.Number(*seen.MemUsedGB), phrase.Duration(g.SeenAt()-quiet.Since), quiet.Snapshots))
+		case isQuietSince(seen, g.SeenAt()-after):
+			findings = append(findings,
+				fmt.Sprintf("GPU %s has held %s GB with no work for %s, in each of %d snapshots",
+					id, phrase.Number(*seen.MemUsedGB), phrase.Duration(g.SeenAt()-quiet.Since), quiet.Snapshots))
 		default:
 			continue
 		}
@@ -125,7 +132,8 @@ func Idle(v lab.View, a *ledger.Allocation, after float64) (l Lingering, isIdle 
 		return l, false
 	}
 	if empty != nil {
-		findings = slices.Insert(findings, 0, fmt.Sprintf("GPU %s is idle in a snapshot %s", phrase.Some(empty), v.SnapshotAge()))
+		finding := fmt.Sprintf("GPU %s is idle in a snapshot %s", phrase.Some(empty), v.SnapshotAge())
+		findings = slices.Insert(findings, 0, finding)
 	}
 	evidence := "held for " + phrase.Duration(v.Now-a.T) + ", but " + phrase.Some(findings)
 	return Lingering{HolderOf(a), a.Server, ids, evidence, releaseCommand(a)}, true

@@ -46,7 +46,8 @@ type answer struct {
 
 func askAgain(server string) string {
 	reconcile := "berth reconcile --server " + shell.Quote(server)
-	return fmt.Sprintf("run the line of `%s --print-command` there, and give its output to `%[1]s --from-sacct FILE`", reconcile)
+	return fmt.Sprintf("run the line of `%s --print-command` there, and give its output to `%[1]s --from-sacct FILE`",
+		reconcile)
 }
 
 func (j *Judge) job(a *ledger.Allocation, link ledger.Entry) (End, bool) {

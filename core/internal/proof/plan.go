@@ -107,7 +107,8 @@ func NewPlan(open []*ledger.Allocation, clusters []string, queueOnly bool) Plan 
 		switch {
 		case jobs[server] == nil:
 		case queueOnly:
-			p.Clusters = append(p.Clusters, Cluster{Server: server, QueueOnly: true, Queries: [][]capture.Command{{capture.Squeue()}}})
+			queries := [][]capture.Command{{capture.Squeue()}}
+			p.Clusters = append(p.Clusters, Cluster{Server: server, QueueOnly: true, Queries: queries})
 		default:
 			p.addJobs(server, jobs[server])
 		}

@@ -61,7 +61,7 @@ func (s Server) devices() []Device {
 			}
 			if uuids != nil {
 				d.UUID = uuids[k]
-			} else if strings.HasPrefix(d.ID, "GPU-") || strings.HasPrefix(d.ID, "MIG-") {
+			} else if isUUID(d.ID) {
 				d.UUID = d.ID
 			}
 			if runtimeIDs != nil {
@@ -87,6 +87,8 @@ func (b Block) each(key string) []string {
 	return texts
 }
 
+func isUUID(id string) bool { return strings.HasPrefix(id, "GPU-") || strings.HasPrefix(id, "MIG-") }
+
 func numberIn(id string) int {
 	n, err := strconv.Atoi(id)
 	if err != nil || n < 0 {
@@ -98,7 +100,7 @@ func numberIn(id string) int {
 // HasUUIDs reports whether any block names its GPUs so.
 func (e *Entry) HasUUIDs() bool {
 	return slices.ContainsFunc(e.Blocks, func(b Block) bool {
-		return b.doc.Get("uuids").Given() || slices.ContainsFunc(b.each("ids"), func(id string) bool { return numberIn(id) < 0 })
+		return b.doc.Get("uuids").Given() || slices.ContainsFunc(b.each("ids"), isUUID)
 	})
 }
 
@@ -123,7 +125,8 @@ func VendorOf(b Block) capture.Vendor {
 		return slices.ContainsFunc(brands, func(brand string) bool { return strings.Contains(name, brand) })
 	}
 	switch {
-	case slices.Contains([]string{"mi", "rx", "gfx"}, family), strings.HasPrefix(name, "amd"), mentions("radeon", "instinct"):
+	case slices.Contains([]string{"mi", "rx", "gfx"}, family), strings.HasPrefix(name, "amd"),
+		mentions("radeon", "instinct"):
 		return capture.AMD
 	case isNumbered && slices.Contains([]string{"a", "b", "gb", "gh", "gt", "h", "k", "l", "m", "p", "t"}, family),
 		mentions("nvidia", "geforce", "tesla", "quadro", "titan", "rtx", "gtx", "v100", "g."):

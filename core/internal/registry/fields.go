@@ -96,7 +96,8 @@ func filledIn(given, defaults *jsondoc.Value) *jsondoc.Value {
 	}
 	for _, m := range defaults.Fields() {
 		key := m.Key
-		if i := slices.IndexFunc(given.Fields(), func(own jsondoc.Member) bool { return strings.EqualFold(own.Key, key) }); i >= 0 {
+		isSame := func(own jsondoc.Member) bool { return strings.EqualFold(own.Key, m.Key) }
+		if i := slices.IndexFunc(given.Fields(), isSame); i >= 0 {
 			key = given.Members[i].Key
 		}
 		if given.Is(jsondoc.Object) {

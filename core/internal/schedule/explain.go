@@ -29,9 +29,11 @@ func explainMissingTags(v *Verdict) []reason.Reason {
 func explainMaxHours(v *Verdict) []reason.Reason {
 	hours := phrase.Number(math.Ceil(v.need.MinHours*1000) / 1000)
 	if v.MaxHours != nil && v.need.MinHours > *v.MaxHours {
-		return one(reason.New(codes.MaxHours, "needs %s h but the server's max_hours is %s", hours, phrase.Number(*v.MaxHours)))
+		return one(reason.New(codes.MaxHours, "needs %s h but the server's max_hours is %s",
+			hours, phrase.Number(*v.MaxHours)))
 	}
-	return one(reason.New(codes.MaxHours, "needs %s h but the partition's max_hours is %.4g", hours, v.pair().longestPartition()))
+	return one(reason.New(codes.MaxHours, "needs %s h but the partition's max_hours is %.4g",
+		hours, v.pair().longestPartition()))
 }
 
 func explainNoMatch(v *Verdict) []reason.Reason {
@@ -113,7 +115,8 @@ func explainQueue(v *Verdict) []reason.Reason {
 func explainBusy(v *Verdict) []reason.Reason {
 	if v.shunsTooMany() {
 		ids, _ := v.shunned()
-		return one(reason.New(codes.Busy, "GPU %s was busy when last seen, in a snapshot %s", phrase.Some(ids), v.SnapshotAge()).
+		return one(reason.New(codes.Busy, "GPU %s was busy when last seen, in a snapshot %s",
+			phrase.Some(ids), v.SnapshotAge()).
 			WithHint("take a new snapshot, or name it with --gpu-ids"))
 	}
 	return one(reason.New(codes.Busy, "busy-now, with no idle capacity: %s", v.evidence().Message).

@@ -29,7 +29,7 @@ var canNeverFit = []filter[pair]{
 	{codes.Disabled, func(p pair) bool { return p.node.Status != registry.Active }, explainDisabled},
 	{codes.MissingTag, func(p pair) bool { return len(p.missingTags()) > 0 }, explainMissingTags},
 	{codes.MaxHours, pair.runsTooLong, explainMaxHours},
-	{codes.NoMatchingGPU, func(p pair) bool { return p.need.Count > 0 && !p.hasSuitableBlock() && !p.outlastsPartitions() }, explainNoMatch},
+	{codes.NoMatchingGPU, pair.hasNoMatch, explainNoMatch},
 	{codes.GPUUnknown, func(p pair) bool { return len(p.named(isUnknown)) > 0 }, explainUnknownGPUs},
 	{codes.GPUIneligible, func(p pair) bool { return len(p.named(p.isIneligible)) > 0 }, explainIneligibleGPUs},
 	{codes.Capacity, pair.isTooSmall, explainCapacity},
@@ -45,8 +45,8 @@ var blockedNow = []filter[*Verdict]{
 // poorOffer are those that a server with room can still fail, for a need that asks for more than room.
 var poorOffer = []filter[*Verdict]{
 	{codes.Busy, (*Verdict).isTooBusy, explainBusy},
-	{codes.IDsUncertain, func(v *Verdict) bool { return v.need.NeedsIDs && v.IsByCount() && !v.shunsTooMany() }, explainUncertain},
-	{codes.IDsUncertain, func(v *Verdict) bool { return v.need.NeedsIDs && v.unnamedSlice() != nil }, explainUnnamedSlice},
+	{codes.IDsUncertain, (*Verdict).lacksIDs, explainUncertain},
+	{codes.IDsUncertain, (*Verdict).lacksSliceUUID, explainUnnamedSlice},
 }
 
 // couldEverFit is Evaluate for a need that is still waiting, and so is asked about only an empty server.
@@ -78,6 +78,10 @@ func (p pair) longestPartition() (hours float64) {
 		}
 	}
 	return hours
+}
+
+func (p pair) hasNoMatch() bool {
+	return p.need.Count > 0 && !p.hasSuitableBlock() && !p.outlastsPartitions()
 }
 
 func (p pair) hasSuitableBlock() bool {
@@ -150,6 +154,10 @@ func (v *Verdict) isTooFull() bool {
 func (v *Verdict) isTooBusy() bool {
 	return v.need.AvoidsBusy && v.need.Count > 0 && !v.Queues && v.availability == BusyNow || v.shunsTooMany()
 }
+
+func (v *Verdict) lacksIDs() bool { return v.need.NeedsIDs && v.IsByCount() && !v.shunsTooMany() }
+
+func (v *Verdict) lacksSliceUUID() bool { return v.need.NeedsIDs && v.unnamedSlice() != nil }
 
 // shunned are the ids of the GPUs that no one holds, and that the need would rather wait for.
 func (f *fit) shunned() (ids []string, others int) {

@@ -118,7 +118,8 @@ func CheckIDs(f *field.Faults, ids []string) bool {
 // matches reports whether a block's GPUs are of the right type, size and vendor.
 func (n *Need) matches(node *lab.Node, block int) bool {
 	b := &node.Blocks[block]
-	return (n.types == nil || slices.ContainsFunc(n.types, func(t string) bool { return strings.EqualFold(t, b.Type) })) &&
+	isItsType := func(t string) bool { return strings.EqualFold(t, b.Type) }
+	return (n.types == nil || slices.ContainsFunc(n.types, isItsType)) &&
 		(n.MinMemGB == 0 || b.MemGB != nil && *b.MemGB >= n.MinMemGB) &&
 		(n.Vendor == "" || n.Vendor == string(node.Traits[block].Vendor))
 }
@@ -126,7 +127,8 @@ func (n *Need) matches(node *lab.Node, block int) bool {
 // outlasts reports whether the need runs for longer than the partition of a block allows.
 func (n *Need) outlasts(t lab.Traits) bool { return t.MaxHours > 0 && n.MinHours > t.MaxHours }
 
-// suits reports whether the need could be given a block's GPUs. A process can use only one MIG slice, and nothing beside it.
+// suits reports whether the need could be given a block's GPUs.
+// A process can use only one MIG slice, and nothing beside it.
 func (n *Need) suits(node *lab.Node, block int) bool {
 	t := node.Traits[block]
 	return n.matches(node, block) && !n.outlasts(t) && (!t.Sliced || n.Count <= 1 || len(n.IDs) > 0)

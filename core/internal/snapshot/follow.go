@@ -90,7 +90,8 @@ func TakeOverUse(s, last *Snapshot, changedHands, now float64) (ended use.Span) 
 		return SpanUntil(last, now)
 	}
 	span, next := SpanUntil(last, s.T), usesOf(s)
-	isSteady := slices.EqualFunc(span.GPUs, next, func(a, b use.GPU) bool { return math.Abs(a.Util-b.Util) <= steadyPercent })
+	isNear := func(a, b use.GPU) bool { return math.Abs(a.Util-b.Util) <= steadyPercent }
+	isSteady := slices.EqualFunc(span.GPUs, next, isNear)
 	age := s.T - span.From
 	hasRoom := age < shortSpan || age < longSpan && isSteady
 	if span.To < s.T || changedHands > span.From || !hasRoom || !haveSameIDs(span.GPUs, next) {

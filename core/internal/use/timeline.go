@@ -68,7 +68,8 @@ func (b *Builder) Add(server string, s Span) {
 		b.stretches[server] = byID
 	}
 	for _, g := range s.GPUs {
-		byID[g.ID] = append(byID[g.ID], stretch{millis(s.From), millis(s.Last), millis(s.To), tenths(g.Util), tenths(g.MemGB)})
+		own := stretch{millis(s.From), millis(s.Last), millis(s.To), tenths(g.Util), tenths(g.MemGB)}
+		byID[g.ID] = append(byID[g.ID], own)
 	}
 }
 

@@ -22,7 +22,7 @@ func line(from, util float64) []byte {
 
 func TestATornLineIsUnobservedAndNeverMisread(t *testing.T) {
 	first, torn, last := line(1000, 80), line(1600, 15), line(2200, 80)
-	for cut := range len(torn) {
+	for cut := range torn {
 		for _, rest := range [][]byte{nil, last} {
 			seen := seenIn([]byte(string(first)+string(torn[:cut])+string(rest)), "0")
 			assert.InDelta(t, 80, *seen.MeanUtil(), 0, "cut at %d", cut)

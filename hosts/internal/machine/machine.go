@@ -49,6 +49,7 @@ func IsConfined() bool {
 
 // VisibleDevices are the GPUs to which this process's environment confines it, or nil.
 func VisibleDevices() []string {
-	list := cmp.Or(os.Getenv("CUDA_VISIBLE_DEVICES"), os.Getenv("ROCR_VISIBLE_DEVICES"), os.Getenv("HIP_VISIBLE_DEVICES"))
+	list := cmp.Or(
+		os.Getenv("CUDA_VISIBLE_DEVICES"), os.Getenv("ROCR_VISIBLE_DEVICES"), os.Getenv("HIP_VISIBLE_DEVICES"))
 	return strings.Fields(strings.ReplaceAll(list, ",", " "))
 }

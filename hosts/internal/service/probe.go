@@ -14,7 +14,9 @@ import (
 )
 
 // Probe takes a snapshot of a server that is this machine. The request's capture is not used.
-func (s *Service) Probe(ctx context.Context, caller Caller, req placement.SnapshotRequest) (a Answer[placement.Stored], err error) {
+func (s *Service) Probe(
+	ctx context.Context, caller Caller, req placement.SnapshotRequest,
+) (a Answer[placement.Stored], err error) {
 	probe, err := Do(ctx, s, caller, core.Probe, placement.ProbeRequest{Server: req.Server, Here: machine.This()})
 	if err != nil {
 		return a, err
@@ -89,7 +91,9 @@ func (sc *scout) look(ctx context.Context) {
 }
 
 // Allocate books at once, after a probe if the caller wants one.
-func (s *Service) Allocate(ctx context.Context, caller Caller, req placement.AllocateRequest) (Answer[ledger.Entry], error) {
+func (s *Service) Allocate(
+	ctx context.Context, caller Caller, req placement.AllocateRequest,
+) (Answer[ledger.Entry], error) {
 	sc := s.scout(caller, req)
 	sc.look(ctx)
 	req.Hidden = slices.Concat(req.Hidden, sc.hidden)

@@ -139,7 +139,8 @@ func History(s *Screen, h ledger.History) {
 		if e.ReleasedAt > 0 {
 			length = span(e.ReleasedAt - e.T)
 		}
-		t.text(e.AllocID, clock(e.T), length, e.Server, holding(e), e.User, e.Pkg+"/"+e.ExpID).add(outcome(e), utilised(e.MeanUtil, e.ObservedShare))
+		t.text(e.AllocID, clock(e.T), length, e.Server, holding(e), e.User, e.Pkg+"/"+e.ExpID).
+			add(outcome(e), utilised(e.MeanUtil, e.ObservedShare))
 	}
 	s.table(t)
 }

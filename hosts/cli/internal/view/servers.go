@@ -66,7 +66,8 @@ func occupants(processes []placement.GPUProcess) string {
 func Snapshot(s *Screen, stored placement.Stored) {
 	t := newTable(">GPU", ">USED", ">TOTAL", ">UTIL", "STATE", "PROCESSES")
 	for _, g := range slices.Concat(stored.GPUs, stored.Slices) {
-		t.text(cmp.Or(g.ID, strconv.Itoa(g.Index)), figure(g.MemUsedGB, " GB"), figure(g.MemTotalGB, " GB"), figure(g.Util, "%")).
+		t.text(cmp.Or(g.ID, strconv.Itoa(g.Index))).
+			text(figure(g.MemUsedGB, " GB"), figure(g.MemTotalGB, " GB"), figure(g.Util, "%")).
 			add(stateOf(g)).text(occupants(*cmp.Or(g.Processes, new([]placement.GPUProcess))))
 	}
 	if stored.Pools != nil {

@@ -151,7 +151,8 @@ func attention(s *Screen, st placement.Status) {
 	}
 	for _, i := range st.Intrusions {
 		item(yellow.of("intrusion"),
-			fmt.Sprintf("%s (%s) on %s has another user's work on %s", i.AllocID, join(", ", i.User, i.Pkg), i.Server, i.Evidence), "")
+			fmt.Sprintf("%s (%s) on %s has another user's work on %s",
+				i.AllocID, join(", ", i.User, i.Pkg), i.Server, i.Evidence), "")
 	}
 	for i, l := range slices.Concat(st.Idle, st.Overdue) {
 		kind := "idle"

@@ -47,6 +47,7 @@ func queueUse(batch *pgx.Batch, c store.Changes) {
 		batch.Queue(appendLines, usePrefix+name, append([]byte{}, lines...), store.MaxUseFile)
 	}
 	if c.KeepUseFrom != "" {
-		batch.Queue("DELETE FROM berth_documents WHERE name > 'use' AND name < $1 AND name LIKE 'use/%'", usePrefix+c.KeepUseFrom)
+		batch.Queue("DELETE FROM berth_documents WHERE name > 'use' AND name < $1 AND name LIKE 'use/%'",
+			usePrefix+c.KeepUseFrom)
 	}
 }
