@@ -11,6 +11,9 @@ const maxHosts = 4096
 
 // hostList expands "gpu[01-03,07],rack[1-2]-n[1-4],big1".
 func hostList(list string) (names []string, ok bool) {
+	if strings.ContainsAny(list, " \t") {
+		return nil, false
+	}
 	// stems are the names of the current item, as far as it has been read.
 	stems := []string{""}
 	for list != "" {

@@ -176,3 +176,9 @@ func TestAPipeInAJobsName(t *testing.T) {
 		assert.Equal(t, want == "", len(accounts.Warnings) == 1)
 	}
 }
+
+func TestATimeInAnotherFormIsAWarning(t *testing.T) {
+	accounts, err := capture.ReadAccounts([]byte("JobID|State|Start|End\n7|FAILED|01/09/2026 10:00|Unknown\n"), 0)
+	require.NoError(t, err)
+	assert.Len(t, accounts.Warnings, 1)
+}

@@ -164,6 +164,10 @@ func (r *sacctReader) row(row []string) {
 		return ""
 	}
 	job := r.job(cmp.Or(cell("JOBID"), cell("JOBIDRAW")), cell("STATE"), cell("START"), cell("END"))
+	hasTime := func(cell string, t float64) bool { return t > 0 || !strings.ContainsAny(cell, "0123456789") }
+	if !hasTime(cell("START"), job.StartedAt) || !hasTime(cell("END"), job.EndedAt) {
+		r.warn(job, "has a time that cannot be read, so its hours are those of its allocation")
+	}
 	job.RawID, job.Cluster = cell("JOBIDRAW"), cell("CLUSTER")
 	r.add(job)
 }
@@ -186,16 +190,23 @@ func (r *sacctReader) controllerLine(f map[string]string) {
 	}
 }
 
+func (job Job) isStep() bool { return strings.Contains(job.ID, ".") }
+
+func (r *sacctReader) warn(job Job, problem string) {
+	const most = 10
+	if base := baseID(job.ID); base != "" && !job.isStep() && len(r.Warnings) < most {
+		why := unreadable(r.number, "job "+excerpt(job.ID)+" "+problem, sacct("", base))
+		r.Warnings = append(r.Warnings, reason.Of(why)...)
+	}
+}
+
 func (r *sacctReader) add(job Job) {
 	base := baseID(job.ID)
-	if base == "" || strings.Contains(job.ID, ".") {
+	if base == "" || job.isStep() {
 		return
 	}
-	const mostWarnings = 10
-	isState := slices.Contains(jobStates[:], job.State) || strings.HasSuffix(job.State, "+")
-	if !isState && len(r.Warnings) < mostWarnings {
-		r.Warnings = append(r.Warnings, reason.Of(unreadable(r.number,
-			"the state of job "+excerpt(job.ID)+" cannot be read, so it is not taken to be over", sacct("", base)))...)
+	if !slices.Contains(jobStates[:], job.State) && !strings.HasSuffix(job.State, "+") {
+		r.warn(job, "has a state that cannot be read, so it is not taken to be over")
 	}
 	r.rows[base] = append(r.rows[base], job)
 	if isDigits(job.RawID) && job.RawID != base {
