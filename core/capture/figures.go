@@ -2,9 +2,10 @@ package capture
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/berth/berth/core/internal/sorting"
 )
 
 // maxGPUs bounds the GPUs of one machine, and of one type on one node.
@@ -153,7 +154,7 @@ func (s samples) capture() Capture {
 	for _, g := range s {
 		c.GPUs = append(c.GPUs, g)
 	}
-	slices.SortStableFunc(c.GPUs, func(a, b GPU) int { return a.Index - b.Index })
+	sorting.Stable(c.GPUs, func(a, b GPU) int { return a.Index - b.Index })
 	return c
 }
 

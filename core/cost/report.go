@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/core/internal/sheet"
+	"github.com/berth/berth/core/internal/sorting"
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/reason"
@@ -256,7 +257,7 @@ func (q *Query) renewals() []Renewal {
 			due = append(due, Renewal{a.ID, a.RenewsOn})
 		}
 	}
-	slices.SortStableFunc(due, func(a, b Renewal) int { return cmp.Compare(a.RenewsOn, b.RenewsOn) })
+	sorting.Stable(due, func(a, b Renewal) int { return cmp.Compare(a.RenewsOn, b.RenewsOn) })
 	return due
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/core/internal/money"
+	"github.com/berth/berth/core/internal/sorting"
 	"github.com/berth/berth/core/inventory"
 )
 
@@ -116,7 +117,7 @@ func groupedRows(parts []part, by []string) []Row {
 		row.Amount = amount(&s.units, row.Currency)
 		rows = append(rows, row)
 	}
-	slices.SortFunc(rows, func(a, b Row) int {
+	sorting.Stable(rows, func(a, b Row) int {
 		for _, name := range by {
 			if c := cmp.Compare(sortable(a.Key(name)), sortable(b.Key(name))); c != 0 {
 				return c

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/core/internal/sheet"
+	"github.com/berth/berth/core/internal/sorting"
 	"github.com/berth/berth/core/internal/suggest"
 	"github.com/berth/berth/core/internal/use"
 	"github.com/berth/berth/core/ledger"
@@ -170,7 +171,7 @@ func (req UsageRequest) Report(state ledger.State, servers []placement.Server) U
 	u.Utilisation = utilisationOf(seenInAll, u.GPUHours)
 	u.GPUHours = hours(u.GPUHours)
 	u.FailedGPUHours = hours(u.FailedGPUHours)
-	slices.SortStableFunc(u.Rows, byDateThenSize)
+	sorting.Stable(u.Rows, byDateThenSize)
 	for _, s := range servers {
 		if req.Server == "" || req.Server == s.Name {
 			until := min(to, cmp.Or(ledger.Millis(s.RemovedAt), to))

@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/core/internal/jsondoc"
 	"github.com/berth/berth/core/internal/money"
 	"github.com/berth/berth/core/internal/sensitive"
+	"github.com/berth/berth/core/internal/sorting"
 	"github.com/berth/berth/core/reason"
 )
 
@@ -156,7 +157,7 @@ func (p *Portfolio) Resources() []Resource {
 			all = append(all, p.resource(d))
 		}
 	}
-	slices.SortStableFunc(all, func(a, b Resource) int { return strings.Compare(a.ID, b.ID) })
+	sorting.Stable(all, func(a, b Resource) int { return strings.Compare(a.ID, b.ID) })
 	return all
 }
 

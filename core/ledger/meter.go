@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth/berth/core/internal/sorting"
 	"github.com/berth/berth/core/internal/use"
 	"github.com/berth/berth/core/reason"
 )
@@ -251,7 +252,7 @@ func (s State) WithOpenMetered() State {
 		b := record.booking()
 		m.charge(b, 1, Millis(number(b.allocate.raw(keyT))), math.MaxInt64, false)
 	}
-	slices.SortStableFunc(m.Readings, func(a, b Reading) int { return cmp.Compare(a.Span, b.Span) })
+	sorting.Stable(m.Readings, func(a, b Reading) int { return cmp.Compare(a.Span, b.Span) })
 	m.Readings = slices.DeleteFunc(m.Readings, func(r Reading) bool { return r.Span < 0 || r.Span >= len(m.Cuts)-1 })
 	m.hasOpen = true
 	s.Meter = m.end()

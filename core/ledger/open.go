@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sort"
 	"strings"
+
+	"github.com/berth/berth/core/internal/sorting"
 )
 
 // openSet is the open allocations while a chunk is being fed. A small chunk touches few of many,
@@ -69,7 +71,7 @@ func (o *openSet) inOrder() []Record {
 	for _, b := range o.scanned {
 		changed = append(changed, b.record())
 	}
-	slices.SortFunc(changed, func(a, b Record) int {
+	sorting.Stable(changed, func(a, b Record) int {
 		return cmp.Or(a.Line-b.Line, strings.Compare(a.Allocate, b.Allocate))
 	})
 

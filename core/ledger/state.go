@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/core/blob"
+	"github.com/berth/berth/core/internal/sorting"
 	"github.com/berth/berth/core/reason"
 )
 
@@ -132,7 +133,7 @@ func (s State) Allocations() []Allocation {
 	for i, record := range s.Open {
 		open[i] = record.Allocation()
 	}
-	slices.SortStableFunc(open, func(a, b Allocation) int { return cmp.Compare(a.T, b.T) })
+	sorting.Stable(open, func(a, b Allocation) int { return cmp.Compare(a.T, b.T) })
 	return open
 }
 

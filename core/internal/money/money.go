@@ -3,8 +3,9 @@ package money
 
 import (
 	"math/big"
-	"slices"
 	"strings"
+
+	"github.com/berth/berth/core/internal/sorting"
 )
 
 // Codes of ISO 4217 by their number of decimals, with those withdrawn recently enough to be in a record.
@@ -77,7 +78,7 @@ func Split(units *big.Int, weights []*big.Rat) []*big.Int {
 		remainders[i], rank[i] = exact.Sub(exact, new(big.Rat).SetInt(parts[i])), i
 		left.Sub(left, parts[i])
 	}
-	slices.SortStableFunc(rank, func(a, b int) int { return remainders[b].Cmp(remainders[a]) })
+	sorting.Stable(rank, func(a, b int) int { return remainders[b].Cmp(remainders[a]) })
 	for _, i := range rank[:min(left.Int64(), int64(len(rank)))] {
 		parts[i].Add(parts[i], big.NewInt(1))
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/core/internal/jsondoc"
+	"github.com/berth/berth/core/internal/sorting"
 	"github.com/berth/berth/core/ledger"
 )
 
@@ -70,6 +71,6 @@ func (r Registry) Renames() (all ledger.Renames) {
 	for _, e := range r {
 		all = append(all, e.Former...)
 	}
-	slices.SortStableFunc(all, func(a, b ledger.Rename) int { return cmp.Compare(a.Until, b.Until) })
+	sorting.Stable(all, func(a, b ledger.Rename) int { return cmp.Compare(a.Until, b.Until) })
 	return all
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth/berth/core/capture"
 	"github.com/berth/berth/core/internal/registry"
+	"github.com/berth/berth/core/internal/sorting"
 )
 
 // A Match is a capture's readings, each under the id that the registry gives its GPU.
@@ -164,7 +165,7 @@ func (m *matcher) number(readings []Reading, devices []*registry.Device) {
 		used[r.Index] = true
 		m.GPUs = append(m.GPUs, r)
 	}
-	slices.SortFunc(m.GPUs, func(a, b Reading) int { return a.Index - b.Index })
+	sorting.Stable(m.GPUs, func(a, b Reading) int { return a.Index - b.Index })
 }
 
 func isIndex(id string) bool {

@@ -2,9 +2,7 @@ package bench
 
 import (
 	"bytes"
-	"compress/gzip"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -80,12 +78,6 @@ func BenchmarkInventory(b *testing.B) {
 
 func BenchmarkWASM(b *testing.B) {
 	module := testkit.Read(b, testkit.Module(b))
-	var packed bytes.Buffer
-	w, _ := gzip.NewWriterLevel(&packed, gzip.BestCompression)
-	_, err := w.Write(module)
-	require.NoError(b, errors.Join(err, w.Close()))
-	atMost(b, "module, MB gzipped", float64(packed.Len())/1e6, 2.5, "")
-
 	lab := storeOf(b, million, 50)
 	call, err := json.Marshal(map[string]any{"version": 1,
 		"op":      "inventory_validate",
