@@ -6,7 +6,7 @@ BUILD   := go build -trimpath -buildvcs=false -tags urfave_cli_no_docs
 .PHONY: build wasm web npm demo test lint generate bench fuzz soak dist clean
 
 build: wasm
-	CGO_ENABLED=0 $(BUILD) -o bin/ ./hosts/cli/berth ./hosts/cli/berthd
+	CGO_ENABLED=0 $(BUILD) -o bin/ ./hosts/cli/berth...
 
 wasm:
 	GOOS=wasip1 GOARCH=wasm $(BUILD) -ldflags='-s -w' -buildmode=c-shared -o bin/berth-core.wasm ./hosts/wasm/guest

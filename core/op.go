@@ -63,6 +63,8 @@ const (
 	ForAgents
 	// Destructive operations end or replace something.
 	Destructive
+	// ForMachines operations are the writes that a caller which is bound to a server may make.
+	ForMachines
 )
 
 // Info describes an operation to the hosts that offer it.

@@ -72,7 +72,7 @@ var (
 
 	Snapshot = declare(Info{
 		Name: "snapshot", Summary: "Record a capture of what a server's GPUs are doing",
-		Access: Books, Needs: toRecord | NeedsSnapshots, Traits: LargeBody | ForAgents,
+		Access: Books, Needs: toRecord | NeedsSnapshots, Traits: LargeBody | ForAgents | ForMachines,
 	}, onSite((*operations.Site).Snapshot))
 )
 
@@ -113,6 +113,11 @@ var (
 		Access: Books, Needs: toRecord, Traits: Idempotent | Destructive | ForAgents,
 	}, onSite((*operations.Site).Release))
 
+	Find = declare(Info{
+		Name: "find", Summary: "Find an open allocation by the start of its id, or all of the caller's",
+		Needs: toRecord,
+	}, onSite((*operations.Site).Find))
+
 	Status = declare(Info{
 		Name: "status", Summary: "Show who holds what, with leaks, conflicts, strays and the queue",
 		Needs: toSee, Traits: TakesEvidence | ForAgents,
@@ -120,12 +125,13 @@ var (
 
 	EvidencePlan = declare(Info{
 		Name: "evidence_plan", Summary: "List the files, jobs and processes that could prove allocations over",
-		Needs: toRecord,
+		Needs: toRecord | NeedsSnapshots,
 	}, onSite((*operations.Site).Plan))
 
 	Reconcile = declare(Info{
 		Name: "reconcile", Summary: "Find the allocations whose work is proved over, and with apply release them",
-		Access: Books, Needs: toRecord | NeedsApply, Traits: TakesEvidence | Destructive | ForAgents,
+		Access: Books, Needs: toRecord | NeedsSnapshots | NeedsApply,
+		Traits: TakesEvidence | Destructive | ForAgents | ForMachines,
 	}, onSite((*operations.Site).Reconcile))
 
 	Environment = declare(Info{

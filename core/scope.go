@@ -36,6 +36,9 @@ func enter(info Info, w World) (*scope, error) {
 	if info.Access == Administers && w.Restricted {
 		return nil, reason.Refuse(reason.Forbidden, "only an admin may %s", info.Name)
 	}
+	if info.Access != Reads && w.BoundTo != "" && !info.Is(ForMachines) {
+		return nil, reason.Refuse(reason.Forbidden, "a machine's token may not %s", info.Name)
+	}
 	isTime := func(t float64) bool { return t >= 0 && t < 1e11 }
 	if !isTime(w.Now) || !isTime(w.StoreNow) {
 		return nil, reason.Refuse(reason.InvalidField, "the world's now and store_now must be Unix seconds")

@@ -13,7 +13,7 @@ for platform in ${PLATFORMS:-linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 w
   dir=$stage/$name
   mkdir -p "$dir/completions"
   CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -trimpath -buildvcs=false -tags urfave_cli_no_docs -o "$dir/" \
-    -ldflags "-s -w -X github.com/berth/berth/hosts/cli.version=$version" ./hosts/cli/berth ./hosts/cli/berthd
+    -ldflags "-s -w -X github.com/berth/berth/hosts/cli/internal/option.Version=$version" ./hosts/cli/berth...
   for shell in bash zsh fish; do bin/berth completion $shell >"$dir/completions/berth.$shell"; done
   bin/berth man >"$dir/berth.1"
   cp LICENSE README.md bin/berth-core.wasm "$dir"

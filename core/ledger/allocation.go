@@ -147,12 +147,19 @@ func (a Allocation) LinkBytes() (size int) {
 // Work is the entries that name a run, a job or a process. The opening entry is among them if it does so itself.
 func (a Allocation) Work() []Entry {
 	entries := a.Links()
-	mentions := func(key string) bool { return strings.Contains(a.record.Allocate, key+`"`) }
-	if mentions("run_id") || mentions("job_id") || mentions("pid") {
+	if a.opensWithWork() {
 		entries = append([]Entry{a.Opening()}, entries...)
 	}
 	return slices.DeleteFunc(entries, func(e Entry) bool { return e.RunID == "" && e.JobID == "" && e.PID == 0 })
 }
+
+func (a Allocation) opensWithWork() bool {
+	mentions := func(key string) bool { return strings.Contains(a.record.Allocate, key) }
+	return mentions(`run_id"`) || mentions(`job_id"`) || mentions(`pid"`)
+}
+
+// MayHaveWork is true of every allocation that has Work, and is quick.
+func (a Allocation) MayHaveWork() bool { return len(a.record.Links) > 0 || a.opensWithWork() }
 
 // Folded is the allocate entry with its links merged in. Where a later link hides an earlier, "links" has them all.
 func (a Allocation) Folded() Entry {

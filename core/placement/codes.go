@@ -60,4 +60,5 @@ const (
 	CodeCannotCombine    = codes.CannotCombine
 	CodeOutsideInherited = codes.OutsideInherited
 	CodeJobUnsure        = codes.JobUnsure
+	CodeStillRunning     = codes.StillRunning
 )

@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/core/internal/schedule"
 	"github.com/berth/berth/core/internal/snapshot"
 	"github.com/berth/berth/core/internal/use"
+	"github.com/berth/berth/core/ledger"
 )
 
 // What every decision is given.
@@ -117,6 +118,10 @@ type (
 	LinkRequest = operations.LinkRequest
 	// ReleaseRequest closes an allocation.
 	ReleaseRequest = operations.ReleaseRequest
+	// FindRequest picks open allocations.
+	FindRequest = operations.FindRequest
+	// Variable is to be set, or with a nil value unset.
+	Variable = operations.Variable
 	// EnvironmentRequest asks how a shell selects an allocation's GPUs.
 	EnvironmentRequest = operations.EnvironmentRequest
 	// Environment is lines for a POSIX shell.
@@ -140,6 +145,12 @@ type (
 
 // RefusedScript is what a shell must run when no allocation was made: no job can then see a GPU, and eval fails.
 const RefusedScript = operations.RefusedScript
+
+// RefusedDockerFlags stop `docker run` when no allocation was made.
+const RefusedDockerFlags = operations.RefusedDockerFlags
+
+// Variables are what a process must change in its environment in order to use an allocation.
+func Variables(e ledger.Entry) []Variable { return operations.Variables(e) }
 
 // Status.
 type (
@@ -177,6 +188,8 @@ type (
 	Cluster = proof.Cluster
 	// Sighting is what has a pid now. With neither Gone nor Seen, the host could not tell.
 	Sighting = proof.Sighting
+	// Remnant is what an allocation's linked processes have left behind.
+	Remnant = proof.Remnant
 	// ReconcileRequest finds the allocations whose work is proved to be over.
 	ReconcileRequest = operations.ReconcileRequest
 	// Reconciled is the releases that the evidence supports.

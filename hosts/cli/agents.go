@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/reason"
+	"github.com/berth/berth/hosts/cli/internal/option"
 	"github.com/berth/berth/hosts/mcp"
 	"github.com/berth/berth/hosts/skill"
 )
@@ -23,8 +24,8 @@ func skillCommand() *cli.Command {
 		ArgsUsage:   "[FILE]",
 		Description: "berth skill\nberth skill references/worked-example.md\nberth skill --install .claude/skills",
 		Flags: []cli.Flag{
-			stringFlag("install", "write research-resource/ into the skills folder `DIR`"),
-			boolFlag("force", "replace installed files that differ"),
+			option.String("install", "write research-resource/ into the skills folder `DIR`"),
+			option.Bool("force", "replace installed files that differ"),
 		},
 		Action: action(func(in *invocation) error {
 			if in.IsSet("install") {
@@ -32,7 +33,7 @@ func skillCommand() *cli.Command {
 			}
 			content, err := skill.Files.ReadFile(path.Join(skill.Name, cmp.Or(in.Args().First(), "SKILL.md")))
 			if err != nil {
-				return misuse("the skill's files are SKILL.md, references/registry-schema.md and " +
+				return option.Misuse("the skill's files are SKILL.md, references/registry-schema.md and " +
 					"references/worked-example.md; to install them give --install DIR")
 			}
 			return emit(string(content))
@@ -68,14 +69,15 @@ func mcpCommand() *cli.Command {
 	return &cli.Command{
 		Name: "mcp", Usage: "serve the operations to an agent, over MCP on stdin and stdout",
 		Description: "berth --outputs-root /srv/lab/outputs mcp",
-		Flags:       []cli.Flag{boolFlag("allow-register", "also offer register, disable and enable")},
+		Flags:       []cli.Flag{option.Bool("allow-register", "also offer register, disable and enable")},
 		Action: action(func(in *invocation) error {
 			if err := in.connect(); err != nil {
 				return err
 			}
 			in.service.Progress = nil
 			return mcp.Serve(in.Context.Context, mcp.Config{
-				Service: in.service, Caller: in.caller, Version: version, AllowRegister: in.Bool("allow-register"),
+				Service: in.service, Caller: in.caller, Version: option.Version,
+				AllowRegister: in.Bool("allow-register"),
 			})
 		}),
 	}

@@ -16,15 +16,13 @@ import (
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
+	"github.com/berth/berth/hosts/cli/internal/option"
 	"github.com/berth/berth/hosts/internal/inert"
 	"github.com/berth/berth/hosts/internal/service"
 	"github.com/berth/berth/hosts/internal/store"
 	"github.com/berth/berth/hosts/internal/store/files"
 	"github.com/berth/berth/hosts/internal/suspend"
 )
-
-// version is set by the linker for a release.
-var version = "0.1.0"
 
 // Exit statuses.
 const (
@@ -35,11 +33,11 @@ const (
 )
 
 const overview = `berth records which GPU servers a team has, who holds each GPU, and what that costs.
-It recommends and books; it never launches work.
+It recommends and books; it never launches work. berth-run, beside it, does.
 
    berth register --probe
-   eval "$(berth allocate --pkg retrieval --exp E3 --gpu-count 2 --format env)" || exit
-   berth release --alloc "$BERTH_ALLOC" --outcome COMPLETED
+   berth-run --gpus 2 -- python train.py
+   berth status
 
 Output is a table on a terminal and JSON elsewhere. Global options work before or after the command.
 Exit status: 0 done, 1 refused, 2 wrong usage, 3 the store or a probe failed.`
@@ -49,8 +47,8 @@ func newApp() *cli.App {
 		Name:        "berth",
 		Usage:       "one record of a team's GPUs, their users and their cost",
 		Description: overview,
-		Version:     version,
-		Flags:       globalFlags(false), EnableBashCompletion: true, DisableSliceFlagSeparator: true,
+		Version:     option.Version,
+		Flags:       option.Globals(false), EnableBashCompletion: true, DisableSliceFlagSeparator: true,
 		Commands: slices.Concat(
 			section("Servers", registerCommand(), listCommand(), snapshotCommand(), editCommand(), renameCommand(),
 				removeCommand(), serviceCommand(core.Disable), serviceCommand(core.Enable)),
@@ -61,9 +59,9 @@ func newApp() *cli.App {
 			section("Tools", skillCommand(), mcpCommand(), conformanceCommand(), completionCommand(), manCommand()),
 			[]*cli.Command{sandboxCommand()},
 		),
-		Action: noSuchCommand, OnUsageError: onUsageError, ExitErrHandler: func(*cli.Context, error) {},
+		Action: noSuchCommand, OnUsageError: option.OnUsageError, ExitErrHandler: func(*cli.Context, error) {},
 	}
-	equip(app.Commands, globalFlags(true))
+	equip(app.Commands, option.Globals(true))
 	return app
 }
 
@@ -78,7 +76,7 @@ func section(name string, commands ...*cli.Command) []*cli.Command {
 func equip(commands []*cli.Command, shared []cli.Flag) {
 	for _, c := range commands {
 		c.Flags = append(c.Flags, shared...)
-		c.OnUsageError, c.HideHelpCommand = onUsageError, true
+		c.OnUsageError, c.HideHelpCommand = option.OnUsageError, true
 		if c.Action == nil {
 			c.Action = noSuchCommand
 		}
@@ -93,12 +91,12 @@ func Run(args []string) int {
 	go suspend.Watch()
 
 	app, exit := newApp(), exitFailed
-	if wantsEnv(args) {
+	if refused := whenRefused(args); refused != "" {
 		app.Writer = os.Stderr // help must not reach eval
 		// Deferred, so that even a panic stops the launch script.
 		defer func() {
 			if exit != 0 {
-				fmt.Print(placement.RefusedScript)
+				fmt.Print(refused)
 			}
 		}()
 	}
@@ -115,18 +113,21 @@ func runApp(app *cli.App, args []string) int {
 	return report(app.Run(line.flagsFirst))
 }
 
-// wantsEnv reads the raw arguments, because even a line that does not parse must stop a launch script.
-func wantsEnv(args []string) bool {
+// whenRefused is what to print in place of an allocation's environment. It reads the raw arguments,
+// because even a line that does not parse must stop a launch script.
+func whenRefused(args []string) string {
 	line := "\x00" + strings.Join(args, "\x00") + "\x00"
-	return strings.Contains(line, "-format\x00env\x00") || strings.Contains(line, "-format=env\x00")
+	wants := func(format string) bool {
+		return strings.Contains(line, "-format\x00"+format+"\x00") || strings.Contains(line, "-format="+format+"\x00")
+	}
+	switch {
+	case wants("env"):
+		return placement.RefusedScript
+	case wants("docker"):
+		return placement.RefusedDockerFlags + "\n"
+	}
+	return ""
 }
-
-// A usageError is a command line that is wrong whatever the store holds.
-type usageError string
-
-func (e usageError) Error() string { return string(e) }
-
-func misuse(format string, args ...any) error { return usageError(fmt.Sprintf(format, args...)) }
 
 // errReported is a verdict of "no" that the command's output has given already.
 var errReported = errors.New("reported")
@@ -140,7 +141,7 @@ func report(err error) int {
 	say := func(prefix, text string) {
 		fmt.Fprintln(os.Stderr, prefix+inert.Text(core.Redact(strings.ReplaceAll(text, "\n\t", " "))))
 	}
-	_, usage := errors.AsType[usageError](err)
+	_, usage := errors.AsType[option.UsageError](err)
 	_, unknownTopic := errors.AsType[exitCoder](err)
 	switch refusal := reason.Of(err); {
 	case err == nil:
@@ -174,17 +175,6 @@ type exitCoder interface {
 	ExitCode() int
 }
 
-func onUsageError(c *cli.Context, err error, _ bool) error {
-	hint := ""
-	if name, ok := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); ok {
-		err = fmt.Errorf("there is no flag --%s", name)
-		if near := cli.SuggestFlag(c.Command.Flags, name, false); near != "" {
-			hint = " (did you mean " + near + "?)"
-		}
-	}
-	return misuse("%s%s; see `%s --help`", err, hint, c.Command.HelpName)
-}
-
 func noSuchCommand(c *cli.Context) error {
 	if !c.Args().Present() {
 		c.App.Writer = os.Stderr
@@ -193,9 +183,12 @@ func noSuchCommand(c *cli.Context) error {
 		} else {
 			_ = cli.ShowSubcommandHelp(c)
 		}
-		return misuse("give a command")
+		return option.Misuse("give a command")
 	}
-	return misuse("there is no command %q. %s See `%s --help`", c.Args().First(),
+	if c.Args().First() == "run" && c.Command.Name == c.App.Name {
+		return option.Misuse("berth itself starts no work; use `berth-run [--gpus N] -- COMMAND`, which comes with it")
+	}
+	return option.Misuse("there is no command %q. %s See `%s --help`", c.Args().First(),
 		cli.SuggestCommand(c.Command.Subcommands, c.Args().First()), c.Command.HelpName)
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/placement"
+	"github.com/berth/berth/hosts/cli/internal/option"
 )
 
 // Both scripts ask the binary, so they never fall behind it. It is told a word only if that starts a flag.
@@ -51,7 +52,7 @@ func completionCommand() *cli.Command {
 				script, err := newApp().ToFishCompletion()
 				return cmp.Or(err, emit(script))
 			}
-			return misuse("give bash, zsh or fish")
+			return option.Misuse("give bash, zsh or fish")
 		}),
 	}
 }

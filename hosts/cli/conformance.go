@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth/berth/conformance"
 	"github.com/berth/berth/core"
+	"github.com/berth/berth/hosts/cli/internal/option"
 	"github.com/berth/berth/hosts/cli/internal/view"
 )
 
@@ -18,7 +19,7 @@ func conformanceCommand() *cli.Command {
 
 berth conformance --engine wasm
 berth conformance --adapter "node hosts/wasm/js/adapter.js bin/berth-core.wasm"`,
-		Flags: []cli.Flag{stringFlag("adapter", "test the `COMMAND`, a line for the shell, in place of an engine")},
+		Flags: []cli.Flag{option.String("adapter", "test the `COMMAND`, a line for the shell, in place of an engine")},
 		Action: action(func(in *invocation) error {
 			cases, err := conformance.Cases()
 			if err != nil {

@@ -1,32 +1,29 @@
 package cli
 
 import (
-	"cmp"
-	"errors"
 	"os"
 	"path/filepath"
 
 	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/placement"
+	"github.com/berth/berth/core/reason"
+	"github.com/berth/berth/hosts/cli/internal/option"
 	"github.com/berth/berth/hosts/cli/internal/view"
-	berthhttp "github.com/berth/berth/hosts/http"
 	"github.com/berth/berth/hosts/internal/connect"
-	"github.com/berth/berth/hosts/internal/datadir"
-	"github.com/berth/berth/hosts/internal/machine"
-	"github.com/berth/berth/hosts/internal/service"
 	"github.com/berth/berth/hosts/internal/store"
 	"github.com/berth/berth/hosts/internal/suspend"
 	"github.com/berth/berth/hosts/wasm"
 )
 
 func (in *invocation) engine() (core.Engine, error) {
-	name, path := in.setting("engine"), in.setting("module")
+	name, path := in.Setting("engine"), in.Setting("module")
 	switch {
 	case name == "native" && path == "":
 		return core.Native{}, nil
 	case name == "native":
-		return nil, misuse("--module needs --engine wasm")
+		return nil, option.Misuse("--module needs --engine wasm")
 	case name != "wasm":
-		return nil, misuse("--engine takes native or wasm, not %q", name)
+		return nil, option.Misuse("--engine takes native or wasm, not %q", name)
 	}
 	var module []byte
 	var err error
@@ -51,74 +48,55 @@ func (in *invocation) engine() (core.Engine, error) {
 }
 
 func (in *invocation) openStore(place string) (store.Store, error) {
-	suspend.Watch()
-	s, err := connect.Store(place, in.duration("lock-timeout"))
-	if errors.Is(err, connect.ErrNotAStore) {
-		return nil, misuse("%s; for a berth server use --url", err)
-	}
+	s, err := connect.Store(place, in.Duration("lock-timeout"))
 	if err != nil {
-		return nil, misuse("%s", err)
+		return nil, option.Misuse("%s", err)
 	}
 	in.closers = append(in.closers, s.Close)
 	return s, nil
 }
 
-// places is the server or else the store to use. A flag beats any variable, so that it is never silently ignored.
-func (in *invocation) places() (url, place string) {
-	if in.given("url") != "" && in.given("store") != "" {
-		in.complain("give --url or --store, not both")
-	}
-	place = cmp.Or(in.given("store"), in.given("outputs-root"))
-	if place != "" {
-		return in.given("url"), place
-	}
-	return in.setting("url"), cmp.Or(in.setting("store"), in.setting("outputs-root"))
-}
-
-// outputs is the folder in which runs leave their evidence.
-func (in *invocation) outputs() string {
-	if _, place := in.places(); !connect.IsDatabase(place) {
-		return place
-	}
-	return in.setting("outputs-root")
-}
-
 // connect sets the service up, once.
-func (in *invocation) connect() (err error) {
-	url, place := in.places()
-	if err := in.misused(); err != nil || in.service != nil {
+func (in *invocation) connect() error {
+	settings := in.Places()
+	if err := in.Misused(); err != nil || in.service != nil {
 		return err
 	}
-	s := &service.Service{
-		Inventory:     datadir.Folder(in.setting("data")),
-		Look:          machine.Witness{Outputs: in.outputs()}.Look,
-		Progress:      view.Progress(os.Stderr),
-		NoCheckpoints: in.setting("module") != "",
-	}
-	s.Engine, err = in.engine()
+	engine, err := in.engine()
 	if err != nil {
 		return err
 	}
-	if url != "" {
-		s.Remote, err = berthhttp.NewClient(url, os.Getenv("BERTH_TOKEN"))
-		if err != nil {
-			return misuse("%s", err)
-		}
-	} else {
-		s.Store, err = in.openStore(place)
-		if err != nil {
-			return err
+	suspend.Watch()
+	s, caller, err := connect.Service(settings, in.Duration("lock-timeout"))
+	if err != nil {
+		return option.Misuse("%s", err)
+	}
+	if s.Store != nil {
+		in.closers = append(in.closers, s.Store.Close)
+	}
+	s.Engine, s.Progress, s.NoCheckpoints = engine, view.Progress(os.Stderr), in.Setting("module") != ""
+	in.service, in.caller = s, caller
+	return in.Misused()
+}
+
+// namingTheStore adds to a refusal for want of an allocation, whose usual cause is that another store was meant.
+func (in *invocation) namingTheStore(err error) error {
+	for i, r := range reason.Of(err) {
+		if r.Code == placement.CodeNotOpen && in.service != nil {
+			place := in.Places().URL
+			if in.service.Store != nil {
+				place = in.service.Store.Place()
+			}
+			reason.Of(err)[i].Message += " in the store " + place
 		}
 	}
-	in.service = s
-	in.caller = service.Caller{User: machine.User(), OneMachine: url == "" && !connect.IsDatabase(place)}
-	return in.misused()
+	return err
 }
 
 // connectHere is connect for the commands that make sense only where the store is.
 func (in *invocation) connectHere() error {
-	if url, _ := in.places(); url != "" {
-		return misuse(
+	if in.Places().URL != "" {
+		return option.Misuse(
 			"%s works on the store itself; give --outputs-root or --store in place of --url", in.Command.HelpName)
 	}
 	return in.connect()

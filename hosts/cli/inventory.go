@@ -6,6 +6,7 @@ import (
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/inventory"
+	"github.com/berth/berth/hosts/cli/internal/option"
 	"github.com/berth/berth/hosts/cli/internal/view"
 )
 
@@ -38,7 +39,7 @@ func (in *invocation) connectToFiles() error {
 
 // browse reads a server's inventory, unless --data names one here.
 func browse[Request, Result any](in *invocation, op core.Op[Request, Result], req Request) (none Result, err error) {
-	if in.given("data") != "" {
+	if in.Given("data") != "" {
 		if err := in.connectToFiles(); err != nil {
 			return none, err
 		}
@@ -60,7 +61,7 @@ func browsing[Request, Result any](
 
 func (in *invocation) operand() string {
 	if in.NArg() != 1 {
-		in.complain("give one %s", in.Command.ArgsUsage)
+		in.Complain("give one %s", in.Command.ArgsUsage)
 	}
 	return in.Args().First()
 }
@@ -71,10 +72,10 @@ func listResourcesCommand() *cli.Command {
 		Usage:       summary(core.InventoryList.Info),
 		Description: "berth inventory list --status active --reef reef-railiance",
 		Flags: []cli.Flag{
-			stringFlag("status", "only those with this `STATUS`"),
-			stringFlag("reef", "only those in the reef with this `ID`"),
-			stringFlag("owner", "only those of the owner with this `NAME`"),
-			stringFlag("consumer", "only those with a potential or actual consumer of this `NAME`"),
+			option.String("status", "only those with this `STATUS`"),
+			option.String("reef", "only those in the reef with this `ID`"),
+			option.String("owner", "only those of the owner with this `NAME`"),
+			option.String("consumer", "only those with a potential or actual consumer of this `NAME`"),
 		},
 		Action: browsing(core.InventoryList, func(in *invocation) inventory.ListRequest {
 			return inventory.ListRequest{
@@ -93,9 +94,9 @@ func showCommand() *cli.Command {
 		Usage:       summary(core.InventoryShow.Info),
 		ArgsUsage:   "ID",
 		Description: "berth inventory show gpu-box --month 2026-09",
-		Flags:       periodFlags(),
+		Flags:       option.Period(),
 		Action: browsing(core.InventoryShow, func(in *invocation) cost.ShowRequest {
-			return cost.ShowRequest{ID: in.operand(), Period: in.period()}
+			return cost.ShowRequest{ID: in.operand(), Period: in.Period()}
 		}, view.Resource),
 	}
 }
@@ -117,7 +118,7 @@ func exportCommand() *cli.Command {
 			switch {
 			case err != nil:
 				return err
-			case in.given("format") == "json":
+			case in.Given("format") == "json":
 				return show(in, sheet, nil)
 			}
 			return emitText(sheet.CSV)

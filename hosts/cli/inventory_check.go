@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/inventory"
+	"github.com/berth/berth/hosts/cli/internal/option"
 	"github.com/berth/berth/hosts/cli/internal/view"
 	"github.com/berth/berth/hosts/internal/datadir"
 	"github.com/berth/berth/hosts/internal/disk"
@@ -42,9 +43,9 @@ func sameFolder(a, b string) bool {
 // selectFiles points the service at the named files and their data folder, or with none named at all of --data.
 func (in *invocation) selectFiles() (s selection, err error) {
 	if err := in.connectToFiles(); err != nil || !in.Args().Present() {
-		return selection{root: in.setting("data")}, err
+		return selection{root: in.Places().Data}, err
 	}
-	s.root = in.given("data")
+	s.root = in.Given("data")
 	for _, file := range in.Args().Slice() {
 		if root, _, ok := homeOf(file); ok {
 			s.root = cmp.Or(s.root, root)
@@ -88,8 +89,8 @@ berth inventory validate
 berth inventory validate --strict --base origin/main --format github
 berth inventory validate data/resources/backup-bucket.json`,
 		Flags: []cli.Flag{
-			boolFlag("strict", "fail on warnings too"),
-			stringFlag("base", "also check what changed since the git `REF`"),
+			option.Bool("strict", "fail on warnings too"),
+			option.String("base", "also check what changed since the git `REF`"),
 		},
 		Action: action(validate, "text", "sarif", "github"),
 	}
@@ -97,8 +98,8 @@ berth inventory validate data/resources/backup-bucket.json`,
 
 func validate(in *invocation) (err error) {
 	// With nothing here to check, it checks the inventory of a server that is set.
-	s := selection{root: in.setting("data")}
-	if _, missing := os.Stat(s.root); missing == nil || in.Args().Present() || in.given("data") != "" {
+	s := selection{root: in.Places().Data}
+	if _, missing := os.Stat(s.root); missing == nil || in.Args().Present() || in.Given("data") != "" {
 		s, err = in.selectFiles()
 		if err != nil {
 			return err
@@ -108,7 +109,7 @@ func validate(in *invocation) (err error) {
 	if _, missing := os.Stat(s.root); in.IsSet("base") && (missing == nil || s.partial) {
 		req.Base, err = datadir.ReadAt(in.Context.Context, s.root, in.String("base"))
 		if err != nil {
-			return misuse("--base cannot be read: %s", err)
+			return option.Misuse("--base cannot be read: %s", err)
 		}
 	}
 	report, err := do(in, core.InventoryValidate, req)
@@ -117,7 +118,7 @@ func validate(in *invocation) (err error) {
 	}
 	locate := func(path string) string {
 		if path == "servers.json" && s.only == nil {
-			return filepath.ToSlash(filepath.Join(in.outputs(), "_resources", path))
+			return filepath.ToSlash(filepath.Join(in.Places().RunsFolder(), "_resources", path))
 		}
 		return filepath.ToSlash(cmp.Or(datadir.Locate(s.root, path), s.root))
 	}
@@ -126,7 +127,7 @@ func validate(in *invocation) (err error) {
 		err = emit(view.GitHub(report, locate))
 	case "sarif":
 		in.format = "json"
-		err = show(in, view.SARIF(report, locate, version), nil)
+		err = show(in, view.SARIF(report, locate, option.Version), nil)
 	default:
 		err = show(in, report, func(screen *view.Screen, r inventory.Report) { view.Findings(screen, r, locate) })
 	}
@@ -142,16 +143,16 @@ Exits 1 if any is missing. One that could not be checked is unknown.
 
 berth inventory check-refs --reef storage=../reef-storage`,
 		Flags: []cli.Flag{
-			listFlag("reef", "a reef's checkout, as `NAME=DIR`"),
-			stringFlag("mount", "the KV v2 `MOUNT` that holds every scope (default: each scope is a mount)"),
-			boolFlag("strict", "fail on unknown ones too"),
+			option.List("reef", "a reef's checkout, as `NAME=DIR`"),
+			option.String("mount", "the KV v2 `MOUNT` that holds every scope (default: each scope is a mount)"),
+			option.Bool("strict", "fail on unknown ones too"),
 		},
 		Action: action(func(in *invocation) error {
 			checker := refcheck.Checker{Reefs: map[string]string{}}
 			for _, pair := range in.StringSlice("reef") {
 				name, dir, _ := strings.Cut(pair, "=")
 				if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-					in.complain("--reef takes NAME=DIR with a folder that exists, not %q", pair)
+					in.Complain("--reef takes NAME=DIR with a folder that exists, not %q", pair)
 				}
 				checker.Reefs[inventory.ReefID(name)] = dir
 			}
@@ -161,7 +162,7 @@ berth inventory check-refs --reef storage=../reef-storage`,
 			}
 			checker.Vault, err = refcheck.VaultFromEnvironment(in.String("mount"))
 			if err != nil {
-				return misuse("%s", err)
+				return option.Misuse("%s", err)
 			}
 			report := checker.Check(in.Context.Context, refs, in.Bool("strict"))
 			return verdict(show(in, report, view.Refs), report.OK)

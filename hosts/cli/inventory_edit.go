@@ -8,6 +8,7 @@ import (
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/reason"
+	"github.com/berth/berth/hosts/cli/internal/option"
 	"github.com/berth/berth/hosts/cli/internal/view"
 	"github.com/berth/berth/hosts/internal/datadir"
 	"github.com/berth/berth/hosts/internal/disk"
@@ -42,11 +43,11 @@ func newCommand() *cli.Command {
 		Name: "new", Usage: "start a proposed record, with explicit gaps", ArgsUsage: "ID",
 		Description: `berth inventory new archive-bucket --kind object-storage --provider scaleway`,
 		Flags: []cli.Flag{
-			stringFlag("name", "its `NAME` for people (default: its id)"),
-			stringFlag("kind", "its `KIND`, such as gpu-server"),
-			stringFlag("provider", "the `NAME` of who sells it"),
-			stringFlag("owner", "the `NAME` of who answers for it"),
-			stringFlag("description", "a `TEXT` that says what it is (default: its name)"),
+			option.String("name", "its `NAME` for people (default: its id)"),
+			option.String("kind", "its `KIND`, such as gpu-server"),
+			option.String("provider", "the `NAME` of who sells it"),
+			option.String("owner", "the `NAME` of who answers for it"),
+			option.String("description", "a `TEXT` that says what it is (default: its name)"),
 		},
 		Action: action(func(in *invocation) error {
 			req := inventory.NewRequest{
@@ -64,7 +65,7 @@ func newCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			return in.save(in.setting("data"), []inventory.File{file}, nil)
+			return in.save(in.Places().Data, []inventory.File{file}, nil)
 		}),
 	}
 }
@@ -76,7 +77,7 @@ func migrateCommand() *cli.Command {
 
 berth inventory migrate
 berth inventory migrate --write`,
-		Flags: []cli.Flag{boolFlag("write", "replace the files")},
+		Flags: []cli.Flag{option.Bool("write", "replace the files")},
 		Action: action(func(in *invocation) error {
 			s, err := in.selectFiles()
 			if err != nil {
@@ -87,7 +88,7 @@ berth inventory migrate --write`,
 				return err
 			}
 			if !in.Bool("write") {
-				in.format = cmp.Or(in.given("format"), "table")
+				in.format = cmp.Or(in.Given("format"), "table")
 				return cmp.Or(show(in, m, view.Migration), reason.Err(m.Blocked))
 			}
 			var files []inventory.File
@@ -105,7 +106,7 @@ func importCommand() *cli.Command {
 		Description: `The sheet needs resource_id, name, kind and status; export shows every column.
 
 berth inventory import inventory.csv`,
-		Flags: []cli.Flag{boolFlag("overwrite", "replace records that exist and differ")},
+		Flags: []cli.Flag{option.Bool("overwrite", "replace records that exist and differ")},
 		Action: action(func(in *invocation) error {
 			data, _, err := in.input(in.operand(), inventory.MaxSheetBytes)
 			if err == nil {
@@ -120,7 +121,7 @@ berth inventory import inventory.csv`,
 			if err != nil {
 				return err
 			}
-			return in.save(in.setting("data"), imported.Files, imported.Unchanged)
+			return in.save(in.Places().Data, imported.Files, imported.Unchanged)
 		}),
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/berth/berth/core"
+	"github.com/berth/berth/hosts/cli/internal/option"
 	"github.com/berth/berth/hosts/cli/internal/view"
 	"github.com/berth/berth/hosts/internal/inert"
 	"github.com/berth/berth/hosts/internal/service"
@@ -17,9 +18,8 @@ import (
 
 // An invocation is one command being run.
 type invocation struct {
-	*cli.Context
+	option.Reader
 	format string
-	wrong  []string
 
 	service *service.Service
 	caller  service.Caller
@@ -29,7 +29,7 @@ type invocation struct {
 // action makes a command's action. Its formats are those that it has besides json and table.
 func action(run func(*invocation) error, formats ...string) cli.ActionFunc {
 	return func(c *cli.Context) error {
-		in := &invocation{Context: c}
+		in := &invocation{Reader: option.Reader{Context: c}}
 		defer func() {
 			for _, closer := range in.closers {
 				closer()
@@ -40,22 +40,19 @@ func action(run func(*invocation) error, formats ...string) cli.ActionFunc {
 			in.format = "table"
 		}
 		formats = append([]string{"json", "table"}, formats...)
-		in.format = cmp.Or(in.given("format"), in.format)
+		in.format = cmp.Or(in.Given("format"), in.format)
 		if !slices.Contains(formats, in.format) {
-			in.complain("--format takes %s here, not %q", strings.Join(formats, ", "), in.format)
+			in.Complain("--format takes %s here, not %q", strings.Join(formats, ", "), in.format)
 		}
+		in.Places()
 		if c.Command.ArgsUsage == "" && c.Args().Present() {
-			in.complain("%q is not a flag, and this command takes nothing else", c.Args().First())
+			in.Complain("%q is not a flag, and this command takes nothing else", c.Args().First())
 		}
-		if err := in.misused(); err != nil {
+		if err := in.Misused(); err != nil {
 			return err
 		}
-		return run(in)
+		return in.namingTheStore(run(in))
 	}
-}
-
-func (in *invocation) note(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, inert.Text(core.Redact(fmt.Sprintf(format, args...))))
 }
 
 // do runs an operation, and passes its warnings on.
@@ -75,7 +72,7 @@ func printWarnings[Result any](in *invocation, a service.Answer[Result]) Result 
 		fmt.Fprintln(os.Stderr, inert.Text(note))
 	}
 	for _, w := range a.Warnings {
-		in.note("warning: %s", w)
+		in.Note("warning: %s", w)
 	}
 	return a.Result
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/hosts/cli/internal/option"
 	"github.com/urfave/cli/v2"
 )
 
@@ -23,6 +24,7 @@ func readLine(app *cli.App, args []string) line {
 	l := line{flagsFirst: []string{args[0]}, values: map[string]string{}}
 	flags, commands := app.Flags, app.Commands
 	var operands []string
+	hasUnknownFlag := false
 	for rest := args[1:]; len(rest) > 0; {
 		arg := rest[0]
 		rest = rest[1:]
@@ -35,6 +37,7 @@ func readLine(app *cli.App, args []string) line {
 			l.flagsFirst = append(l.flagsFirst, arg)
 			name, value, hasValue := strings.Cut(strings.TrimLeft(arg, "-"), "=")
 			flag := findFlag(flags, name)
+			hasUnknownFlag = hasUnknownFlag || flag == nil
 			if !hasValue && takesValue(flag) {
 				if len(rest) == 0 {
 					return l // urfave/cli says that the value is missing
@@ -47,6 +50,10 @@ func readLine(app *cli.App, args []string) line {
 			l.flagsFirst = append(l.flagsFirst, arg)
 			flags = commands[command].Flags
 			commands = commands[command].Subcommands
+		case len(commands) > 0 && !hasUnknownFlag && arg != "help" && arg != "h" && operands == nil:
+			// The flags of a command that does not exist are beside the point.
+			l.flagsFirst = append(l.flagsFirst, "--", arg)
+			return l
 		default:
 			operands = append(operands, arg)
 		}
@@ -58,7 +65,7 @@ func readLine(app *cli.App, args []string) line {
 }
 
 func (l *line) note(flag cli.Flag, value string) {
-	single, isSingle := flag.(valueFlag)
+	single, isSingle := flag.(option.Value)
 	if !isSingle {
 		return
 	}
@@ -80,6 +87,6 @@ func findFlag(flags []cli.Flag, name string) cli.Flag {
 }
 
 func takesValue(flag cli.Flag) bool {
-	_, isSwitch := flag.(switchFlag)
+	_, isSwitch := flag.(option.Switch)
 	return flag != nil && !isSwitch
 }

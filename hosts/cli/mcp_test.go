@@ -41,6 +41,10 @@ func TestAnMCPClientCompletesTheFlow(t *testing.T) {
 	lab := testkit.NewLab(t)
 	_, tools := connect(t, lab, "mcp")
 	assert.NotContains(t, tools, "register")
+	list, _ := json.Marshal(tools)
+	t.Logf("the list of tools takes %d bytes", len(list))
+	assert.Less(t, len(list), 20_000)
+	assert.Equal(t, []any{"pkg", "exp"}, tools["allocate"].InputSchema.(map[string]any)["required"])
 	assert.True(t, tools["status"].Annotations.ReadOnlyHint)
 	assert.False(t, tools["allocate"].Annotations.ReadOnlyHint)
 
@@ -64,10 +68,16 @@ func TestAnMCPClientCompletesTheFlow(t *testing.T) {
 	entry := ledger.ParseEntry(call("allocate", `{"pkg": "p", "exp": "e", "wait_seconds": 60}`))
 	require.Equal(t, []string{"1"}, entry.GPUIDs)
 	assert.Contains(t, call("allocate", `{"pkg": "p", "exp": "e", "gpu_count": 2}`), "[capacity]")
-	call("link", `{"alloc": "`+entry.AllocID+`", "run_id": "r"}`)
+	assert.Contains(t, call("environment", `{"alloc_id": "`+entry.AllocID+`"}`), "CUDA_VISIBLE_DEVICES=1")
+	call("link", `{"alloc_id": "`+entry.AllocID+`", "run_id": "r"}`)
 	assert.Contains(t, call("status", `{"mine": true}`), `"run_id":"r"`)
 	assert.Contains(t, call("reconcile", `{"apply": true}`), `"releases":[]`)
-	assert.Contains(t, call("release", `{"alloc": "`+entry.AllocID+`", "outcome": "COMPLETED"}`), "COMPLETED")
+	assert.Contains(t, call("release", `{"alloc_id": "`+entry.AllocID+`", "outcome": "COMPLETED"}`), "COMPLETED")
+	old, err := session.CallTool(t.Context(),
+		&mcp.CallToolParams{Name: "release", Arguments: map[string]any{"alloc": "a-1"}})
+	require.NoError(t, err)
+	assert.Contains(t, old.Content[0].(*mcp.TextContent).Text, "allocation_not_open",
+		"the first release's name is still read")
 	assert.Contains(t, call("history", `{}`), "released_at")
 	assert.Empty(t, status(lab).Open)
 }

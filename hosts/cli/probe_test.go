@@ -18,48 +18,9 @@ import (
 	"github.com/berth/berth/internal/testkit"
 )
 
-// A rig is a machine whose nvidia-smi prints what the test has last put in its files.
-type rig struct {
-	*testkit.Lab
-	t *testing.T
-}
-
-func newRig(t *testing.T) rig {
-	lab := testkit.NewLab(t)
-	tool := filepath.Join(lab.Dir, "bin", "nvidia-smi")
-	testkit.Write(t, tool, `#!/bin/sh
-case $1 in --query-gpu*) echo >>probes; cat gpus;; --query-compute-apps*) cat apps;; esac`)
-	require.NoError(t, os.Chmod(tool, 0o755))
-	return rig{lab.With("PATH=" + filepath.Dir(tool) + ":" + os.Getenv("PATH")), t}
-}
-
-// shows takes a letter for each card. A capital is a busy one, with this test as its process.
-func (r rig) shows(cards string) {
-	gpus := "index, uuid, name, memory.used [MiB], memory.total [MiB], utilization.gpu [%]\n"
-	apps := "gpu_uuid, pid, used_gpu_memory [MiB], process_name\n"
-	for i, card := range cards {
-		uuid, figures := "GPU-"+strings.ToLower(string(card)), "1 MiB, 81559 MiB, 0 %"
-		if card < 'a' {
-			figures = "7600 MiB, 81559 MiB, 97 %"
-			apps += fmt.Sprintf("%s, %d, 7589 MiB, /usr/bin/python3\n", uuid, os.Getpid())
-		}
-		gpus += fmt.Sprintf("%d, %s, NVIDIA H100 80GB HBM3, %s\n", i, uuid, figures)
-	}
-	testkit.Write(r.t, filepath.Join(r.Dir, "apps"), apps)
-	testkit.Write(r.t, filepath.Join(r.Dir, "next"), gpus)
-	require.NoError(r.t, os.Rename(filepath.Join(r.Dir, "next"), filepath.Join(r.Dir, "gpus")))
-}
-
-func (r rig) probes() int { return len(testkit.Read(r.t, filepath.Join(r.Dir, "probes"))) }
-
-func (r rig) register(cards string) {
-	r.shows(cards)
-	testkit.JSON[any](r.Lab, "register", "--probe", "--name", "rig")
-}
-
 func TestFromNothingToABookedGPUInTwoCommands(t *testing.T) {
-	r := newRig(t)
-	r.shows("Ab")
+	r := testkit.NewRig(t)
+	r.Shows("Ab")
 	assert.Contains(t, r.Run("register", "--probe", "--dry-run").Stdout, `"GPU-b"`)
 	assert.NoDirExists(t, filepath.Join(r.Dir, "outputs"))
 
@@ -75,10 +36,10 @@ func TestFromNothingToABookedGPUInTwoCommands(t *testing.T) {
 }
 
 func TestABookingGoesOnWithoutAProbe(t *testing.T) {
-	r := newRig(t)
-	r.register("Abc")
+	r := testkit.NewRig(t)
+	r.Install("Abc")
 	assert.Equal(t, []string{"0"}, testkit.JSON[ledger.Entry](r.Lab, allocate("--here", "--no-probe")...).GPUIDs)
-	assert.Equal(t, 1, r.probes())
+	assert.Equal(t, 1, r.Probes())
 
 	got := r.With("PATH=" + t.TempDir()).Run(allocate("--here")...)
 	assert.Equal(t, []any{0, ""}, []any{got.Exit, got.Stderr}, "a machine with no tool is nothing to warn of")
@@ -90,10 +51,10 @@ func TestABookingGoesOnWithoutAProbe(t *testing.T) {
 }
 
 func TestAContainerIsGivenOnlyItsOwnCardsAndByUUID(t *testing.T) {
-	r := newRig(t)
-	r.register("Abcd")
+	r := testkit.NewRig(t)
+	r.Install("Abcd")
 	testkit.JSON[any](r.Lab, "snapshot", "--server", "rig", "--probe")
-	r.shows("cd")
+	r.Shows("cd")
 	got := r.With("NVIDIA_VISIBLE_DEVICES=2,3").Run(allocate("--format", "env")...)
 	assert.Contains(t, got.Stdout, "export CUDA_VISIBLE_DEVICES=GPU-c\n")
 	gpus := testkit.JSON[placement.Status](r.Lab, "status").Servers[0].GPUs
@@ -107,11 +68,11 @@ func TestAContainerIsGivenOnlyItsOwnCardsAndByUUID(t *testing.T) {
 }
 
 func TestAWaiterProbesUntilTheGPUIsFree(t *testing.T) {
-	r := newRig(t)
-	r.register("A")
+	r := testkit.NewRig(t)
+	r.Install("A")
 	waiter := r.Background(allocate("--server", "rig", "--wait")...)
 	waiter.Says("was busy when last seen")
-	r.shows("a")
+	r.Shows("a")
 	assert.Zero(t, waiter.Result().Exit)
 }
 
@@ -119,8 +80,8 @@ func TestAStrayAndAnIntruderAreNamed(t *testing.T) {
 	testkit.Need(t, "ps")
 	me, err := user.Current()
 	require.NoError(t, err)
-	r := newRig(t)
-	r.register("ABC")
+	r := testkit.NewRig(t)
+	r.Install("ABC")
 	// One holder has an account here, and the other is known only to the ledger.
 	testkit.JSON[any](r.With("BERTH_USER=daemon"), allocate("--server", "rig", "--gpu-ids", "0")...)
 	testkit.JSON[any](r.With("BERTH_USER=u1@lab.example"), allocate("--server", "rig", "--gpu-ids", "1")...)
@@ -196,10 +157,10 @@ func TestUseOverTimeOnBothStores(t *testing.T) {
 }
 
 func TestTheFirstReleaseFollowsARenameAndAContainersSnapshot(t *testing.T) {
-	r := newRig(t)
-	r.register("abc")
+	r := testkit.NewRig(t)
+	r.Install("abc")
 	testkit.JSON[any](r.Lab, allocate()...)
-	r.shows("B")
+	r.Shows("B")
 	testkit.JSON[any](r.Lab, "snapshot", "--server", "rig", "--probe")
 	testkit.JSON[any](r.Lab, "rename", "--server", "rig", "--to", "box")
 

@@ -9,6 +9,7 @@ import (
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/capture"
 	"github.com/berth/berth/core/placement"
+	"github.com/berth/berth/hosts/cli/internal/option"
 	"github.com/berth/berth/hosts/cli/internal/view"
 	"github.com/berth/berth/hosts/internal/machine"
 	"github.com/urfave/cli/v2"
@@ -25,13 +26,13 @@ ssh atlas 'nvidia-smi; nvidia-smi -L' | berth register --name atlas --host atlas
 berth register --probe --kind slurm --name hpc --dry-run
 berth register --file servers.json`,
 		Flags: []cli.Flag{
-			boolFlag("probe", "ask this machine's tools what it has"),
-			stringFlag("from", "read a capture from `FILE`, or - for stdin"),
-			stringFlag("name", "the server's `NAME` (default with --probe: this machine's)"),
-			stringFlag("kind", "its `KIND`: local, ssh or slurm (default: what the capture shows)"),
-			stringFlag("host", "the `HOST` at which others reach it"),
-			boolFlag("dry-run", "print the entry, and write nothing"),
-			stringFlag("file", "read JSON from `FILE` in place of stdin"),
+			option.Bool("probe", "ask this machine's tools what it has"),
+			option.String("from", "read a capture from `FILE`, or - for stdin"),
+			option.String("name", "the server's `NAME` (default with --probe: this machine's)"),
+			option.String("kind", "its `KIND`: local, ssh or slurm (default: what the capture shows)"),
+			option.String("host", "the `HOST` at which others reach it"),
+			option.Bool("dry-run", "print the entry, and write nothing"),
+			option.String("file", "read JSON from `FILE` in place of stdin"),
 		},
 		Action: action(register),
 	}
@@ -42,7 +43,7 @@ func register(in *invocation) error {
 		return discover(in)
 	}
 	if slices.ContainsFunc([]string{"name", "kind", "host", "dry-run"}, in.IsSet) {
-		in.complain("--name, --kind, --host and --dry-run go with --probe or --from")
+		in.Complain("--name, --kind, --host and --dry-run go with --probe or --from")
 	}
 	data, _, err := in.input(cmp.Or(in.String("file"), "-"), placement.MaxRegistryBytes)
 	if err != nil {
@@ -57,13 +58,13 @@ func discover(in *invocation) (err error) {
 		Name: in.String("name"), Kind: in.String("kind"), Host: in.String("host"), Apply: !in.Bool("dry-run"),
 	}
 	if in.IsSet("file") || in.Bool("probe") && in.IsSet("from") {
-		in.complain("give only one of --probe, --from and --file")
+		in.Complain("give only one of --probe, --from and --file")
 	}
 	if in.Bool("probe") {
 		req.Here = machine.This()
 		req.Capture, err = in.captureThisMachine(req.Kind == placement.Slurm)
 	} else {
-		in.required("name")
+		in.Required("name")
 		req.Capture, _, err = in.input(in.String("from"), capture.MaxBytes)
 	}
 	if err != nil {
@@ -73,16 +74,16 @@ func discover(in *invocation) (err error) {
 		return run(in, core.Discover, req, view.Server)
 	}
 	// A table would leave out what is to be confirmed.
-	in.format = cmp.Or(in.given("format"), "json")
+	in.format = cmp.Or(in.Given("format"), "json")
 	err = run(in, core.Discover, req, view.Server)
 	if err == nil {
-		in.note("Nothing was written. To register this, leave out --dry-run.")
+		in.Note("Nothing was written. To register this, leave out --dry-run.")
 	}
 	return err
 }
 
 func (in *invocation) captureThisMachine(slurm bool) ([]byte, error) {
-	if err := in.misused(); err != nil {
+	if err := in.Misused(); err != nil {
 		return nil, err
 	}
 	captures, err := machine.Capture(in.Context.Context, "", capture.Discovery(slurm))

@@ -8,14 +8,15 @@ import (
 
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/cost"
+	"github.com/berth/berth/hosts/cli/internal/option"
 	"github.com/berth/berth/hosts/cli/internal/view"
 )
 
 func ledgerFilters(more ...cli.Flag) []cli.Flag {
-	return slices.Concat(periodFlags(), []cli.Flag{
-		stringFlag("server", "only the server with this `NAME`"),
-		stringFlag("pkg", "only the package with this `NAME`"),
-		stringFlag("user", "only the user with this `NAME`"),
+	return slices.Concat(option.Period(), []cli.Flag{
+		option.String("server", "only the server with this `NAME`"),
+		option.String("pkg", "only the package with this `NAME`"),
+		option.String("user", "only the user with this `NAME`"),
 	}, more)
 }
 
@@ -23,22 +24,22 @@ func historyCommand() *cli.Command {
 	return &cli.Command{
 		Name: "history", Usage: summary(core.History.Info),
 		Description: "berth history --server atlas --from 2026-09-01\nberth history --pkg retrieval --limit 20",
-		Flags: ledgerFilters(stringFlag("limit", "at most `N` allocations (default: 1000)"),
-			stringFlag("before", "go on from the `NEXT` of the page before")),
+		Flags: ledgerFilters(option.String("limit", "at most `N` allocations (default: 1000)"),
+			option.String("before", "go on from the `NEXT` of the page before")),
 		Action: action(func(in *invocation) error {
 			page, err := do(in, core.History, core.HistoryRequest{
 				Server: in.String("server"),
 				Pkg:    in.String("pkg"),
 				User:   in.String("user"),
-				Period: in.period(),
-				Limit:  orZero(in.whole("limit")),
-				Before: orZero(in.whole("before")),
+				Period: in.Period(),
+				Limit:  option.OrZero(in.Whole("limit")),
+				Before: option.OrZero(in.Whole("before")),
 			})
 			if err != nil {
 				return err
 			}
 			if page.Next != nil {
-				defer in.note("%d older allocations match too; go on with --before %d",
+				defer in.Note("%d older allocations match too; go on with --before %d",
 					page.Total-len(page.Allocations), *page.Next)
 			}
 			return show(in, page, view.History)
@@ -53,12 +54,12 @@ func usageCommand() *cli.Command {
 
 berth usage --month 2026-09 --by pkg,server
 berth usage --from 2026-01-01 --by month,gpu_type --format csv`,
-		Flags: ledgerFilters(listFlag("by",
+		Flags: ledgerFilters(option.List("by",
 			"group by these `KEYS`: pkg, user, server, gpu_type, and one of day, week, month (default: pkg)")),
 		Action: action(func(in *invocation) error {
 			usage, err := do(in, core.Usage, cost.UsageRequest{
-				Period: in.period(),
-				By:     in.list("by"),
+				Period: in.Period(),
+				By:     in.List("by"),
 				Pkg:    in.String("pkg"),
 				User:   in.String("user"),
 				Server: in.String("server"),
@@ -84,18 +85,18 @@ berth cost --month 2026-09
 berth cost --month 2026-09 --by reef
 berth cost --month 2027-01 --forecast
 berth cost --month 2026-09 --format focus > 2026-09.csv`,
-		Flags: append(periodFlags(),
-			listFlag("by",
+		Flags: append(option.Period(),
+			option.List("by",
 				"group by these `KEYS`: resource, consumer, reef, owner, provider (default: resource,consumer)"),
-			stringFlag("resource", "only the resource with this `ID`"), stringFlag("consumer",
-				"only the consumer with this `NAME`"), stringFlag("reef", "only the reef with this `ID`"),
-			stringFlag("owner", "only the owner with this `NAME`"),
-			stringFlag("provider", "only the provider with this `NAME`"),
-			boolFlag("forecast", "run past now, add proposed and ordered resources, and list renewals"),
+			option.String("resource", "only the resource with this `ID`"), option.String("consumer",
+				"only the consumer with this `NAME`"), option.String("reef", "only the reef with this `ID`"),
+			option.String("owner", "only the owner with this `NAME`"),
+			option.String("provider", "only the provider with this `NAME`"),
+			option.Bool("forecast", "run past now, add proposed and ordered resources, and list renewals"),
 		),
 		Action: action(func(in *invocation) error {
 			report, err := do(in, core.Cost, cost.Request{
-				Period: in.period(), By: in.list("by"), Forecast: in.Bool("forecast"), Focus: in.format == "focus",
+				Period: in.Period(), By: in.List("by"), Forecast: in.Bool("forecast"), Focus: in.format == "focus",
 				Keys: cost.Keys{
 					ResourceID: in.String("resource"),
 					Consumer:   in.String("consumer"),
@@ -111,7 +112,7 @@ berth cost --month 2026-09 --format focus > 2026-09.csv`,
 				return show(in, report, view.Cost)
 			}
 			for _, u := range report.Unknown {
-				in.note("warning: the cost of %s%s is unknown, and not in this export: %s", u.ResourceID,
+				in.Note("warning: the cost of %s%s is unknown, and not in this export: %s", u.ResourceID,
 					u.Server, u.Reason)
 			}
 			return emitText(cmp.Or(report.Focus, report.CSV()))

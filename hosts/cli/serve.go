@@ -12,6 +12,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/berth/berth/hosts/cli/internal/option"
 	berthhttp "github.com/berth/berth/hosts/http"
 	"github.com/berth/berth/hosts/internal/inert"
 	"github.com/berth/berth/hosts/internal/machine"
@@ -29,11 +30,11 @@ berth serve
 berth --store postgres://berth@db.lab.example/berth serve --listen :8470 --tokens tokens.json \
   --tls-cert cert.pem --tls-key key.pem`,
 		Flags: []cli.Flag{
-			stringFlag("listen", "the `ADDRESS` to listen on (default: 127.0.0.1:8470)"),
-			stringFlag("tokens", "the tokens `FILE` that berth token writes"),
-			stringFlag("tls-cert", "the certificate's PEM `FILE`"),
-			stringFlag("tls-key", "its key's PEM `FILE`"),
-			stringFlag("rate", "allow each user `N` requests a second (default: 10000)"),
+			option.String("listen", "the `ADDRESS` to listen on (default: 127.0.0.1:8470)"),
+			option.String("tokens", "the tokens `FILE` that berth token writes"),
+			option.String("tls-cert", "the certificate's PEM `FILE`"),
+			option.String("tls-key", "its key's PEM `FILE`"),
+			option.String("rate", "allow each user `N` requests a second (default: 10000)"),
 		},
 		Action: action(func(in *invocation) error { return serve(in, nil) }),
 	}
@@ -43,28 +44,28 @@ berth --store postgres://berth@db.lab.example/berth serve --listen :8470 --token
 func RunServer(args []string, codec service.Codec) int {
 	command := serveCommand()
 	return runApp(&cli.App{
-		Name: "berthd", Usage: command.Usage, Version: version, HideHelpCommand: true,
+		Name: "berthd", Usage: command.Usage, Version: option.Version, HideHelpCommand: true,
 		Description:  "It is `berth serve` as a program of its own, and encodes large answers faster.",
-		Flags:        append(command.Flags, globalFlags(false)...),
+		Flags:        append(command.Flags, option.Globals(false)...),
 		Commands:     []*cli.Command{sandboxCommand()},
 		Action:       action(func(in *invocation) error { return serve(in, codec) }),
-		OnUsageError: onUsageError, ExitErrHandler: func(*cli.Context, error) {},
+		OnUsageError: option.OnUsageError, ExitErrHandler: func(*cli.Context, error) {},
 	}, args)
 }
 
 func serve(in *invocation, codec service.Codec) error {
 	config := berthhttp.Config{
 		Log:  slog.New(slog.NewJSONHandler(inert.JSONLines(os.Stderr), nil)),
-		Rate: *cmp.Or(in.whole("rate"), new(berthhttp.DefaultRate)),
+		Rate: *cmp.Or(in.Whole("rate"), new(berthhttp.DefaultRate)),
 	}
 	if in.IsSet("tls-cert") != in.IsSet("tls-key") || config.Rate < 1 {
-		in.complain("give --tls-cert and --tls-key together, and a --rate of at least 1")
+		in.Complain("give --tls-cert and --tls-key together, and a --rate of at least 1")
 	}
 	if err := in.connectHere(); err != nil {
 		return err
 	}
 	in.service.Progress, in.service.Codec = nil, codec
-	in.service.Look = machine.Witness{Outputs: in.outputs()}.LookAtOwnFiles
+	in.service.Look = machine.Witness{Outputs: in.Places().RunsFolder()}.LookAtOwnFiles
 	config.Service = in.service
 	if err := in.useSandbox(); err != nil {
 		return err
@@ -128,7 +129,7 @@ func sandboxCommand() *cli.Command {
 
 // useSandbox leaves a --module to answer its own calls, which wazero bounds.
 func (in *invocation) useSandbox() error {
-	if in.setting("module") != "" {
+	if in.Setting("module") != "" {
 		return nil
 	}
 	self, err := os.Executable()

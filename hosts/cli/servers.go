@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/placement"
+	"github.com/berth/berth/hosts/cli/internal/option"
 	"github.com/berth/berth/hosts/cli/internal/view"
 )
 
@@ -19,15 +20,15 @@ berth edit --server atlas --add-tag imagenet --remove-tag scratch
 berth edit --server atlas --set resource_id=gpu-box --set control.host=atlas.lab.example
 berth edit --server hpc --set slurm.account=vision --set gpus.0.mem_gb=80 --unset notes`,
 		Flags: []cli.Flag{
-			stringFlag("server", "the server's `NAME`"),
-			listFlag("add-tag", "add this `TAG`"),
-			listFlag("remove-tag", "remove this `TAG`"),
-			listFlag("set", "set a field, as `PATH=VALUE`"),
-			listFlag("unset", "take out the field with this `PATH`"),
+			option.String("server", "the server's `NAME`"),
+			option.List("add-tag", "add this `TAG`"),
+			option.List("remove-tag", "remove this `TAG`"),
+			option.List("set", "set a field, as `PATH=VALUE`"),
+			option.List("unset", "take out the field with this `PATH`"),
 		},
 		Action: action(func(in *invocation) error {
 			req := placement.EditRequest{
-				Server:     in.required("server"),
+				Server:     in.Required("server"),
 				AddTags:    in.StringSlice("add-tag"),
 				RemoveTags: in.StringSlice("remove-tag"),
 				Set:        map[string]string{},
@@ -36,7 +37,7 @@ berth edit --server hpc --set slurm.account=vision --set gpus.0.mem_gb=80 --unse
 			for _, setting := range in.StringSlice("set") {
 				path, value, found := strings.Cut(setting, "=")
 				if !found {
-					in.complain("--set takes PATH=VALUE, such as notes=TEXT")
+					in.Complain("--set takes PATH=VALUE, such as notes=TEXT")
 				}
 				req.Set[path] = value
 			}
@@ -48,9 +49,9 @@ berth edit --server hpc --set slurm.account=vision --set gpus.0.mem_gb=80 --unse
 func renameCommand() *cli.Command {
 	return &cli.Command{
 		Name: "rename", Usage: summary(core.Rename.Info), Description: "berth rename --server atlas --to atlas-old",
-		Flags: []cli.Flag{stringFlag("server", "the server's `NAME`"), stringFlag("to", "its new `NAME`")},
+		Flags: []cli.Flag{option.String("server", "the server's `NAME`"), option.String("to", "its new `NAME`")},
 		Action: action(func(in *invocation) error {
-			req := placement.RenameRequest{Server: in.required("server"), To: in.required("to")}
+			req := placement.RenameRequest{Server: in.Required("server"), To: in.Required("to")}
 			return run(in, core.Rename, req, view.Server)
 		}),
 	}
@@ -60,9 +61,9 @@ func removeCommand() *cli.Command {
 	return &cli.Command{
 		Name: "remove", Usage: summary(core.Remove.Info),
 		Description: "It is refused while an allocation is open there.\n\nberth remove --server atlas",
-		Flags:       []cli.Flag{stringFlag("server", "the server's `NAME`")},
+		Flags:       []cli.Flag{option.String("server", "the server's `NAME`")},
 		Action: action(func(in *invocation) error {
-			return run(in, core.Remove, placement.RemoveRequest{Server: in.required("server")}, view.Removed)
+			return run(in, core.Remove, placement.RemoveRequest{Server: in.Required("server")}, view.Removed)
 		}),
 	}
 }
@@ -83,13 +84,13 @@ berth disable --server atlas --reason "disk swap"
 berth disable --server atlas --gpu-ids 3 --reason "ECC errors"
 berth enable --server atlas --gpu-ids 3`,
 		Flags: []cli.Flag{
-			stringFlag("server", "the server's `NAME`"),
-			listFlag("gpu-ids", "only the GPUs with these `IDS`, such as 0,1"),
-			stringFlag("reason", "the `TEXT` that status shows"),
+			option.String("server", "the server's `NAME`"),
+			option.List("gpu-ids", "only the GPUs with these `IDS`, such as 0,1"),
+			option.String("reason", "the `TEXT` that status shows"),
 		},
 		Action: action(func(in *invocation) error {
 			req := placement.ServiceRequest{
-				Server: in.required("server"), GPUIDs: in.list("gpu-ids"), Reason: in.String("reason"),
+				Server: in.Required("server"), GPUIDs: in.List("gpu-ids"), Reason: in.String("reason"),
 			}
 			return run(in, op, req, view.Server)
 		}),

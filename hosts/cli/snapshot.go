@@ -2,6 +2,8 @@ package cli
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -11,6 +13,7 @@ import (
 	"github.com/berth/berth/core/capture"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
+	"github.com/berth/berth/hosts/cli/internal/option"
 	"github.com/berth/berth/hosts/cli/internal/view"
 	"github.com/urfave/cli/v2"
 )
@@ -21,17 +24,18 @@ func snapshotCommand() *cli.Command {
 		Description: `Reads the output of nvidia-smi, amd-smi, rocm-smi, sinfo or scontrol show node.
 
 berth snapshot --server desk --probe
-berth snapshot --server desk --probe --every 60s
+berth snapshot --server desk --probe --every 60s --reconcile
 ssh atlas "$(berth snapshot --server atlas --print-command)" | berth snapshot --server atlas --from -`,
 		Flags: []cli.Flag{
-			stringFlag("server", "the server's `NAME`"),
-			boolFlag("probe", "run the query on this machine"),
-			stringFlag("from", "read a capture from `FILE`, or - for stdin"),
-			stringFlag("from-nvidia-smi", "the same as --from `FILE`"),
-			boolFlag("print-command", "print the line to run on the server"),
-			stringFlag("vendor", "with --print-command, for a server that has both: `nvidia` or amd"),
-			stringFlag("taken-at", "the `TIME` of the capture (default: when its file was last modified)"),
-			stringFlag("every", "with --probe, repeat at this `DURATION` until stopped"),
+			option.String("server", "the server's `NAME`"),
+			option.Bool("probe", "run the query on this machine"),
+			option.String("from", "read a capture from `FILE`, or - for stdin"),
+			option.String("from-nvidia-smi", "the same as --from `FILE`"),
+			option.Bool("print-command", "print the line to run on the server"),
+			option.String("vendor", "with --print-command, for a server that has both: `nvidia` or amd"),
+			option.String("taken-at", "the `TIME` of the capture (default: when its file was last modified)"),
+			option.String("every", "with --probe, repeat at this `DURATION` until stopped"),
+			option.Bool("reconcile", "with --probe, then release what this machine proves over on that server"),
 		},
 		Action: action(snapshot),
 	}
@@ -39,20 +43,23 @@ ssh atlas "$(berth snapshot --server atlas --print-command)" | berth snapshot --
 
 func snapshot(in *invocation) (err error) {
 	req := placement.SnapshotRequest{
-		Server: in.required("server"), TakenAt: in.instant("taken-at"), MaxAge: in.seconds("max-age"),
+		Server: in.Required("server"), TakenAt: in.Instant("taken-at"), MaxAge: in.Seconds("max-age"),
 	}
 	sources := slices.DeleteFunc([]string{"probe", "from", "from-nvidia-smi", "print-command"}, func(name string) bool {
 		return !in.IsSet(name)
 	})
-	every := in.duration("every")
+	every := in.Duration("every")
 	if len(sources) != 1 {
-		in.complain("give one of --probe, --from, --from-nvidia-smi and --print-command")
+		in.Complain("give one of --probe, --from, --from-nvidia-smi and --print-command")
 	}
 	if in.IsSet("every") && (!in.Bool("probe") || every < time.Second || in.IsSet("taken-at")) {
-		in.complain("--every takes at least 1s, and goes with --probe alone")
+		in.Complain("--every takes at least 1s, and goes with --probe alone")
+	}
+	if in.Bool("reconcile") && !in.Bool("probe") {
+		in.Complain("--reconcile goes with --probe")
 	}
 	if in.IsSet("vendor") && !in.Bool("print-command") {
-		in.complain("--vendor goes with --print-command")
+		in.Complain("--vendor goes with --print-command")
 	}
 	switch {
 	case in.Bool("print-command"):
@@ -79,7 +86,7 @@ func snapshot(in *invocation) (err error) {
 
 func showSnapshot(in *invocation, stored placement.Stored) error {
 	if in.caller.OneMachine {
-		stored.Path = filepath.Join(in.outputs(), stored.Path)
+		stored.Path = filepath.Join(in.Places().RunsFolder(), stored.Path)
 	}
 	return show(in, stored, view.Snapshot)
 }
@@ -90,6 +97,11 @@ func probeOnce(in *invocation, req placement.SnapshotRequest) error {
 	}
 	a, err := in.service.Probe(in.Context.Context, in.caller, req)
 	stored := printWarnings(in, a)
+	// A driver that has failed is no reason to leave dead holders in place.
+	isElsewhere := reason.Of(err).Has(placement.CodeNotHere) || reason.Of(err).Has(placement.CodeUnknownServer)
+	if in.Bool("reconcile") && !isElsewhere {
+		reconcileHere(in, req.Server)
+	}
 	switch {
 	case err == nil:
 		return showSnapshot(in, stored)
@@ -97,6 +109,17 @@ func probeOnce(in *invocation, req placement.SnapshotRequest) error {
 		return writeError{err}
 	}
 	return fmt.Errorf("only one vendor's GPUs were recorded: %w", err)
+}
+
+func reconcileHere(in *invocation, server string) {
+	req := placement.ReconcileRequest{Server: server, Apply: true}
+	a, err := in.service.Reconcile(in.Context.Context, in.caller, req, nil)
+	for _, e := range printWarnings(in, a).Releases {
+		in.Note("released %s, since %s", e.AllocID, e.Evidence)
+	}
+	if err != nil && !errors.Is(err, context.Canceled) {
+		in.Note("warning: nothing was reconciled: %s", err)
+	}
 }
 
 // probeEvery outlasts a driver or a server that is down for a while. It stops only for a first try that is refused.
@@ -111,7 +134,7 @@ func probeEvery(in *invocation, req placement.SnapshotRequest, every time.Durati
 			return err
 		}
 		if err != nil && ctx.Err() == nil {
-			in.note("warning: %s", err)
+			in.Note("warning: %s", err)
 		}
 		select {
 		case <-ticks:

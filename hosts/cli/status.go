@@ -1,104 +1,106 @@
 package cli
 
 import (
+	"context"
+	"os"
+	"time"
+
 	"github.com/urfave/cli/v2"
 
 	"github.com/berth/berth/core"
-	"github.com/berth/berth/core/capture"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
+	"github.com/berth/berth/hosts/cli/internal/option"
 	"github.com/berth/berth/hosts/cli/internal/view"
 )
 
 func statusCommand() *cli.Command {
 	return &cli.Command{
 		Name: "status", Usage: summary(core.Status.Info),
-		Description: "berth status\nberth status --check --mine    # before you stop work",
+		Description: `berth status --server atlas --watch
+berth status --check --mine    # before you stop work
+berth status --brief           # in a login script`,
 		Flags: []cli.Flag{
-			boolFlag("mine", "only your allocations"),
-			stringFlag("user", "only the allocations of the user with this `NAME`"),
-			boolFlag("check", "exit 1 on a leak, a conflict or a missing store"),
-			stringFlag("idle-after", "list allocations on idle GPUs once held for this `DURATION` (default: 30m)"),
+			option.Bool("mine", "only your allocations"),
+			option.String("user", "only the allocations of the user with this `NAME`"),
+			option.Bool("check", "exit 1 on a leak, a conflict or a missing store"),
+			option.String("idle-after", "list allocations on idle GPUs once held for this `DURATION` (default: 30m)"),
+			option.String("server", "only the server with this `NAME`"),
+			option.Bool("watch", "show it anew every two seconds, until stopped"),
+			option.Bool("brief", "print one line if anything needs attention, and else nothing"),
 		},
-		Action: action(func(in *invocation) (err error) {
-			req := placement.StatusRequest{
-				Mine:      in.Bool("mine"),
-				User:      in.String("user"),
-				MaxAge:    in.seconds("max-age"),
-				IdleAfter: in.seconds("idle-after"),
-			}
-			if err := in.connect(); err != nil {
-				return err
-			}
-			a, err := in.service.Status(in.Context.Context, in.caller, req)
-			status := printWarnings(in, a)
-			if err == nil {
-				err = show(in, status, view.Status)
-			}
-			if err == nil && in.Bool("check") && len(status.Problems) > 0 {
-				in.note("REJECTED: %s", reason.Refusal(status.Problems))
-				return errReported
-			}
-			return err
-		}),
+		Action: action(showStatus),
 	}
 }
 
-func reconcileCommand() *cli.Command {
-	return &cli.Command{
-		Name: "reconcile", Usage: "release the allocations whose work is proved to be over",
-		Description: `The proof is a run's final status, a final state in sacct, or a linked process that is gone.
-Time and silence prove nothing.
+const (
+	watchEvery = 2 * time.Second
+	// briefTimeout keeps a store that is away from holding up a login.
+	briefTimeout = 3 * time.Second
+)
 
-berth reconcile
-berth reconcile --mine --apply
-ssh hpc "$(berth reconcile --server hpc --print-command)" |
-  berth reconcile --server hpc --from-sacct - --apply`,
-		Flags: []cli.Flag{
-			boolFlag("apply", "write the releases"),
-			boolFlag("mine", "only your allocations"),
-			stringFlag("server", "only the server with this `NAME`"),
-			stringFlag("from-sacct", "read that server's sacct output from `FILE`, or - for stdin"),
-			boolFlag("print-command", "print the line to run on that server, whose output --from-sacct takes"),
-		},
-		Action: action(func(in *invocation) (err error) {
-			if in.Bool("print-command") {
-				return printSacct(in)
-			}
-			req := placement.ReconcileRequest{
-				Mine: in.Bool("mine"), Server: in.String("server"), Apply: in.Bool("apply"),
-			}
-			var sacct []byte
-			if in.IsSet("from-sacct") {
-				in.required("server")
-				sacct, _, err = in.input(in.String("from-sacct"), capture.MaxBytes)
-				if err != nil {
-					return err
-				}
-			}
-			if err := in.connect(); err != nil {
-				return err
-			}
-			a, err := in.service.Reconcile(in.Context.Context, in.caller, req, sacct)
-			if err != nil {
-				return writeError{err}
-			}
-			return show(in, printWarnings(in, a), view.Reconciled)
-		}),
+func showStatus(in *invocation) error {
+	req := placement.StatusRequest{
+		Mine:      in.Bool("mine"),
+		User:      in.String("user"),
+		Server:    in.String("server"),
+		MaxAge:    in.Seconds("max-age"),
+		IdleAfter: in.Seconds("idle-after"),
 	}
-}
-
-// printSacct prints a line that does nothing for a server with no linked job.
-func printSacct(in *invocation) error {
-	if in.IsSet("apply") || in.IsSet("from-sacct") {
-		in.complain("--print-command goes with --server alone")
+	if in.Bool("watch") && (in.Bool("brief") || in.Bool("check")) {
+		in.Complain("--watch goes with neither --brief nor --check")
 	}
-	plan, err := do(in, core.EvidencePlan, placement.PlanRequest{Server: in.required("server")})
+	if err := in.connect(); err != nil {
+		return err
+	}
+	if in.Bool("watch") {
+		return watchStatus(in, req)
+	}
+	ctx, draw := in.Context.Context, view.Status
+	if in.Bool("brief") {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, briefTimeout)
+		defer cancel()
+		in.format, draw = "table", view.Brief
+	}
+	a, err := in.service.Status(ctx, in.caller, req)
 	if err != nil {
 		return err
 	}
-	if len(plan.Clusters) == 0 || len(plan.Clusters[0].Queries) == 0 {
-		return emitText("true\n")
+	if !in.Bool("brief") {
+		printWarnings(in, a)
 	}
-	return emitText(capture.Query{Commands: plan.Clusters[0].Queries[0]}.String() + "\n")
+	err = show(in, a.Result, draw)
+	if err == nil && in.Bool("check") && len(a.Result.Problems) > 0 {
+		in.Note("REJECTED: %s", reason.Refusal(a.Result.Problems))
+		return errReported
+	}
+	return err
+}
+
+// watchStatus outlasts a store that is away for a while. It stops only for a first try that fails.
+func watchStatus(in *invocation, req placement.StatusRequest) error {
+	ctx, stop := interruptible(in.Context.Context)
+	defer stop()
+	ticks := time.Tick(watchEvery)
+	for first := true; ; first = false {
+		a, err := in.service.Status(ctx, in.caller, req)
+		switch {
+		case ctx.Err() != nil:
+			return nil
+		case err != nil && first:
+			return err
+		}
+		view.Clear(os.Stdout)
+		if err != nil {
+			in.Note("warning: %s; still trying", err)
+		} else if err := show(in, printWarnings(in, a), view.Status); err != nil {
+			return err
+		}
+		select {
+		case <-ticks:
+		case <-ctx.Done():
+			return nil
+		}
+	}
 }

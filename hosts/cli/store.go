@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/reason"
+	"github.com/berth/berth/hosts/cli/internal/option"
 	"github.com/berth/berth/hosts/cli/internal/view"
 	"github.com/berth/berth/hosts/internal/store"
 )
@@ -36,7 +37,7 @@ func repairCommand() *cli.Command {
 
 berth repair
 berth repair --yes`,
-		Flags: []cli.Flag{boolFlag("yes", "go ahead without asking", "apply")},
+		Flags: []cli.Flag{option.Bool("yes", "go ahead without asking", "apply")},
 		Action: action(func(in *invocation) error {
 			plan, err := do(in, core.Repair, core.RepairRequest{Apply: in.Bool("yes")})
 			if err == nil {
@@ -73,10 +74,10 @@ func storeCommand() *cli.Command {
 berth store copy --to backups/2026-09-30
 berth store copy --to postgres://berth@db.lab.example/berth
 berth --store postgres://berth@db.lab.example/berth store copy --to outputs`,
-			Flags: []cli.Flag{stringFlag("to", "the `TARGET`: an outputs folder or a postgres:// URL")},
+			Flags: []cli.Flag{option.String("to", "the `TARGET`: an outputs folder or a postgres:// URL")},
 			Action: action(func(in *invocation) error {
 				if in.String("to") == "" {
-					in.complain("--to is required")
+					in.Complain("--to is required")
 				}
 				if err := in.connectHere(); err != nil {
 					return err

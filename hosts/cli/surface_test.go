@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/urfave/cli/v2"
 
+	"github.com/berth/berth/hosts/cli/internal/option"
 	"github.com/berth/berth/internal/testkit"
 	"github.com/berth/berth/schemas"
 )
@@ -74,7 +75,7 @@ func TestNothingLeavesThePublicSurface(t *testing.T) {
 }
 
 func TestTheVersionAgreesEverywhere(t *testing.T) {
-	assert.Contains(t, string(testkit.Read(t, testkit.Root("Makefile"))), "VERSION := "+version+"\n")
+	assert.Contains(t, string(testkit.Read(t, testkit.Root("Makefile"))), "VERSION := "+option.Version+"\n")
 	assert.Contains(t, string(testkit.Read(t, testkit.Root("hosts", "wasm", "js", "package.json"))),
-		`"version": "`+version+`"`)
+		`"version": "`+option.Version+`"`)
 }

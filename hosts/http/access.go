@@ -23,7 +23,10 @@ type visitor struct {
 }
 
 func (v visitor) caller() service.Caller {
-	return service.Caller{User: v.grant.User, Restricted: !v.grant.May(core.Administers)}
+	return service.Caller{
+		User: v.grant.User, BoundTo: v.grant.Server,
+		Restricted: !v.grant.May(core.Administers), ReadOnly: !v.grant.May(core.Books),
+	}
 }
 
 // foreign reports whether a browser sent the request for a page of another origin. Another port of the same

@@ -44,6 +44,7 @@ func newSite(t *testing.T, flags ...string) site {
 	} {
 		s.tokens[name] = s.Lab.Token(name, role)
 	}
+	s.tokens["machine"] = s.MachineToken("desk")
 	s.Server = s.Serve(append(flags, "--tokens", "tokens.json")...)
 	return s
 }
@@ -83,11 +84,14 @@ func TestEveryRouteWithEveryKindOfToken(t *testing.T) {
 	for path, methods := range spec.Paths {
 		name := strings.TrimPrefix(path, "/v1/")
 		for method := range methods {
-			for who, want := range map[string]int{"": 401, "revoked": 401, "viewer": 0, "user": 0, "admin": 0} {
+			for who, want := range map[string]int{
+				"": 401, "revoked": 401, "viewer": 0, "user": 0, "admin": 0, "machine": 0,
+			} {
+				isForMachines := name == "reconcile" || !slices.Contains(admins, name) && !slices.Contains(users, name)
 				if path == "/healthz" {
 					want = 0
 				} else if slices.Contains(admins, name) && (who == "viewer" || who == "user") ||
-					slices.Contains(users, name) && who == "viewer" {
+					slices.Contains(users, name) && who == "viewer" || who == "machine" && !isForMachines {
 					want = 403
 				}
 				got := s.ask(who, strings.ToUpper(method)+" "+path, "")
@@ -187,11 +191,12 @@ func TestTheCommandLineIsTheSameThroughAServer(t *testing.T) {
 		"list", "recommend --gpu-count 4 --format table", "history", "verify", "cost --month 2026-01",
 		"usage --month 2026-01 --format csv", "inventory show host-01 --month 2026-01",
 		"inventory list", "inventory validate", "inventory export",
-		"allocate --pkg p --exp e --server atlas --gpu-count 4 --format env", "release --alloc x --outcome y",
+		"allocate --pkg p --exp e --server atlas --gpu-count 4 --format env",
 		"disable --server atlas",
 	} {
 		assert.Equal(t, s.Run(strings.Fields(command)...), remote.Run(strings.Fields(command)...), command)
 	}
+	assert.Contains(t, remote.Run("release", "x").Stderr, "in the store "+s.URL)
 	require.NoError(t, s.Cmd.Process.Signal(os.Interrupt))
 	require.NoError(t, s.Cmd.Wait())
 	got := remote.Run("allocate", "--pkg", "p", "--exp", "e")

@@ -11,13 +11,14 @@ import (
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/hosts/internal/inert"
-	"github.com/berth/berth/hosts/internal/opschema"
 	"github.com/berth/berth/hosts/internal/service"
 	"github.com/berth/berth/hosts/internal/store"
 )
 
 const instructions = "berth records which GPUs are booked; it never launches work. " +
-	"Take a snapshot, recommend, allocate, launch, link, and release once the work is verified to be over. " +
+	"To run a command on this machine, use the program berth-run, which books and releases by itself. " +
+	"Elsewhere, take a snapshot, recommend, allocate, launch, link, " +
+	"and release once the work is verified to be over. " +
 	"Never invent a server. Unless told to act alone, present the candidates and let the user choose. " +
 	"Before you finish, call status with mine set, and mend every problem that it lists."
 
@@ -61,13 +62,9 @@ func addTool[Input, Result any](
 		return
 	}
 	s.offered[op.Name] = true
-	input := opschema.Request(op.Request)
-	for _, name := range ownFields {
-		delete(input.Properties, name)
-	}
-	input.PropertyOrder = nil
 	tool := &mcp.Tool{
-		Name: op.Name, Description: op.Summary + ".", InputSchema: input, OutputSchema: opschema.Result(op.Result),
+		Name: op.Name, Description: op.Summary + ".",
+		InputSchema: inputSchema(op, ownFields), OutputSchema: outputSchema(op),
 		Annotations: &mcp.ToolAnnotations{
 			ReadOnlyHint: op.Access == core.Reads, OpenWorldHint: new(false),
 			DestructiveHint: new(op.Is(core.Destructive)),

@@ -1,9 +1,11 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"time"
 
+	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/blob"
 	"github.com/berth/berth/core/inventory"
@@ -51,11 +53,13 @@ func (s *server) addTools() {
 	offer(s, core.Probe.Info, unchanged(s, core.Probe), "here")
 	offer(s, core.Discover.Info, unchanged(s, core.Discover), "here")
 	offer(s, core.Snapshot.Info, s.snapshot)
-	offer(s, core.Recommend.Info, s.recommend)
-	offer(s, core.Allocate.Info, s.allocate)
+	offer(s, core.Recommend.Info, s.recommend, "hidden", "pkg", "exp")
+	offer(s, core.Allocate.Info, s.allocate, "hidden", "inherited", "process", "evidence")
 	offer(s, core.Link.Info, s.link, "process")
+	offer(s, core.Release.Info, s.release, "evidence")
+	offer(s, core.Environment.Info, s.environment)
 	offer(s, core.Status.Info, s.status, "evidence")
-	offer(s, core.Reconcile.Info, s.reconcile, "evidence")
+	offer(s, core.Reconcile.Info, s.reconcile, "evidence", "allocs")
 	for _, op := range core.Operations() {
 		addTool(s, op.Info, unchanged(s, op))
 	}
@@ -103,8 +107,11 @@ type allocateInput struct {
 	NoProbe     bool `json:"no_probe,omitempty" jsonschema:"With here or a wait, do not probe this machine first"`
 }
 
+func (allocateInput) markRequired(s *jsonschema.Schema) { s.Required = []string{"pkg", "exp"} }
+
 func (s *server) allocate(ctx context.Context, in allocateInput) (service.Answer[ledger.Entry], error) {
 	in.AllocateRequest.Here = here(in.Here)
+	in.Process = machine.Sight(in.PID).Seen
 	caller := s.Caller
 	caller.Probes = (in.Here || in.WaitSeconds > 0) && !in.NoProbe
 	if in.WaitSeconds <= 0 {
@@ -115,9 +122,53 @@ func (s *server) allocate(ctx context.Context, in allocateInput) (service.Answer
 	return s.Service.Wait(ctx, caller, in.AllocateRequest, func(service.Progress) {})
 }
 
-func (s *server) link(ctx context.Context, req placement.LinkRequest) (service.Answer[ledger.Entry], error) {
-	req.Process = machine.Sight(req.PID).Seen
-	return do(ctx, s, core.Link, req)
+// named is an allocation by the name that results give its id. The requests' own "alloc" is still read.
+type named struct {
+	AllocID string `json:"alloc_id"`
+}
+
+func (named) markRequired(s *jsonschema.Schema) {
+	s.Required = []string{"alloc_id"}
+	delete(s.Properties, "alloc")
+	delete(s.Properties, "entry")
+}
+
+type linkInput struct {
+	named
+	placement.LinkRequest
+}
+
+func (s *server) link(ctx context.Context, in linkInput) (service.Answer[ledger.Entry], error) {
+	in.Alloc, in.Process = cmp.Or(in.AllocID, in.Alloc), machine.Sight(in.PID).Seen
+	return do(ctx, s, core.Link, in.LinkRequest)
+}
+
+type releaseInput struct {
+	named
+	placement.ReleaseRequest
+}
+
+func (s *server) release(ctx context.Context, in releaseInput) (service.Answer[ledger.Entry], error) {
+	in.Alloc = cmp.Or(in.AllocID, in.Alloc)
+	return s.Service.Release(ctx, s.Caller, in.ReleaseRequest)
+}
+
+type environmentInput struct {
+	named
+	placement.EnvironmentRequest
+}
+
+func (s *server) environment(
+	ctx context.Context, in environmentInput,
+) (none service.Answer[placement.Environment], err error) {
+	if in.Entry.AllocID == "" {
+		found, err := do(ctx, s, core.Find, placement.FindRequest{ID: in.AllocID})
+		if err != nil {
+			return none, err
+		}
+		in.Entry = found.Result[0]
+	}
+	return do(ctx, s, core.Environment, in.EnvironmentRequest)
 }
 
 func (s *server) status(ctx context.Context, req placement.StatusRequest) (service.Answer[placement.Status], error) {

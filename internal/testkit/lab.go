@@ -23,12 +23,21 @@ type Lab struct {
 // NewLab makes an empty lab whose user is "tester".
 func NewLab(t testing.TB) *Lab {
 	t.Helper()
-	return &Lab{Dir: t.TempDir(), Env: []string{"BERTH_USER=tester"}, t: t, binary: Berth(t)}
+	dir := t.TempDir()
+	env := []string{"BERTH_USER=tester", "XDG_STATE_HOME=" + filepath.Join(dir, "state")}
+	return &Lab{Dir: dir, Env: env, t: t, binary: Berth(t)}
 }
 
 // Resource returns the path of one of the store's files.
 func (l *Lab) Resource(parts ...string) string {
 	return filepath.Join(append([]string{l.Dir, "outputs", "_resources"}, parts...)...)
+}
+
+// Wrapper is the same lab, but its commands are berth-run's.
+func (l *Lab) Wrapper() *Lab {
+	other := *l
+	other.binary += "-run"
+	return &other
 }
 
 // Command prepares a berth command.

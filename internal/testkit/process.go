@@ -105,6 +105,13 @@ func (l *Lab) Token(user, role string) string {
 		"--role", role).Token
 }
 
+// MachineToken adds one that is bound to a server.
+func (l *Lab) MachineToken(server string) string {
+	l.t.Helper()
+	return JSON[struct{ Token string }](l, "token", "create", "--tokens", "tokens.json", "--role", "machine",
+		"--server", server).Token
+}
+
 // With returns the same lab with more in its environment.
 func (l *Lab) With(env ...string) *Lab {
 	other := *l
@@ -114,11 +121,15 @@ func (l *Lab) With(env ...string) *Lab {
 
 // Shell runs a script with the binary on its PATH.
 func (l *Lab) Shell(shell, script string) Result {
-	cmd := exec.Command(shell, "-c", script)
+	return Run(l.program(shell, "-c", script))
+}
+
+func (l *Lab) program(name string, args ...string) *exec.Cmd {
+	cmd := exec.Command(name, args...)
 	cmd.Dir = l.Dir
 	cmd.Env = Env(
 		l.With("PATH=" + filepath.Join(l.Dir, "bin") + ":" + filepath.Dir(l.binary) + ":" + os.Getenv("PATH")).Env...)
-	return Run(cmd)
+	return cmd
 }
 
 // Module returns the path of the WASM module that is in that binary.

@@ -88,8 +88,7 @@ var build = sync.OnceValues(func() (string, error) {
 	}
 	for _, cmd := range []*exec.Cmd{
 		guest,
-		exec.Command("go", "build", "-overlay", filepath.Join(dir, "overlay.json"), "-o", dir, "./hosts/cli/berth",
-			"./hosts/cli/berthd"),
+		exec.Command("go", "build", "-overlay", filepath.Join(dir, "overlay.json"), "-o", dir, "./hosts/cli/berth..."),
 	} {
 		cmd.Dir = Root()
 		if out, err := cmd.CombinedOutput(); err != nil {
@@ -115,7 +114,7 @@ func Berth(t testing.TB) string {
 func Env(extra ...string) []string {
 	return append(slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		return strings.HasPrefix(pair, "BERTH_") || strings.HasPrefix(pair, "VAULT_") || strings.HasPrefix(pair, "BAO_")
-	}), extra...)
+	}), append([]string{"BERTH_CONFIG=" + os.DevNull}, extra...)...)
 }
 
 // Result is how a process ended.

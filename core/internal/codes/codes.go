@@ -61,4 +61,5 @@ const (
 	CannotCombine    reason.Code = "gpus_cannot_combine"
 	OutsideInherited reason.Code = "outside_visible_devices"
 	JobUnsure        reason.Code = "job_unsure"
+	StillRunning     reason.Code = "still_running"
 )

@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth/berth/core/capture"
 	"github.com/berth/berth/core/internal/field"
+	"github.com/berth/berth/core/internal/proof"
 	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/internal/schedule"
 	"github.com/berth/berth/core/ledger"
@@ -25,7 +26,11 @@ type AllocateRequest struct {
 	SkipQueue bool     `json:"skip_queue,omitempty" jsonschema:"Go ahead of those who wait; the ledger records it"`
 	NeedIDs   bool     `json:"need_ids,omitempty" jsonschema:"Refuse where the grant could only be by count"`
 	// Inherited comes from CUDA_VISIBLE_DEVICES.
-	Inherited []string `json:"inherited,omitempty" jsonschema:"GPUs to which the caller is confined already; others are granted with a warning"`
+	Inherited []string        `json:"inherited,omitempty" jsonschema:"GPUs to which the caller is confined already; others are granted with a warning"`
+	PID       int             `json:"pid,omitempty" jsonschema:"A process of the caller's machine, to link in the same write"`
+	Process   *ledger.Process `json:"process,omitempty" jsonschema:"What tells it from a later one with its pid"`
+	// Evidence lets a refusal say which of the allocations in its way are over.
+	Evidence *proof.Plan `json:"evidence,omitempty"`
 }
 
 // Allocate chooses and books in one step.
@@ -49,7 +54,37 @@ func (s *Site) Allocate(req AllocateRequest) (ledger.Entry, error) {
 	if best := bestOf(verdicts); best != nil {
 		return s.grant(d, best), nil
 	}
-	return ledger.Entry{}, refusalOf(verdicts)
+	return ledger.Entry{}, append(refusalOf(verdicts), s.leaksAmong(holdersIn(verdicts), req.Evidence)...)
+}
+
+// mostHolders bounds the allocations that a blocked request is told of.
+const mostHolders = 64
+
+// holdersIn are the linked allocations on the servers where a request could fit, were they gone.
+func holdersIn(verdicts []*schedule.Verdict) (holders []*ledger.Allocation) {
+	for _, v := range verdicts {
+		for _, list := range [...][]*ledger.Allocation{v.Open, v.OnTwins} {
+			for _, a := range list {
+				if len(holders) < mostHolders && !v.CanNeverFit() && a.MayHaveWork() {
+					holders = append(holders, a)
+				}
+			}
+		}
+	}
+	return holders
+}
+
+func (s *Site) leaksAmong(holders []*ledger.Allocation, evidence *proof.Plan) (leaks []reason.Reason) {
+	if evidence == nil {
+		return nil
+	}
+	judge, _ := proof.NewJudge(*evidence, s.caller.Now)
+	for _, a := range holders {
+		if end, life := s.endOf(a, judge); end != nil && life == "" {
+			leaks = append(leaks, s.leak(a, *end))
+		}
+	}
+	return leaks
 }
 
 // A demand is a valid request for GPUs, whose texts are fit to store.
@@ -78,6 +113,7 @@ func (s *Site) readDemand(f *field.Faults, req AllocateRequest) demand {
 	f.Text("reason", req.Reason)
 	f.Text("request_id", req.RequestID)
 	f.Amount("for", req.For)
+	checkProcess(f, req.PID, req.Process)
 	f.Text("inherited", strings.Join(req.Inherited, ","))
 	if len(req.GPUIDs) > 0 && req.Server == "" && req.Here == nil {
 		f.Add(reason.MissingField, "server", "gpu_ids needs a server").Hint = "give --server or --here"
@@ -174,6 +210,9 @@ func (s *Site) grant(d demand, v *schedule.Verdict) ledger.Entry {
 	}
 	if d.RequestID != "" {
 		e.RequestHash = d.hash
+	}
+	if d.PID > 0 {
+		e.PID, e.Process = d.PID, s.storableProcess(d.Process)
 	}
 	if d.For > 0 {
 		e.ExpectedEnd = s.caller.Now + d.For

@@ -1,69 +1,117 @@
 package operations
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/berth/berth/core/capture"
+	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/internal/shell"
 	"github.com/berth/berth/core/ledger"
 )
 
-const noDevices = "export CUDA_VISIBLE_DEVICES=''\nexport ROCR_VISIBLE_DEVICES=''\nunset CUDA_DEVICE_ORDER " +
-	"HIP_VISIBLE_DEVICES\n"
-
 // RefusedScript is what a shell must run when no allocation was made: no job can then see a GPU, and eval fails.
-const RefusedScript = noDevices + "unset BERTH_ALLOC BERTH_SERVER\nfalse\n"
+const RefusedScript = "export CUDA_VISIBLE_DEVICES=''\nexport ROCR_VISIBLE_DEVICES=''\n" +
+	"unset CUDA_DEVICE_ORDER HIP_VISIBLE_DEVICES\nunset BERTH_ALLOC BERTH_SERVER\nfalse\n"
 
 // EnvironmentRequest asks how a shell selects an allocation's GPUs.
 type EnvironmentRequest struct {
 	Entry ledger.Entry `json:"entry"`
 }
 
-// Environment is lines for a POSIX shell.
+// Environment selects an allocation's GPUs.
 type Environment struct {
+	// Script is lines for a POSIX shell.
 	Script string `json:"script"`
+	// Docker is flags for `docker run $(…)`. The quotes in it are for Docker, and not for the shell.
+	Docker string `json:"docker"`
+}
+
+// A Variable is to be set, or with a nil value unset.
+type Variable struct {
+	Name  string
+	Value *string
 }
 
 // Exports returns the lines that select an allocation's GPUs.
 func Exports(req EnvironmentRequest) Environment {
-	e := req.Entry
-	export := func(name, value string) string { return "export " + name + "=" + shell.Quote(value) + "\n" }
-	script := export("BERTH_ALLOC", e.AllocID) + export("BERTH_SERVER", e.Server)
-	if e.Sbatch == nil {
-		script += "unset BERTH_SBATCH\n"
-	} else {
-		script += export("BERTH_SBATCH", strings.Join(e.Sbatch, " "))
+	var script strings.Builder
+	for _, v := range Variables(req.Entry) {
+		if v.Value == nil {
+			script.WriteString("unset " + v.Name + "\n")
+		} else {
+			script.WriteString("export " + v.Name + "=" + shell.Quote(*v.Value) + "\n")
+		}
 	}
-	devices := e.Devices
-	if devices == nil {
-		devices = e.GPUIDs
+	return Environment{script.String(), dockerFlags(req.Entry)}
+}
+
+func devicesOf(e ledger.Entry) []string {
+	if e.Devices != nil {
+		return e.Devices
 	}
-	list := strings.Join(devices, ",")
+	return e.GPUIDs
+}
+
+// Variables are what a process must change in its environment in order to use an allocation.
+func Variables(e ledger.Entry) []Variable {
+	const cuda, order = "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"
+	const rocr, hip = "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"
+	var flags *string
+	if e.Sbatch != nil {
+		flags = new(strings.Join(e.Sbatch, " "))
+	}
+	own := []Variable{{"BERTH_ALLOC", &e.AllocID}, {"BERTH_SERVER", &e.Server}, {"BERTH_SBATCH", flags}}
+
+	list, none := new(strings.Join(devicesOf(e), ",")), new("")
+	// Where the machine has both vendors, the other's list is empty.
+	// Elsewhere it is unset, since Ray refuses an empty one.
+	var others *string
+	if e.Mixed {
+		others = none
+	}
 	switch {
 	case e.GPUCount > 0 && e.Sbatch != nil:
-		// Slurm assigns its own devices.
-	case list == "":
-		script += noDevices
+		return own // Slurm assigns its own devices
+	case *list == "":
+		return append(own, Variable{cuda, none}, Variable{rocr, none}, Variable{order, nil}, Variable{hip, nil})
 	case e.Vendor == string(capture.AMD):
 		// HIP counts anew within ROCr's list. Ray refuses that list unless it has HIP's too.
-		script += export("ROCR_VISIBLE_DEVICES", list) + export("HIP_VISIBLE_DEVICES", countFromZero(len(devices)))
-		if e.Mixed {
-			script += export("CUDA_VISIBLE_DEVICES", "")
-		} else {
-			script += "unset CUDA_VISIBLE_DEVICES\n"
-		}
-	default:
-		script += export("CUDA_VISIBLE_DEVICES", list) + export("CUDA_DEVICE_ORDER", "PCI_BUS_ID")
-		if e.Mixed {
-			// HIP's list selects nothing once ROCr's is empty. Ray wants it to be the same as CUDA's.
-			script += export("ROCR_VISIBLE_DEVICES", "") + export("HIP_VISIBLE_DEVICES", list)
-		} else {
-			script += "unset ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES\n"
-		}
+		anew := countFromZero(len(devicesOf(e)))
+		return append(own, Variable{rocr, list}, Variable{hip, &anew}, Variable{cuda, others})
 	}
-	return Environment{script}
+	own = append(own, Variable{cuda, list}, Variable{order, new("PCI_BUS_ID")}, Variable{rocr, others})
+	if e.Mixed {
+		// HIP's list selects nothing once ROCr's is empty. Ray wants it to be the same as CUDA's.
+		return append(own, Variable{hip, list})
+	}
+	return append(own, Variable{hip, nil})
 }
+
+// dockerFlags has no word with a space, since a shell splits it and does not unquote it.
+func dockerFlags(e ledger.Entry) string {
+	devices := devicesOf(e)
+	isOdd := func(id string) bool { return !registry.IsGPUID(id) }
+	if isOdd(e.AllocID) || slices.ContainsFunc(devices, isOdd) {
+		return RefusedDockerFlags
+	}
+	flags, list := "--env BERTH_ALLOC="+e.AllocID, strings.Join(devices, ",")
+	switch {
+	case list == "" || e.Sbatch != nil:
+		return flags + " --env NVIDIA_VISIBLE_DEVICES=void"
+	case e.Vendor == string(capture.AMD):
+		return flags + " --device /dev/kfd --device /dev/dri --env ROCR_VISIBLE_DEVICES=" + list +
+			" --env HIP_VISIBLE_DEVICES=" + countFromZero(len(devices))
+	case len(devices) == 1:
+		return flags + " --gpus device=" + list
+	}
+	// Docker reads the value as a line of CSV.
+	return flags + ` --gpus "device=` + list + `"`
+}
+
+// RefusedDockerFlags stop `docker run`, which would go on after a command that printed nothing.
+const RefusedDockerFlags = "--berth-booked-no-gpu"
 
 func countFromZero(n int) string {
 	numbers := make([]string, n)

@@ -29,19 +29,12 @@ func (s *Site) Link(req LinkRequest) (ledger.Entry, error) {
 	f.Text("runs_root", req.RunsRoot)
 	f.Text("job_id", req.JobID)
 	f.Text("request_id", req.RequestID)
-	if p := req.Process; p != nil {
-		f.Text("process", p.Host+p.MachineID+p.BootID+p.Namespace+p.Start)
-	}
+	checkProcess(&f, req.PID, req.Process)
 	switch {
 	case req.RunID == "" && req.JobID == "" && req.PID == 0:
 		f.Add(reason.MissingField, "run_id", "give at least one of run_id, job_id and pid")
 	case req.RunsRoot != "" && req.RunID == "":
 		f.Add(reason.MissingField, "run_id", "runs_root needs a run_id")
-	case req.PID < 0 || req.PID > 1<<31-1:
-		f.Add(reason.InvalidField, "pid", "pid must be a process id")
-	case req.PID > 0 && req.Process == nil:
-		unseen := f.Add(reason.InvalidField, "pid", "pid %d is not a running process on this machine", req.PID)
-		unseen.Hint = "link it from the machine that runs it"
 	}
 	if a != nil && req.JobID != "" {
 		req.JobID = s.jobID(&f, a, req.JobID)
@@ -62,6 +55,18 @@ func (s *Site) Link(req LinkRequest) (ledger.Entry, error) {
 			"%s belongs to another user, and is released once all its links are over", phrase.Allocation(a))
 	}
 	return s.append(link), nil
+}
+
+func checkProcess(f *field.Faults, pid int, p *ledger.Process) {
+	switch {
+	case pid < 0 || pid > 1<<31-1:
+		f.Add(reason.InvalidField, "pid", "pid must be a process id")
+	case p != nil:
+		f.Text("process", p.Host+p.MachineID+p.BootID+p.Namespace+p.Start)
+	case pid > 0:
+		unseen := f.Add(reason.InvalidField, "pid", "pid %d is not a running process on this machine", pid)
+		unseen.Hint = "link it from the machine that runs it"
+	}
 }
 
 // jobID is a job's in the form to store. On a server that is no Slurm cluster, any text may name a job.
@@ -85,7 +90,7 @@ const maxLinkBytes = 4 << 20
 // linkOf is the entry for a valid request. Its fields are merged into the allocation,
 // so it has no "user" or "request_id", which would replace the allocation's own.
 func (s *Site) linkOf(req LinkRequest) ledger.Fields {
-	link := ledger.Fields{
+	return ledger.Fields{
 		Op:            "link",
 		AllocID:       req.Alloc,
 		LinkedBy:      s.caller.User,
@@ -94,13 +99,17 @@ func (s *Site) linkOf(req LinkRequest) ledger.Fields {
 		RunsRoot:      s.storableName("runs_root", req.RunsRoot),
 		JobID:         s.storableName("job_id", req.JobID),
 		PID:           req.PID,
+		Process:       s.storableProcess(req.Process),
 	}
-	if req.Process != nil {
-		p := *req.Process
-		for _, text := range []*string{&p.Host, &p.MachineID, &p.BootID, &p.Namespace, &p.Start} {
-			*text = s.storableName("process", *text)
-		}
-		link.Process = &p
+}
+
+func (s *Site) storableProcess(given *ledger.Process) *ledger.Process {
+	if given == nil {
+		return nil
 	}
-	return link
+	p := *given
+	for _, text := range []*string{&p.Host, &p.MachineID, &p.BootID, &p.Namespace, &p.Start} {
+		*text = s.storableName("process", *text)
+	}
+	return &p
 }

@@ -13,6 +13,8 @@ type PlanRequest struct {
 	Machine lab.Machine `json:"machine,omitzero"`
 	// Server says that this machine's sacct speaks for that cluster.
 	Server string `json:"server,omitempty"`
+	// Allocs, when given, are the only allocations of interest.
+	Allocs []string `json:"allocs,omitempty"`
 	// NoQueries is for a caller that has sacct's output already.
 	NoQueries bool `json:"no_queries,omitempty"`
 	// QueueOnly is for one that has it, and can still ask squeue. That output may lack jobs which are held.
@@ -35,7 +37,17 @@ func (s *Site) Plan(req PlanRequest) (proof.Plan, error) {
 	if req.NoQueries {
 		clusters = nil
 	}
-	return proof.NewPlan(s.lab.Allocations(), clusters, req.QueueOnly), nil
+	plan := proof.NewPlan(s.among(req.Allocs), clusters, req.QueueOnly)
+	// A process in a snapshot keeps an allocation open, unless it too is seen to be gone.
+	for _, remnant := range plan.Remnants {
+		a := s.lab.Allocation(remnant.AllocID)
+		if e := s.lab.Named(a.Server); e != nil {
+			for _, pid := range proof.PIDsOn(s.lab.Node(e), a) {
+				plan.Processes = append(plan.Processes, proof.Sighting{PID: pid})
+			}
+		}
+	}
+	return plan, nil
 }
 
 func clustersAmong(servers registry.Registry) (names []string) {

@@ -1,9 +1,14 @@
 package operations
 
 import (
+	"slices"
+
+	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/field"
+	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/proof"
 	"github.com/berth/berth/core/internal/sensitive"
+	"github.com/berth/berth/core/internal/snapshot"
 	"github.com/berth/berth/core/ledger"
 )
 
@@ -11,6 +16,7 @@ import (
 type ReconcileRequest struct {
 	Mine     bool       `json:"mine,omitempty" jsonschema:"Only the caller's allocations"`
 	Server   string     `json:"server,omitempty"`
+	Allocs   []string   `json:"allocs,omitempty" jsonschema:"Only these allocations"`
 	Apply    bool       `json:"apply,omitempty" jsonschema:"Write the releases; without it nothing changes"`
 	Evidence proof.Plan `json:"evidence,omitzero"`
 }
@@ -32,13 +38,17 @@ func (s *Site) Reconcile(req ReconcileRequest) (Reconciled, error) {
 	}
 
 	r := Reconciled{Releases: []ledger.Entry{}, Applied: req.Apply}
-	onlyMine := req.Mine || req.Apply && s.caller.Restricted
-	for _, a := range s.lab.Allocations() {
-		if onlyMine && a.User != s.caller.User || req.Server != "" && a.Server != req.Server {
+	for _, a := range s.among(req.Allocs) {
+		if req.Mine && a.User != s.caller.User || req.Server != "" && a.Server != req.Server {
 			continue
 		}
-		if end, over := judge.Over(a); over {
-			r.Releases = append(r.Releases, s.append(s.releaseOn(end, a)))
+		switch end, life := s.endOf(a, judge); {
+		case end == nil, req.Apply && !s.mayReconcile(a):
+		case life != "":
+			s.warn(codes.StillRunning, "%s stays open: %s, but %s", phrase.Allocation(a), end.Evidence, life).
+				Hint = "once that has ended too, take a new snapshot and reconcile again"
+		default:
+			r.Releases = append(r.Releases, s.append(s.releaseOn(*end, a)))
 		}
 	}
 	s.Warnings = append(s.Warnings, judge.Warnings...)
@@ -46,6 +56,33 @@ func (s *Site) Reconcile(req ReconcileRequest) (Reconciled, error) {
 		s.Entries = nil
 	}
 	return r, nil
+}
+
+// among is the open allocations with some ids, or with none given all of them.
+func (s *Site) among(ids []string) []*ledger.Allocation {
+	wanted := map[string]bool{}
+	for _, id := range ids {
+		wanted[id] = true
+	}
+	isUnwanted := func(a *ledger.Allocation) bool { return len(ids) > 0 && !wanted[a.ID] }
+	return slices.DeleteFunc(s.lab.Allocations(), isUnwanted)
+}
+
+// endOf is nil unless all that is linked to an allocation has ended. Life is any sign that its work goes on anyway.
+func (s *Site) endOf(a *ledger.Allocation, judge *proof.Judge) (_ *proof.End, life string) {
+	end, over := judge.Over(a)
+	if !over {
+		return nil, ""
+	}
+	return &end, s.lifeOf(a, judge, end)
+}
+
+func (s *Site) lifeOf(a *ledger.Allocation, judge *proof.Judge, end proof.End) string {
+	life := judge.Running(a, false)
+	if e := s.lab.Named(a.Server); e != nil && life == "" {
+		life = judge.OnItsGPUs(s.lab.Node(e).At(s.caller.Now, snapshot.DefaultMaxAge), a, end)
+	}
+	return life
 }
 
 func (s *Site) releaseOn(end proof.End, a *ledger.Allocation) ledger.Fields {

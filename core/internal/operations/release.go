@@ -1,9 +1,12 @@
 package operations
 
 import (
+	"cmp"
+
 	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/field"
 	"github.com/berth/berth/core/internal/phrase"
+	"github.com/berth/berth/core/internal/proof"
 	"github.com/berth/berth/core/internal/snapshot"
 	"github.com/berth/berth/core/internal/suggest"
 	"github.com/berth/berth/core/ledger"
@@ -39,12 +42,13 @@ func (s *Site) isAnothers(a *ledger.Allocation) bool { return a.User != "" && a.
 
 // ReleaseRequest closes an allocation.
 type ReleaseRequest struct {
-	Alloc     string  `json:"alloc"`
-	Outcome   string  `json:"outcome" jsonschema:"COMPLETED, RUN_FAILED, RUN_HALTED, SKIPPED or ENDED"`
-	Force     bool    `json:"force,omitempty" jsonschema:"Release another user's allocation; needs a reason"`
-	Reason    string  `json:"reason,omitempty"`
-	EndedAt   float64 `json:"ended_at,omitempty" jsonschema:"When the work really ended, in Unix seconds; it affects only usage and cost"`
-	RequestID string  `json:"request_id,omitempty" jsonschema:"A repeat with the same id within a day returns the same entry"`
+	Alloc     string      `json:"alloc"`
+	Outcome   string      `json:"outcome,omitempty" jsonschema:"COMPLETED, RUN_FAILED, RUN_HALTED, SKIPPED or ENDED; the default is what the evidence says, or else ENDED"`
+	Force     bool        `json:"force,omitempty" jsonschema:"Release another user's allocation; needs a reason"`
+	Reason    string      `json:"reason,omitempty"`
+	EndedAt   float64     `json:"ended_at,omitempty" jsonschema:"When the work really ended, in Unix seconds; it affects only usage and cost"`
+	RequestID string      `json:"request_id,omitempty" jsonschema:"A repeat with the same id within a day returns the same entry"`
+	Evidence  *proof.Plan `json:"evidence,omitempty"`
 }
 
 // Release closes an allocation with a final outcome.
@@ -54,12 +58,13 @@ func (s *Site) Release(req ReleaseRequest) (ledger.Entry, error) {
 		Op: "release", AllocID: req.Alloc, User: s.caller.User,
 		Outcome: outcome, EndedAt: req.EndedAt, RequestID: s.storableKey(req.RequestID),
 	}
-	if earlier, repeated, err := s.repeatedRelease(release); repeated || err != nil {
-		return earlier, err
+	if final || req.Outcome == "" {
+		if earlier, repeated, err := s.repeatedRelease(release); repeated || err != nil {
+			return earlier, err
+		}
 	}
 	var f field.Faults
 	a := s.allocation(&f, req.Alloc)
-	f.Required("outcome", req.Outcome)
 	if !final && req.Outcome != "" {
 		notFinal := f.Add(codes.BadOutcome, "outcome", "outcome %q is not a final state", req.Outcome)
 		notFinal.Hint = "release once the work is over, with COMPLETED, RUN_FAILED, RUN_HALTED, SKIPPED or ENDED"
@@ -84,6 +89,28 @@ func (s *Site) Release(req ReleaseRequest) (ledger.Entry, error) {
 		return ledger.Entry{}, f.Err()
 	}
 	release.Forced = forced
+	s.weigh(&release, a, cmp.Or(req.Evidence, &proof.Plan{}))
 	release.Reason = s.storableProse("reason", req.Reason)
 	return s.append(release), nil
+}
+
+// weigh warns of a release whose work is known to run, and fills in an outcome that was not given.
+func (s *Site) weigh(release *ledger.Fields, a *ledger.Allocation, evidence *proof.Plan) {
+	if proof.IsEmpty(*evidence) {
+		release.Outcome = cmp.Or(release.Outcome, ledger.Ended)
+		return
+	}
+	judge, _ := proof.NewJudge(*evidence, s.caller.Now)
+	if life := judge.Running(a, true); life != "" {
+		s.warn(codes.StillRunning, "%s is released, but %s, and its GPUs may now be given to another", a.ID, life).
+			Hint = "stop that work"
+	}
+	if end, over := judge.Over(a); over && release.Outcome == "" {
+		proved := s.releaseOn(end, a)
+		release.Outcome, release.Evidence = proved.Outcome, proved.Evidence
+		if release.EndedAt == 0 {
+			release.StartedAt, release.EndedAt, release.Runs = proved.StartedAt, proved.EndedAt, proved.Runs
+		}
+	}
+	release.Outcome = cmp.Or(release.Outcome, ledger.Ended)
 }

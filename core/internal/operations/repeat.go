@@ -53,7 +53,7 @@ func (s *Site) repeat(d demand) (first ledger.Entry, repeated bool, err error) {
 	first = a.Opening().With(ledger.Fields{Server: a.Server})
 	onRightServer := slices.ContainsFunc(d.servers, func(e *registry.Entry) bool { return e.Name == a.Server })
 	lacksIDs := d.NeedIDs && d.need.Count > 0 && first.GPUIDs == nil && first.Sbatch == nil
-	if first.RequestHash != d.hash || !onRightServer || lacksIDs {
+	if first.RequestHash != d.hash || first.PID != d.PID || !onRightServer || lacksIDs {
 		return first, false, requestReused("request_id %q was used for %s with another requirement", d.RequestID, a.ID)
 	}
 	if d.For > 0 && math.Abs(first.T+d.For-first.ExpectedEnd) > 0.001 {
@@ -94,7 +94,7 @@ func (s *Site) repeatedRelease(release ledger.Fields) (earlier ledger.Entry, rep
 		return earlier, false, nil
 	}
 	earlier = ledger.ParseEntry(used.Entry)
-	if earlier.Outcome != release.Outcome || earlier.EndedAt != release.EndedAt {
+	if release.Outcome != "" && (earlier.Outcome != release.Outcome || earlier.EndedAt != release.EndedAt) {
 		return earlier, false, requestReused("request_id %q has released %s as %s, and this request says otherwise",
 			release.RequestID, used.AllocID, earlier.Outcome)
 	}

@@ -26,6 +26,11 @@ type Caller struct {
 	Nonce string `json:"nonce,omitempty"`
 	// Restricted callers touch only their own allocations, and never the registry or the queue's order.
 	Restricted bool `json:"restricted,omitempty"`
+	// ReadOnly callers can write nothing, so no command is suggested to them.
+	ReadOnly bool `json:"read_only,omitempty"`
+	// BoundTo is set for a machine's own probe. It may take snapshots of that server, and release anyone's
+	// allocation there on evidence, and do nothing else that writes.
+	BoundTo string `json:"bound_to,omitempty"`
 	// OneMachine tells that the store is a folder of the caller's machine, whose "local" servers are that machine.
 	OneMachine bool `json:"one_machine,omitempty"`
 	// Machine is the caller's, by its names. It tells whether several "local" servers are one machine or several.
@@ -137,7 +142,7 @@ func (s *Site) considered(name string, machine *lab.Machine) (servers registry.R
 	}
 	if machine != nil && !slices.Contains(servers, e) {
 		return nil, reason.New(codes.NotHere, "%s is not this machine (%s)", name, machine.Hostname).
-			WithHint("drop --here or --server").Refusal()
+			WithHint("run this there, or name a server that is this machine").Refusal()
 	}
 	return registry.Registry{e}, nil
 }

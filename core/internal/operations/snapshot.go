@@ -39,6 +39,9 @@ func (s *Site) Snapshot(req SnapshotRequest) (Stored, error) {
 	var f field.Faults
 	e, err := s.lab.Find(req.Server)
 	f.Include(err)
+	if bound := s.caller.BoundTo; bound != "" && bound != req.Server {
+		f.Add(reason.Forbidden, "server", "this token is the machine %s's, and takes no snapshot of another", bound)
+	}
 	c, err := s.parseFor(e, req.Capture)
 	f.Include(err)
 	f.Amount("taken_at", req.TakenAt)

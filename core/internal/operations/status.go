@@ -5,7 +5,6 @@ import (
 
 	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/field"
-	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/proof"
 	"github.com/berth/berth/core/internal/schedule"
 	"github.com/berth/berth/core/internal/snapshot"
@@ -19,6 +18,7 @@ const defaultIdleAfter = 30 * 60
 type StatusRequest struct {
 	Mine      bool       `json:"mine,omitempty" jsonschema:"Only the caller's allocations"`
 	User      string     `json:"user,omitempty" jsonschema:"Only this user's allocations"`
+	Server    string     `json:"server,omitempty" jsonschema:"Only this server"`
 	MaxAge    *float64   `json:"max_age,omitempty" jsonschema:"Seconds for which a snapshot is fresh; the default is 600"`
 	IdleAfter *float64   `json:"idle_after,omitempty" jsonschema:"Seconds after which an allocation on idle GPUs is listed; the default is 1800"`
 	Evidence  proof.Plan `json:"evidence,omitzero"`
@@ -49,6 +49,8 @@ func (s *Site) Status(req StatusRequest) (Status, error) {
 	if req.Mine && req.User != "" {
 		f.Add(reason.InvalidField, "user", "give mine or user, not both")
 	}
+	servers, err := s.considered(req.Server, nil)
+	f.Include(err)
 	if f != nil {
 		return Status{}, f.Err()
 	}
@@ -60,26 +62,30 @@ func (s *Site) Status(req StatusRequest) (Status, error) {
 		r.addProblem(reason.New(codes.NoStore, "there is no store here").
 			WithHint("name one with --outputs-root, or start one with `berth register`"))
 	}
-	for _, e := range s.lab.Registry {
+	judge, unparsed := proof.NewJudge(req.Evidence, s.caller.Now)
+	r.judge, r.waiters = judge, s.openQueue().Line().Waiters()
+	for _, e := range servers {
 		r.addServer(s.node(e).At(s.caller.Now, r.maxAge))
 	}
-
-	judge, unparsed := proof.NewJudge(req.Evidence, s.caller.Now)
 	for _, a := range s.lab.Allocations() {
-		if r.shows(a.User) {
-			r.addAllocation(a, judge)
+		if r.shows(a.User) && (req.Server == "" || a.Server == req.Server) {
+			r.addAllocation(a)
 		}
 	}
 	s.Warnings = slices.Concat(s.Warnings, judge.Warnings, unparsed)
 	for _, c := range r.out.Conflicts {
 		r.addProblem(reason.New(codes.Conflict, "conflict: %s", c.Message))
 	}
-	for _, w := range s.openQueue().Line().Waiters() {
-		if r.shows(w.User) {
+	for _, w := range r.waiters {
+		if r.shows(w.User) && (req.Server == "" || wouldTake(w, req.Server)) {
 			r.out.Queue = append(r.out.Queue, w)
 		}
 	}
 	return r.out, nil
+}
+
+func wouldTake(w schedule.Waiter, server string) bool {
+	return w.Servers == nil || slices.Contains(w.Servers, server)
 }
 
 // emptyStatus has no nil list, so that each encodes as a list.
@@ -104,8 +110,10 @@ type report struct {
 	*Site
 	maxAge, idleAfter float64
 	// user is whose allocations to show, or "" for everyone's.
-	user string
-	out  Status
+	user    string
+	out     Status
+	judge   *proof.Judge
+	waiters []schedule.Waiter
 	// bookers are the users who hold anything, once that has been asked.
 	bookers map[string]bool
 }
@@ -124,21 +132,34 @@ func (r *report) shows(user string) bool { return r.user == "" || user == r.user
 
 func (r *report) addProblem(p reason.Reason) { r.out.Problems = append(r.out.Problems, p) }
 
-func (r *report) addAllocation(a *ledger.Allocation, judge *proof.Judge) {
+func (r *report) addAllocation(a *ledger.Allocation) {
 	entry := a.Folded()
 	r.out.Open = append(r.out.Open, entry)
-	if end, over := judge.Over(a); over {
-		const fix = "berth reconcile --apply"
+	if end, life := r.endOf(a, r.judge); end != nil && life == "" {
 		r.out.Leaks = append(r.out.Leaks, entry.With(ledger.Fields{
-			Outcome: end.Outcome, Evidence: end.Evidence, Fix: fix,
+			Outcome: end.Outcome, Evidence: end.Evidence, Fix: r.reconcileCommand(a),
 		}))
-		r.addProblem(reason.New(codes.Leak, "leak: %s is still open, but %s", phrase.Allocation(a), end.Evidence).
-			WithHint("`" + fix + "` releases it"))
+		r.addProblem(r.leak(a, *end))
 	}
 	if late, isOverdue := proof.Overdue(a, r.caller.Now); isOverdue {
-		r.out.Overdue = append(r.out.Overdue, late)
+		r.out.Overdue = append(r.out.Overdue, r.advised(late, a, "overdue"))
 	}
 	if r.lab.Named(a.Server) == nil && r.lab.Heir(a.Server) == nil {
-		r.out.Conflicts = append(r.out.Conflicts, proof.Unregistered(a))
+		r.addConflict(proof.Unregistered(a))
 	}
+}
+
+// advised suggests a release only for work that is not known to run.
+func (r *report) advised(l proof.Lingering, a *ledger.Allocation, why string) proof.Lingering {
+	if life := r.lifeOf(a, r.judge, proof.End{}); life == "" {
+		l.Fix = r.releaseCommand(a, why)
+	} else {
+		l.Evidence += "; " + life
+	}
+	return l
+}
+
+func (r *report) addConflict(c proof.Conflict) {
+	c.Fix = r.releaseCommand(r.lab.Allocation(c.AllocIDs[len(c.AllocIDs)-1]), "conflict")
+	r.out.Conflicts = append(r.out.Conflicts, c)
 }

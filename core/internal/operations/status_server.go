@@ -7,6 +7,7 @@ import (
 	"github.com/berth/berth/core/internal/lab"
 	"github.com/berth/berth/core/internal/proof"
 	"github.com/berth/berth/core/internal/registry"
+	"github.com/berth/berth/core/internal/schedule"
 	"github.com/berth/berth/core/internal/snapshot"
 	"github.com/berth/berth/core/ledger"
 )
@@ -67,10 +68,14 @@ func (r *report) addServer(v lab.View) {
 	status := serverStatus(v)
 	r.out.Servers = append(r.out.Servers, status)
 	if v.Kind != registry.Slurm {
-		r.out.Strays = append(r.out.Strays, proof.Strays(v, status.HeldByCount)...)
+		for _, stray := range proof.Strays(v, status.HeldByCount) {
+			isWaitedFor := slices.ContainsFunc(r.waiters, func(w schedule.Waiter) bool { return wouldTake(w, v.Name) })
+			stray.Fix = r.bookCommand(v.Node, stray.GPUID, isWaitedFor)
+			r.out.Strays = append(r.out.Strays, stray)
+		}
 		for _, a := range v.Open {
 			if idle, isIdle := proof.Idle(v, a, r.idleAfter); isIdle && r.shows(a.User) {
-				r.out.Idle = append(r.out.Idle, idle)
+				r.out.Idle = append(r.out.Idle, r.advised(idle, a, "idle"))
 			}
 			if r.shows(a.User) {
 				r.out.Intrusions = append(r.out.Intrusions, proof.Intrusions(v, a, r.books)...)
@@ -82,7 +87,7 @@ func (r *report) addServer(v lab.View) {
 		// Of two twins, the one with the newest of the allocations reports them.
 		isOwn := c.Server == v.Name || v.Twins == nil
 		if isOwn && (slices.ContainsFunc(v.Open, isShown) || slices.ContainsFunc(v.OnTwins, isShown)) {
-			r.out.Conflicts = append(r.out.Conflicts, c)
+			r.addConflict(c)
 		}
 	}
 }

@@ -23,6 +23,10 @@ type Turn struct {
 	Entry *ledger.Entry `json:"entry"`
 	// Place counts from 1, among those who wait for the same GPUs.
 	Place int `json:"place,omitempty"`
+	// Brief is why, in a few words.
+	Brief string `json:"brief,omitempty"`
+	// Holders are the linked allocations in its way. A waiter that can prove one over should reconcile it.
+	Holders []string `json:"holders,omitempty"`
 	Why
 }
 
@@ -55,7 +59,7 @@ func (s *Site) Wait(req WaitRequest) (Turn, error) {
 			if !slices.ContainsFunc(verdicts, func(v *schedule.Verdict) bool { return !v.CanNeverFit() }) {
 				return Turn{}, refusalOf(verdicts)
 			}
-			return Turn{Place: ahead.Place(verdicts), Why: why(inBrief(verdicts))}, queue.Hold(me, s.lab.Holdings)
+			return stillWaiting(ahead, verdicts), queue.Hold(me, s.lab.Holdings)
 		}
 		entry = s.grant(d, best)
 	}
@@ -70,6 +74,16 @@ func (s *Site) Wait(req WaitRequest) (Turn, error) {
 		s.shareGrant(queue, entry.AllocID)
 	}
 	return Turn{Entry: &entry, Why: why(nil)}, nil
+}
+
+func stillWaiting(ahead schedule.Line, verdicts []*schedule.Verdict) Turn {
+	turn := Turn{Place: ahead.Place(verdicts), Why: why(inBrief(verdicts))}
+	couldFit := slices.IndexFunc(verdicts, func(v *schedule.Verdict) bool { return !v.CanNeverFit() })
+	turn.Brief = verdicts[couldFit].Brief()
+	for _, a := range holdersIn(verdicts) {
+		turn.Holders = append(turn.Holders, a.ID)
+	}
+	return turn
 }
 
 func (s *Site) ticket(id string) schedule.Ticket {

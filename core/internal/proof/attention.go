@@ -6,7 +6,6 @@ import (
 
 	"github.com/berth/berth/core/internal/lab"
 	"github.com/berth/berth/core/internal/phrase"
-	"github.com/berth/berth/core/internal/shell"
 	"github.com/berth/berth/core/internal/snapshot"
 	"github.com/berth/berth/core/ledger"
 )
@@ -21,25 +20,19 @@ type Holder struct {
 // HolderOf names an allocation.
 func HolderOf(a *ledger.Allocation) Holder { return Holder{a.ID, a.User, a.Pkg} }
 
-func releaseCommand(a *ledger.Allocation) string {
-	return shell.Line("berth", "release", "--alloc", a.ID, "--outcome", ledger.Ended)
-}
-
 // Conflict is open allocations that cannot all be right.
 type Conflict struct {
 	Server   string   `json:"server"`
 	GPUID    string   `json:"gpu_id,omitempty"`
 	AllocIDs []string `json:"alloc_ids"`
 	Message  string   `json:"message"`
-	Fix      string   `json:"fix"`
+	// Fix is a command that releases the newest of them, or "" if the reader could not.
+	Fix string `json:"fix"`
 }
 
-// conflict suggests releasing the newest of the allocations.
 func conflict(problem string, among ...*ledger.Allocation) Conflict {
 	newest := among[len(among)-1]
-	c := Conflict{
-		Server: newest.Server, Message: problem + ": " + phrase.Allocations(among), Fix: releaseCommand(newest),
-	}
+	c := Conflict{Server: newest.Server, Message: problem + ": " + phrase.Allocations(among)}
 	for _, a := range among {
 		c.AllocIDs = append(c.AllocIDs, a.ID)
 	}
@@ -95,7 +88,8 @@ type Lingering struct {
 	Server   string   `json:"server"`
 	GPUIDs   []string `json:"gpu_ids"`
 	Evidence string   `json:"evidence"`
-	Fix      string   `json:"fix"`
+	// Fix is a command that releases it, or "" if its work is known to run, or the reader could not.
+	Fix string `json:"fix"`
 }
 
 // quietSnapshots is how many must have shown a GPU doing no work before that is more than a pause.
@@ -136,7 +130,7 @@ func Idle(v lab.View, a *ledger.Allocation, after float64) (l Lingering, isIdle 
 		findings = slices.Insert(findings, 0, finding)
 	}
 	evidence := "held for " + phrase.Duration(v.Now-a.T) + ", but " + phrase.Some(findings)
-	return Lingering{HolderOf(a), a.Server, ids, evidence, releaseCommand(a)}, true
+	return Lingering{Holder: HolderOf(a), Server: a.Server, GPUIDs: ids, Evidence: evidence}, true
 }
 
 // Overdue finds whether an allocation is past its expected end.
@@ -145,5 +139,5 @@ func Overdue(a *ledger.Allocation, now float64) (l Lingering, isOverdue bool) {
 		return l, false
 	}
 	evidence := "it was expected to end " + phrase.Duration(now-a.ExpectedEnd) + " ago"
-	return Lingering{HolderOf(a), a.Server, a.GPUIDs, evidence, releaseCommand(a)}, true
+	return Lingering{Holder: HolderOf(a), Server: a.Server, GPUIDs: a.GPUIDs, Evidence: evidence}, true
 }

@@ -34,6 +34,7 @@ type runKey struct{ root, runID string }
 type Judge struct {
 	observer  *ledger.Process
 	sightings map[int]Sighting
+	remnants  map[string]Remnant
 	modified  map[fileKey]float64
 	statuses  map[fileKey]*jsondoc.Value
 	// runs holds the latest word of each log: an end, or with no outcome a launch.
@@ -50,12 +51,15 @@ type Judge struct {
 // NewJudge also returns what is wrong with sacct's output, which it then does without.
 func NewJudge(plan Plan, now float64) (*Judge, []reason.Reason) {
 	j := &Judge{
-		observer: plan.Observer, sightings: map[int]Sighting{},
+		observer: plan.Observer, sightings: map[int]Sighting{}, remnants: map[string]Remnant{},
 		modified: map[fileKey]float64{}, statuses: map[fileKey]*jsondoc.Value{}, runs: map[runKey]End{},
 		answers: map[string][]answer{}, jobEnds: map[[2]string]*End{}, now: now, Warnings: unread(plan),
 	}
 	for _, sighting := range plan.Processes {
 		j.sightings[sighting.PID] = sighting
+	}
+	for _, remnant := range plan.Remnants {
+		j.remnants[remnant.AllocID] = remnant
 	}
 	for _, file := range plan.Files {
 		j.readFile(file)
@@ -168,10 +172,16 @@ func (f RunFile) modified() float64 {
 	return f.Modified + 0.01
 }
 
+// canSee reports whether a pid means to the observer what it meant where a process was linked.
+func (j *Judge) canSee(then *ledger.Process) bool {
+	now := j.observer
+	return then != nil && now != nil &&
+		then.Host == now.Host && then.MachineID == now.MachineID && then.Namespace == now.Namespace
+}
+
 func (j *Judge) process(link ledger.Entry) (End, bool) {
 	then, now := link.Process, j.observer
-	if then == nil || now == nil || then.Host != now.Host || then.MachineID != now.MachineID ||
-		then.Namespace != now.Namespace {
+	if !j.canSee(then) {
 		return End{}, false
 	}
 	seen := j.sightings[link.PID]
@@ -203,6 +213,12 @@ func (j *Judge) Over(a *ledger.Allocation) (End, bool) {
 		return End{}, false
 	}
 	whole := joined(ends)
+	if outcome, isNoted := ledger.Outcome(j.remnants[a.ID].Outcome); isNoted && whole.Outcome == ledger.Ended {
+		whole.Outcome, whole.Evidence = outcome, whole.Evidence+", and berth-run noted "+outcome
+		if ended := j.remnants[a.ID].EndedAt; ended >= a.T {
+			whole.Ended = ended
+		}
+	}
 	// On a cluster only jobs have GPUs, whatever else is linked.
 	whole.attempts = allAttempts(jobs)
 	return whole, true

@@ -8,7 +8,6 @@ import (
 
 	"github.com/berth/berth/core/internal/lab"
 	"github.com/berth/berth/core/internal/phrase"
-	"github.com/berth/berth/core/internal/shell"
 	"github.com/berth/berth/core/internal/snapshot"
 	"github.com/berth/berth/core/ledger"
 )
@@ -20,7 +19,8 @@ type Stray struct {
 	// Processes is nil where the snapshot does not list them.
 	Processes *[]snapshot.GPUProcess `json:"processes,omitempty"`
 	Evidence  string                 `json:"evidence"`
-	Fix       string                 `json:"fix"`
+	// Fix is a command that books it, or "" if the reader could not.
+	Fix string `json:"fix"`
 }
 
 // Strays lists none if the GPUs that are held by count could account for them all.
@@ -45,8 +45,7 @@ func Strays(v lab.View, heldByCount int) (strays []Stray) {
 		if processes := snapshot.ProcessesOf(seen); len(processes) > 0 {
 			evidence = describe(g, processes) + "; " + evidence
 		}
-		fix := shell.Line("berth", "allocate", "--server", v.Name, "--gpu-ids", g.ID, "--pkg", "PKG", "--exp", "EXP")
-		strays = append(strays, Stray{v.Name, g.ID, seen.Processes, evidence, fix})
+		strays = append(strays, Stray{Server: v.Name, GPUID: g.ID, Processes: seen.Processes, Evidence: evidence})
 	}
 	if len(strays) <= heldByCount {
 		return nil
@@ -80,13 +79,8 @@ type Intrusion struct {
 	Evidence  string                `json:"evidence"`
 }
 
-// Intrusions lists those on an allocation's GPUs. A server may know the holder by another name than the ledger does,
-// so a process is another's only if the server has an account of the holder's own name, or its owner books GPUs too.
+// Intrusions lists those on an allocation's GPUs.
 func Intrusions(v lab.View, a *ledger.Allocation, books func(account string) bool) (all []Intrusion) {
-	if v.Fresh == nil || a.User == "" {
-		return nil
-	}
-	hasAccount := slices.Contains(v.Fresh.Accounts, a.User)
 	for _, id := range a.GPUIDs {
 		g := v.GPU(id)
 		if g == nil {
@@ -94,8 +88,7 @@ func Intrusions(v lab.View, a *ledger.Allocation, books func(account string) boo
 		}
 		var others []snapshot.GPUProcess
 		for _, p := range snapshot.ProcessesOf(v.Reading(g)) {
-			isHolders := func(h *ledger.Allocation) bool { return couldBeOnePerson(p.User, h.User) }
-			if isOfAPerson(p) && !slices.ContainsFunc(g.Holders, isHolders) && (hasAccount || books(p.User)) {
+			if isAnothers(v, g, p, books) {
 				others = append(others, p)
 			}
 		}
@@ -111,10 +104,19 @@ func Intrusions(v lab.View, a *ledger.Allocation, books func(account string) boo
 	return all
 }
 
-// isOfAPerson is false of a desktop, of NVIDIA's own daemons, and of an owner that has a number but no name.
-func isOfAPerson(p snapshot.GPUProcess) bool {
-	return !p.Graphics && !strings.HasPrefix(p.Name, "nvidia-") && strings.Trim(p.User, "0123456789") != ""
+// isAnothers reports whether a process on a held GPU is known not to be a holder's. A server may know a holder by
+// another name than the ledger does, so it must have an account of that very name, or the owner must book GPUs too.
+func isAnothers(v lab.View, g *lab.GPU, p snapshot.GPUProcess, books func(account string) bool) bool {
+	hasOwner := strings.Trim(p.User, "0123456789") != ""
+	couldBeOwner := func(h *ledger.Allocation) bool {
+		isSpeltAlike := slices.Contains(v.Fresh.Accounts, h.User) || books(p.User)
+		return h.User == "" || couldBeOnePerson(p.User, h.User) || !isSpeltAlike
+	}
+	return hasOwner && !p.Graphics && !isDaemon(p) && !slices.ContainsFunc(g.Holders, couldBeOwner)
 }
+
+// isDaemon is true of NVIDIA's own, such as the MPS server.
+func isDaemon(p snapshot.GPUProcess) bool { return strings.HasPrefix(p.Name, "nvidia-") }
 
 // couldBeOnePerson ignores letter case, punctuation and a domain, as in LAB\j.doe and jdoe@lab.example.
 func couldBeOnePerson(a, b string) bool {

@@ -20,6 +20,8 @@ type Plan struct {
 	// Processes are looked up by pid. The host sets Gone or Seen, and sets Observer to its own process.
 	Processes []Sighting      `json:"processes,omitempty"`
 	Observer  *ledger.Process `json:"observer,omitempty"`
+	// Remnants are looked for where a linked process is gone. The host sets what it finds.
+	Remnants []Remnant `json:"remnants,omitempty"`
 	// UTCOffset is the zone of times that sacct prints without one, in seconds east of UTC.
 	UTCOffset int `json:"utc_offset,omitempty"`
 }
@@ -57,7 +59,24 @@ type Sighting struct {
 	PID  int             `json:"pid"`
 	Gone bool            `json:"gone,omitempty"`
 	Seen *ledger.Process `json:"seen,omitempty"`
+	// Ancestor is set for the process that asks, and for those that started it.
+	Ancestor bool `json:"ancestor,omitempty"`
 }
+
+// Remnant is what an allocation's linked processes have left behind on the observer's machine.
+type Remnant struct {
+	AllocID string `json:"alloc_id"`
+	// Linked are those processes, as they were when they were linked.
+	Linked []Sighting `json:"linked,omitempty"`
+	// Survivor is the pid of a live process that one of them started.
+	Survivor int `json:"survivor,omitempty"`
+	// Outcome and EndedAt are what berth-run has noted of an end that it could not yet record.
+	Outcome string  `json:"outcome,omitempty"`
+	EndedAt float64 `json:"ended_at,omitempty"`
+}
+
+// IsEmpty reports whether there is nothing to look at.
+func IsEmpty(p Plan) bool { return len(p.Files)+len(p.Clusters)+len(p.Processes) == 0 }
 
 const runLog = "_live/runs.jsonl"
 
@@ -91,6 +110,7 @@ func NewPlan(open []*ledger.Allocation, clusters []string, queueOnly bool) Plan 
 	p := planner{logs: map[string]int{}, statuses: map[fileKey]bool{}}
 	jobs := map[string][]JobRef{}
 	for _, a := range open {
+		remnant := Remnant{AllocID: a.ID}
 		for _, link := range a.Work() {
 			if link.RunID != "" {
 				p.addRun(a.Pkg, link)
@@ -100,7 +120,11 @@ func NewPlan(open []*ledger.Allocation, clusters []string, queueOnly bool) Plan 
 			}
 			if link.PID > 0 && link.Process != nil {
 				p.Processes = append(p.Processes, Sighting{PID: link.PID})
+				remnant.Linked = append(remnant.Linked, Sighting{PID: link.PID, Seen: link.Process})
 			}
+		}
+		if remnant.Linked != nil {
+			p.Remnants = append(p.Remnants, remnant)
 		}
 	}
 	for _, server := range clusters {

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
@@ -107,9 +108,25 @@ func explainCapacity(v *Verdict) []reason.Reason {
 
 func explainQueue(v *Verdict) []reason.Reason {
 	w := v.heldUpBy
-	return one(reason.New(codes.QueuedAhead, "%s (%s/%s) has waited %s for %s of this capacity",
-		w.User, w.Pkg, w.Exp, phrase.Duration(v.line.Now-w.Since), phrase.GPUs(*w.GPUCount)).
-		WithHint("join the queue with --wait, or pass it with --skip-queue"))
+	why := reason.New(codes.QueuedAhead, "%s (%s/%s) has waited %s for %s of this capacity",
+		w.User, w.Pkg, w.Exp, phrase.Duration(v.line.Now-w.Since), phrase.GPUs(*w.GPUCount))
+	if !v.need.Waits {
+		why.Hint = "join the queue with --wait"
+	}
+	return one(why)
+}
+
+// Brief is in a few words why a need must wait for a server on which it could fit.
+func (v *Verdict) Brief() string {
+	switch shunned, _ := v.shunned(); {
+	case v.heldUpBy != nil:
+		return "behind " + v.heldUpBy.User
+	case v.free() < v.need.Count || len(v.need.IDs) > 0:
+		return fmt.Sprintf("%d of %d GPUs free on %s", v.free(), v.total(), v.Name)
+	case shunned != nil:
+		return "GPU " + phrase.Some(shunned) + " was busy when last seen"
+	}
+	return v.Name + " needs a new snapshot"
 }
 
 func explainBusy(v *Verdict) []reason.Reason {

@@ -60,7 +60,7 @@ export const place = {
   async draw(grant) {
     const { candidates, blocked } = (await ask("recommend", requirement())).result;
     return [
-      h("div", "stack", candidates.slice(0, MOST_SHOWN).map((c, i) => candidateCard(c, i + 1, grant.role !== "viewer")), rest(candidates)),
+      h("div", "stack", candidates.slice(0, MOST_SHOWN).map((c, i) => candidateCard(c, i + 1, ["user", "admin"].includes(grant.role))), rest(candidates)),
       candidates.length === 0 && empty("No server can take this now."),
       blocked.length > 0 && [h("h2", {}, "Blocked"),
         h("div", "card stack", blocked.slice(0, MOST_SHOWN).map((b) => h("div", {}, h("strong", {}, b.server), " ", h("span", "soft", b.reasons.join("; ")))), rest(blocked))],

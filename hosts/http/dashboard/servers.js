@@ -79,7 +79,7 @@ function attention({ conflicts, leaks, strays, intrusions, idle, overdue }) {
 
 /** @type {(rows: string[][]) => HTMLElement} */
 const attentionList = (rows) =>
-  h("div", "card stack", rows.map(([kind, text, fix]) => h("div", {}, tag(kind === "leak" || kind === "conflict" ? "error" : "warning", kind), " ", text, h("p", "soft", h("code", {}, fix)))));
+  h("div", "card stack", rows.map(([kind, text, fix]) => h("div", {}, tag(kind === "leak" || kind === "conflict" ? "error" : "warning", kind), " ", text, fix && h("p", "soft", h("code", {}, fix)))));
 
 /** @type {import("./parts.js").Page} */
 export const servers = {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -202,6 +203,8 @@ func installed(b *testing.B, program string) string {
 
 // BenchmarkPeer needs canhazgpu and redis-server on PATH.
 func BenchmarkPeer(b *testing.B) {
+	rig := testkit.NewRig(b)
+	rig.Install("abcdefgh")
 	b.Setenv("BERTH_TEST_BINARY", installed(b, testkit.Berth(b)))
 	peer := installed(b, testkit.Need(b, "canhazgpu"))
 	port := testkit.FreePort(b)
@@ -227,4 +230,30 @@ func BenchmarkPeer(b *testing.B) {
 		func() { run(b, canhazgpu("release")) },
 	)
 	ratio(b, "berth allocate / canhazgpu reserve", t[0], t[2], 1)
+
+	// Neither has pipes to wait for, since canhazgpu leaves its release to a process in the background.
+	t = interleaved(101,
+		func() { require.NoError(b, rig.Wrapper().Command("--", "true").Run()) },
+		func() { require.NoError(b, canhazgpu("run", "--gpus", "1", "--", "true").Run()) },
+		func() {
+			require.NoError(b, os.RemoveAll(rig.Resource("snapshots"))) // so that each run probes
+			run(b, canhazgpu("admin", "--gpus", "8", "--provider", "fake", "--force"))
+		},
+	)
+	require.Greater(b, rig.Probes(), 101)
+	ratio(b, "berth-run -- true / canhazgpu run", t[0], t[1], 1)
+}
+
+func BenchmarkSweep(b *testing.B) {
+	const gpus, lines = 8, 40
+	rig := testkit.NewRig(b)
+	rig.Install("abcdefgh")
+	testkit.Write(b, filepath.Join(rig.Dir, "sweep"), strings.Repeat("sleep 10\n", lines))
+	took := interleaved(1, func() { run(b, rig.Wrapper().Command("--each", "sweep")) })[0].median() / 1000
+	booked := 0.0
+	for _, e := range testkit.JSON[ledger.History](rig.Lab, "history").Allocations {
+		booked += e.ReleasedAt - e.T
+	}
+	atMost(b, "a sweep of 10-second jobs, % of GPU time not booked", 100-100*booked/(gpus*took), 5,
+		"%d lines on %d GPUs in %.1f s", lines, gpus, took)
 }

@@ -38,7 +38,12 @@ func (w Witness) Look(ctx context.Context, plan placement.Plan) placement.Plan {
 	}
 	if len(plan.Processes) > 0 {
 		plan.Observer = Sight(os.Getpid()).Seen
+		own := ancestors()
+		for i, sighting := range plan.Processes {
+			plan.Processes[i].Ancestor = slices.Contains(own, sighting.PID)
+		}
 	}
+	plan.Remnants = findRemnants(plan)
 	_, plan.UTCOffset = time.Now().Zone()
 	return plan
 }

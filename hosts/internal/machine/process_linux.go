@@ -19,6 +19,21 @@ func line(path string) string {
 	return strings.TrimSpace(string(data))
 }
 
+// The places of some fields in statOf. See proc_pid_stat(5).
+const (
+	statState, statParent, statGroup, statSession = 0, 1, 2, 3
+	statThreads, statStarted                      = 17, 19
+)
+
+// statOf is the fields that follow the command's name, which may itself hold spaces and brackets.
+func statOf(pid int) []string {
+	stat := line("/proc/" + strconv.Itoa(pid) + "/stat")
+	return strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
+}
+
+// isZombie is false of a process whose first thread has ended before its others.
+func isZombie(stat []string) bool { return stat[statState] == "Z" && stat[statThreads] == "1" }
+
 // Sight tells what has a pid now. Only the kernel's own word counts as gone, since hidepid hides other users'
 // processes.
 func Sight(pid int) placement.Sighting {
@@ -30,14 +45,11 @@ func Sight(pid int) placement.Sighting {
 	if s.Gone {
 		return s
 	}
-	// The fields follow the command's name, which may itself hold spaces and brackets. See proc_pid_stat(5).
-	stat := line("/proc/" + strconv.Itoa(pid) + "/stat")
-	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
-	const state, threads, started = 0, 17, 19
-	if self, _ := os.Readlink("/proc/self"); len(fields) <= started || self != strconv.Itoa(os.Getpid()) {
+	fields := statOf(pid)
+	if self, _ := os.Readlink("/proc/self"); len(fields) <= statStarted || self != strconv.Itoa(os.Getpid()) {
 		return s // hidden, or a /proc of another pid namespace
 	}
-	s.Gone = fields[state] == "Z" && fields[threads] == "1"
+	s.Gone = isZombie(fields)
 	if !s.Gone {
 		namespace, _ := os.Readlink("/proc/self/ns/pid")
 		s.Seen = &ledger.Process{
@@ -45,7 +57,7 @@ func Sight(pid int) placement.Sighting {
 			MachineID: machineID(),
 			BootID:    line("/proc/sys/kernel/random/boot_id"),
 			Namespace: namespace,
-			Start:     fields[started],
+			Start:     fields[statStarted],
 		}
 	}
 	return s

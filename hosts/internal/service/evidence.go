@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/hosts/internal/machine"
 )
@@ -40,12 +41,61 @@ func (s *Service) Status(
 func (s *Service) Reconcile(
 	ctx context.Context, caller Caller, req placement.ReconcileRequest, sacct []byte,
 ) (none Answer[placement.Reconciled], err error) {
-	req.Evidence, err = s.Evidence(ctx, caller, placement.PlanRequest{Server: req.Server, QueueOnly: sacct != nil})
+	req.Evidence, err = s.Evidence(ctx, caller,
+		placement.PlanRequest{Server: req.Server, Allocs: req.Allocs, QueueOnly: sacct != nil})
 	if err != nil {
 		return none, err
 	}
 	if sacct != nil {
 		req.Evidence.Clusters = append(req.Evidence.Clusters, placement.Cluster{Server: req.Server, Output: sacct})
 	}
-	return Do(ctx, s, caller, core.Reconcile, req)
+	return s.reconcile(ctx, caller, req)
+}
+
+func (s *Service) reconcile(
+	ctx context.Context, caller Caller, req placement.ReconcileRequest,
+) (Answer[placement.Reconciled], error) {
+	a, err := Do(ctx, s, caller, core.Reconcile, req)
+	if a.Result.Applied && len(req.Evidence.Remnants) > 0 {
+		for _, release := range a.Result.Releases {
+			machine.DropNote(release.AllocID)
+		}
+	}
+	return a, err
+}
+
+// evidenceOn is nil if there is none to be had, since what it is wanted for goes on without it.
+func (s *Service) evidenceOn(ctx context.Context, caller Caller, allocs ...string) *placement.Plan {
+	if s.Look == nil {
+		return nil
+	}
+	plan, err := s.Evidence(ctx, caller, placement.PlanRequest{Allocs: allocs})
+	if err != nil || len(plan.Files)+len(plan.Clusters)+len(plan.Processes) == 0 {
+		return nil
+	}
+	return &plan
+}
+
+// Release gathers the evidence, and then releases. It is for a release by hand, whose work may still run.
+func (s *Service) Release(
+	ctx context.Context, caller Caller, req placement.ReleaseRequest,
+) (Answer[ledger.Entry], error) {
+	req.Evidence = s.evidenceOn(ctx, caller, req.Alloc)
+	return Do(ctx, s, caller, core.Release, req)
+}
+
+// releaseDead releases those of some allocations that this machine can prove over, and that the caller may.
+// It takes the lock only once it has found one.
+func (s *Service) releaseDead(ctx context.Context, caller Caller, allocs []string) (released []ledger.Entry) {
+	evidence := s.evidenceOn(ctx, caller, allocs...)
+	if evidence == nil {
+		return nil
+	}
+	req := placement.ReconcileRequest{Allocs: allocs, Evidence: *evidence}
+	if found, _ := Do(ctx, s, caller, core.Reconcile, req); len(found.Result.Releases) == 0 {
+		return nil
+	}
+	req.Apply = true
+	done, _ := s.reconcile(ctx, caller, req)
+	return done.Result.Releases
 }

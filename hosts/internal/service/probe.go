@@ -98,6 +98,13 @@ func (s *Service) Allocate(
 	sc.look(ctx)
 	req.Hidden = slices.Concat(req.Hidden, sc.hidden)
 	a, err := Do(ctx, s, caller, core.Allocate, req)
+	if refusal := reason.Of(err); refusal.Has(placement.CodeCapacity) || refusal.Has(placement.CodeGPUHeld) {
+		// With evidence, the refusal also says which holders are over.
+		req.Evidence = s.evidenceOn(ctx, caller)
+		if req.Evidence != nil {
+			a, err = Do(ctx, s, caller, core.Allocate, req)
+		}
+	}
 	a.Warnings = slices.Concat(sc.warnings, a.Warnings)
 	return a, err
 }

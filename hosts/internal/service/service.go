@@ -68,6 +68,9 @@ type Remote interface {
 type Caller struct {
 	User                   string
 	Restricted, OneMachine bool
+	// ReadOnly and BoundTo are as in placement.Caller.
+	ReadOnly bool
+	BoundTo  string
 	// LargeRequest is set by a server for a request so large that only the sandbox can bound what it costs.
 	LargeRequest bool
 	// Probes is set for a caller whose bookings look at this machine's GPUs first.
@@ -97,6 +100,7 @@ func (s *Service) callerAt(c Caller, facts store.Facts) placement.Caller {
 	}
 	caller := placement.Caller{
 		Now: ledger.Seconds(now()), User: c.User, Nonce: Nonce(), Restricted: c.Restricted, OneMachine: c.OneMachine,
+		ReadOnly: c.ReadOnly, BoundTo: c.BoundTo,
 	}
 	if c.OneMachine {
 		caller.Machine = new(machine.Named())

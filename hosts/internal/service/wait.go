@@ -32,6 +32,8 @@ type Progress struct {
 	Turn placement.Turn
 	// Failure is set if the store failed this time.
 	Failure error
+	// Released are the allocations in its way that it has just proved over.
+	Released []ledger.Entry
 }
 
 // Interrupted is the error of a wait whose caller cancelled it. It says what is held.
@@ -53,6 +55,8 @@ type waiter struct {
 	answered bool
 	// mayHold is set while a try may have been granted GPUs that the caller has not been given.
 	mayHold bool
+	// nextInquest is when next to look whether those in its way are over.
+	nextInquest time.Time
 }
 
 // Wait asks until the request is granted, refused for good, or the context ends. A store that fails meanwhile
@@ -80,6 +84,7 @@ func (s *Service) Wait(
 		case err != nil && !w.shouldRetry(ctx, err):
 			return Answer[ledger.Entry]{}, w.giveUp(ctx, err)
 		}
+		w.Released = w.inquire(ctx)
 		report(w.Progress)
 		select {
 		case <-time.After(w.pause()):
@@ -114,6 +119,18 @@ func (w *waiter) try(wait context.Context) (Answer[placement.Turn], error) {
 	}
 	w.mayHold = w.mayHold || store.IsUnsure(err) || a.Result.Entry != nil
 	return a, err
+}
+
+// inquire spends at most a twentieth of the waiter's time on evidence, which may mean asking a busy Slurm.
+func (w *waiter) inquire(ctx context.Context) []ledger.Entry {
+	started := time.Now()
+	if w.Failure != nil || len(w.Turn.Holders) == 0 || started.Before(w.nextInquest) {
+		return nil
+	}
+	released := w.service.releaseDead(ctx, w.caller, w.Turn.Holders)
+	least := time.Duration(min(w.Turn.Place, 30)) * time.Second
+	w.nextInquest = time.Now().Add(max(least, 20*time.Since(started)))
+	return released
 }
 
 func (w *waiter) shouldRetry(ctx context.Context, err error) bool {

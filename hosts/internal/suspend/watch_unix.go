@@ -34,6 +34,18 @@ func stopWhenSafe(signals <-chan os.Signal) {
 			return // it was told to go on before it could stop
 		}
 	}
+	stop()
+}
+
+// Now stops the process as soon as that is safe, and returns once it has been continued.
+// It is for a program that catches Ctrl-Z itself, in place of Watch.
+func Now() {
+	gate.Lock()
+	defer gate.Unlock()
+	stop()
+}
+
+func stop() {
 	// Go never gives SIGTSTP back to the kernel once it has caught it, so the process stops by the other signal.
 	_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
 	// The stop reaches each thread in its own time, and the gate must stay shut until it has.

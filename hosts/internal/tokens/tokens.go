@@ -26,20 +26,38 @@ import (
 // Roles are in the order of core.Access: each may do what the one before may.
 var Roles = []string{"viewer", "user", "admin"}
 
+// Machine is the role of one server's own probe. It reads, and makes the writes that are for machines.
+const Machine = "machine"
+
 // Grant is who a token stands for.
 type Grant struct {
-	ID      string `json:"id"`
-	User    string `json:"user"`
-	Role    string `json:"role"`
+	ID   string `json:"id"`
+	User string `json:"user"`
+	Role string `json:"role"`
+	// Server is set for a machine.
+	Server  string `json:"server,omitempty"`
 	Created string `json:"created,omitempty"`
 }
 
 // May reports whether the role allows an operation.
-func (g Grant) May(access core.Access) bool { return slices.Index(Roles, g.Role) >= int(access) }
+func (g Grant) May(access core.Access) bool {
+	if g.Role == Machine {
+		return g.Server != "" && access <= core.Books
+	}
+	return slices.Index(Roles, g.Role) >= int(access)
+}
 
 type record struct {
 	Grant
 	SHA256 string `json:"sha256"`
+}
+
+// grant reads a machine's role, which is stored as "machine:SERVER". To release 0.1.0 that is a role with no rights,
+// where a new field would make the whole file unreadable.
+func (r record) grant() Grant {
+	g := r.Grant
+	g.Role, g.Server, _ = strings.Cut(g.Role, ":")
+	return g
 }
 
 // A token has 130 random bits, so a plain hash of it cannot be searched.
@@ -50,7 +68,8 @@ func hash(token string) string {
 
 func issue(user, role string) (token string, r record) {
 	token = "berth_" + rand.Text()
-	return token, record{Grant{"t-" + hash(token)[:8], user, role, time.Now().UTC().Format(time.RFC3339)}, hash(token)}
+	g := Grant{ID: "t-" + hash(token)[:8], User: user, Role: role, Created: time.Now().UTC().Format(time.RFC3339)}
+	return token, record{g, hash(token)}
 }
 
 // Keeper tells who a token stands for.
@@ -116,7 +135,7 @@ func (f *File) Find(token string) (Grant, bool, error) {
 		}
 		f.seen, f.byHash = data, map[string]Grant{}
 		for _, r := range records {
-			f.byHash[r.SHA256] = r.Grant
+			f.byHash[r.SHA256] = r.grant()
 		}
 	}
 	grant, ok := f.byHash[hash(token)]
@@ -128,18 +147,18 @@ func (f *File) List() ([]Grant, error) {
 	records, err := f.read()
 	grants := []Grant{}
 	for _, r := range records {
-		grants = append(grants, r.Grant)
+		grants = append(grants, r.grant())
 	}
 	return grants, err
 }
 
-// Create adds a token, and returns it. It cannot be had again.
+// Create adds a token, and returns it. It cannot be had again. A machine's role is "machine:SERVER".
 func (f *File) Create(user, role string) (token string, g Grant, err error) {
 	if strings.TrimSpace(user) == "" || len(user) > 256 {
 		return "", g, reason.Refuse(reason.InvalidField, "user must be a name of 1 to 256 bytes")
 	}
 	token, r := issue(core.StorableUser(user), role)
-	return token, r.Grant, f.change(func(records []record) ([]record, error) { return append(records, r), nil })
+	return token, r.grant(), f.change(func(records []record) ([]record, error) { return append(records, r), nil })
 }
 
 // Revoke removes the token with an id, or that is given itself, or else all of a user's.
@@ -148,7 +167,7 @@ func (f *File) Revoke(id, user string) (revoked []Grant, err error) {
 		records = slices.DeleteFunc(records, func(r record) bool {
 			match := (id == "" || r.ID == id || r.SHA256 == hash(id)) && (user == "" || r.User == user)
 			if match {
-				revoked = append(revoked, r.Grant)
+				revoked = append(revoked, r.grant())
 			}
 			return match
 		})

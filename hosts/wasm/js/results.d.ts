@@ -21,6 +21,7 @@ export interface Results {
   withdraw: Withdrawn;
   link: Entry;
   release: Entry;
+  find: Entry[];
   status: Status;
   evidence_plan: Plan;
   reconcile: Reconciled;
@@ -183,6 +184,7 @@ export interface Entry {
 
 export interface Environment {
   script: string;
+  docker: string;
 }
 
 export interface FileKind {
@@ -352,6 +354,7 @@ export interface Plan {
   clusters?: Cluster[];
   processes?: Sighting[];
   observer?: Process;
+  remnants?: Remnant[];
   utc_offset?: number;
 }
 
@@ -453,6 +456,14 @@ export interface Released {
   alloc_id: string;
   t: number;
   entry?: string;
+}
+
+export interface Remnant {
+  alloc_id: string;
+  linked?: Sighting[];
+  survivor?: number;
+  outcome?: string;
+  ended_at?: number;
 }
 
 export interface Rename {
@@ -585,6 +596,7 @@ export interface Sighting {
   pid: number;
   gone?: boolean;
   seen?: Process;
+  ancestor?: boolean;
 }
 
 export interface Span {
@@ -645,6 +657,8 @@ export interface Total {
 export interface Turn {
   entry: Entry | null;
   place?: number;
+  brief?: string;
+  holders?: string[];
   reasons: string[];
   codes: string[];
 }

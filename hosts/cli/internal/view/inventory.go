@@ -122,11 +122,11 @@ func Migration(s *Screen, m inventory.Migration) {
 
 // Refs draws where each reference leads.
 func Refs(s *Screen, r refcheck.Report) {
-	t := newTable("STATUS", "REFERENCE", "WHERE", "")
+	t := newTable("STATUS", "REFERENCE")
 	for _, ref := range r.Refs {
 		tones := map[string]tone{refcheck.Found: green, refcheck.Missing: red, refcheck.Unknown: yellow}
 		status := tones[ref.Status].of(ref.Status)
-		t.add(status).text(ref.Ref.Ref, fmt.Sprintf("%s:%d", ref.File, ref.Line), ref.Detail)
+		t.add(status).text(ref.Ref.Ref).remark(join("; ", fmt.Sprintf("%s:%d", ref.File, ref.Line), ref.Detail))
 	}
 	s.table(t)
 }

@@ -33,7 +33,7 @@ func Recommendation(s *Screen, r placement.Recommendation) {
 			text(count(cmp.Or(c.FreeSeen, &c.FreeDeclared)), figure(c.FitMemGB, " GB"), gpus, price)
 		r.remark(c.Reasons[0], strings.Join(c.Reasons[1:], "; "))
 		if c.Sbatch != nil {
-			r.remark(c.SbatchLine())
+			r.command = c.SbatchLine()
 		}
 	}
 	if len(r.Candidates) == 0 {
@@ -94,10 +94,21 @@ func Entry(s *Screen, e ledger.Entry) {
 	default:
 		t := newTable("ALLOCATION", "SERVER", "GPUS", "WORK", "USER")
 		r := t.add(green.of(e.AllocID)).text(e.Server, holding(e), e.Pkg+"/"+e.ExpID, e.User)
+		r.remark(e.Reason)
 		if e.Sbatch != nil {
-			r.remark(placement.Submission{Sbatch: e.Sbatch}.SbatchLine())
+			r.command = placement.Submission{Sbatch: e.Sbatch}.SbatchLine()
 		}
 		s.table(t)
+	}
+}
+
+// Released draws the releases of all that a user held.
+func Released(s *Screen, releases []ledger.Entry) {
+	if len(releases) == 0 {
+		s.Say("You hold nothing.")
+	}
+	for _, e := range releases {
+		Entry(s, e)
 	}
 }
 
@@ -133,14 +144,18 @@ func History(s *Screen, h ledger.History) {
 		s.Say("No allocation matches.")
 		return
 	}
-	t := newTable("ALLOCATION", "START (UTC)", ">LENGTH", "SERVER", "GPUS", "USER", "WORK", "OUTCOME", "UTILISED")
+	t := newTable("ALLOCATION", "START (UTC)", ">LENGTH", "SERVER", "USER", "OUTCOME")
 	for _, e := range h.Allocations {
 		length := ""
 		if e.ReleasedAt > 0 {
 			length = span(e.ReleasedAt - e.T)
 		}
-		t.text(e.AllocID, clock(e.T), length, e.Server, holding(e), e.User, e.Pkg+"/"+e.ExpID).
-			add(outcome(e), utilised(e.MeanUtil, e.ObservedShare))
+		used := ""
+		if e.MeanUtil != nil {
+			used = "utilised " + utilised(e.MeanUtil, e.ObservedShare).text
+		}
+		t.text(e.AllocID, clock(e.T), length, e.Server, e.User).add(outcome(e)).
+			remark(join("; ", e.Pkg+"/"+e.ExpID+" on "+holding(e), e.Reason, used))
 	}
 	s.table(t)
 }

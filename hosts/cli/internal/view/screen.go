@@ -2,6 +2,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"os"
@@ -47,13 +48,27 @@ const (
 // Screen gathers a command's output.
 type Screen struct {
 	strings.Builder
-	colour, terminal bool
+	terminal, colour bool
+	// width is the columns that a table may take.
+	width int
 }
 
 // New starts the output for a file.
 func New(f *os.File) *Screen {
-	terminal := IsTerminal(f)
-	return &Screen{terminal: terminal, colour: terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+	const usual, narrowest = 80, 40
+	width, _, _ := term.GetSize(int(f.Fd()))
+	return &Screen{
+		terminal: IsTerminal(f),
+		width:    max(narrowest, cmp.Or(width, usual)),
+		colour:   IsTerminal(f) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb",
+	}
+}
+
+// Clear empties a terminal, and leaves any other file alone.
+func Clear(f *os.File) {
+	if IsTerminal(f) && os.Getenv("TERM") != "dumb" {
+		fmt.Fprint(f, "\x1b[H\x1b[2J")
+	}
 }
 
 func (s *Screen) paint(t tone, safe string) string {

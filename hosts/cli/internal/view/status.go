@@ -26,9 +26,10 @@ func Status(s *Screen, st placement.Status) {
 	s.table(t)
 	if len(st.Open) > 0 {
 		s.heading(bold, "Open")
-		t = newTable("ALLOCATION", "SERVER", "GPUS", "USER", "WORK", ">FOR", "LINKED")
+		t = newTable("ALLOCATION", "SERVER", "GPUS", "USER", "WORK", ">FOR")
 		for _, e := range st.Open {
-			t.text(e.AllocID, e.Server, holding(e), e.User, e.Pkg+"/"+e.ExpID, span(st.Now-e.T), linked(e))
+			t.text(e.AllocID, e.Server, holding(e), e.User, e.Pkg+"/"+e.ExpID, span(st.Now-e.T)).
+				remark(join("; ", e.Reason, linked(e)))
 		}
 		s.table(t)
 	}
@@ -63,10 +64,13 @@ func serverRows(server placement.ServerStatus) (rows [][]cell) {
 			continue
 		}
 		mark := "□"
-		if g.OutOfService != nil || g.Fault != "" {
+		switch {
+		case g.OutOfService != nil || g.Fault != "":
 			mark = "×"
-		} else if len(g.Holders) > 0 {
+		case len(g.Holders) > 0:
 			mark = "■"
+		case g.State == "busy":
+			mark = "!"
 		}
 		label := strings.Join(ids, ",")
 		if len(ids) > 4 {
@@ -106,7 +110,7 @@ func serverRows(server placement.ServerStatus) (rows [][]cell) {
 func gpuCells(g placement.GPUStatus) []cell {
 	var holders []string
 	for _, h := range g.Holders {
-		holders = append(holders, join(" ", h.User, h.Pkg, h.AllocID))
+		holders = append(holders, join(" ", h.User, h.Pkg))
 	}
 	held := cyan.of(strings.Join(holders, " AND "))
 	switch {
@@ -117,7 +121,7 @@ func gpuCells(g placement.GPUStatus) []cell {
 	case len(holders) > 1:
 		held.tone = red
 	case len(holders) == 0 && g.State == "busy":
-		held = yellow.of("no one")
+		held = yellow.of("no one: a stray")
 	case len(holders) == 0:
 		held = green.of("-")
 	}
@@ -125,45 +129,4 @@ func gpuCells(g placement.GPUStatus) []cell {
 		"idle": plain.of("idle"), "busy": yellow.of("busy"), "faulty": red.of("faulty"), "unknown": faint.of("-"),
 	}[g.State]
 	return []cell{plain.of(g.Type), seen, held}
-}
-
-func attention(s *Screen, st placement.Status) {
-	t := newTable("", "")
-	item := func(kind cell, text, fix string) {
-		t.add(kind, plain.of(text))
-		if fix != "" {
-			t.add(cell{}, faint.of("$ "+fix))
-		}
-	}
-	for _, c := range st.Conflicts {
-		item(red.of("conflict"), c.Message, c.Fix)
-	}
-	for _, e := range st.Leaks {
-		item(red.of("leak"),
-			fmt.Sprintf("%s (%s) on %s: %s", e.AllocID, join(", ", e.User, e.Pkg), e.Server, e.Evidence), e.Fix)
-	}
-	for _, g := range st.Strays {
-		text := fmt.Sprintf("GPU %s of %s is held by no one, but %s", g.GPUID, g.Server, g.Evidence)
-		if g.Processes != nil && len(*g.Processes) > 0 {
-			text = fmt.Sprintf("held by no one on %s, %s", g.Server, g.Evidence)
-		}
-		item(yellow.of("stray"), text, g.Fix)
-	}
-	for _, i := range st.Intrusions {
-		item(yellow.of("intrusion"),
-			fmt.Sprintf("%s (%s) on %s has another user's work on %s",
-				i.AllocID, join(", ", i.User, i.Pkg), i.Server, i.Evidence), "")
-	}
-	for i, l := range slices.Concat(st.Idle, st.Overdue) {
-		kind := "idle"
-		if i >= len(st.Idle) {
-			kind = "overdue"
-		}
-		item(yellow.of(kind),
-			fmt.Sprintf("%s (%s) on %s: %s", l.AllocID, join(", ", l.User, l.Pkg), l.Server, l.Evidence), l.Fix)
-	}
-	if t.rows != nil {
-		s.heading(bold, "Needs attention")
-		s.table(t)
-	}
 }

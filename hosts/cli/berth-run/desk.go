@@ -1,0 +1,127 @@
+//go:build unix
+
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
+	"github.com/berth/berth/hosts/cli/internal/option"
+	"github.com/berth/berth/hosts/internal/connect"
+	"github.com/berth/berth/hosts/internal/machine"
+	"github.com/berth/berth/hosts/internal/service"
+)
+
+// A desk is the wrapper's way to the store.
+type desk struct {
+	places  connect.Settings
+	service *service.Service
+	caller  service.Caller
+
+	// request is what the flags ask for, linked to this process.
+	request placement.AllocateRequest
+	// patience is how long to wait for GPUs. Without one, that is for ever.
+	patience *time.Duration
+	waits    bool
+	// warned has the warnings that were printed, which a sweep would otherwise repeat for each line.
+	warned sync.Map
+}
+
+func openDesk(in *option.Reader) (*desk, error) {
+	d := &desk{places: in.Places(), request: in.Booking(), waits: !in.Bool("no-wait")}
+	if in.IsSet("wait-timeout") {
+		d.patience = new(in.Duration("wait-timeout"))
+	}
+	lockTimeout := in.Duration("lock-timeout")
+	if err := in.Misused(); err != nil {
+		return nil, err
+	}
+	d.request.Pkg = cmp.Or(d.request.Pkg, os.Getenv("BERTH_PKG"), projectName())
+	d.request.Here, d.request.NeedIDs, d.request.Inherited = machine.This(), true, machine.VisibleDevices()
+	d.request.PID, d.request.Process = os.Getpid(), machine.Sight(os.Getpid()).Seen
+	if d.request.Process == nil {
+		d.request.PID = 0
+		say("warning: this system does not show its processes, so a crash would leave the GPUs held")
+	}
+	var err error
+	d.service, d.caller, err = connect.Service(d.places, lockTimeout)
+	d.caller.Probes = !in.Bool("no-probe")
+	return d, err
+}
+
+// projectName is that of the nearest git checkout, or else of the working folder.
+func projectName() string {
+	here, _ := os.Getwd()
+	for dir := here; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
+			return filepath.Base(dir)
+		}
+	}
+	return filepath.Base(here)
+}
+
+// book names the experiment and the reason, unless the flags have.
+func (d *desk) book(ctx context.Context, exp, reason string, report func(service.Progress)) (ledger.Entry, error) {
+	req := d.request
+	req.Exp, req.Reason = cmp.Or(req.Exp, exp), cmp.Or(req.Reason, reason)
+	if d.patience != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, *d.patience)
+		defer cancel()
+	}
+	var a service.Answer[ledger.Entry]
+	var err error
+	if d.waits {
+		a, err = d.service.Wait(ctx, d.caller, req, report)
+	} else {
+		a, err = d.service.Allocate(ctx, d.caller, req)
+	}
+	for _, w := range a.Warnings {
+		d.warn(w.String())
+	}
+	if a.Result.Sbatch != nil {
+		d.warn(a.Result.Server + " is a Slurm cluster, so the command has GPUs only through `srun $BERTH_SBATCH`")
+	}
+	return a.Result, err
+}
+
+func (d *desk) warn(text string) {
+	if _, isRepeat := d.warned.LoadOrStore(text, true); !isRepeat {
+		say("warning: %s", text)
+	}
+}
+
+// adopt links this process to an allocation that exists.
+func (d *desk) adopt(ctx context.Context, id string) (ledger.Entry, error) {
+	req := placement.FindRequest{ID: id, ToRunOn: machine.This()}
+	found, err := service.Do(ctx, d.service, d.caller, core.Find, req)
+	if err != nil {
+		return ledger.Entry{}, err
+	}
+	e := found.Result[0]
+	if pid := survivorOf(e.AllocID); pid != 0 {
+		return e, fmt.Errorf("%s is in use by process %d; wait for that to end, or book other GPUs", e.AllocID, pid)
+	}
+	return e, d.link(ctx, e.AllocID, os.Getpid())
+}
+
+// link does nothing for a process that has gone already.
+func (d *desk) link(ctx context.Context, allocID string, pid int) error {
+	req := placement.LinkRequest{Alloc: allocID, PID: pid, Process: machine.Sight(pid).Seen}
+	if req.Process == nil {
+		return nil
+	}
+	_, err := service.Do(ctx, d.service, d.caller, core.Link, req)
+	return err
+}
+
+// survivorOf is the pid of a live process of an allocation's work, or 0.
+func survivorOf(allocID string) int { return machine.Survivors([]machine.Work{{AllocID: allocID}})[0] }

@@ -1,0 +1,148 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/berth/berth/hosts/internal/suspend"
+)
+
+// signalled, plus a signal's number, is the status that a shell gives to a process which that signal has ended.
+const signalled = 128
+
+var (
+	// stoppers ask for the work to end.
+	stoppers = []syscall.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGABRT}
+	// messages mean whatever the command takes them to.
+	messages = []syscall.Signal{syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM}
+)
+
+// A relay keeps signals from ending the wrapper, and passes them on to its jobs.
+type relay struct {
+	// running ends with the first signal that asks for the work to end.
+	running context.Context
+	stop    context.CancelFunc
+
+	mutex     sync.Mutex
+	jobs      []*job
+	stoppedBy syscall.Signal
+}
+
+func newRelay() *relay {
+	r := &relay{}
+	r.running, r.stop = context.WithCancel(context.Background())
+	received := make(chan os.Signal, 32)
+	// SIGPIPE is caught so that a closed stderr cannot end the wrapper before it has released.
+	for _, s := range slices.Concat(stoppers, messages, []syscall.Signal{syscall.SIGTSTP, syscall.SIGPIPE}) {
+		// One that is ignored, as under nohup, must stay so for the command.
+		if !signal.Ignored(s) {
+			signal.Notify(received, s)
+		}
+	}
+	go func() {
+		for s := range received {
+			r.handle(s.(syscall.Signal))
+		}
+	}()
+	return r
+}
+
+func (r *relay) handle(s syscall.Signal) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	sharesTerminal := len(r.jobs) > 0 && !r.jobs[0].inBackground
+	if r.stoppedBy == 0 && slices.Contains(stoppers, s) {
+		r.stoppedBy = s
+		r.stop()
+	}
+	switch {
+	case s == syscall.SIGPIPE:
+	case s == syscall.SIGTSTP && sharesTerminal:
+		// The wrapper stops if the command does.
+	case s == syscall.SIGTSTP:
+		r.pass(s)
+		suspend.Now()
+		r.pass(syscall.SIGCONT)
+	case (s == syscall.SIGINT || s == syscall.SIGQUIT) && sharesTerminal && inForeground():
+		// The terminal has sent it to the command as well, and a second would cut its tidying short.
+	default:
+		r.pass(s)
+	}
+}
+
+func (r *relay) pass(s syscall.Signal) {
+	for _, j := range r.jobs {
+		j.signal(s)
+	}
+}
+
+// start starts a job, unless a signal has asked for the work to end.
+func (r *relay) start(j *job) error {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.stoppedBy != 0 {
+		return errors.New("interrupted before the command started")
+	}
+	err := j.start()
+	if err == nil {
+		r.jobs = append(r.jobs, j)
+	}
+	return err
+}
+
+func (r *relay) forget(ended *job) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.jobs = slices.DeleteFunc(r.jobs, func(j *job) bool { return j == ended })
+}
+
+// wasToldToStop allows a moment for a signal that reached the command and the wrapper together.
+func (r *relay) wasToldToStop() bool {
+	select {
+	case <-r.running.Done():
+		return true
+	case <-time.After(10 * time.Millisecond):
+		return r.running.Err() != nil
+	}
+}
+
+// statusOr is for a wrapper that has started nothing. If a signal is why, the status says so.
+func (r *relay) statusOr(status int) int {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.stoppedBy != 0 {
+		return signalled + int(r.stoppedBy)
+	}
+	return status
+}
+
+// exit dies of Ctrl-C if that is what ended the work, since only then does a shell leave its loop or its script.
+func (r *relay) exit(status int) {
+	if status == signalled+int(syscall.SIGINT) && r.running.Err() != nil && inForeground() {
+		signal.Reset(syscall.SIGINT)
+		_ = syscall.Kill(os.Getpid(), syscall.SIGINT)
+		time.Sleep(time.Second)
+	}
+	os.Exit(status)
+}
+
+// inForeground reports whether the keys of a terminal signal this process.
+func inForeground() bool {
+	terminal, err := os.Open("/dev/tty")
+	if err != nil {
+		return false
+	}
+	defer terminal.Close() //nolint:errcheck // it was only asked
+	group, err := unix.IoctlGetInt(int(terminal.Fd()), unix.TIOCGPGRP)
+	return err == nil && group == syscall.Getpgrp()
+}

@@ -1,0 +1,192 @@
+//go:build unix
+
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/hosts/internal/service"
+)
+
+type sweepOptions struct {
+	file, logs string
+	// atOnce is 0 for as many as fit.
+	atOnce  int
+	resumes bool
+}
+
+// A sweep books for one line at a time, so it has one place in the queue, and each next line joins at the back.
+type sweep struct {
+	sweepOptions
+	desk    *desk
+	signals *relay
+	logbook *logbook
+	total   int
+
+	running atomic.Int32
+	mutex   sync.Mutex
+	// ended has the numbers of the lines that ended with each outcome.
+	ended map[string][]int
+	count int
+}
+
+func runSweep(d *desk, signals *relay, options sweepOptions) (status int, err error) {
+	lines, err := readLines(options.file)
+	if err != nil {
+		return 0, err
+	}
+	book, err := openLogbook(cmp.Or(options.logs, options.file+".logs"), options.resumes)
+	if err != nil {
+		return 0, err
+	}
+	all := len(lines)
+	lines = slices.DeleteFunc(lines, book.hasCompleted)
+	s := &sweep{sweepOptions: options, desk: d, signals: signals, logbook: book, total: len(lines)}
+	s.ended = map[string][]int{}
+
+	started, err := s.runAll(lines)
+	if err != nil && started == 0 {
+		return 0, err
+	}
+	if err != nil {
+		say("%s", err)
+	}
+	s.summarise(all - len(lines))
+	if len(s.ended[ledger.Completed]) < len(lines) {
+		return signals.statusOr(1), nil
+	}
+	return 0, nil
+}
+
+// runAll starts no more after the first line that cannot be booked or started, but waits for those that have.
+func (s *sweep) runAll(lines []line) (started int, err error) {
+	var jobs sync.WaitGroup
+	defer jobs.Wait()
+	slots := make(chan struct{}, min(cmp.Or(s.atOnce, len(lines)), len(lines)))
+	for _, l := range lines {
+		select {
+		case slots <- struct{}{}:
+		case <-s.signals.running.Done():
+			return started, errors.New("interrupted; no more lines are started")
+		}
+		j, err := s.start(l)
+		if err != nil {
+			return started, fmt.Errorf("line %d did not start: %w", l.number, err)
+		}
+		started++
+		s.running.Add(1)
+		jobs.Go(func() {
+			s.finish(l, j)
+			s.running.Add(-1)
+			<-slots
+		})
+	}
+	return started, nil
+}
+
+func (s *sweep) start(l line) (*job, error) {
+	log, err := s.logbook.openLog(l)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close() //nolint:errcheck // it is the job that writes
+	nothing, err := os.Open(os.DevNull)
+	if err != nil {
+		return nil, err
+	}
+	defer nothing.Close() //nolint:errcheck // it is only read
+
+	j := &job{path: shell, args: []string{shell, "-c", l.command}, inBackground: true}
+	j.files = []*os.File{nothing, log, log}
+	j.entry, err = s.desk.book(s.signals.running, filepath.Base(s.file), "line "+strconv.Itoa(l.number), s.narrator())
+	if err != nil {
+		return nil, err
+	}
+	err = log.Truncate(0)
+	if err == nil {
+		err = s.signals.start(j)
+	}
+	if err != nil {
+		s.desk.settle(j.entry.AllocID, ledger.Skipped)
+		return nil, err
+	}
+	say("line %d started on GPU %s", l.number, cmp.Or(strings.Join(j.entry.GPUIDs, ","), "none"))
+	return j, nil
+}
+
+// narrator says nothing of a wait for the sweep's own lines, which is how a sweep goes.
+func (s *sweep) narrator() func(service.Progress) {
+	narrate := service.Narrator(func(line string) { say("%s", line) })
+	return func(p service.Progress) {
+		if s.running.Load() == 0 || p.Failure != nil || len(p.Released) > 0 {
+			narrate(p)
+		}
+	}
+}
+
+func (s *sweep) finish(l line, j *job) {
+	began := time.Now()
+	end := j.finish(s.desk, s.signals)
+	took := time.Since(began).Round(time.Second)
+
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.count++
+	s.ended[end.outcome] = append(s.ended[end.outcome], l.number)
+	progress := fmt.Sprintf("[%d/%d] line %d", s.count, s.total, l.number)
+	if end.outcome != ledger.Completed {
+		say("%s ended with status %d after %s; see %s", progress, end.status, took, s.logbook.pathOf(l))
+		return
+	}
+	say("%s completed in %s", progress, took)
+	if err := s.logbook.recordCompleted(l); err != nil {
+		say("warning: --resume would run line %d again: %s", l.number, err)
+	}
+}
+
+func (s *sweep) summarise(skipped int) {
+	parts := []string{fmt.Sprintf("%d completed", len(s.ended[ledger.Completed]))}
+	if skipped > 0 {
+		parts = append(parts, fmt.Sprintf("%d skipped as completed before", skipped))
+	}
+	if failed := slices.Concat(s.ended[ledger.RunFailed], s.ended[ledger.Ended]); failed != nil {
+		parts = append(parts, fmt.Sprintf("%d failed (%s)", len(failed), lineNumbers(failed)))
+	}
+	if halted := s.ended[ledger.RunHalted]; halted != nil {
+		parts = append(parts, fmt.Sprintf("%d halted (%s)", len(halted), lineNumbers(halted)))
+	}
+	if s.count < s.total {
+		parts = append(parts, fmt.Sprintf("%d not started", s.total-s.count))
+	}
+	say("%s; the logs are in %s", strings.Join(parts, ", "), s.logbook.folder)
+	if len(s.ended[ledger.Completed]) < s.total {
+		say("add --resume to run only what has not completed")
+	}
+}
+
+func lineNumbers(numbers []int) string {
+	const most = 10
+	if len(numbers) == 1 {
+		return "line " + strconv.Itoa(numbers[0])
+	}
+	slices.Sort(numbers)
+	var words []string
+	for _, n := range numbers[:min(len(numbers), most)] {
+		words = append(words, strconv.Itoa(n))
+	}
+	if len(numbers) > most {
+		words = append(words, "…")
+	}
+	return "lines " + strings.Join(words, ", ")
+}

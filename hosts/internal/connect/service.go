@@ -1,0 +1,31 @@
+package connect
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/berth/berth/core"
+	berthhttp "github.com/berth/berth/hosts/http"
+	"github.com/berth/berth/hosts/internal/datadir"
+	"github.com/berth/berth/hosts/internal/machine"
+	"github.com/berth/berth/hosts/internal/service"
+)
+
+// Service is a native one on what the settings name, for this process's user. It touches nothing yet.
+func Service(s Settings, lockTimeout time.Duration) (*service.Service, service.Caller, error) {
+	opened := &service.Service{
+		Engine: core.Native{}, Inventory: datadir.Folder(s.Data), Look: machine.Witness{Outputs: s.RunsFolder()}.Look,
+	}
+	var err error
+	if s.URL != "" {
+		opened.Remote, err = berthhttp.NewClient(s.URL, os.Getenv("BERTH_TOKEN"))
+	} else {
+		opened.Store, err = Store(s.Place(), lockTimeout)
+	}
+	if errors.Is(err, ErrNotAStore) {
+		err = fmt.Errorf("%w; for a berth server use --url", err)
+	}
+	return opened, service.Caller{User: machine.User(), OneMachine: s.URL == "" && !IsDatabase(s.Place())}, err
+}

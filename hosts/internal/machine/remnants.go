@@ -1,0 +1,46 @@
+package machine
+
+import (
+	"github.com/berth/berth/core/placement"
+)
+
+// Work tells the processes of one allocation from all others.
+type Work struct {
+	AllocID string
+	// Leaders are pids that are gone. A process in the group or the session of one was started by it.
+	Leaders []int
+	// Except is a process that has only come to report the work's end, or 0.
+	Except int
+}
+
+// findRemnants looks only for the allocations that have lost a linked process on this machine.
+func findRemnants(plan placement.Plan) (found []placement.Remnant) {
+	now := map[int]placement.Sighting{}
+	for _, sighting := range plan.Processes {
+		now[sighting.PID] = sighting
+	}
+	var work []Work
+	for _, r := range plan.Remnants {
+		w, hasLostOne := Work{AllocID: r.AllocID}, false
+		for _, then := range r.Linked {
+			if then.Seen == nil || plan.Observer == nil || then.Seen.Host != plan.Observer.Host {
+				continue
+			}
+			seen := now[then.PID]
+			hasLostOne = hasLostOne || seen.Seen == nil || *seen.Seen != *then.Seen
+			if seen.Gone && then.Seen.BootID == plan.Observer.BootID {
+				w.Leaders = append(w.Leaders, then.PID)
+			}
+		}
+		if hasLostOne {
+			note := ReadNote(r.AllocID)
+			w.Except = note.Courier
+			work = append(work, w)
+			found = append(found, placement.Remnant{AllocID: r.AllocID, Outcome: note.Outcome, EndedAt: note.EndedAt})
+		}
+	}
+	for i, pid := range Survivors(work) {
+		found[i].Survivor = pid
+	}
+	return found
+}
