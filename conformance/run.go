@@ -176,6 +176,9 @@ func (h *host) write(w core.Writes) {
 		h.world["manifest"] = encode(w.Manifest)
 		delete(h.world, "ledger_lost")
 	}
+	if w.Policy != nil {
+		h.world["policy"] = encode(w.Policy)
+	}
 	if w.Removed != nil {
 		h.world["removed"] = encode(w.Removed)
 	}

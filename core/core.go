@@ -37,6 +37,9 @@ type World struct {
 	// Cache, when set, spares decoding what is the same as in the last world that had it.
 	Cache *Cache `json:"-"`
 
+	// Progress, when set, hears how far a long decision has come. It changes no answer.
+	Progress func(done, total int64) `json:"-"`
+
 	// attachment is the bytes after a call's JSON.
 	attachment []byte
 }
@@ -99,5 +102,5 @@ type Writes struct {
 // IsStoreFault reports whether a refusal is the fault of the store's files, and not of the request.
 func IsStoreFault(r reason.Refusal) bool {
 	return r.Has(ledger.Damaged) || r.Has(placement.CodeRegistryDamaged) ||
-		r.Has(CodeStoreTooNew) || r.Has(CodeManifestDamaged)
+		r.Has(CodeStoreTooNew) || r.Has(CodeManifestDamaged) || r.Has(placement.CodePolicyDamaged)
 }

@@ -44,7 +44,8 @@ func (s *scope) writes() (_ *Writes, err error) {
 	if s.site != nil && s.site.Use != nil {
 		w.Use, w.KeepUseFrom = s.site.Use, use.Day(max(0, s.world.Now-use.KeptDays*24*3600))
 	}
-	changes := w.Append != nil || w.Drop != nil || w.Servers != nil || w.Snapshots != nil || w.Queue != nil
+	changes := w.Append != nil || w.Drop != nil || w.Snapshots != nil ||
+		w.Servers != nil || w.Queue != nil || w.Policy != nil
 	if !changes && !s.acceptLoss {
 		return nil, nil
 	}

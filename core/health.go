@@ -80,7 +80,7 @@ func (s *scope) checkSite() []reason.Reason {
 	s.site.Warnings = slices.DeleteFunc(s.site.Warnings, isInvalidEntry)
 	problems := operations.CheckRegistry(s.site)
 	for _, p := range status.Problems {
-		if p.Code == placement.CodeNoStore {
+		if p.Code == placement.CodeNoStore || p.Code == placement.CodePolicyDamaged {
 			problems = append(problems, p)
 		} else {
 			s.warnings = append(s.warnings, p)

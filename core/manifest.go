@@ -26,10 +26,14 @@ type manifest struct {
 }
 
 // knownFeatures are those that this release can write beside.
-var knownFeatures = []string{featureRenames}
+var knownFeatures = []string{featureRenames, featurePolicy, featureReservations}
 
-// featureRenames is former names in the registry, which a writer must keep, and under which GPUs may be held.
-const featureRenames = "renames"
+const (
+	// featureRenames is former names in the registry, which a writer must keep, and under which GPUs may be held.
+	featureRenames = "renames"
+	// featurePolicy and featureReservations are rules that a writer must book by.
+	featurePolicy, featureReservations = "policy", "reservations"
+)
 
 // uses adds a feature to the manifest that the decision's writes come with.
 func (s *scope) uses(feature string) {

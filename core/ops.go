@@ -3,6 +3,7 @@ package core
 import (
 	"github.com/berth/berth/core/internal/operations"
 	"github.com/berth/berth/core/inventory"
+	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 )
 
@@ -138,6 +139,44 @@ var (
 		Name: "environment", Summary: "Give the shell lines that select an allocation's GPUs",
 		Traits: ForAgents,
 	}, environment)
+)
+
+// The operations on time, and on how it is shared.
+var (
+	Extend = declare(Info{
+		Name: "extend", Summary: "Move an allocation's expected end",
+		Access: Books, Needs: toSee, Traits: ForAgents,
+	}, onSite((*operations.Site).Extend))
+
+	Reserve = declare(Info{
+		Name: "reserve", Summary: "Set GPUs aside for a time to come",
+		Access: Books, Needs: toSee, Traits: Idempotent | ForAgents,
+	}, onSite((*operations.Site).Reserve).then(func(s *scope, _ *ledger.Entry) { s.uses(featureReservations) }))
+
+	Unreserve = declare(Info{
+		Name: "unreserve", Summary: "Give up a reservation",
+		Access: Books, Needs: toRecord, Traits: Destructive | ForAgents,
+	}, onSite((*operations.Site).Unreserve))
+
+	Calendar = declare(Info{
+		Name: "calendar", Summary: "Show what is held and reserved in the coming days",
+		Needs: toSee | NeedsNoQueue, Traits: ForAgents,
+	}, onSite((*operations.Site).Calendar))
+
+	PolicySet = declare(Info{
+		Name: "policy_set", Summary: "Replace the queue's order and the limits",
+		Access: Administers, Needs: toRecord, Traits: LargeBody | BareBody | Destructive | ForAgents,
+	}, onSite((*operations.Site).SetPolicy).then(func(s *scope, _ *placement.Policy) { s.uses(featurePolicy) }))
+
+	PolicyShow = declare(Info{
+		Name: "policy_show", Summary: "Show the queue's order and the limits",
+		Needs: toRecord, Traits: ForAgents,
+	}, onSite(policy))
+
+	Simulate = declare(Info{
+		Name: "simulate", Summary: "Replay a trace or the ledger's past, under today's set-up or another",
+		Needs: toReport | NeedsSnapshots, Traits: LargeBody | ForAgents,
+	}, simulation)
 )
 
 // The operations on the ledger as a whole.

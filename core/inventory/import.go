@@ -11,6 +11,7 @@ import (
 	"github.com/berth/berth/core/blob"
 	"github.com/berth/berth/core/internal/jsondoc"
 	"github.com/berth/berth/core/internal/sensitive"
+	"github.com/berth/berth/core/internal/sheet"
 	"github.com/berth/berth/core/internal/suggest"
 	"github.com/berth/berth/core/internal/text"
 	"github.com/berth/berth/core/reason"
@@ -32,9 +33,9 @@ type Imported struct {
 }
 
 type importer struct {
-	reader *csv.Reader
-	// header has each cell's index in columns, restIndex, or -1 for a column with no name.
-	header  []int
+	// Its Columns are indices in columns, or restIndex.
+	*sheet.Table
+	// titles are fit to print.
 	titles  []string
 	row     int
 	against []reason.Reason
@@ -129,15 +130,13 @@ func columnHolding(pointer string) int {
 
 // title is a column's name as the sheet spells it.
 func (im *importer) title(index int) string {
-	if at := slices.Index(im.header, index); at >= 0 {
+	if at := slices.Index(im.Columns, index); at >= 0 {
 		return im.titles[at]
 	}
 	return columnNames()[index]
 }
 
-func columnIndex(title string) int {
-	name := strings.NewReplacer(" ", "_", "-", "_", ".", "_", "\u00a0", "_").
-		Replace(strings.ToLower(strings.TrimSpace(title)))
+func columnIndex(name string) int {
 	if name == restColumn {
 		return restIndex
 	}
@@ -146,7 +145,6 @@ func columnIndex(title string) int {
 	})
 }
 
-// openSheet finds the separator and the header, which is the first row with several known columns.
 func openSheet(data []byte) (*importer, error) {
 	if len(data) > MaxSheetBytes {
 		return nil, reason.Refuse(reason.TooLarge, "the sheet is larger than %d MiB; split it", MaxSheetBytes>>20)
@@ -155,38 +153,25 @@ func openSheet(data []byte) (*importer, error) {
 	if err != nil {
 		return nil, err
 	}
-	source = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source)
-	for _, separator := range ",;\t|" {
-		im := &importer{reader: csv.NewReader(strings.NewReader(source))}
-		im.reader.Comma = separator
-		im.reader.FieldsPerRecord = -1
-		im.reader.TrimLeadingSpace = separator != '\t'
-		for range 20 {
-			im.titles, _ = im.reader.Read()
-			im.header = nil
-			for _, title := range im.titles[:min(len(im.titles), 1000)] {
-				im.header = append(im.header, columnIndex(title))
-			}
-			if len(slices.DeleteFunc(slices.Clone(im.header), func(i int) bool { return i < 0 })) >= 2 {
-				im.checkHeader()
-				return im, reason.Err(im.against)
-			}
-		}
+	im := &importer{Table: sheet.Open(source, columnIndex)}
+	if im.Table == nil {
+		return nil, reason.Refuse(CodeBadCell,
+			"the sheet has no header row; it needs at least the columns resource_id, name, kind and status")
 	}
-	return nil, reason.Refuse(CodeBadCell,
-		"the sheet has no header row; it needs at least the columns resource_id, name, kind and status")
+	im.checkHeader()
+	return im, reason.Err(im.against)
 }
 
 func (im *importer) checkHeader() {
-	im.row, _ = im.reader.FieldPos(0)
-	for at, index := range im.header {
+	im.row, im.titles = im.Line(), slices.Clone(im.Titles)
+	for at, index := range im.Columns {
 		title := sensitive.Redact(strings.TrimSpace(im.titles[at]))
 		im.titles[at] = title
 		switch {
 		case index < 0 && title != "":
 			im.fault(reason.UnknownField, im.row, title,
 				"no such column%s; rename or remove it", suggest.Hint(title, columnNames()))
-		case index >= 0 && slices.Index(im.header, index) < at:
+		case index >= 0 && slices.Index(im.Columns, index) < at:
 			im.fault(reason.DuplicateKey, im.row, title, "repeats the column %s; keep one", im.title(index))
 		}
 	}
@@ -194,28 +179,24 @@ func (im *importer) checkHeader() {
 
 // next returns the record of the next row that is not empty, or nil.
 func (im *importer) next() *jsondoc.Value {
-	for {
-		cells, err := im.reader.Read()
-		if bad, ok := errors.AsType[*csv.ParseError](err); ok {
-			im.fault(CodeBadCell, bad.StartLine, fmt.Sprint(len(cells)+1),
-				`%s; put the cell in quotes, and double each quote inside it`, bad.Err)
-		}
-		if err != nil {
-			return nil
-		}
-		if strings.TrimSpace(strings.Join(cells, "")) != "" && !slices.Equal(cells, im.titles) {
-			im.row, _ = im.reader.FieldPos(0)
-			return im.record(cells)
-		}
+	cells, err := im.Next()
+	if bad, ok := errors.AsType[*csv.ParseError](err); ok {
+		im.fault(CodeBadCell, bad.StartLine, fmt.Sprint(len(cells)+1),
+			`%s; put the cell in quotes, and double each quote inside it`, bad.Err)
 	}
+	if err != nil {
+		return nil
+	}
+	im.row = im.Line()
+	return im.record(cells)
 }
 
 func (im *importer) record(cells []string) *jsondoc.Value {
 	byColumn := make([]string, restIndex+1)
 	for at, cell := range cells {
 		cell = tidy(cell)
-		if at < len(im.header) && im.header[at] >= 0 {
-			byColumn[im.header[at]] = cell
+		if at < len(im.Columns) && im.Columns[at] >= 0 {
+			byColumn[im.Columns[at]] = cell
 		} else if cell != "" {
 			im.fault(CodeBadCell, im.row, fmt.Sprint(at+1),
 				"the cell has no column name above it; if a value holds the separator, put it in quotes")
@@ -226,7 +207,7 @@ func (im *importer) record(cells []string) *jsondoc.Value {
 		if byColumn[i] == "" {
 			continue
 		}
-		v, err := c.value(byColumn[i], im.reader.Comma == ',')
+		v, err := c.value(byColumn[i], im.HasCommas())
 		if err != nil {
 			im.fault(CodeBadCell, im.row, im.title(i), "%.60q %s", sensitive.Redact(byColumn[i]), err)
 			continue

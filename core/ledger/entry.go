@@ -30,6 +30,14 @@ type Fields struct {
 	RequestID   string   `json:"request_id,omitempty"`
 	RequestHash string   `json:"request_hash,omitempty"`
 	SkipQueue   bool     `json:"skip_queue,omitempty"`
+	// Waited is the seconds that a grant spent in the queue.
+	Waited float64 `json:"waited,omitempty"`
+
+	// ReservationID is set on a reservation, and on the allocation that claims it.
+	ReservationID string `json:"reservation_id,omitempty"`
+	// StartsAt is when a reservation begins, and At is the same in RFC 3339.
+	StartsAt float64 `json:"starts_at,omitempty"`
+	At       string  `json:"at,omitempty"`
 
 	RunID    string   `json:"run_id,omitempty"`
 	RunsRoot string   `json:"runs_root,omitempty"`

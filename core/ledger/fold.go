@@ -12,6 +12,7 @@ type folder struct {
 	State
 	open      openSet
 	vacancies vacancies
+	lately    recalling
 	// spare holds closed bookings for reuse, since most entries open and close within a chunk.
 	spare  []*booking
 	search *searching
@@ -22,7 +23,7 @@ type folder struct {
 func newFolder(s State, size int) *folder {
 	f := &folder{State: s, search: s.Search.begin(), meter: s.Meter.begin(size)}
 	f.open = openSet{scanned: map[string]*booking{}, records: s.Open}
-	f.vacancies.before = s.Vacated
+	f.vacancies.before, f.lately.Lately = s.Vacated, s.Lately
 	f.Released = slices.Clip(s.Released)
 	f.Damage = slices.Clip(s.Damage)
 	return f
@@ -31,8 +32,12 @@ func newFolder(s State, size int) *folder {
 func (f *folder) state() State {
 	s := f.State
 	s.Open, s.Vacated = f.open.inOrder(), f.vacancies.end()
+	s.Lately = f.lately.Lately
 	if len(s.Released) == 0 {
 		s.Released = nil
+	}
+	if len(s.Reserved) == 0 {
+		s.Reserved = nil
 	}
 	s.Search, s.Meter = f.search.end(), f.meter.end()
 	return s
@@ -86,7 +91,10 @@ func (f *folder) entry(text string) (why string) {
 			continue
 		}
 		id := unquote(l.raw(keyID))
-		if id == "" {
+		switch {
+		case id == "" && kinds[i].isOptional:
+			return ""
+		case id == "":
 			return "it has no alloc_id"
 		}
 		return kinds[i].apply(f, id, f.open.find(id))
@@ -99,10 +107,14 @@ func (f *folder) entry(text string) (why string) {
 var kinds = [...]struct {
 	op    string
 	apply func(f *folder, id string, open *booking) (why string)
+	// isOptional is set for a kind that earlier releases skip, and of which no entry is therefore damage.
+	isOptional bool
 }{
-	{"allocate", (*folder).allocate},
-	{"link", (*folder).link},
-	{"release", (*folder).release},
+	{"allocate", (*folder).allocate, false},
+	{"link", (*folder).link, false},
+	{"release", (*folder).release, false},
+	{"reserve", (*folder).reserve, true},
+	{"unreserve", (*folder).unreserve, true},
 }
 
 func (f *folder) link(_ string, b *booking) (why string) {
@@ -116,6 +128,7 @@ func (f *folder) release(id string, b *booking) (why string) {
 	if b != nil {
 		f.remember(b)
 		f.vacancies.note(b, number(f.line.raw(keyT)))
+		f.lately.note(b, &f.line)
 		f.close(b, &f.line)
 		delete(f.open.scanned, id)
 	}
@@ -135,6 +148,9 @@ func (f *folder) allocate(id string, earlier *booking) (why string) {
 	if earlier != nil {
 		// The Python tool let the later entry replace the earlier, which therefore ends here.
 		f.close(earlier, l)
+	}
+	if claimed := l.raw(keyReservation); claimed != "" {
+		f.unreserve(unquote(claimed), nil)
 	}
 	var b *booking
 	if n := len(f.spare); n > 0 {

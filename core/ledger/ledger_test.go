@@ -108,7 +108,7 @@ func FuzzScan(f *testing.F) {
 }
 
 var keyNames = strings.Fields(`op alloc_id t server pkg user gpu_count gpu_ids gpu_type request_id outcome
-	started_at ended_at expected_end runs`)
+	started_at ended_at expected_end runs reservation_id`)
 
 func requireSameAsSonic(t *testing.T, l *line) {
 	decoder := sonic.Config{UseNumber: true, ValidateString: true}.Froze()

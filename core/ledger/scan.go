@@ -29,6 +29,7 @@ const (
 	keyEnded
 	keyEnd
 	keyRuns
+	keyReservation
 	keys
 )
 
@@ -64,6 +65,8 @@ func keyOf(name string) key {
 		return keyEnd
 	case "runs":
 		return keyRuns
+	case "reservation_id":
+		return keyReservation
 	}
 	return keyOther
 }

@@ -40,6 +40,9 @@ type State struct {
 	Released []Released `json:"released,omitempty"`
 	// Vacated is by server.
 	Vacated map[string][]Vacancy `json:"vacated,omitempty"`
+	// Reserved are in the ledger's order, and may have lapsed.
+	Reserved []Reservation `json:"reserved,omitempty"`
+	Lately   Lately        `json:"lately,omitzero"`
 	// Damage is the first of the DamagedLines.
 	Damage       []Damage `json:"damage,omitempty"`
 	DamagedLines int      `json:"damaged_lines,omitempty"`

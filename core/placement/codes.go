@@ -61,4 +61,14 @@ const (
 	CodeOutsideInherited = codes.OutsideInherited
 	CodeJobUnsure        = codes.JobUnsure
 	CodeStillRunning     = codes.StillRunning
+
+	CodeOverLimit     = codes.OverLimit
+	CodeOverMaxFor    = codes.OverMaxFor
+	CodePolicyDamaged = codes.PolicyDamaged
+	CodeReserved      = codes.Reserved
+	CodeNoReservation = codes.NoReservation
+	CodeTooEarly      = codes.TooEarly
+	CodeInTheWay      = codes.InTheWay
+	CodeDelaysWaiter  = codes.DelaysWaiter
+	CodeNotSimulated  = codes.NotSimulated
 )

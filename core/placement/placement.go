@@ -4,11 +4,13 @@
 package placement
 
 import (
+	"github.com/berth/berth/core/internal/calendar"
 	"github.com/berth/berth/core/internal/lab"
 	"github.com/berth/berth/core/internal/operations"
 	"github.com/berth/berth/core/internal/proof"
 	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/internal/schedule"
+	"github.com/berth/berth/core/internal/simulate"
 	"github.com/berth/berth/core/internal/snapshot"
 	"github.com/berth/berth/core/internal/use"
 	"github.com/berth/berth/core/ledger"
@@ -151,6 +153,46 @@ const RefusedDockerFlags = operations.RefusedDockerFlags
 
 // Variables are what a process must change in its environment in order to use an allocation.
 func Variables(e ledger.Entry) []Variable { return operations.Variables(e) }
+
+// Time, and how it is shared.
+type (
+	// Start is when a request should get its GPUs.
+	Start = schedule.Start
+	// Prospect is a server, and when a request should get GPUs there.
+	Prospect = operations.Prospect
+	// ExtendRequest moves an allocation's expected end.
+	ExtendRequest = operations.ExtendRequest
+	// ReserveRequest sets GPUs aside for a time to come.
+	ReserveRequest = operations.ReserveRequest
+	// UnreserveRequest gives a reservation up.
+	UnreserveRequest = operations.UnreserveRequest
+	// CalendarRequest asks what is booked for the coming days.
+	CalendarRequest = operations.CalendarRequest
+	// Calendar is the open allocations and the reservations between two times.
+	Calendar = operations.Calendar
+	// Event is an open allocation, or a reservation.
+	Event = calendar.Event
+	// PolicyRequest replaces the policy.
+	PolicyRequest = operations.PolicyRequest
+	// Policy is how a store's GPUs are shared.
+	Policy = schedule.Policy
+	// Limit bounds the GPUs that one user or package holds at once.
+	Limit = schedule.Limit
+	// WhatIf is how a simulation differs from the store as it is.
+	WhatIf = operations.WhatIf
+	// Simulation is how a demand would have fared.
+	Simulation = operations.Simulation
+	// Figures are a simulation's waits and hours.
+	Figures = simulate.Figures
+	// Placement is where and when one job of a simulation ran.
+	Placement = simulate.Placement
+)
+
+// NeverFits is the basis of a Start where waiting would be of no use.
+const NeverFits = schedule.NeverFits
+
+// ParseDuration reads 90s, 6h, 1h30m or 2d, as seconds.
+func ParseDuration(s string) (float64, error) { return schedule.ParseDuration(s) }
 
 // Status.
 type (

@@ -35,6 +35,8 @@ type Reason struct {
 	// Line and Column count from 1; Column counts Unicode code points.
 	Line   int `json:"line,omitempty"`
 	Column int `json:"column,omitempty"`
+	// ExpectedStart is set where GPUs are refused that should be free at that time, in Unix seconds.
+	ExpectedStart float64 `json:"expected_start,omitempty"`
 }
 
 // New formats a reason.

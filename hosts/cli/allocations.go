@@ -19,10 +19,13 @@ import (
 func recommendCommand() *cli.Command {
 	return &cli.Command{
 		Name: "recommend", Usage: summary(core.Recommend.Info),
-		Description: "berth recommend --gpu-count 2 --min-mem-gb 40 --tag imagenet",
-		Flags:       option.Requirement(),
+		Description: "berth recommend --gpu-count 2 --min-mem-gb 40 --tag imagenet\n" +
+			"berth recommend --gpus 4 --for 6h --soonest",
+		Flags: option.Requirement(option.Bool("soonest", "rank by expected start, the full servers too")),
 		Action: action(func(in *invocation) error {
-			return run(in, core.Recommend, in.Requirement(), view.Recommendation)
+			req := in.Requirement()
+			req.Soonest = in.Bool("soonest")
+			return run(in, core.Recommend, req, view.Recommendation)
 		}),
 	}
 }
@@ -39,7 +42,7 @@ eval "$(berth allocate --pkg retrieval --exp E3 --gpus 2 --pid $$ --format env)"
 docker run $(berth allocate --pkg retrieval --exp E3 --format docker) IMAGE
 berth allocate --pkg retrieval --exp E4 --gpu-count 4 --wait --wait-timeout 2h`,
 		Flags: option.Booking(
-			option.Bool("wait", "wait for the GPUs, first come first served"),
+			option.Bool("wait", "wait in the queue for the GPUs"),
 			option.String("request-id", "a repeat with the same `ID` returns the same allocation"),
 			option.String("pid", "link the process with this `PID` on this machine, in the same write"),
 		),
@@ -48,14 +51,16 @@ berth allocate --pkg retrieval --exp E4 --gpu-count 4 --wait --wait-timeout 2h`,
 }
 
 func allocate(in *invocation) (err error) {
-	in.Required("pkg")
-	in.Required("exp")
+	if !in.IsSet("reservation") {
+		in.Required("pkg")
+		in.Required("exp")
+	}
 	selects := in.format == "env" || in.format == "docker"
 	req := in.Booking()
 	req.RequestID, req.NeedIDs = in.String("request-id"), selects
 	req.PID = option.OrZero(in.Whole("pid"))
 	req.Process = machine.Sight(req.PID).Seen
-	if selects && req.Server == "" {
+	if selects && req.Server == "" && req.Reservation == "" {
 		req.Here = machine.This()
 	}
 	if in.format == "env" {

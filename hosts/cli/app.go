@@ -54,6 +54,8 @@ func newApp() *cli.App {
 				removeCommand(), serviceCommand(core.Disable), serviceCommand(core.Enable)),
 			section("Allocations", recommendCommand(), allocateCommand(), linkCommand(), releaseCommand(),
 				statusCommand(), reconcileCommand(), historyCommand()),
+			section("Time", extendCommand(), reserveCommand(), unreserveCommand(), calendarCommand(),
+				policyCommand(), simulateCommand()),
 			section("Inventory and cost", inventoryCommand(), usageCommand(), costCommand()),
 			section("The store", verifyCommand(), repairCommand(), storeCommand(), serveCommand(), tokenCommand()),
 			section("Tools", skillCommand(), mcpCommand(), conformanceCommand(), completionCommand(), manCommand()),

@@ -74,7 +74,8 @@ func (in *invocation) connect() error {
 	if s.Store != nil {
 		in.closers = append(in.closers, s.Store.Close)
 	}
-	s.Engine, s.Progress, s.NoCheckpoints = engine, view.Progress(os.Stderr), in.Setting("module") != ""
+	s.Engine, s.NoCheckpoints = engine, in.Setting("module") != ""
+	s.Progress = view.Progress(os.Stderr, "reading the ledger")
 	in.service, in.caller = s, caller
 	return in.Misused()
 }

@@ -41,6 +41,18 @@ func (in *invocation) input(path string, limit int) (data []byte, modified float
 	return data, modified, nil
 }
 
+// optionalInput reads the file that a flag names. It is empty only if the flag is not given.
+func (in *invocation) optionalInput(flag string, limit int) ([]byte, error) {
+	if !in.IsSet(flag) {
+		return nil, nil
+	}
+	data, _, err := in.input(in.String(flag), limit)
+	if err == nil && len(data) == 0 {
+		err = reason.Refuse(reason.InvalidField, "the file of --%s, %s, is empty", flag, in.String(flag))
+	}
+	return data, err
+}
+
 func unreadable(path string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err

@@ -79,8 +79,9 @@ func TestEveryRouteWithEveryKindOfToken(t *testing.T) {
 	var spec struct{ Paths map[string]map[string]any }
 	require.NoError(t, json.Unmarshal([]byte(schemas.OpenAPI), &spec))
 	require.Greater(t, len(spec.Paths), 30)
-	admins, users := strings.Fields("register discover edit rename remove disable enable repair"), strings.Fields(
-		"snapshot allocate wait leave withdraw link release reconcile")
+	admins := strings.Fields("register discover edit rename remove disable enable repair policy_set")
+	users := strings.Fields(
+		"snapshot allocate wait leave withdraw link release reconcile extend reserve unreserve")
 	for path, methods := range spec.Paths {
 		name := strings.TrimPrefix(path, "/v1/")
 		for method := range methods {

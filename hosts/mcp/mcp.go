@@ -65,10 +65,10 @@ func addTool[Input, Result any](
 	tool := &mcp.Tool{
 		Name: op.Name, Description: op.Summary + ".",
 		InputSchema: inputSchema(op, ownFields), OutputSchema: outputSchema(op),
-		Annotations: &mcp.ToolAnnotations{
-			ReadOnlyHint: op.Access == core.Reads, OpenWorldHint: new(false),
-			DestructiveHint: new(op.Is(core.Destructive)),
-		},
+		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: op.Access == core.Reads, OpenWorldHint: new(false)},
+	}
+	if op.Access != core.Reads {
+		tool.Annotations.DestructiveHint = new(op.Is(core.Destructive))
 	}
 	s.sdk.AddTool(tool, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		in, err := read[Input](req.Params.Arguments)

@@ -15,7 +15,7 @@ import (
 // inputSchema lacks the fields that the host fills in itself.
 func inputSchema(op core.Info, ownFields []string) *jsonschema.Schema {
 	s := opschema.Request(op.Request)
-	s.PropertyOrder = nil
+	s.PropertyOrder, s.AdditionalProperties = nil, nil // a field that is not known is refused all the same
 	for _, name := range ownFields {
 		delete(s.Properties, name)
 	}

@@ -53,9 +53,12 @@ func (s *server) addTools() {
 	offer(s, core.Probe.Info, unchanged(s, core.Probe), "here")
 	offer(s, core.Discover.Info, unchanged(s, core.Discover), "here")
 	offer(s, core.Snapshot.Info, s.snapshot)
-	offer(s, core.Recommend.Info, s.recommend, "hidden", "pkg", "exp")
-	offer(s, core.Allocate.Info, s.allocate, "hidden", "inherited", "process", "evidence")
+	offer(s, core.Recommend.Info, s.recommend, "hidden", "exp")
+	offer(s, core.Allocate.Info, s.allocate, "hidden", "inherited", "process", "evidence", "soonest")
 	offer(s, core.Link.Info, s.link, "process")
+	offer(s, core.Extend.Info, s.extend)
+	offer(s, core.Reserve.Info, s.reserve, "hidden", "here", "soonest", "max_age", "min_hours")
+	offer(s, core.Calendar.Info, unchanged(s, core.Calendar), "ics")
 	offer(s, core.Release.Info, s.release, "evidence")
 	offer(s, core.Environment.Info, s.environment)
 	offer(s, core.Status.Info, s.status, "evidence")
@@ -141,6 +144,26 @@ type linkInput struct {
 func (s *server) link(ctx context.Context, in linkInput) (service.Answer[ledger.Entry], error) {
 	in.Alloc, in.Process = cmp.Or(in.AllocID, in.Alloc), machine.Sight(in.PID).Seen
 	return do(ctx, s, core.Link, in.LinkRequest)
+}
+
+type extendInput struct {
+	named
+	placement.ExtendRequest
+}
+
+func (s *server) extend(ctx context.Context, in extendInput) (service.Answer[ledger.Entry], error) {
+	in.Alloc = cmp.Or(in.AllocID, in.Alloc)
+	return do(ctx, s, core.Extend, in.ExtendRequest)
+}
+
+type reserveInput struct{ placement.ReserveRequest }
+
+func (reserveInput) markRequired(s *jsonschema.Schema) {
+	s.Required = []string{"pkg", "exp", "at", "for"}
+}
+
+func (s *server) reserve(ctx context.Context, in reserveInput) (service.Answer[ledger.Entry], error) {
+	return do(ctx, s, core.Reserve, in.ReserveRequest)
 }
 
 type releaseInput struct {

@@ -63,3 +63,16 @@ const (
 	JobUnsure        reason.Code = "job_unsure"
 	StillRunning     reason.Code = "still_running"
 )
+
+// What comes of the policy, of reservations and of expected ends.
+const (
+	OverLimit     reason.Code = "over_limit"
+	OverMaxFor    reason.Code = "over_max_for"
+	PolicyDamaged reason.Code = "policy_damaged"
+	Reserved      reason.Code = "reserved"
+	NoReservation reason.Code = "no_reservation"
+	TooEarly      reason.Code = "reservation_not_begun"
+	InTheWay      reason.Code = "in_the_way"
+	DelaysWaiter  reason.Code = "delays_waiter"
+	NotSimulated  reason.Code = "not_simulated"
+)

@@ -21,6 +21,8 @@ type Node struct {
 	sighting
 	tenancy
 	GPUs []GPU
+	// Unheld is how many of them no allocation names, leaving its twins aside.
+	Unheld int
 	// Traits are by block.
 	Traits []Traits
 	// Twins are the other entries that have some of its cards, and OnTwins their allocations.
@@ -83,6 +85,12 @@ type CountHold struct {
 	Type  string
 	Count int
 	T     float64
+	By    *ledger.Allocation
+}
+
+// Imagined is a node with some allocations and no snapshot.
+func Imagined(e *registry.Entry, open []*ledger.Allocation) *Node {
+	return newNode(e, tenancy{Open: open}, sighting{})
 }
 
 func newNode(e *registry.Entry, held tenancy, seen sighting) *Node {
@@ -142,6 +150,9 @@ func (n *Node) studyBlocks() {
 		if g.OutOfService == nil && g.Fault == "" {
 			t.Usable++
 		}
+		if len(g.Holders) == 0 {
+			n.Unheld++
+		}
 	}
 }
 
@@ -191,7 +202,7 @@ func (n *Node) place(a *ledger.Allocation, types []string) {
 	if !slices.Contains(types, gpuType) {
 		gpuType = ""
 	}
-	n.holdByCount(CountHold{gpuType, unplaced, a.T})
+	n.holdByCount(CountHold{gpuType, unplaced, a.T, a})
 }
 
 func (n *Node) holdByCount(h CountHold) {

@@ -115,7 +115,7 @@ func (n *Node) adopt(twin *Node, shared map[int]*GPU) {
 		g.vacated = max(g.vacated, same.vacated)
 	}
 	for _, h := range twin.ByCount {
-		n.holdByCount(CountHold{Count: min(h.Count, len(shared)), T: h.T})
+		n.holdByCount(CountHold{Count: min(h.Count, len(shared)), T: h.T, By: h.By})
 	}
 	sorting.Stable(n.ByCount, func(a, b CountHold) int { return cmp.Compare(a.T, b.T) })
 	n.Twins = append(n.Twins, t)

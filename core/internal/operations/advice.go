@@ -2,10 +2,11 @@ package operations
 
 import (
 	"github.com/berth/berth/core/internal/codes"
-	"github.com/berth/berth/core/internal/lab"
+	"github.com/berth/berth/core/internal/field"
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/proof"
 	"github.com/berth/berth/core/internal/registry"
+	"github.com/berth/berth/core/internal/schedule"
 	"github.com/berth/berth/core/internal/shell"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/reason"
@@ -41,11 +42,15 @@ func (s *Site) reconcileCommand(a *ledger.Allocation) string {
 	return "berth reconcile --apply"
 }
 
-func (s *Site) bookCommand(n *lab.Node, id string, isWaitedFor bool) string {
-	words := []string{"berth", "allocate", "--server", n.Name, "--gpu-ids", id, "--pkg", "PKG", "--exp", "EXP"}
-	isBookable := n.Status == registry.Active && n.Fault == "" && n.GPU(id).OutOfService == nil
+func (r *report) bookCommand(e *registry.Entry, id string) string {
+	words := []string{"berth", "allocate", "--server", e.Name, "--gpu-ids", id, "--pkg", "PKG", "--exp", "EXP"}
+	need := schedule.ReadNeed(new(field.Faults), schedule.Requirement{}, []string{id})
+	need.User = r.caller.User
+	isWaitedFor := r.line.HasRival(r.lab.Node(e), need)
 	switch {
-	case !s.canBook() || !isBookable || isWaitedFor && s.caller.Restricted:
+	case !r.canBook() || isWaitedFor && r.caller.Restricted:
+		return ""
+	case r.scene.Behind(schedule.Line{}).Evaluate(e, need).Blocked():
 		return ""
 	case isWaitedFor:
 		words = append(words, "--skip-queue")

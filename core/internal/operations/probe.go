@@ -44,7 +44,7 @@ func (s *Site) Probe(req ProbeRequest) (Probe, error) {
 			return Probe{}, cannotProbe(shell.Quote(e.Name), req.Here.Hostname)
 		}
 	}
-	node := s.node(e)
+	node := s.lab.Node(e)
 	vendors := vendorsOf(node)
 	switch asked := capture.Vendor(strings.ToLower(req.Vendor)); {
 	case asked != "" && !slices.Contains(vendors, asked):

@@ -12,6 +12,14 @@ import (
 type Recommendation struct {
 	Candidates []Candidate `json:"candidates"`
 	Blocked    []Blocked   `json:"blocked"`
+	// Soonest ranks both together by expected start, if that was asked for. It lacks those that could never fit.
+	Soonest []Prospect `json:"soonest,omitempty"`
+}
+
+// Prospect is a server, and when the requirement should get GPUs there.
+type Prospect struct {
+	Server string `json:"server"`
+	schedule.Start
 }
 
 // Why is sentences for people, and beside each its code for programs.
@@ -38,6 +46,7 @@ type Candidate struct {
 	schedule.Submission
 	CostPerGPUHour *Price `json:"cost_per_gpu_hour,omitempty"`
 	Why
+	schedule.Start
 }
 
 // Price is an exact decimal amount.
@@ -50,6 +59,7 @@ type Price struct {
 type Blocked struct {
 	Server string `json:"server"`
 	Why
+	schedule.Start
 }
 
 // Recommend filters, then ranks.
@@ -58,6 +68,8 @@ func (s *Site) Recommend(req schedule.Requirement) (Recommendation, error) {
 	need := schedule.ReadNeed(&f, req, nil)
 	servers, err := s.considered("", req.Here)
 	f.Include(err)
+	scene, err := s.scene()
+	f.Include(err)
 	if f != nil {
 		return Recommendation{}, f.Err()
 	}
@@ -65,18 +77,24 @@ func (s *Site) Recommend(req schedule.Requirement) (Recommendation, error) {
 		s.Warnings = append(s.Warnings, noServers())
 	}
 
-	r := Recommendation{Candidates: []Candidate{}, Blocked: []Blocked{}}
-	var passed []*schedule.Verdict
-	for _, v := range s.evaluate(servers, need, s.openQueue().Line()) {
-		if v.Blocked() {
-			r.Blocked = append(r.Blocked, Blocked{v.Name, why(v.Reasons())})
-		} else {
-			passed = append(passed, v)
-		}
-	}
+	need.User = s.caller.User
+	verdicts := s.evaluate(scene.Behind(s.aheadOfNewcomer(scene, need)), servers, need)
+	passed := slices.DeleteFunc(slices.Clone(verdicts), (*schedule.Verdict).Blocked)
 	slices.SortStableFunc(passed, schedule.ByPreference)
-	for _, v := range passed {
-		r.Candidates = append(r.Candidates, candidateOf(v))
+	verdicts = append(passed, slices.DeleteFunc(verdicts, func(v *schedule.Verdict) bool { return !v.Blocked() })...)
+	if req.Soonest {
+		slices.SortStableFunc(verdicts, func(a, b *schedule.Verdict) int { return a.Start().Compare(b.Start()) })
+	}
+	r := Recommendation{Candidates: []Candidate{}, Blocked: []Blocked{}}
+	for _, v := range verdicts {
+		if v.Blocked() {
+			r.Blocked = append(r.Blocked, Blocked{v.Name, why(v.Reasons()), v.Start()})
+		} else {
+			r.Candidates = append(r.Candidates, candidateOf(v))
+		}
+		if req.Soonest && !v.CanNeverFit() {
+			r.Soonest = append(r.Soonest, Prospect{v.Name, v.Start()})
+		}
 	}
 	return r, nil
 }
@@ -94,6 +112,7 @@ func candidateOf(v *schedule.Verdict) Candidate {
 		GPUType:      offer.GPUType,
 		Submission:   offer.Submission,
 		Why:          why(v.Ranking()),
+		Start:        v.Start(),
 	}
 	if v.Skill != "" {
 		c.Skill = new(v.Skill)

@@ -43,7 +43,7 @@ func (s *Site) isAnothers(a *ledger.Allocation) bool { return a.User != "" && a.
 // ReleaseRequest closes an allocation.
 type ReleaseRequest struct {
 	Alloc     string      `json:"alloc"`
-	Outcome   string      `json:"outcome,omitempty" jsonschema:"COMPLETED, RUN_FAILED, RUN_HALTED, SKIPPED or ENDED; the default is what the evidence says, or else ENDED"`
+	Outcome   string      `json:"outcome,omitempty" jsonschema:"COMPLETED, RUN_FAILED, RUN_HALTED, SKIPPED or ENDED; the default goes by the evidence"`
 	Force     bool        `json:"force,omitempty" jsonschema:"Release another user's allocation; needs a reason"`
 	Reason    string      `json:"reason,omitempty"`
 	EndedAt   float64     `json:"ended_at,omitempty" jsonschema:"When the work really ended, in Unix seconds; it affects only usage and cost"`

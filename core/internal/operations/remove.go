@@ -27,6 +27,12 @@ func (s *Site) Remove(req RemoveRequest) (registry.Server, error) {
 			e.Name, phrase.Allocations(node.Open)).
 			WithHint("release them first; `berth disable` keeps new ones away meanwhile").Refusal()
 	}
+	for _, r := range s.reservations() {
+		if r.Server == e.Name {
+			return registry.Server{}, reason.New(codes.InUse, "%s cannot be removed while %s has reserved it, by %s",
+				e.Name, r.User, r.ID).WithHint("give that up first, with `berth unreserve`").Refusal()
+		}
+	}
 	removed, ok := registry.ReadRemoved(s.stored.Removed)
 	if !ok {
 		return registry.Server{}, removedDamaged().Refusal()

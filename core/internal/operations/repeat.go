@@ -24,6 +24,9 @@ func (req AllocateRequest) hash(count int) string {
 	if req.Vendor != "" {
 		fmt.Fprintf(h, " %q", strings.ToLower(req.Vendor))
 	}
+	if req.Reservation != "" {
+		fmt.Fprintf(h, " %q", req.Reservation)
+	}
 	return strconv.FormatUint(h.Sum64(), 16)
 }
 

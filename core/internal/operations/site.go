@@ -47,12 +47,15 @@ type Documents struct {
 	Manifest blob.Bytes `json:"manifest,omitempty"`
 	// Removed is removed.json: the entries of servers that only reports still know.
 	Removed blob.Bytes `json:"removed,omitempty"`
+	// Policy is policy.json.
+	Policy blob.Bytes `json:"policy,omitempty"`
 }
 
 // Cache keeps decoded documents from one decision to the next. The zero Cache is empty.
 type Cache struct {
 	Lab   lab.Cache
 	Queue schedule.QueueCache
+	Rules schedule.RulesCache
 }
 
 // Site is one decision in the making: what it reads, and what it has to say and write.
@@ -116,15 +119,13 @@ func (s *Site) saveQueue(q *schedule.Queue) {
 	}
 }
 
-// node is for an operation that weighs the server's snapshot, and so should tell if that is damaged.
-func (s *Site) node(e *registry.Entry) *lab.Node {
-	n := s.lab.Node(e)
+// warnOfDamagedSnapshot is for an operation that weighs the server's snapshot.
+func (s *Site) warnOfDamagedSnapshot(n *lab.Node) {
 	if n.HasDamagedSnapshot() {
 		damaged := s.warn(codes.SnapshotDamaged,
-			"the snapshot of %s cannot be read, so its availability is unknown", e.Name)
+			"the snapshot of %s cannot be read, so its availability is unknown", n.Name)
 		damaged.Hint = "take a new one"
 	}
-	return n
 }
 
 // considered is the named server, or those of a machine, or all.
@@ -145,15 +146,6 @@ func (s *Site) considered(name string, machine *lab.Machine) (servers registry.R
 			WithHint("run this there, or name a server that is this machine").Refusal()
 	}
 	return registry.Registry{e}, nil
-}
-
-// evaluate is the one path from a need to a verdict on each server.
-func (s *Site) evaluate(servers registry.Registry, need *schedule.Need, ahead schedule.Line) []*schedule.Verdict {
-	verdicts := make([]*schedule.Verdict, len(servers))
-	for i, e := range servers {
-		verdicts[i] = schedule.Evaluate(s.node(e), need, s.caller.Now, ahead)
-	}
-	return verdicts
 }
 
 func noServers() reason.Reason {

@@ -3,6 +3,7 @@ package operations
 import (
 	"slices"
 
+	"github.com/berth/berth/core/internal/calendar"
 	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/field"
 	"github.com/berth/berth/core/internal/proof"
@@ -26,15 +27,16 @@ type StatusRequest struct {
 
 // Status is the state of the whole store.
 type Status struct {
-	Servers    []ServerStatus    `json:"servers"`
-	Open       []ledger.Entry    `json:"open"`
-	Leaks      []ledger.Entry    `json:"leaks"`
-	Conflicts  []proof.Conflict  `json:"conflicts"`
-	Strays     []proof.Stray     `json:"strays"`
-	Intrusions []proof.Intrusion `json:"intrusions"`
-	Idle       []proof.Lingering `json:"idle"`
-	Overdue    []proof.Lingering `json:"overdue"`
-	Queue      []schedule.Waiter `json:"queue"`
+	Servers      []ServerStatus    `json:"servers"`
+	Open         []ledger.Entry    `json:"open"`
+	Leaks        []ledger.Entry    `json:"leaks"`
+	Conflicts    []proof.Conflict  `json:"conflicts"`
+	Strays       []proof.Stray     `json:"strays"`
+	Intrusions   []proof.Intrusion `json:"intrusions"`
+	Idle         []proof.Lingering `json:"idle"`
+	Overdue      []proof.Lingering `json:"overdue"`
+	Queue        []schedule.Waiter `json:"queue"`
+	Reservations []calendar.Event  `json:"reservations"`
 	// Problems is why the check before stopping work fails: leaks, conflicts, or no store at all.
 	Problems []reason.Reason `json:"problems"`
 	Now      float64         `json:"now"`
@@ -63,9 +65,13 @@ func (s *Site) Status(req StatusRequest) (Status, error) {
 			WithHint("name one with --outputs-root, or start one with `berth register`"))
 	}
 	judge, unparsed := proof.NewJudge(req.Evidence, s.caller.Now)
-	r.judge, r.waiters = judge, s.openQueue().Line().Waiters()
+	scene, damage := s.scene()
+	r.out.Problems = append(r.out.Problems, reason.Of(damage)...)
+	r.judge, r.scene, r.line = judge, scene, scene.Order(s.openQueue().Line())
 	for _, e := range servers {
-		r.addServer(s.node(e).At(s.caller.Now, r.maxAge))
+		node := s.lab.Node(e)
+		s.warnOfDamagedSnapshot(node)
+		r.addServer(node.At(s.caller.Now, r.maxAge))
 	}
 	for _, a := range s.lab.Allocations() {
 		if r.shows(a.User) && (req.Server == "" || a.Server == req.Server) {
@@ -76,16 +82,23 @@ func (s *Site) Status(req StatusRequest) (Status, error) {
 	for _, c := range r.out.Conflicts {
 		r.addProblem(reason.New(codes.Conflict, "conflict: %s", c.Message))
 	}
-	for _, w := range r.waiters {
-		if r.shows(w.User) && (req.Server == "" || wouldTake(w, req.Server)) {
-			r.out.Queue = append(r.out.Queue, w)
-		}
-	}
+	r.addQueue(req.Server)
+	r.out.Reservations = slices.DeleteFunc(reservationsOn(scene, servers), func(e calendar.Event) bool {
+		isShown := func(h proof.Holder) bool { return r.shows(h.User) }
+		return !r.shows(e.User) && !slices.ContainsFunc(e.InTheWay, isShown)
+	})
 	return r.out, nil
 }
 
-func wouldTake(w schedule.Waiter, server string) bool {
-	return w.Servers == nil || slices.Contains(w.Servers, server)
+// addQueue lists the waiters in the order of service.
+func (r *report) addQueue(server string) {
+	starts := r.scene.Starts(r.line)
+	for i, w := range r.line.Waiters() {
+		if r.shows(w.User) && (server == "" || w.Servers == nil || slices.Contains(w.Servers, server)) {
+			w.ExpectedStart, w.Basis = starts[i].ExpectedStart, starts[i].Basis
+			r.out.Queue = append(r.out.Queue, w)
+		}
+	}
 }
 
 // emptyStatus has no nil list, so that each encodes as a list.
@@ -110,10 +123,11 @@ type report struct {
 	*Site
 	maxAge, idleAfter float64
 	// user is whose allocations to show, or "" for everyone's.
-	user    string
-	out     Status
-	judge   *proof.Judge
-	waiters []schedule.Waiter
+	user  string
+	out   Status
+	judge *proof.Judge
+	scene *schedule.Scene
+	line  schedule.Line
 	// bookers are the users who hold anything, once that has been asked.
 	bookers map[string]bool
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/berth/berth/core/internal/lab"
 	"github.com/berth/berth/core/internal/proof"
 	"github.com/berth/berth/core/internal/registry"
-	"github.com/berth/berth/core/internal/schedule"
 	"github.com/berth/berth/core/internal/snapshot"
 	"github.com/berth/berth/core/ledger"
 )
@@ -69,8 +68,7 @@ func (r *report) addServer(v lab.View) {
 	r.out.Servers = append(r.out.Servers, status)
 	if v.Kind != registry.Slurm {
 		for _, stray := range proof.Strays(v, status.HeldByCount) {
-			isWaitedFor := slices.ContainsFunc(r.waiters, func(w schedule.Waiter) bool { return wouldTake(w, v.Name) })
-			stray.Fix = r.bookCommand(v.Node, stray.GPUID, isWaitedFor)
+			stray.Fix = r.bookCommand(v.Entry, stray.GPUID)
 			r.out.Strays = append(r.out.Strays, stray)
 		}
 		for _, a := range v.Open {

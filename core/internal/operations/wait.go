@@ -28,13 +28,17 @@ type Turn struct {
 	// Holders are the linked allocations in its way. A waiter that can prove one over should reconcile it.
 	Holders []string `json:"holders,omitempty"`
 	Why
+	// ExpectedStart and Basis are as in a Start.
+	ExpectedStart *float64 `json:"expected_start"`
+	Basis         string   `json:"expected_start_basis,omitempty"`
 }
 
 // Wait grants the request when its turn has come. It refuses only what could never fit.
 func (s *Site) Wait(req WaitRequest) (Turn, error) {
 	var f field.Faults
 	f.Required("ticket", req.Ticket)
-	d := s.readDemand(&f, req.AllocateRequest)
+	scene, d, err := s.read(req.AllocateRequest)
+	f.Include(err)
 	if f != nil {
 		return Turn{}, f.Err()
 	}
@@ -51,17 +55,27 @@ func (s *Site) Wait(req WaitRequest) (Turn, error) {
 	if err != nil {
 		return Turn{}, err
 	}
+	if early := s.tooEarly(d); early != nil {
+		return Turn{
+			Place: 1, Brief: "its reservation has not begun", Why: why([]reason.Reason{*early}),
+			ExpectedStart: &d.claims.Start, Basis: "the reservation begins then",
+		}, nil
+	}
 	if !repeated {
-		ahead := queue.AheadOf(&me)
-		verdicts := s.evaluate(d.servers, d.need, d.behind(ahead))
-		best := bestOf(verdicts)
-		if best == nil {
-			if !slices.ContainsFunc(verdicts, func(v *schedule.Verdict) bool { return !v.CanNeverFit() }) {
-				return Turn{}, refusalOf(verdicts)
-			}
+		line, row := queue.With(me)
+		ahead := scene.AheadOf(line, row)
+		verdicts := s.evaluate(scene.Behind(d.behind(ahead)), d.servers, d.need)
+		best := schedule.Best(verdicts)
+		switch {
+		case best != nil:
+			entry = s.grant(d, best, line.Now-row.Since)
+		case !slices.ContainsFunc(verdicts, func(v *schedule.Verdict) bool { return !v.CanNeverFit() }):
+			return Turn{}, refusalOf(verdicts, false)
+		case d.claims != nil:
+			return stillWaiting(schedule.Line{}, verdicts), nil // its reservation keeps its place
+		default:
 			return stillWaiting(ahead, verdicts), queue.Hold(me, s.lab.Holdings)
 		}
-		entry = s.grant(d, best)
 	}
 
 	queue.Served(&me)
@@ -80,6 +94,8 @@ func stillWaiting(ahead schedule.Line, verdicts []*schedule.Verdict) Turn {
 	turn := Turn{Place: ahead.Place(verdicts), Why: why(inBrief(verdicts))}
 	couldFit := slices.IndexFunc(verdicts, func(v *schedule.Verdict) bool { return !v.CanNeverFit() })
 	turn.Brief = verdicts[couldFit].Brief()
+	start := schedule.Earliest(verdicts)
+	turn.ExpectedStart, turn.Basis = start.ExpectedStart, start.Basis
 	for _, a := range holdersIn(verdicts) {
 		turn.Holders = append(turn.Holders, a.ID)
 	}
@@ -91,14 +107,10 @@ func (s *Site) ticket(id string) schedule.Ticket {
 }
 
 func (d demand) waiter(t schedule.Ticket) schedule.Waiter {
-	w := schedule.Waiter{Ticket: t.ID, User: t.User, Requirement: d.Requirement, GPUIDs: d.GPUIDs}
-	w.GPUCount, w.Here = &d.need.Count, nil
-	if d.Server != "" || d.Here != nil {
-		for _, e := range d.servers {
-			w.Servers = append(w.Servers, e.Name)
-		}
+	if d.Server == "" && d.Here == nil {
+		return waiterFor(t, d.need, nil)
 	}
-	return w
+	return waiterFor(t, d.need, d.servers)
 }
 
 // inBrief is the reasons of the first few servers, and of each later one that has a new kind of reason.
@@ -106,11 +118,11 @@ func (d demand) waiter(t schedule.Ticket) schedule.Waiter {
 func inBrief(verdicts []*schedule.Verdict) []reason.Reason {
 	const inFull = 8
 	first := min(len(verdicts), inFull)
-	reasons := refusalOf(verdicts[:first])
+	reasons := refusalOf(verdicts[:first], false)
 	given := reason.Codes(reasons)
 	for i := first; i < len(verdicts); i++ {
 		if !verdicts[i].FailsOnly(given) {
-			reasons = append(reasons, refusalOf(verdicts[i:i+1])...)
+			reasons = append(reasons, refusalOf(verdicts[i:i+1], false)...)
 			given = reason.Codes(reasons)
 		}
 	}

@@ -3,6 +3,7 @@ package schedule
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/core/internal/lab"
 	"github.com/berth/berth/core/internal/registry"
@@ -21,6 +22,19 @@ type assignment struct {
 // IsByCount reports whether the server has room, but berth cannot tell on which GPUs.
 func (v *Verdict) IsByCount() bool {
 	return v.need.Count > 0 && v.Kind != registry.Slurm && v.picked == nil
+}
+
+// taken is the GPUs that a grant would take from others. For one by count, any of the right type will do.
+func (v *Verdict) taken() (gpus []*lab.GPU) {
+	if v.picked != nil || v.Queues {
+		return v.picked
+	}
+	for _, st := range v.stocks {
+		if v.block == nil || strings.EqualFold(v.block.Type, st.gpuType) {
+			gpus = append(gpus, st.unheld[:min(st.free, v.need.Count-len(gpus))]...)
+		}
+	}
+	return gpus
 }
 
 func (f *fit) assign() (a assignment) {
@@ -60,14 +74,20 @@ func (f *fit) mayBeHeldByCount(g *lab.GPU) bool {
 	return false
 }
 
-// byFitness puts idle GPUs before unjudged before busy, then those that the caller is confined to,
-// then the smallest, and then the emptiest.
+// byFitness puts idle GPUs before unjudged before busy, then those that are unreserved for longest,
+// then those that the caller is confined to, then the smallest, and then the emptiest.
 func (f *fit) byFitness(a, b *lab.GPU) int {
 	isOutside := func(g *lab.GPU) int {
 		if f.isInherited(g) {
 			return 0
 		}
 		return 1
+	}
+	unreservedUntil := func(g *lab.GPU) float64 {
+		if p := f.floor.reservationIn(g, f.Now, unknown, f.need.Claims); p != nil {
+			return p.Start
+		}
+		return unknown
 	}
 	used := func(g *lab.GPU) float64 {
 		if r := f.Reading(g); r != nil && r.MemUsedGB != nil {
@@ -77,6 +97,7 @@ func (f *fit) byFitness(a, b *lab.GPU) int {
 	}
 	return cmp.Or(
 		cmp.Compare(f.Activity(a), f.Activity(b)),
+		cmp.Compare(unreservedUntil(b), unreservedUntil(a)),
 		cmp.Compare(isOutside(a), isOutside(b)),
 		cmp.Compare(sortableMemory(f.Blocks[a.Block].MemGB), sortableMemory(f.Blocks[b.Block].MemGB)),
 		cmp.Compare(used(a), used(b)),

@@ -106,12 +106,25 @@ func explainCapacity(v *Verdict) []reason.Reason {
 	return one(v.mindingSlices(why))
 }
 
+func explainMaxFor(v *Verdict) []reason.Reason { return one(v.board.Rules.TooLong(v.need.For)) }
+
+func explainLimit(v *Verdict) []reason.Reason { return one(v.excess.reason()) }
+
+func explainReserved(v *Verdict) []reason.Reason {
+	why := v.reserved.Reason()
+	if v.reserved.Start > v.Now {
+		why.Hint = "give a --for that ends before then, in " + phrase.Duration(v.reserved.Start-v.Now)
+	}
+	return one(why)
+}
+
 func explainQueue(v *Verdict) []reason.Reason {
-	w := v.heldUpBy
-	why := reason.New(codes.QueuedAhead, "%s (%s/%s) has waited %s for %s of this capacity",
-		w.User, w.Pkg, w.Exp, phrase.Duration(v.line.Now-w.Since), phrase.GPUs(*w.GPUCount))
+	why := v.board.line.waitedFor(v.heldUpBy)
 	if !v.need.Waits {
 		why.Hint = "join the queue with --wait"
+		if gap := v.board.gapOn(v.floor, v.heldUpBy); gap > 0 {
+			why.Hint += ", or give a --for of under " + phrase.Duration(gap)
+		}
 	}
 	return one(why)
 }
@@ -119,6 +132,10 @@ func explainQueue(v *Verdict) []reason.Reason {
 // Brief is in a few words why a need must wait for a server on which it could fit.
 func (v *Verdict) Brief() string {
 	switch shunned, _ := v.shunned(); {
+	case v.excess != nil:
+		return "over a limit of " + phrase.GPUs(v.excess.limit)
+	case v.reserved != nil:
+		return "reserved by " + v.reserved.User
 	case v.heldUpBy != nil:
 		return "behind " + v.heldUpBy.User
 	case v.free() < v.need.Count || len(v.need.IDs) > 0:

@@ -35,11 +35,19 @@ var canNeverFit = []filter[pair]{
 	{codes.Capacity, pair.isTooSmall, explainCapacity},
 }
 
-// blockedNow are those that it fails as it is now held and waited for.
+// neverAllowed are those of the policy that a need fails by itself.
+var neverAllowed = []filter[*Verdict]{
+	{codes.OverMaxFor, (*Verdict).isOverMaxFor, explainMaxFor},
+	{codes.OverLimit, func(v *Verdict) bool { return v.excess.isForGood() }, explainLimit},
+}
+
+// blockedNow are those that a server fails as it is now held, reserved and waited for.
 var blockedNow = []filter[*Verdict]{
 	{codes.GPUHeld, func(v *Verdict) bool { return len(v.pair().named(v.pair().isHeld)) > 0 }, explainHeldGPUs},
 	{codes.Capacity, (*Verdict).isTooFull, explainCapacity},
 	{codes.QueuedAhead, func(v *Verdict) bool { return v.heldUpBy != nil }, explainQueue},
+	{codes.Reserved, func(v *Verdict) bool { return v.reserved != nil }, explainReserved},
+	{codes.OverLimit, func(v *Verdict) bool { return v.excess != nil && !v.excess.isForGood() }, explainLimit},
 }
 
 // poorOffer are those that a server with room can still fail, for a need that asks for more than room.
@@ -150,6 +158,8 @@ func (v *Verdict) isTooFull() bool {
 	p := v.pair()
 	return len(p.named(func(g *lab.GPU) bool { return isUnknown(g) || p.isIneligible(g) || p.isHeld(g) })) == 0
 }
+
+func (v *Verdict) isOverMaxFor() bool { return v.board.Rules.IsTooLong(v.need.For) }
 
 func (v *Verdict) isTooBusy() bool {
 	return v.need.AvoidsBusy && v.need.Count > 0 && !v.Queues && v.availability == BusyNow || v.shunsTooMany()

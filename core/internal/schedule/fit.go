@@ -15,6 +15,7 @@ import (
 // A fit counts what a server has for a need.
 type fit struct {
 	lab.View
+	floor  *floor
 	need   *Need
 	stocks []stock
 }
@@ -37,8 +38,8 @@ type stock struct {
 }
 
 // measure leaves out the GPUs that others have claimed, if claimed is not nil.
-func measure(view lab.View, need *Need, claimed func(*lab.GPU) bool) fit {
-	f := fit{View: view, need: need}
+func measure(on *floor, need *Need, claimed func(*lab.GPU) bool) fit {
+	f := fit{View: on.At(on.scene.Now, need.maxAge), floor: on, need: need}
 	types := f.namedTypes()
 	for i := range f.GPUs {
 		g := &f.GPUs[i]

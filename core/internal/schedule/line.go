@@ -3,7 +3,10 @@ package schedule
 import (
 	"slices"
 
+	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/lab"
+	"github.com/berth/berth/core/internal/phrase"
+	"github.com/berth/berth/core/reason"
 )
 
 // A Line is the live waiters who are ahead of a request, in order. The zero Line is empty.
@@ -22,9 +25,31 @@ func (l Line) Waiters() []Waiter {
 	return waiters
 }
 
+// LineOf is for a simulation, which has no queue.json. The rows are in order of arrival.
+func LineOf(now float64, rows []*Row) Line { return Line{now, rows} }
+
+// AheadOf is those of a line in order of arrival who are served before one of its rows.
+func (s *Scene) AheadOf(line Line, me *Row) Line {
+	ordered := s.Order(line).rows
+	ahead := ordered[:slices.Index(ordered, me)]
+	if len(s.Rules.limits) > 0 {
+		ahead = slices.DeleteFunc(slices.Clone(ahead), s.isOverLimit)
+	}
+	return Line{line.Now, ahead}
+}
+
+func (l Line) waitedFor(w *Waiter) reason.Reason {
+	return reason.New(codes.QueuedAhead, "%s has waited %s for %s of this capacity",
+		w, phrase.Duration(l.Now-w.Since), phrase.GPUs(*w.GPUCount))
+}
+
+func (w *Waiter) wouldTake(server string) bool {
+	return w.Servers == nil || slices.Contains(w.Servers, server)
+}
+
 // couldGo reports whether a waiter would take a server, and would fit on it once it is empty.
 func (r *Row) couldGo(node *lab.Node) bool {
-	return (r.Servers == nil || slices.Contains(r.Servers, node.Name)) && pair{r.need, node}.couldEverFit()
+	return r.wouldTake(node.Name) && pair{r.need, node}.couldEverFit()
 }
 
 func (r *Row) isRival(p pair) bool { return r.couldGo(p.node) && r.need.competesWith(p.need, p.node) }
@@ -39,18 +64,8 @@ func (l Line) firstRival(p pair) *Waiter {
 	return nil
 }
 
-// claims returns a test of whether any waiter could use a GPU of the server.
-func (l Line) claims(node *lab.Node) func(*lab.GPU) bool {
-	var needs []*Need
-	for _, r := range l.rows {
-		if r.couldGo(node) {
-			needs = append(needs, r.need)
-		}
-	}
-	return func(g *lab.GPU) bool {
-		return slices.ContainsFunc(needs, func(n *Need) bool { return n.couldUse(node, g) })
-	}
-}
+// HasRival reports whether any waiter could use a GPU of the server that the need could.
+func (l Line) HasRival(node *lab.Node, need *Need) bool { return l.firstRival(pair{need, node}) != nil }
 
 // Place counts from 1, among those who compete with the need on any server where it could fit.
 func (l Line) Place(verdicts []*Verdict) int {

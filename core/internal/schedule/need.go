@@ -1,5 +1,5 @@
 // Package schedule decides who gets which GPUs. Recommending, booking and waiting all ask it one question,
-// through Evaluate: which GPUs of this server could this request have, and if none, why not?
+// through Board.Evaluate: which GPUs of this server could this request have, and if none, why not and from when?
 package schedule
 
 import (
@@ -25,6 +25,8 @@ type Requirement struct {
 	MinHours float64  `json:"min_hours,omitempty" jsonschema:"How long the job must be allowed to run"`
 	Tags     []string `json:"tags,omitempty" jsonschema:"The server must have all of these"`
 	MaxAge   *float64 `json:"max_age,omitempty" jsonschema:"Seconds for which a snapshot is fresh; the default is 600"`
+	For      float64  `json:"for,omitempty" jsonschema:"Expected length in seconds"`
+	Soonest  bool     `json:"soonest,omitempty" jsonschema:"Have recommend rank by expected start"`
 
 	Here *lab.Machine `json:"here,omitempty" jsonschema:"Consider only the servers that are this machine"`
 	// Hidden comes from a probe of the caller's own, in a container that sees only some cards.
@@ -34,7 +36,9 @@ type Requirement struct {
 // A Need is a valid requirement, with its defaults filled in.
 type Need struct {
 	Requirement
-	Count int
+	// User is whose limits it counts against, and Claims the id of the reservation that it takes up, if any.
+	User, Claims string
+	Count        int
 	// IDs, when given, are exactly the GPUs to have.
 	IDs []string
 	// AvoidsBusy passes over a server with too few idle GPUs, and NeedsIDs one that could grant only by count.
@@ -83,6 +87,9 @@ func ReadNeed(f *field.Faults, r Requirement, ids []string) *Need {
 	f.Text("tags", strings.Join(r.Tags, " "))
 	f.Amount("min_mem_gb", r.MinMemGB)
 	f.Amount("min_hours", r.MinHours)
+	f.Amount("for", r.For)
+	// Work that is expected to take some time must be allowed to.
+	n.MinHours = max(r.MinHours, r.For/3600)
 	return n
 }
 
@@ -113,6 +120,24 @@ func CheckIDs(f *field.Faults, ids []string) bool {
 		seen[id] = true
 	}
 	return true
+}
+
+// endFrom is when it should end, if it starts at some time.
+func (n *Need) endFrom(start float64) float64 {
+	if n.For == 0 || start == unknown {
+		return unknown
+	}
+	return start + n.For
+}
+
+// variantsOn is the need itself, or one for each vendor where a server has two, since no job spans them.
+func (n *Need) variantsOn(node *lab.Node) []*Need {
+	if !node.Mixed || n.Vendor != "" || n.Count < 2 || len(n.IDs) > 0 {
+		return []*Need{n}
+	}
+	nvidia, amd := *n, *n
+	nvidia.Vendor, amd.Vendor = string(capture.NVIDIA), string(capture.AMD)
+	return []*Need{&nvidia, &amd}
 }
 
 // matches reports whether a block's GPUs are of the right type, size and vendor.

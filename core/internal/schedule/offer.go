@@ -169,3 +169,22 @@ func (v *Verdict) doubt() []reason.Reason {
 	}
 	return nil
 }
+
+// Deadline is the expected end of a grant, or 0. Where that is not the need's own, it comes with a warning.
+func (v *Verdict) Deadline() (end float64, warnings []reason.Reason) {
+	if v.need.For > 0 {
+		return v.Now + v.need.For, nil
+	}
+	rules := v.board.Rules
+	next := v.floor.nextReservation(v.taken(), v.need.Claims)
+	switch {
+	case next != nil && !rules.IsTooLong(next.Start-v.Now):
+		why := next.Reason()
+		why.Message += ", so its start is taken as the expected end"
+		return next.Start, one(why.WithHint("be done by then"))
+	case rules.maxFor > 0:
+		return v.Now + rules.maxFor, one(reason.New(codes.OverMaxFor,
+			"no length was given, so the policy's max_for, %s, is taken for it", rules.MaxFor).WithHint("give --for"))
+	}
+	return 0, nil
+}

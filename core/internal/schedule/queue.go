@@ -36,13 +36,21 @@ type Waiter struct {
 	GPUIDs  []string `json:"gpu_ids,omitempty"`
 	Since   float64  `json:"since"`
 	Expires float64  `json:"expires"`
+	// The rest is not stored. Status sets it as in a Start.
+	ExpectedStart *float64 `json:"expected_start,omitempty"`
+	Basis         string   `json:"expected_start_basis,omitempty"`
 }
 
-// wantsTheSame reports whether two waiters could be given the same GPUs, and only those.
+// String is its user and its work.
+func (w *Waiter) String() string { return w.User + " (" + w.Pkg + "/" + w.Exp + ")" }
+
+// wantsTheSame reports whether a stored waiter and another could be given the same GPUs, and only those.
+// The stored one may have lost its For, since release 0.1.0 drops that when it writes the queue.
 func (w *Waiter) wantsTheSame(other *Waiter) bool {
 	return *w.GPUCount == *other.GPUCount && w.GPUType == other.GPUType && w.Vendor == other.Vendor &&
-		w.MinMemGB == other.MinMemGB && w.MinHours == other.MinHours && slices.Equal(w.Tags, other.Tags) &&
-		slices.Equal(w.Servers, other.Servers) && slices.Equal(w.GPUIDs, other.GPUIDs)
+		w.MinMemGB == other.MinMemGB && w.MinHours == other.MinHours && (w.For == other.For || w.For == 0) &&
+		slices.Equal(w.Tags, other.Tags) && slices.Equal(w.Servers, other.Servers) &&
+		slices.Equal(w.GPUIDs, other.GPUIDs)
 }
 
 // A Ticket is one user's wait. No other user can touch it.
@@ -80,8 +88,16 @@ func (q *Queue) placeOf(w *Waiter) int {
 	return len(q.rows)
 }
 
-// AheadOf is the live waiters before one, which need not have joined yet.
-func (q *Queue) AheadOf(w *Waiter) Line { return Line{q.now, q.live(q.rows[:q.placeOf(w)])} }
+// With is the live waiters in order of arrival, with one among them that need not have joined yet, and that one's row.
+func (q *Queue) With(w Waiter) (line Line, me *Row) {
+	at := q.placeOf(&w)
+	w.Since = q.now
+	if at < len(q.rows) {
+		w.Since = q.rows[at].Since
+	}
+	me = NewRow(w)
+	return Line{q.now, slices.Concat(q.live(q.rows[:at]), []*Row{me}, q.live(q.rows[min(at+1, len(q.rows)):]))}, me
+}
 
 // Hold starts or renews a waiter's lease.
 func (q *Queue) Hold(w Waiter, holdings *lab.Holdings) error {

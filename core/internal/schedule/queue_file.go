@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -26,17 +27,34 @@ type Row struct {
 
 	// need is nil if no request could have made the row.
 	need *Need
-	line string
+	// shape is the same for rows that differ only in who asks, and for how long.
+	shape string
+	line  string
 }
 
 func (r *Row) isWaiter() bool { return r.GPUCount != nil }
 
 func (r *Row) readNeed() {
 	var f field.Faults
-	if need := ReadNeed(&f, r.Requirement, r.GPUIDs); f == nil {
-		r.need = need
+	need := ReadNeed(&f, r.Requirement, r.GPUIDs)
+	if f != nil {
+		return
 	}
+	need.User, need.Waits, need.AvoidsBusy = r.User, true, r.Servers == nil
+	r.need = need
+	r.shape = fmt.Sprintf("%d %t %g %q %q %q %q %q %q",
+		need.Count, r.For > 0, r.MinMemGB, r.GPUType, r.Vendor, r.Tags, r.Servers, r.GPUIDs, r.Hidden)
 }
+
+// NewRow is for a valid request that is only to be weighed, and not stored.
+func NewRow(w Waiter) *Row {
+	r := &Row{Waiter: w}
+	r.readNeed()
+	return r
+}
+
+// Need is what the row asks for.
+func (r *Row) Need() *Need { return r.need }
 
 func newRow(r Row) *Row {
 	line, _ := jsondoc.Encode(r) // its numbers have been checked

@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/berth/berth/core/capture"
 	"github.com/berth/berth/core/internal/lab"
 	"github.com/berth/berth/core/reason"
 )
@@ -13,11 +12,16 @@ import (
 // A Verdict is what one server could give one need now, or every reason why it could not.
 type Verdict struct {
 	fit
-	line Line
-	// heldUpBy is the first waiter whose turn comes before the need's.
+	board *Board
+	// heldUpBy is a waiter whose turn comes before the need's.
 	heldUpBy *Waiter
+	// reserved is a reservation that the need would run into, and excess a limit that it would break.
+	reserved *Placed
+	excess   *excess
 	failed   []failure
 	never    bool
+	// start is nil until it has been asked.
+	start *Start
 
 	// The rest is set only for a server with room.
 	assignment
@@ -28,24 +32,6 @@ type Verdict struct {
 type failure struct {
 	code    reason.Code
 	explain func(*Verdict) []reason.Reason
-}
-
-// Evaluate runs every filter, and for a server that passes picks the GPUs.
-// Those in the line are ahead of the need.
-func Evaluate(node *lab.Node, need *Need, now float64, line Line) *Verdict {
-	if !node.Mixed || need.Vendor != "" || need.Count < 2 || len(need.IDs) > 0 {
-		return evaluate(node, need, now, line)
-	}
-	// No job spans two vendors, so each is weighed alone.
-	var verdicts []*Verdict
-	for _, vendor := range []capture.Vendor{capture.NVIDIA, capture.AMD} {
-		narrowed := *need
-		narrowed.Vendor = string(vendor)
-		verdicts = append(verdicts, evaluate(node, &narrowed, now, line))
-	}
-	return slices.MinFunc(verdicts, func(a, b *Verdict) int {
-		return cmp.Or(a.distance()-b.distance(), ByPreference(a, b), b.total()-a.total())
-	})
 }
 
 // distance is 0 for a verdict that would grant now, 1 for one that may later, and 2 for one that never will.
@@ -59,12 +45,15 @@ func (v *Verdict) distance() int {
 	return 0
 }
 
-func evaluate(node *lab.Node, need *Need, now float64, line Line) *Verdict {
-	v := &Verdict{fit: measure(node.At(now, need.maxAge), need, nil), line: line}
-	v.failed = failures(canNeverFit, v.pair())
+func (b *Board) weigh(f *floor, need *Need) *Verdict {
+	v := &Verdict{fit: measure(f, need, nil), board: b}
+	// What is promised to waiters counts too, but is known only once the line has been walked.
+	v.excess = b.excessOf(need)
+	v.failed = append(failures(canNeverFit, v.pair()), failures(neverAllowed, v)...)
 	v.never = v.failed != nil
-	if !v.never {
-		v.yieldToLine()
+	if !v.never && need.Count > 0 && !v.Queues {
+		v.yield()
+		v.excess = b.excessOf(need)
 	}
 	v.failed = append(v.failed, failures(blockedNow, v)...)
 	if v.Blocked() {
@@ -84,18 +73,54 @@ func failures[Subject any](filters []filter[Subject], subject Subject) (failed [
 	return failed
 }
 
-// yieldToLine leaves the need only the GPUs that no waiter could use. If those are too few, it is held up.
-func (v *Verdict) yieldToLine() {
-	if v.need.Count == 0 || v.Queues {
+// yield leaves the need only the GPUs that are neither reserved nor kept for a waiter.
+// If those are too few, it notes why.
+func (v *Verdict) yield() {
+	rival := v.board.line.firstRival(v.pair())
+	if !v.hasRoom() {
+		v.heldUpBy = rival
 		return
 	}
-	v.heldUpBy = v.line.firstRival(v.pair())
-	if v.heldUpBy == nil || len(v.need.IDs) > 0 || v.free() < v.need.Count {
+	var reserved *Placed
+	isReserved := func(g *lab.GPU) bool {
+		p := v.floor.reservationAgainst(g, v.need, v.Now)
+		if len(g.Holders) == 0 && v.need.couldUse(v.Node, g) {
+			reserved = cmp.Or(reserved, p)
+		}
+		return p != nil
+	}
+	if v.floor.placed != nil && !v.makesDoWithout(isReserved) {
+		v.reserved = reserved
 		return
 	}
-	if rest := measure(v.View, v.need, v.line.claims(v.Node)); rest.free() >= v.need.Count {
-		v.fit, v.heldUpBy = rest, nil
+	if rival == nil {
+		return
 	}
+	var waiter *Waiter
+	claimant := v.board.claimant(v.floor, v.need)
+	isKept := func(g *lab.GPU) bool {
+		w := claimant(g)
+		waiter = cmp.Or(waiter, w)
+		return w != nil || isReserved(g)
+	}
+	if !v.makesDoWithout(isKept) {
+		v.heldUpBy = cmp.Or(waiter, rival)
+	}
+}
+
+// makesDoWithout narrows the fit to the other GPUs, if they are enough.
+func (v *Verdict) makesDoWithout(isKept func(*lab.GPU) bool) bool {
+	rest := measure(v.floor, v.need, isKept)
+	namesOne := slices.ContainsFunc(v.need.idsOn(v.Node), func(id string) bool { return isKept(v.GPU(id)) })
+	if namesOne || !rest.hasRoom() {
+		return false
+	}
+	v.fit = rest
+	return true
+}
+
+func (f *fit) hasRoom() bool {
+	return f.free() >= f.need.Count && f.pair().named(f.pair().isHeld) == nil
 }
 
 // Blocked reports whether any filter failed.
@@ -115,6 +140,13 @@ func (v *Verdict) Reasons() (all []reason.Reason) {
 		all = append(all, f.explain(v)...)
 	}
 	return all
+}
+
+// lastingReasons are those that no release would end.
+func (v *Verdict) lastingReasons() []reason.Reason {
+	lasting := *v
+	lasting.failed = append(failures(canNeverFit, v.pair()), failures(neverAllowed, v)...)
+	return lasting.Reasons()
 }
 
 // ByPreference is for stable sorts, because registration order is the user's way to break a tie.

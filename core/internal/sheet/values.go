@@ -6,6 +6,10 @@ import (
 	"time"
 )
 
+// ErrAmbiguous is of a number such as 1,250.
+var ErrAmbiguous = errors.New(
+	"could be thousands or a fraction; write it without grouping, or with two or four decimals")
+
 // Amount reads a number as people type it, and gives it with a point and no grouping.
 // pointIsDecimal settles 1.250, for a file whose commas separate cells.
 func Amount(cell string, pointIsDecimal bool) (string, error) {
@@ -19,8 +23,7 @@ func Amount(cell string, pointIsDecimal bool) (string, error) {
 		whole, fraction = s[:i], "."+s[i+1:]
 		couldBeGrouping := len(fraction) == 4 && len(whole) <= 3 && !strings.HasPrefix(whole, "0") && whole != ""
 		if couldBeGrouping && (s[i] == ',' || !pointIsDecimal) {
-			return "", errors.New(
-				"could be thousands or a fraction; write it without grouping, or with two or four decimals")
+			return "", ErrAmbiguous
 		}
 	}
 	groups := strings.Split(strings.NewReplacer(".", "_", ",", "_").Replace(whole), "_")

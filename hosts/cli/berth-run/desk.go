@@ -44,7 +44,6 @@ func openDesk(in *option.Reader) (*desk, error) {
 	if err := in.Misused(); err != nil {
 		return nil, err
 	}
-	d.request.Pkg = cmp.Or(d.request.Pkg, os.Getenv("BERTH_PKG"), projectName())
 	d.request.Here, d.request.NeedIDs, d.request.Inherited = machine.This(), true, machine.VisibleDevices()
 	d.request.PID, d.request.Process = os.Getpid(), machine.Sight(os.Getpid()).Seen
 	if d.request.Process == nil {
@@ -68,10 +67,13 @@ func projectName() string {
 	return filepath.Base(here)
 }
 
-// book names the experiment and the reason, unless the flags have.
+// book names the package, the experiment and the reason, unless the flags or a reservation have.
 func (d *desk) book(ctx context.Context, exp, reason string, report func(service.Progress)) (ledger.Entry, error) {
 	req := d.request
-	req.Exp, req.Reason = cmp.Or(req.Exp, exp), cmp.Or(req.Reason, reason)
+	if req.Reservation == "" {
+		req.Pkg = cmp.Or(req.Pkg, os.Getenv("BERTH_PKG"), projectName())
+		req.Exp, req.Reason = cmp.Or(req.Exp, exp), cmp.Or(req.Reason, reason)
+	}
 	if d.patience != nil {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, *d.patience)

@@ -105,7 +105,7 @@ func checkFlags(in *option.Reader) {
 		in.Complain("give either a command after -- or --each FILE")
 	}
 	if in.IsSet("each") {
-		refuse("does not go with --each", "alloc", "no-wait")
+		refuse("does not go with --each", "alloc", "no-wait", "reservation")
 	} else {
 		refuse("goes with --each", "max", "resume", "logs")
 	}

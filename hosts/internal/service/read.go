@@ -103,6 +103,7 @@ func (s *Service) documents(tx store.Tx, needs core.Needs) (core.World, error) {
 		LedgerLost:   facts.Lost,
 		LedgerAbsent: facts.Absent && docs.Servers != nil,
 		Cache:        &s.cache,
+		Progress:     s.Deciding,
 	}, err
 }
 

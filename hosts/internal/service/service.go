@@ -36,8 +36,8 @@ type Service struct {
 	Codec Codec
 	// Look fills in what it can of a plan for evidence.
 	Look func(context.Context, placement.Plan) placement.Plan
-	// Progress, when set, hears how much of the ledger has been read.
-	Progress func(done, total int64)
+	// Progress, when set, hears how much of the ledger has been read, and Deciding how far a long decision has come.
+	Progress, Deciding func(done, total int64)
 	// NoCheckpoints keeps the folds of an engine that is not berth's own apart from everyone else's.
 	NoCheckpoints bool
 	// Clock is the machine's unless a test sets it.

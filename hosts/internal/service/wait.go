@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -159,8 +160,11 @@ func (w *waiter) whyOver(ctx context.Context) error {
 		// It is only quoted, since whether anything was written is settled by what follows.
 		return errors.New("the wait timed out while the store was failing: " + w.Failure.Error())
 	}
-	return reason.Refuse(placement.CodeCapacity,
-		"the wait timed out at place %d in the queue: %s", w.Turn.Place, strings.Join(w.Turn.Reasons, "; "))
+	start := placement.Start{ExpectedStart: w.Turn.ExpectedStart, Basis: w.Turn.Basis}
+	why := reason.New(placement.CodeCapacity, "the wait timed out at place %d in the queue: %s; %s",
+		w.Turn.Place, strings.Join(w.Turn.Reasons, "; "), start.Sentence(ledger.Seconds(time.Now())))
+	why.ExpectedStart = *cmp.Or(start.ExpectedStart, new(0.0))
+	return why.Refusal()
 }
 
 // giveUp tidies up, and returns the error that the wait ends with.

@@ -109,7 +109,7 @@ func (w *world) checkStore() {
 
 // checkHistory reads the ledger by itself, and returns it without its random ids.
 func (w *world) checkHistory() (history []string) {
-	holder, opened := map[string]string{}, map[string]ledger.Entry{}
+	holder, opened, reserved := map[string]string{}, map[string]ledger.Entry{}, map[string]ledger.Entry{}
 	for line := range strings.Lines(string(content(w.disk.ledger))) {
 		e := ledger.ParseEntry(line)
 		switch e.Op {
@@ -121,6 +121,16 @@ func (w *world) checkHistory() (history []string) {
 				}
 				holder[gpu] = e.AllocID
 			}
+			w.checkLimit(holder, opened)
+			if _, isThere := reserved[e.ReservationID]; e.ReservationID != "" && !isThere {
+				w.fail("a reservation is claimed that is not there: %s", line)
+			}
+			delete(reserved, e.ReservationID)
+		case "reserve":
+			w.checkOverlap(e, reserved)
+			reserved[e.ReservationID] = e
+		case "unreserve":
+			delete(reserved, e.ReservationID)
 		case "release":
 			byHolder := e.User == opened[e.AllocID].User
 			byAdmin := e.User == admin && e.Forced
@@ -133,4 +143,29 @@ func (w *world) checkHistory() (history []string) {
 		history = append(history, fmt.Sprint(e.T, e.Op, opened[e.AllocID].ExpID, e.GPUIDs, e.Outcome))
 	}
 	return history
+}
+
+func (w *world) checkLimit(holder map[string]string, opened map[string]ledger.Entry) {
+	held := 0
+	for _, id := range holder {
+		if opened[id].User == "u1" {
+			held++
+		}
+	}
+	if held > limitOfU1 && strings.Contains(w.policy(), "limits") {
+		w.fail("a user holds %d GPUs, over the limit", held)
+	}
+}
+
+// checkOverlap counts GPUs, since a reservation may have moved off those that its entry names.
+func (w *world) checkOverlap(e ledger.Entry, others map[string]ledger.Entry) {
+	gpus := e.GPUCount
+	for _, other := range others {
+		if other.Server == e.Server && other.StartsAt <= e.StartsAt && e.StartsAt < other.ExpectedEnd {
+			gpus += other.GPUCount
+		}
+	}
+	if gpus > map[string]int{"big": 3, "small": 2}[e.Server] {
+		w.fail("reservations overlap: %s", e.Line())
+	}
 }

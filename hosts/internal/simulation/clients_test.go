@@ -122,6 +122,38 @@ func (c *client) book(req placement.AllocateRequest) (entry ledger.Entry, booked
 	return entry, entry.AllocID != ""
 }
 
+// reserve returns the request that claims what it has reserved, or else the one that it was given.
+func (c *client) reserve(req placement.AllocateRequest) placement.AllocateRequest {
+	ask := placement.ReserveRequest{Requirement: req.Requirement, Server: req.Server, At: "next"}
+	ask.For, ask.RequestID = 2, req.RequestID
+	if c.r.IntN(2) == 0 {
+		ask.At = time.Now().Add(time.Second).Format(time.RFC3339Nano)
+	}
+	reserved, err := do(c, core.Reserve, ask)
+	if err != nil {
+		return req
+	}
+	c.acknowledged(reserved)
+	if c.r.IntN(4) > 0 {
+		req.Reservation, req.For = reserved.ReservationID, 0
+		return req
+	}
+	if undone, err := do(c, core.Unreserve, placement.UnreserveRequest{Reservation: reserved.AllocID}); err == nil {
+		c.acknowledged(undone)
+	}
+	return req
+}
+
+// policies are taken in turn by the seeds.
+var policies = []string{
+	`{}`, `{"backfill": false}`, `{"order": "fair"}`, `{"order": "shortest"}`,
+	fmt.Sprintf(`{"limits": [{"user": "u1", "gpus": %d}]}`, limitOfU1),
+}
+
+const limitOfU1 = 3
+
+func (w *world) policy() string { return policies[w.seed%uint64(len(policies))] }
+
 // job books GPUs, uses them, and gives them back or leaves that to evidence.
 func (c *client) job(number int) {
 	exp := fmt.Sprintf("%s-%d", c.name, number)
@@ -131,8 +163,12 @@ func (c *client) job(number int) {
 		Server:      []string{"", "big"}[c.r.IntN(2)],
 		RequestID:   []string{"", exp}[c.r.IntN(2)],
 	}
+	// Work takes up to 0.3 s, so some have no estimate, some overrun theirs, and some keep to it.
+	req.For = []float64{0, 0.1, 1}[c.r.IntN(3)]
 	if c.greedy {
 		req.GPUCount = new(1)
+	} else if c.r.IntN(5) == 0 {
+		req = c.reserve(req)
 	}
 	entry, booked := c.book(req)
 	if !booked {
@@ -147,6 +183,11 @@ func (c *client) job(number int) {
 	}
 	if req.RequestID != "" && c.r.IntN(2) == 0 {
 		_, _ = c.twin().ask(req) // the script is started again while its job runs
+	}
+	if c.r.IntN(5) == 0 {
+		if extended, err := do(c, core.Extend, placement.ExtendRequest{Alloc: entry.AllocID, For: 0.2}); err == nil {
+			c.acknowledged(extended)
+		}
 	}
 	time.Sleep(upTo(c.r, 300*time.Millisecond))
 	c.workEnded(entry)

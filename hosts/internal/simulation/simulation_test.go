@@ -59,6 +59,10 @@ func (w *world) run() {
 		w.fail("the servers were not registered: %s", err)
 		return
 	}
+	if _, err := do(boss, core.PolicySet, placement.PolicyRequest{Policy: []byte(w.policy())}); err != nil {
+		w.fail("the policy was not set: %s", err)
+		return
+	}
 	w.calm = time.Now().Add(time.Minute)
 
 	var patient, others sync.WaitGroup

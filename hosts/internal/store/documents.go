@@ -25,6 +25,7 @@ type Document struct {
 var Documents = []Document{
 	{File: "store.json", Row: "manifest", Of: func(d *placement.Documents) *blob.Bytes { return &d.Manifest }},
 	{File: "removed.json", Row: "removed", Of: func(d *placement.Documents) *blob.Bytes { return &d.Removed }},
+	{File: "policy.json", Row: "policy", Of: func(d *placement.Documents) *blob.Bytes { return &d.Policy }},
 	{File: "servers.json", Row: "servers", Of: func(d *placement.Documents) *blob.Bytes { return &d.Servers }},
 	{
 		File: "queue.json", Row: "queue", Of: func(d *placement.Documents) *blob.Bytes { return &d.Queue },

@@ -26,6 +26,13 @@ export interface Results {
   evidence_plan: Plan;
   reconcile: Reconciled;
   environment: Environment;
+  extend: Entry;
+  reserve: Entry;
+  unreserve: Entry;
+  calendar: Calendar;
+  policy_set: Policy;
+  policy_show: Policy;
+  simulate: Simulation;
   fold: LedgerState;
   history: History;
   verify: Verdict;
@@ -49,6 +56,16 @@ export interface Blocked {
   server: string;
   reasons: string[];
   codes: string[];
+  expected_start: number | null;
+  expected_start_basis: string;
+}
+
+export interface Calendar {
+  from: number;
+  to: number;
+  events: Event[];
+  later: number;
+  ics?: string;
 }
 
 export interface Candidate {
@@ -68,6 +85,8 @@ export interface Candidate {
   cost_per_gpu_hour?: Price;
   reasons: string[];
   codes: string[];
+  expected_start: number | null;
+  expected_start_basis: string;
 }
 
 export interface Change {
@@ -162,6 +181,10 @@ export interface Entry {
   request_id?: string;
   request_hash?: string;
   skip_queue?: boolean;
+  waited?: number;
+  reservation_id?: string;
+  starts_at?: number;
+  at?: string;
   run_id?: string;
   runs_root?: string;
   job_id?: string;
@@ -185,6 +208,30 @@ export interface Entry {
 export interface Environment {
   script: string;
   docker: string;
+}
+
+export interface Event {
+  alloc_id?: string;
+  reservation_id?: string;
+  server: string;
+  gpu_count: number;
+  gpu_ids: string[] | null;
+  user: string;
+  pkg: string;
+  exp_id: string;
+  starts_at: number;
+  expected_end?: number;
+  in_the_way?: Holder[];
+  unusable?: string[];
+}
+
+export interface Figures {
+  jobs: number;
+  unplaceable: number;
+  mean_wait: number;
+  p95_wait: number;
+  max_wait: number;
+  gpu_hours: number;
 }
 
 export interface FileKind {
@@ -272,6 +319,11 @@ export interface Intrusion {
   evidence: string;
 }
 
+export interface Lately {
+  use?: Record<string, RecentUse>;
+  waits?: Record<string, number[]>;
+}
+
 export interface LedgerRecord {
   line: number;
   allocate: string;
@@ -286,6 +338,8 @@ export interface LedgerState {
   open?: LedgerRecord[];
   released?: Released[];
   vacated?: Record<string, Vacancy[]>;
+  reserved?: Reservation[];
+  lately?: Lately;
   damage?: Damage[];
   damaged_lines?: number;
   search?: Search;
@@ -294,6 +348,12 @@ export interface LedgerState {
 
 export interface Left {
   left: boolean;
+}
+
+export interface Limit {
+  user?: string;
+  pkg?: string;
+  gpus: number;
 }
 
 export interface Lingering {
@@ -349,6 +409,13 @@ export interface Observed {
   gpu_hours: number;
 }
 
+export interface Placement {
+  row: number;
+  server: string;
+  gpu_ids: string[] | null;
+  start: number;
+}
+
 export interface Plan {
   files?: RunFile[];
   clusters?: Cluster[];
@@ -356,6 +423,13 @@ export interface Plan {
   observer?: Process;
   remnants?: Remnant[];
   utc_offset?: number;
+}
+
+export interface Policy {
+  order: string;
+  backfill: boolean;
+  max_for?: string;
+  limits?: Limit[];
 }
 
 export interface Pool {
@@ -395,6 +469,12 @@ export interface Process {
   start_time: string;
 }
 
+export interface Prospect {
+  server: string;
+  expected_start: number | null;
+  expected_start_basis: string;
+}
+
 export interface Query {
   commands: Command[];
   part?: number;
@@ -428,11 +508,19 @@ export interface Reason {
   pointer?: string;
   line?: number;
   column?: number;
+  expected_start?: number;
+}
+
+export interface RecentUse {
+  seconds: number;
+  at: number;
+  granted: number;
 }
 
 export interface Recommendation {
   candidates: Candidate[];
   blocked: Blocked[];
+  soonest?: Prospect[];
 }
 
 export interface Reconciled {
@@ -488,6 +576,20 @@ export interface Report {
   ok: boolean;
   files: number;
   findings: Finding[];
+}
+
+export interface Reservation {
+  id: string;
+  user: string;
+  pkg: string;
+  exp: string;
+  server: string;
+  gpu_ids: string[];
+  request_id?: string;
+  t: number;
+  start: number;
+  end: number;
+  entry: string;
 }
 
 export interface Resource {
@@ -599,6 +701,17 @@ export interface Sighting {
   ancestor?: boolean;
 }
 
+export interface Simulation {
+  jobs: number;
+  unplaceable: number;
+  mean_wait: number;
+  p95_wait: number;
+  max_wait: number;
+  gpu_hours: number;
+  today?: Figures;
+  schedule?: Placement[];
+}
+
 export interface Span {
   from: number;
   last: number;
@@ -616,6 +729,7 @@ export interface Status {
   idle: Lingering[];
   overdue: Lingering[];
   queue: Waiter[];
+  reservations: Event[];
   problems: Reason[];
   now: number;
 }
@@ -661,6 +775,8 @@ export interface Turn {
   holders?: string[];
   reasons: string[];
   codes: string[];
+  expected_start: number | null;
+  expected_start_basis?: string;
 }
 
 export interface Unknown {
@@ -720,12 +836,16 @@ export interface Waiter {
   min_hours?: number;
   tags?: string[];
   max_age?: number;
+  for?: number;
+  soonest?: boolean;
   here?: Machine;
   hidden?: string[];
   servers?: string[];
   gpu_ids?: string[];
   since: number;
   expires: number;
+  expected_start?: number;
+  expected_start_basis?: string;
 }
 
 export interface Withdrawn {

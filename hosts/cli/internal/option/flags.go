@@ -80,6 +80,7 @@ func Requirement(more ...cli.Flag) []cli.Flag {
 		String("vendor", "only GPUs of this `VENDOR`: nvidia or amd"),
 		String("min-mem-gb", "at least this many `GB` on each GPU"),
 		String("min-hours", "the job must be allowed this many `HOURS`"),
+		String("for", "the expected `DURATION`; with it, a job can start in a gap that fits it"),
 		List("tag", "the server must have this `TAG`"),
 		Bool("here", "consider only this machine"),
 	}, more...)
@@ -91,7 +92,7 @@ func Booking(more ...cli.Flag) []cli.Flag {
 		String("server", "the server's `NAME`"),
 		List("gpu-ids", "exactly the GPUs with these `IDS`, such as 0,1"),
 		String("reason", "the `TEXT` that the ledger records"),
-		String("for", "the expected `DURATION`, past which status lists it as overdue"),
+		String("reservation", "claim your reservation with this `ID`"),
 		String("wait-timeout", "wait, but give up after this `DURATION`"),
 		Bool("skip-queue", "go ahead of those who wait; the ledger records it"),
 		Bool("no-probe", "go by the stored snapshot, and do not probe this machine first"),

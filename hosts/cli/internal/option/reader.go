@@ -123,7 +123,7 @@ func (r *Reader) Seconds(name string) *float64 {
 	seconds, isBare := finite(value)
 	var err error
 	if !isBare {
-		seconds, err = withUnits(value)
+		seconds, err = placement.ParseDuration(value)
 	}
 	switch {
 	case err != nil || !(seconds >= 0 && seconds <= 9e9):
@@ -132,16 +132,6 @@ func (r *Reader) Seconds(name string) *float64 {
 		r.Note("warning: --%s %s has no unit, and is taken as seconds; write %[2]ss, %[2]sm or %[2]sh", name, value)
 	}
 	return &seconds
-}
-
-func withUnits(value string) (float64, error) {
-	days, rest, hasDays := strings.Cut(value, "d")
-	if !hasDays {
-		days, rest = "0", value
-	}
-	d, err := time.ParseDuration(cmp.Or(rest, "0"))
-	n, badDays := strconv.ParseFloat(days, 64)
-	return n*86400 + d.Seconds(), cmp.Or(err, badDays)
 }
 
 // OrZero is for a flag whose absence means 0.
@@ -196,6 +186,7 @@ func (r *Reader) Requirement() placement.Requirement {
 		MinHours: r.Number("min-hours"),
 		Tags:     r.StringSlice("tag"),
 		MaxAge:   r.Seconds("max-age"),
+		For:      OrZero(r.Seconds("for")),
 	}
 	if r.Bool("here") {
 		req.Here = machine.This()
@@ -208,12 +199,17 @@ func (r *Reader) Booking() placement.AllocateRequest {
 	if r.IsSet("server") && r.String("server") == "" {
 		r.Complain("--server is empty; leave it out to let berth choose")
 	}
+	if r.IsSet("reservation") && r.String("reservation") == "" {
+		r.Complain("--reservation is empty")
+	}
+	requirement := r.Requirement()
 	return placement.AllocateRequest{
-		Requirement: r.Requirement(),
+		Requirement: requirement,
+		For:         requirement.For,
 		Server:      r.String("server"),
 		GPUIDs:      r.List("gpu-ids"),
 		Reason:      r.String("reason"),
-		For:         OrZero(r.Seconds("for")),
+		Reservation: r.String("reservation"),
 		SkipQueue:   r.Bool("skip-queue"),
 	}
 }

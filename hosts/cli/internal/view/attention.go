@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/berth/berth/core/placement"
@@ -48,6 +49,9 @@ func attention(s *Screen, st placement.Status) {
 // Brief counts what needs attention in one line, and says nothing if nothing does.
 func Brief(s *Screen, st placement.Status) {
 	var counts []string
+	blocked := slices.DeleteFunc(slices.Clone(st.Reservations), func(e placement.Event) bool {
+		return e.InTheWay == nil && e.Unusable == nil
+	})
 	for _, kind := range []struct {
 		count     int
 		one, many string
@@ -59,6 +63,7 @@ func Brief(s *Screen, st placement.Status) {
 		{len(st.Intrusions), "intrusion", "intrusions"},
 		{len(st.Idle), "idle", "idle"},
 		{len(st.Overdue), "overdue", "overdue"},
+		{len(blocked), "reservation at risk", "reservations at risk"},
 	} {
 		if kind.count == 1 {
 			counts = append(counts, "1 "+kind.one)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/ledger"
@@ -20,6 +21,15 @@ func count(n *int) string {
 
 // Recommendation draws the ranking, with each server's reasons.
 func Recommendation(s *Screen, r placement.Recommendation) {
+	now := ledger.Seconds(time.Now())
+	if r.Soonest != nil {
+		t := newTable(">#", "SERVER", "EXPECTED START")
+		for i, p := range r.Soonest {
+			t.text(strconv.Itoa(i+1)).add(bold.of(p.Server), starts(p.ExpectedStart, now)).remark(p.Basis)
+		}
+		s.table(t)
+		s.heading(bold, "With room now")
+	}
 	t := newTable(">#", "SERVER", "AVAILABILITY", ">FREE", ">MEMORY", "WOULD GET", "PER GPU-HOUR")
 	for i, c := range r.Candidates {
 		price := ""
@@ -33,6 +43,7 @@ func Recommendation(s *Screen, r placement.Recommendation) {
 			text(count(cmp.Or(c.FreeSeen, &c.FreeDeclared)), figure(c.FitMemGB, " GB"), gpus, price)
 		r.remark(c.Reasons[0], strings.Join(c.Reasons[1:], "; "))
 		if c.Sbatch != nil {
+			r.remark(sayStart(c.Start, now))
 			r.command = c.SbatchLine()
 		}
 	}
@@ -47,6 +58,9 @@ func Recommendation(s *Screen, r placement.Recommendation) {
 		for _, b := range r.Blocked {
 			for i, why := range b.Reasons {
 				t.add(red.of(first(i, b.Server)), plain.of(why))
+			}
+			if b.Basis != "" && b.Basis != placement.NeverFits {
+				t.text("", sayStart(b.Start, now))
 			}
 		}
 		s.table(t)
@@ -86,14 +100,21 @@ func linked(e ledger.Entry) (work string) {
 
 // Entry draws what was just written.
 func Entry(s *Screen, e ledger.Entry) {
-	switch e.Op {
-	case "link":
+	switch {
+	case e.Op == "link" && e.ExpectedEnd > 0:
+		s.Say("%s is now expected to end at %s.", e.AllocID, moment(e.ExpectedEnd))
+	case e.Op == "link":
 		s.Say("Linked %s to %s.", e.AllocID, linked(e))
-	case "release":
+	case e.Op == "release":
 		s.Say("Released %s: %s.", e.AllocID, e.Outcome)
+	case e.Op == "reserve":
+		reserved(s, e)
+	case e.Op == "unreserve":
+		s.Say("Gave up %s.", e.ReservationID)
 	default:
-		t := newTable("ALLOCATION", "SERVER", "GPUS", "WORK", "USER")
-		r := t.add(green.of(e.AllocID)).text(e.Server, holding(e), e.Pkg+"/"+e.ExpID, e.User)
+		t := newTable("ALLOCATION", "SERVER", "GPUS", "WORK", "USER", ">ENDS")
+		r := t.add(green.of(e.AllocID)).text(e.Server, holding(e), e.Pkg+"/"+e.ExpID, e.User).
+			add(ends(e.ExpectedEnd, e.T))
 		r.remark(e.Reason)
 		if e.Sbatch != nil {
 			r.command = placement.Submission{Sbatch: e.Sbatch}.SbatchLine()
@@ -153,6 +174,12 @@ func History(s *Screen, h ledger.History) {
 		used := ""
 		if e.MeanUtil != nil {
 			used = "utilised " + utilised(e.MeanUtil, e.ObservedShare).text
+		}
+		if e.Waited >= 1 {
+			used = join("; ", "waited "+span(e.Waited), used)
+		}
+		if e.ReleasedAt == 0 && e.ExpectedEnd > 0 {
+			used = join("; ", "expected to end "+clock(e.ExpectedEnd), used)
 		}
 		t.text(e.AllocID, clock(e.T), length, e.Server, e.User).add(outcome(e)).
 			remark(join("; ", e.Pkg+"/"+e.ExpID+" on "+holding(e), e.Reason, used))

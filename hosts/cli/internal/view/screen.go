@@ -122,26 +122,3 @@ func bar(share float64) string {
 func join(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(part string) bool { return part == "" }), separator)
 }
-
-// Progress reports a slow read of the ledger on a terminal. Elsewhere it is nil.
-func Progress(f *os.File) func(done, total int64) {
-	if !IsTerminal(f) {
-		return nil
-	}
-	var started time.Time
-	shown := false
-	return func(done, total int64) {
-		switch {
-		case done >= total:
-			if shown {
-				fmt.Fprintf(f, "\r%30s\r", "")
-			}
-			started, shown = time.Time{}, false
-		case started.IsZero():
-			started = time.Now()
-		case time.Since(started) > 200*time.Millisecond:
-			shown = true
-			fmt.Fprintf(f, "\rreading the ledger: %d%%", done*100/total)
-		}
-	}
-}

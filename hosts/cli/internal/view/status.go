@@ -26,21 +26,27 @@ func Status(s *Screen, st placement.Status) {
 	s.table(t)
 	if len(st.Open) > 0 {
 		s.heading(bold, "Open")
-		t = newTable("ALLOCATION", "SERVER", "GPUS", "USER", "WORK", ">FOR")
+		t = newTable("ALLOCATION", "SERVER", "GPUS", "USER", "WORK", ">FOR", ">ENDS")
 		for _, e := range st.Open {
 			t.text(e.AllocID, e.Server, holding(e), e.User, e.Pkg+"/"+e.ExpID, span(st.Now-e.T)).
+				add(ends(e.ExpectedEnd, st.Now)).
 				remark(join("; ", e.Reason, linked(e)))
 		}
 		s.table(t)
 	}
 	if len(st.Queue) > 0 {
 		s.heading(bold, "Queue")
-		t = newTable(">#", "USER", "WORK", "WANTS", "ON", ">WAITING")
+		t = newTable(">#", "USER", "WORK", "WANTS", "ON", ">WAITING", ">STARTS")
 		for i, w := range st.Queue {
 			t.text(strconv.Itoa(i+1), w.User, w.Pkg+"/"+w.Exp, count(w.GPUCount)+" × "+cmp.Or(w.GPUType, "any"),
-				cmp.Or(strings.Join(w.Servers, ","), "any"), span(st.Now-w.Since))
+				cmp.Or(strings.Join(w.Servers, ","), "any"), span(st.Now-w.Since)).
+				add(starts(w.ExpectedStart, st.Now)).remark(w.Basis)
 		}
 		s.table(t)
+	}
+	if len(st.Reservations) > 0 {
+		s.heading(bold, "Reserved")
+		events(s, st.Reservations, st.Now)
 	}
 	attention(s, st)
 }

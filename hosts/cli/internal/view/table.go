@@ -105,7 +105,8 @@ func (s *Screen) narrow(t *table, widths []int) {
 	for excess > 0 {
 		most := -1
 		for i, width := range widths {
-			isText := !strings.HasPrefix(t.titles[i], ">") && (t.titles[i] != "ALLOCATION" || width > idWidth)
+			isID := t.titles[i] == "ALLOCATION" || t.titles[i] == "ID"
+			isText := !strings.HasPrefix(t.titles[i], ">") && (!isID || width > idWidth)
 			if isText && width > narrowest && (most < 0 || width >= widths[most]) {
 				most = i
 			}

@@ -1,0 +1,96 @@
+package operations
+
+import (
+	"cmp"
+
+	"github.com/berth/berth/core/internal/calendar"
+	"github.com/berth/berth/core/internal/field"
+	"github.com/berth/berth/core/internal/proof"
+	"github.com/berth/berth/core/internal/registry"
+	"github.com/berth/berth/core/internal/schedule"
+	"github.com/berth/berth/core/internal/sorting"
+	"github.com/berth/berth/core/reason"
+)
+
+// CalendarRequest asks what is booked for the coming days.
+type CalendarRequest struct {
+	Days   int    `json:"days,omitempty" jsonschema:"The default is 14"`
+	Server string `json:"server,omitempty"`
+	Mine   bool   `json:"mine,omitempty" jsonschema:"Only the caller's"`
+	ICS    bool   `json:"ics,omitempty" jsonschema:"Also give it as an iCalendar file"`
+}
+
+// Calendar is the open allocations and the reservations between two times, by their starts.
+type Calendar struct {
+	From   float64          `json:"from"`
+	To     float64          `json:"to"`
+	Events []calendar.Event `json:"events"`
+	// Later is how many reservations begin after that.
+	Later int    `json:"later"`
+	ICS   string `json:"ics,omitempty"`
+}
+
+// Calendar shows each reservation on the GPUs where it now lies.
+func (s *Site) Calendar(req CalendarRequest) (Calendar, error) {
+	const usualDays, mostDays = 14, 367
+	var f field.Faults
+	servers, err := s.considered(req.Server, nil)
+	f.Include(err)
+	if req.Days < 0 || req.Days > mostDays {
+		f.Add(reason.InvalidField, "days", "days must be from 1 to %d", mostDays)
+	}
+	if f != nil {
+		return Calendar{}, f.Err()
+	}
+	scene, _ := s.scene() // it needs no policy
+	events := reservationsOn(scene, servers)
+	for _, a := range s.lab.Allocations() {
+		if req.Server == "" || a.Server == req.Server {
+			events = append(events, calendar.Event{
+				AllocID: a.ID, Server: a.Server, GPUCount: a.GPUCount, GPUIDs: a.GPUIDs,
+				User: a.User, Pkg: a.Pkg, Exp: a.Opening().ExpID, StartsAt: a.T, ExpectedEnd: a.ExpectedEnd,
+			})
+		}
+	}
+	sorting.Stable(events, byStart)
+
+	c := Calendar{From: s.caller.Now, To: s.caller.Now + float64(cmp.Or(req.Days, usualDays)*24*3600)}
+	c.Events = []calendar.Event{}
+	for _, e := range events {
+		switch {
+		case req.Mine && e.User != s.caller.User:
+		case e.StartsAt < c.To:
+			c.Events = append(c.Events, e)
+		default:
+			c.Later++
+		}
+	}
+	if req.ICS {
+		c.ICS = calendar.ICS(c.Events, s.caller.Now)
+	}
+	return c, nil
+}
+
+func byStart(a, b calendar.Event) int { return cmp.Compare(a.StartsAt, b.StartsAt) }
+
+// reservationsOn is soonest first.
+func reservationsOn(scene *schedule.Scene, servers registry.Registry) []calendar.Event {
+	events := []calendar.Event{}
+	if scene.Reservations == nil {
+		return events
+	}
+	for _, server := range servers {
+		for _, p := range scene.Placed(server) {
+			e := calendar.Event{
+				ReservationID: p.ID, Server: p.Server, GPUCount: len(p.IDs), GPUIDs: p.IDs,
+				User: p.User, Pkg: p.Pkg, Exp: p.Exp, StartsAt: p.Start, ExpectedEnd: p.End, Unusable: p.Unusable,
+			}
+			for _, a := range p.InTheWay {
+				e.InTheWay = append(e.InTheWay, proof.HolderOf(a))
+			}
+			events = append(events, e)
+		}
+	}
+	sorting.Stable(events, byStart)
+	return events
+}

@@ -1,0 +1,96 @@
+package operations
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/berth/berth/core/internal/codes"
+	"github.com/berth/berth/core/internal/field"
+	"github.com/berth/berth/core/internal/phrase"
+	"github.com/berth/berth/core/internal/schedule"
+	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/reason"
+)
+
+// readClaim is readDemand for a request that names a reservation, from which it takes whatever it leaves open.
+func (s *Site) readClaim(f *field.Faults, scene *schedule.Scene, req AllocateRequest) demand {
+	asked := req
+	r := s.claimedBefore(req)
+	if r == nil {
+		r = s.toClaim(f, scene, req)
+	}
+	if r == nil {
+		return demand{}
+	}
+	req.Pkg, req.Exp, req.Server = cmp.Or(req.Pkg, r.Pkg), cmp.Or(req.Exp, r.Exp), cmp.Or(req.Server, r.Server)
+	if req.GPUIDs == nil {
+		req.GPUIDs = r.GPUIDs[:max(0, min(len(r.GPUIDs), *cmp.Or(req.GPUCount, new(len(r.GPUIDs)))))]
+	}
+	isOutside := func(id string) bool { return !slices.Contains(r.GPUIDs, id) }
+	isTooMany := req.GPUCount != nil && *req.GPUCount > len(r.GPUIDs)
+	if req.Server != r.Server || slices.ContainsFunc(req.GPUIDs, isOutside) || isTooMany {
+		f.Add(reason.InvalidField, "reservation", "%s is for GPU %s of %s, and this asks for others",
+			r.ID, phrase.Some(r.GPUIDs), r.Server).Hint = "leave out --server, --gpus and --gpu-ids"
+		return demand{}
+	}
+	req.For = cmp.Or(req.For, req.Requirement.For, r.End-max(r.Start, s.caller.Now))
+	d := s.readDemand(f, req)
+	if *f == nil {
+		d.claims, d.need.Claims = r, r.ID
+		d.For, d.hash = asked.For, asked.hash(*cmp.Or(asked.GPUCount, new(0)))
+	}
+	return d
+}
+
+// claimedBefore stands in for the reservation that an earlier try of the same request has used up, or is nil.
+func (s *Site) claimedBefore(req AllocateRequest) *ledger.Reservation {
+	a := s.openByRequest(s.storableKey(req.RequestID))
+	if req.RequestID == "" || a == nil {
+		return nil
+	}
+	return &ledger.Reservation{
+		ID: req.Reservation, Pkg: a.Pkg, Exp: a.Opening().ExpID, Server: a.Server, GPUIDs: a.GPUIDs, End: s.caller.Now,
+	}
+}
+
+// toClaim is the reservation as it now lies, with the GPUs that are free first.
+func (s *Site) toClaim(f *field.Faults, scene *schedule.Scene, req AllocateRequest) *ledger.Reservation {
+	found := findReservation(scene, req.Reservation)
+	switch {
+	case found == nil:
+		noReservation(f, req.Reservation)
+		return nil
+	case found.User != s.caller.User:
+		f.Add(codes.NotOwner, "reservation", "%s belongs to %s", found.ID, found.User)
+		return nil
+	}
+	e, err := s.lab.Find(found.Server)
+	if err != nil {
+		f.Include(err)
+		return nil
+	}
+	node, all := s.lab.Node(e), scene.Placed(e)
+	placed := all[slices.IndexFunc(all, func(p *schedule.Placed) bool { return p.Reservation == found })]
+	var free, others []string
+	for _, id := range placed.IDs {
+		if g := node.GPU(id); g != nil && len(g.Holders) == 0 && !slices.Contains(placed.Unusable, id) {
+			free = append(free, id)
+		} else {
+			others = append(others, id)
+		}
+	}
+	r := *found
+	r.GPUIDs = append(free, others...)
+	return &r
+}
+
+// tooEarly is nil unless the demand claims a reservation that has not begun.
+func (s *Site) tooEarly(d demand) *reason.Reason {
+	if d.claims == nil || d.claims.Start <= s.caller.Now {
+		return nil
+	}
+	why := reason.New(codes.TooEarly, "%s begins at %s, in %s",
+		d.claims.ID, phrase.Time(d.claims.Start), phrase.Duration(d.claims.Start-s.caller.Now))
+	why.ExpectedStart = d.claims.Start
+	return &why
+}

@@ -1,0 +1,159 @@
+package schedule
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/berth/berth/core/internal/codes"
+	"github.com/berth/berth/core/internal/field"
+	"github.com/berth/berth/core/internal/jsondoc"
+	"github.com/berth/berth/core/internal/phrase"
+	"github.com/berth/berth/core/internal/sensitive"
+	"github.com/berth/berth/core/internal/text"
+	"github.com/berth/berth/core/reason"
+)
+
+// The orders in which waiters can be served.
+const (
+	Arrival  = "arrival"
+	Fair     = "fair"
+	Shortest = "shortest"
+)
+
+// Policy is how a store's GPUs are shared.
+type Policy struct {
+	Order    string  `json:"order" jsonschema:"arrival, fair or shortest"`
+	Backfill bool    `json:"backfill" jsonschema:"Whether others may use what the first waiter does not need"`
+	MaxFor   string  `json:"max_for,omitempty" jsonschema:"The longest that an allocation may be booked for, such as 72h"`
+	Limits   []Limit `json:"limits,omitempty"`
+}
+
+// Limit bounds the GPUs that one user, or one package, holds at once.
+// The name * is for each that has no limit of its own.
+type Limit struct {
+	User string `json:"user,omitempty"`
+	Pkg  string `json:"pkg,omitempty"`
+	GPUs *int   `json:"gpus" ts:"number"`
+}
+
+// Rules are a valid policy.
+type Rules struct {
+	Policy
+	// maxFor is in seconds, or 0.
+	maxFor float64
+	limits map[party]int
+	source []byte
+}
+
+// maxPolicyBytes is the size of the largest policy.
+const maxPolicyBytes = 256 << 10
+
+// ReadRules gives the defaults for no bytes at all, and beside an error.
+func ReadRules(data []byte) (*Rules, error) {
+	defaults := &Rules{Policy: Policy{Order: Arrival, Backfill: true}}
+	if len(data) == 0 {
+		return defaults, nil
+	}
+	if len(data) > maxPolicyBytes {
+		return defaults, reason.Refuse(reason.TooLarge, "the policy is larger than %d KiB", maxPolicyBytes>>10)
+	}
+	source, err := text.Decode(data)
+	if err != nil {
+		return defaults, err
+	}
+	doc, err := jsondoc.Parse(source)
+	if err != nil {
+		return defaults, sensitive.RedactRefusal(err)
+	}
+	r := *defaults
+	f := field.Faults(reason.Of(jsondoc.Decode(doc, &r.Policy)))
+	if f == nil {
+		r.check(&f)
+	}
+	if f != nil {
+		return defaults, sensitive.RedactRefusal(f.Err())
+	}
+	return &r, nil
+}
+
+// CheckOrder wants one of the orders.
+func CheckOrder(f *field.Faults, order string) {
+	if !slices.Contains([]string{Arrival, Fair, Shortest}, order) {
+		f.Add(reason.InvalidField, "order", "order must be arrival, fair or shortest, not %.40q", order)
+	}
+}
+
+func (r *Rules) check(f *field.Faults) {
+	CheckOrder(f, r.Order)
+	if r.MaxFor != "" {
+		var err error
+		r.maxFor, err = ParseDuration(r.MaxFor)
+		if err != nil || r.maxFor == 0 {
+			f.Add(reason.InvalidField, "max_for", "max_for must be a duration such as 72h or 3d, not %.40q", r.MaxFor)
+		}
+	}
+	r.limits = map[party]int{}
+	for i, l := range r.Limits {
+		at := "limits/" + strconv.Itoa(i)
+		who := party{l.User == "", cmp.Or(l.User, l.Pkg)}
+		_, isRepeat := r.limits[who]
+		switch {
+		case (l.User == "") == (l.Pkg == ""):
+			f.Add(reason.InvalidField, at, "%s must name either a user or a pkg", at)
+		case sensitive.RedactSure(who.name) != who.name:
+			f.Add(reason.InvalidField, at, "%s names something that looks like a secret", at)
+		case l.GPUs == nil || *l.GPUs < 0:
+			f.Add(reason.InvalidField, at+"/gpus", "%s/gpus must be given, and be 0 or more", at)
+		case isRepeat:
+			f.Add(reason.InvalidField, at, "%s is a second limit for %s", at, who).Hint = "keep one"
+		default:
+			r.limits[who] = *l.GPUs
+		}
+	}
+}
+
+// ParseDuration reads 90s, 6h, 1h30m or 2d, as seconds.
+func ParseDuration(s string) (float64, error) {
+	days, rest, hasDays := strings.Cut(s, "d")
+	if !hasDays {
+		days, rest = "0", s
+	}
+	d, badRest := time.ParseDuration(cmp.Or(rest, "0"))
+	n, badDays := strconv.ParseFloat(days, 64)
+	seconds := float64(n*86400) + d.Seconds()
+	if badRest != nil || badDays != nil || s == "" || !(seconds >= 0 && seconds <= 9e9) {
+		return 0, errors.New("not a duration")
+	}
+	return seconds, nil
+}
+
+// IsTooLong reports whether a length in seconds is over max_for.
+func (r *Rules) IsTooLong(seconds float64) bool { return r.maxFor > 0 && seconds > r.maxFor }
+
+// TooLong is the reason to give for such a length.
+func (r *Rules) TooLong(seconds float64) reason.Reason {
+	return reason.New(codes.OverMaxFor, "the policy's max_for is %s, and this would be held for %s",
+		r.MaxFor, phrase.Duration(seconds)).WithHint("ask for less time")
+}
+
+// RulesCache is safe for concurrent use, and changes no answer. The zero RulesCache is empty.
+type RulesCache struct{ last atomic.Pointer[Rules] }
+
+// Read is ReadRules.
+func (c *RulesCache) Read(data []byte) (*Rules, error) {
+	if last := c.last.Load(); last != nil && bytes.Equal(last.source, data) {
+		return last, nil
+	}
+	rules, err := ReadRules(data)
+	if err == nil {
+		rules.source = data
+		c.last.Store(rules)
+	}
+	return rules, err
+}

@@ -1,0 +1,60 @@
+package sheet
+
+import (
+	"encoding/csv"
+	"slices"
+	"strings"
+)
+
+// A Table is a CSV whose header has been read.
+type Table struct {
+	Titles []string
+	// Columns has, for each title, the number that it is known by, or -1.
+	Columns []int
+
+	reader *csv.Reader
+}
+
+// Open finds the separator and the header, which is the first row with several known columns, or else returns nil.
+// It asks for the number of each title in lower case, with underscores between its words.
+func Open(source string, numberOf func(name string) int) *Table {
+	const mostRowsAbove, mostColumns = 20, 1000
+	source = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source)
+	joiner := strings.NewReplacer(" ", "_", "-", "_", ".", "_", "\u00a0", "_")
+	for _, separator := range ",;\t|" {
+		t := &Table{reader: csv.NewReader(strings.NewReader(source))}
+		t.reader.Comma = separator
+		t.reader.FieldsPerRecord = -1
+		t.reader.TrimLeadingSpace = separator != '\t'
+		for range mostRowsAbove {
+			t.Titles, _ = t.reader.Read()
+			t.Columns = nil
+			for _, title := range t.Titles[:min(len(t.Titles), mostColumns)] {
+				t.Columns = append(t.Columns, numberOf(joiner.Replace(strings.ToLower(strings.TrimSpace(title)))))
+			}
+			if len(slices.DeleteFunc(slices.Clone(t.Columns), func(i int) bool { return i < 0 })) >= 2 {
+				return t
+			}
+		}
+	}
+	return nil
+}
+
+// Next passes over empty rows, and repeats of the header. Its error is io.EOF or a *csv.ParseError.
+func (t *Table) Next() (cells []string, err error) {
+	for {
+		cells, err = t.reader.Read()
+		if err != nil || strings.TrimSpace(strings.Join(cells, "")) != "" && !slices.Equal(cells, t.Titles) {
+			return cells, err
+		}
+	}
+}
+
+// Line is where the row that was last read begins.
+func (t *Table) Line() int {
+	line, _ := t.reader.FieldPos(0)
+	return line
+}
+
+// HasCommas reports whether commas separate its cells, in which case a point in a number is decimal.
+func (t *Table) HasCommas() bool { return t.reader.Comma == ',' }

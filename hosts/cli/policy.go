@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"cmp"
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/placement"
+	"github.com/berth/berth/hosts/cli/internal/option"
+	"github.com/berth/berth/hosts/cli/internal/view"
+)
+
+func policyCommand() *cli.Command {
+	return &cli.Command{
+		Name: "policy", Usage: "set or show how the GPUs are shared",
+		Subcommands: []*cli.Command{{
+			Name: "set", Usage: summary(core.PolicySet.Info),
+			Description: `Every field is optional. The order is arrival, fair or shortest.
+
+echo '{"order": "fair", "backfill": true, "max_for": "72h",
+       "limits": [{"user": "*", "gpus": 4}, {"pkg": "vision", "gpus": 8}]}' | berth policy set`,
+			Flags: []cli.Flag{option.String("file", "read JSON from `FILE` in place of stdin")},
+			Action: action(func(in *invocation) error {
+				data, _, err := in.input(cmp.Or(in.String("file"), "-"), placement.MaxRegistryBytes)
+				if err != nil {
+					return err
+				}
+				return run(in, core.PolicySet, placement.PolicyRequest{Policy: data}, view.Policy)
+			}),
+		}, {
+			Name: "show", Usage: summary(core.PolicyShow.Info), Description: "berth policy show",
+			Action: action(func(in *invocation) error { return run(in, core.PolicyShow, core.Nothing{}, view.Policy) }),
+		}},
+	}
+}
+
+func simulateCommand() *cli.Command {
+	return &cli.Command{
+		Name: "simulate", Usage: summary(core.Simulate.Info),
+		Description: `It goes by the store's registry and policy, and writes nothing. The default demand is this month.
+A trace is CSV: submit, duration and gpus, and optionally estimate, user, pkg and gpu_type. Times are in seconds.
+
+berth simulate --month 2026-09 --order shortest
+berth simulate --trace jobs.csv --add new-server.json`,
+		Flags: append(option.Period(),
+			option.String("trace", "read the demand from `FILE`, or - for stdin"),
+			option.String("order", "what if the `ORDER` were arrival, fair or shortest"),
+			option.Bool("no-backfill", "what if no one could pass a waiter"),
+			option.Bool("ignore-estimates", "what if no one gave --for"),
+			option.String("add", "what if there were also the servers in `FILE`"),
+			option.List("without", "what if there were not the server with this `NAME`"),
+			option.Bool("schedule", "also list where and when each job ran"),
+		),
+		Action: action(simulate),
+	}
+}
+
+func simulate(in *invocation) (err error) {
+	req := core.SimulateRequest{Period: in.Period(), Schedule: in.Bool("schedule"), WhatIf: placement.WhatIf{
+		Order: in.String("order"), NoBackfill: in.Bool("no-backfill"), IgnoreEstimates: in.Bool("ignore-estimates"),
+		Without: in.List("without"),
+	}}
+	req.Trace, err = in.optionalInput("trace", core.MaxTraceBytes)
+	if err == nil {
+		req.Add, err = in.optionalInput("add", placement.MaxRegistryBytes)
+	}
+	if err == nil {
+		err = in.connect()
+	}
+	if err != nil {
+		return err
+	}
+	in.service.Deciding = view.LongProgress(os.Stderr, "simulating")
+	return run(in, core.Simulate, req, view.Simulation)
+}
