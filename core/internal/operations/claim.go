@@ -80,7 +80,7 @@ func (s *Site) toClaim(f *field.Faults, scene *schedule.Scene, req AllocateReque
 		}
 	}
 	r := *found
-	r.GPUIDs = append(free, others...)
+	r.GPUIDs = slices.Concat(free, others)
 	return &r
 }
 

@@ -81,7 +81,8 @@ func (s *Site) Recommend(req schedule.Requirement) (Recommendation, error) {
 	verdicts := s.evaluate(scene.Behind(s.aheadOfNewcomer(scene, need)), servers, need)
 	passed := slices.DeleteFunc(slices.Clone(verdicts), (*schedule.Verdict).Blocked)
 	slices.SortStableFunc(passed, schedule.ByPreference)
-	verdicts = append(passed, slices.DeleteFunc(verdicts, func(v *schedule.Verdict) bool { return !v.Blocked() })...)
+	blocked := slices.DeleteFunc(verdicts, func(v *schedule.Verdict) bool { return !v.Blocked() })
+	verdicts = slices.Concat(passed, blocked)
 	if req.Soonest {
 		slices.SortStableFunc(verdicts, func(a, b *schedule.Verdict) int { return a.Start().Compare(b.Start()) })
 	}
