@@ -2,9 +2,9 @@
 
 VERSION := 0.1.0
 BUILD   := go build -trimpath -buildvcs=false -tags urfave_cli_no_docs
-# Inlining would take the module past 2.5 MB gzipped. Only the ledger's scanner needs it there.
-CORE    := github.com/berth/berth/core
-SMALL   := -gcflags=$(CORE)/...=-l -gcflags=$(CORE)/ledger=
+# Inlining everywhere would take the module past 2.5 MB gzipped, so only the hot packages have it there.
+HOT     := runtime internal/... bytes strings unicode/utf8 math/bits github.com/berth/berth/core/ledger
+SMALL   := -gcflags=all=-l $(HOT:%=-gcflags=%=)
 
 .PHONY: build wasm web npm demo test lint generate bench fuzz soak dist clean
 
@@ -12,7 +12,8 @@ build: wasm
 	CGO_ENABLED=0 $(BUILD) -o bin/ ./hosts/cli/berth...
 
 wasm:
-	GOOS=wasip1 GOARCH=wasm $(BUILD) $(SMALL) -ldflags='-s -w' -buildmode=c-shared -o bin/berth-core.wasm ./hosts/wasm/guest
+	GOOS=wasip1 GOARCH=wasm $(BUILD) $(SMALL) -ldflags='-s -w' -buildmode=c-shared -o bin/linked.wasm ./hosts/wasm/guest
+	go run ./scripts/join-segments bin/linked.wasm bin/berth-core.wasm && rm bin/linked.wasm
 	@cmp -s bin/berth-core.wasm hosts/wasm/embedded/berth-core.wasm || cp bin/berth-core.wasm hosts/wasm/embedded/
 
 web: wasm

@@ -179,8 +179,8 @@ func (h *host) write(w core.Writes) {
 	if w.Policy != nil {
 		h.world["policy"] = encode(w.Policy)
 	}
-	if w.Removed != nil {
-		h.world["removed"] = encode(w.Removed)
+	if w.Past != nil {
+		h.world["past"] = encode(w.Past)
 	}
 	for name, lines := range w.Use {
 		h.use[name] = append(h.use[name], lines...)

@@ -29,8 +29,9 @@ type World struct {
 	LedgerLost int64 `json:"ledger_lost,omitempty"`
 	// LedgerAbsent is set when the store has no ledger at all, not even an empty one.
 	LedgerAbsent bool `json:"ledger_absent,omitempty"`
-	// Inventory is the files of the data folder.
+	// Inventory is the records and views of the data folder, and Papers its budgets, closed months and saved bills.
 	Inventory []inventory.File `json:"inventory,omitempty"`
+	Papers    []inventory.File `json:"papers,omitempty"`
 	// Use is the files of the history of use that a Recall has asked for, by their names.
 	Use map[string]blob.Bytes `json:"use,omitempty"`
 
@@ -74,7 +75,8 @@ type Effects struct {
 	// Pending is set when the result only says to ask again. With no Writes, it needed no lock.
 	Pending bool `json:"pending,omitempty"`
 	// Consult, when set, is a request for InventoryConsult, whose warnings belong with these.
-	// The host makes it once it has let go of the lock, with that one record as the inventory.
+	// The host makes it once it has let go of the lock, with that one record as the inventory, and the budgets as
+	// papers.
 	Consult *ConsultRequest `json:"consult,omitempty"`
 	// Recall, when set, is days whose history of use would add to the answer. A host that has files of those days
 	// asks again with them as the world's Use, before any Replay. Without them, that time counts as unobserved.

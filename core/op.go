@@ -40,6 +40,7 @@ const (
 	NeedsApply
 	// NeedsNoQueue lets the host leave the queue out.
 	NeedsNoQueue
+	NeedsPapers
 )
 
 // Traits are what a host must know of an operation. No host goes by its name.

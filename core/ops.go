@@ -16,7 +16,7 @@ const (
 	toSee    = NeedsStore | NeedsSnapshots
 	toChoose = toSee | LikesInventory
 	toReport = NeedsStore | NeedsNoQueue | NeedsNoFold
-	toPrice  = toReport | NeedsInventory
+	toPrice  = toReport | NeedsInventory | NeedsPapers
 )
 
 // The operations on the registry and its snapshots.
@@ -175,7 +175,7 @@ var (
 
 	Simulate = declare(Info{
 		Name: "simulate", Summary: "Replay a trace or the ledger's past, under today's set-up or another",
-		Needs: toReport | NeedsSnapshots, Traits: LargeBody | ForAgents,
+		Needs: toReport | NeedsSnapshots | NeedsInventory, Traits: LargeBody | ForAgents,
 	}, simulation)
 )
 
@@ -205,11 +205,39 @@ var (
 		Name: "usage", Summary: "Add up GPU-hours over a period",
 		Needs: toReport | NeedsSnapshots, Traits: ForAgents,
 	}, usage)
+)
 
+// The operations on money. None writes: those that make files return them.
+var (
 	Cost = declare(Info{
 		Name: "cost", Summary: "Show what each consumer, resource, reef, owner or provider cost over a period",
-		Needs: toPrice, Traits: ForAgents,
+		Needs: toPrice | NeedsSnapshots, Traits: ForAgents,
 	}, showback)
+
+	CostClose = declare(Info{
+		Name: "cost_close", Summary: "Give the file that keeps a month's figures as they are",
+		Needs: toPrice,
+	}, closeMonth)
+
+	CostReopen = declare(Info{
+		Name: "cost_reopen", Summary: "Name the file whose removal opens a closed month again",
+		Needs: NeedsPapers,
+	}, reopenMonth)
+
+	CostBill = declare(Info{
+		Name: "cost_bill", Summary: "Set providers' bills against the records",
+		Needs: toPrice, Traits: LargeBody,
+	}, compareBills)
+
+	CostBillSave = declare(Info{
+		Name: "cost_bill_save", Summary: "Give the files that keep some bills' monthly sums",
+		Needs: NeedsPapers, Traits: LargeBody,
+	}, saveBills)
+
+	Budget = declare(Info{
+		Name: "budget", Summary: "Show how much of each budget is used, and when it runs out",
+		Needs: toPrice, Traits: ForAgents,
+	}, budgets)
 )
 
 // The operations on the inventory. None writes: those that make files return them.
@@ -234,13 +262,23 @@ var (
 		Needs: toPrice, Traits: ForAgents,
 	}, gaps)
 
+	InventoryImpact = declare(Info{
+		Name: "inventory_impact", Summary: "List all that depends on a resource",
+		Needs: toPrice, Traits: ForAgents,
+	}, impact)
+
+	InventoryWaive = declare(Info{
+		Name: "inventory_waive", Summary: "Give a record with a false alarm waived",
+		Traits: LargeBody,
+	}, waive)
+
 	InventoryMigrate = declare(Info{
 		Name: "inventory_migrate", Summary: "Give each 0.2 record as 0.3",
 		Needs: NeedsInventory,
 	}, migrate)
 
 	InventoryNew = declare(Info{
-		Name: "inventory_new", Summary: "Give a new proposed record, with explicit gaps",
+		Name: "inventory_new", Summary: "Give a new record, with explicit gaps",
 		Needs: NeedsInventory,
 	}, onPortfolio((*inventory.Portfolio).New))
 
@@ -261,7 +299,7 @@ var (
 
 	InventoryConsult = declare(Info{
 		Name: "inventory_consult", Summary: "Warn of what its record says against running on a server",
-		Needs: NeedsInventory,
+		Needs: NeedsInventory | NeedsPapers,
 	}, consult)
 
 	Check = declare(Info{

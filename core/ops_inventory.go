@@ -1,12 +1,7 @@
 package core
 
 import (
-	"slices"
-
-	"github.com/berth/berth/core/cost"
-	"github.com/berth/berth/core/internal/operations"
 	"github.com/berth/berth/core/inventory"
-	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
 
@@ -22,6 +17,8 @@ func export(p *inventory.Portfolio, _ Nothing) (inventory.Sheet, error) { return
 func migrate(s *scope, req inventory.MigrateRequest) (inventory.Migration, error) {
 	return inventory.Migrate(s.world.Inventory, req)
 }
+
+func waive(_ *scope, req inventory.WaiveRequest) (inventory.File, error) { return inventory.Waive(req) }
 
 // browsable loads an inventory to look at. Its errors are warnings, since looking is how they get mended.
 func (s *scope) browsable() (*inventory.Portfolio, error) {
@@ -43,7 +40,12 @@ func validate(s *scope, req inventory.ValidateRequest) (inventory.Report, error)
 			payers = append(payers, inventory.Payer{Server: server.Name, ResourceID: server.ResourceID})
 		}
 	}
-	return inventory.Validate(s.world.Inventory, req, payers), nil
+	req.Now = s.world.Now
+	report := inventory.Validate(s.world.Inventory, req, payers)
+	if req.Only != nil {
+		return report, nil
+	}
+	return inventory.NewReport(report.Files, append(report.Findings, s.papers().Findings()...), req.Strict), nil
 }
 
 func listResources(s *scope, req inventory.ListRequest) ([]inventory.Resource, error) {
@@ -60,70 +62,4 @@ func refs(s *scope, _ Nothing) ([]inventory.Ref, error) {
 		return nil, err
 	}
 	return p.Refs(), nil
-}
-
-// query returns nil, with no error, while the ledger has yet to be read for it.
-func (s *scope) query(p *inventory.Portfolio, req cost.Request) (*cost.Query, error) {
-	if err := s.open(); err != nil {
-		return nil, err
-	}
-	// A removed server counts where it was there for some of the period, and someone paid for it.
-	from, _, _ := req.Bounds(s.world.Now)
-	past := operations.PastOf(s.site)
-	servers := slices.DeleteFunc(past.ServersSince(float64(from)/1000), func(server placement.Server) bool {
-		return server.RemovedAt != 0 && server.ResourceID == ""
-	})
-	q, err := cost.Join(p.Resources(), servers).Query(req, s.world.Now)
-	if err != nil {
-		return nil, err
-	}
-	if ready, err := s.metered(q.Meter(), past); !ready {
-		return nil, err
-	}
-	return q, nil
-}
-
-func showback(s *scope, req cost.Request) (none cost.Report, err error) {
-	p := inventory.Load(s.world.Inventory)
-	if err := reason.Err(p.Unsound()); err != nil {
-		return none, err
-	}
-	if req.ResourceID != "" {
-		if _, err := p.Find(req.ResourceID); err != nil {
-			return none, err
-		}
-	}
-	q, err := s.query(p, req)
-	if q == nil {
-		return none, err
-	}
-	return q.Report(s.state), nil
-}
-
-func show(s *scope, req cost.ShowRequest) (none cost.Shown, err error) {
-	p, err := s.browsable()
-	if err == nil {
-		_, err = p.Find(req.ID)
-	}
-	if err != nil {
-		return none, err
-	}
-	sound := len(s.warnings) == 0
-	q, err := s.query(p, cost.Request{Period: req.Period, Keys: cost.Keys{ResourceID: req.ID}})
-	if q == nil {
-		return none, err
-	}
-	return q.Show(s.state, sound), nil
-}
-
-func gaps(s *scope, _ Nothing) (none cost.Gaps, err error) {
-	p, err := s.browsable()
-	if err != nil {
-		return none, err
-	}
-	q, err := s.query(p, cost.Request{})
-	if q == nil {
-		return none, err
-	}
-	return q.Gaps(s.state), nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth/berth/core/blob"
 	"github.com/berth/berth/core/cost"
+	"github.com/berth/berth/core/internal/books"
 	"github.com/berth/berth/core/internal/operations"
 	"github.com/berth/berth/core/internal/use"
 	"github.com/berth/berth/core/ledger"
@@ -107,14 +108,14 @@ func usage(s *scope, req cost.UsageRequest) (u cost.Usage, err error) {
 		return u, err
 	}
 	past := operations.PastOf(s.site)
-	from, to := float64(meter.Cuts[0])/1000, float64(meter.Cuts[len(meter.Cuts)-1])/1000
+	servers := past.Servers()
+	books.CutAtChanges(meter, servers)
 	ready, err := s.metered(meter, past)
 	if s.replay != nil {
-		meter.Use = past.Timeline(s.world.Use)
-		s.recallUse(from, to)
+		s.observe(past, meter.Cuts[0], meter.Cuts[len(meter.Cuts)-1])
 	}
 	if !ready {
 		return u, err
 	}
-	return req.Report(s.state, past.ServersSince(from)), nil
+	return req.Report(s.state, servers), nil
 }

@@ -1,9 +1,13 @@
 package core
 
 import (
+	"slices"
+
 	"github.com/berth/berth/core/blob"
 	"github.com/berth/berth/core/cost"
+	"github.com/berth/berth/core/internal/books"
 	"github.com/berth/berth/core/internal/operations"
+	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/internal/simulate"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
@@ -20,22 +24,28 @@ type SimulateRequest struct {
 	Trace blob.Bytes `json:"trace,omitempty" jsonschema:"CSV with submit, duration and gpus, and optionally estimate, user, pkg and gpu_type"`
 	cost.Period
 	placement.WhatIf
-	Schedule bool `json:"schedule,omitempty" jsonschema:"Also list where and when each job ran"`
+	Schedule bool   `json:"schedule,omitempty" jsonschema:"Also list where and when each job ran"`
+	Rent     string `json:"rent,omitempty" jsonschema:"The price of a rented GPU-hour, to set the added servers against"`
 }
 
-func simulation(s *scope, req SimulateRequest) (none placement.Simulation, err error) {
+// Simulated is a simulation, and for added servers that have priced records, whether they would have paid.
+type Simulated struct {
+	placement.Simulation
+	Purchase *cost.Purchase `json:"purchase,omitempty"`
+}
+
+func simulation(s *scope, req SimulateRequest) (none Simulated, err error) {
 	if err := s.open(); err != nil {
 		return none, err
 	}
-	var jobs []*simulate.Job
-	switch {
-	case req.Trace == nil:
-		jobs, err = s.pastDemand(req.Period)
-	case req.Period != cost.Period{}:
-		err = reason.New(reason.InvalidField, "give a trace or a period, not both").At("/trace").Refusal()
-	default:
-		jobs, err = simulate.ReadTrace(req.Trace)
+	rent, err := books.ReadRent(req.Rent)
+	if req.Rent != "" && len(req.Add) == 0 {
+		err = reason.New(reason.InvalidField, "rent is to be set against servers that are added").At("/rent").Refusal()
 	}
+	if err != nil {
+		return none, err
+	}
+	jobs, err := s.demand(req)
 	if err != nil || s.replay != nil {
 		return none, err
 	}
@@ -43,11 +53,38 @@ func simulation(s *scope, req SimulateRequest) (none placement.Simulation, err e
 	if progress == nil {
 		progress = func(int64, int64) {}
 	}
-	result, err := operations.Simulate(s.site, jobs, req.WhatIf, progress)
+	quote := s.quote(req.Add, rent)
+	run, err := operations.Simulate(s.site, jobs, req.WhatIf, quote.Servers(), progress)
 	if !req.Schedule {
-		result.Schedule = nil
+		run.Schedule = nil
 	}
-	return result, err
+	return Simulated{run.Simulation, quote.Against(run.Gain)}, err
+}
+
+// quote is nil if the cost of the added servers is not known. It warns of that where a cost was looked for.
+func (s *scope) quote(servers []byte, rent placement.Price) *books.Quote {
+	added, _, err := registry.ReadInput(servers)
+	namesRecord := slices.ContainsFunc(added, func(e *registry.Entry) bool { return e.ResourceID != "" })
+	if err != nil || !namesRecord && rent.Amount == "" {
+		return nil // the simulation itself refuses servers that cannot be read
+	}
+	p, err := s.soundIfAny()
+	var quote *books.Quote
+	if err == nil {
+		quote, err = books.QuoteOf(books.Join(p.Resources(), added.Servers()), s.site.Servers(), rent, s.world.Now)
+	}
+	s.warn(reason.Of(err)...)
+	return quote
+}
+
+func (s *scope) demand(req SimulateRequest) ([]*simulate.Job, error) {
+	switch {
+	case req.Trace == nil:
+		return s.pastDemand(req.Period)
+	case req.Period != cost.Period{}:
+		return nil, reason.New(reason.InvalidField, "give a trace or a period, not both").At("/trace").Refusal()
+	}
+	return simulate.ReadTrace(req.Trace)
 }
 
 // pastDemand asks for a replay of the ledger, unless the state has had it.

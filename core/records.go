@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/core/blob"
-	"github.com/berth/berth/core/cost"
+	"github.com/berth/berth/core/internal/books"
 	"github.com/berth/berth/core/internal/operations"
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/ledger"
@@ -32,7 +32,7 @@ type priceList struct {
 	registry blob.Bytes
 	files    []inventory.File
 	// books is nil if a record has an error that could change a price.
-	books *cost.Books
+	books *books.Books
 }
 
 func (s *scope) priceList() *priceList {
@@ -45,7 +45,7 @@ func (s *scope) priceList() *priceList {
 	}
 	prices := &priceList{registry: s.world.Servers, files: files}
 	if p := inventory.LoadPart(files); p.Unsound() == nil {
-		prices.books = cost.Join(p.Resources(), s.site.Servers())
+		prices.books = books.Join(p.Resources(), s.site.Servers())
 	}
 	cache.prices.Store(prices)
 	return prices
@@ -55,34 +55,46 @@ func addPrices(s *scope, r *placement.Recommendation) {
 	if len(s.world.Inventory) == 0 {
 		return
 	}
-	if books := s.priceList().books; books != nil {
-		for i, c := range r.Candidates {
-			r.Candidates[i].CostPerGPUHour = books.Price(c.Server, s.world.Now)
+	b := s.priceList().books
+	if b == nil {
+		return
+	}
+	for i := range r.Candidates {
+		c := &r.Candidates[i]
+		c.CostPerGPUHour = b.Price(c.Server, s.world.Now)
+		for _, note := range b.Retiring(c.Server) {
+			c.Reasons, c.Codes = append(c.Reasons, note.String()), append(c.Codes, note.Code)
 		}
 	}
 }
 
-// ConsultRequest names a server, and the resource that pays for it.
+// ConsultRequest names a booking's server, the resource that pays for that, and its package.
 type ConsultRequest struct {
 	Server     string `json:"server"`
-	ResourceID string `json:"resource_id"`
+	ResourceID string `json:"resource_id,omitempty"`
+	Consumer   string `json:"consumer,omitempty"`
 }
 
-// consultRecord warns at once if the host has given the inventory. Otherwise it leaves that for after the lock.
+// Consulted tells whether the consumer has a budget. If so, the Warnings of Budget's result belong with the booking's.
+type Consulted struct {
+	HasBudget bool `json:"has_budget"`
+}
+
+// consultRecord warns of the record at once if the host has given the inventory. The rest is for after the lock.
 func consultRecord(s *scope, granted *ledger.Entry) {
-	req := ConsultRequest{granted.Server, operations.ResourceOf(s.site, granted.Server)}
-	switch {
-	case req.ResourceID == "":
-	case len(s.world.Inventory) == 0:
-		s.consult = &req
-	default:
+	req := ConsultRequest{granted.Server, operations.ResourceOf(s.site, granted.Server), granted.Pkg}
+	if len(s.world.Inventory) > 0 {
 		_, _ = consult(s, req) // it only warns
+		req.ResourceID = ""
 	}
+	s.consult = &req
 }
 
-func consult(s *scope, req ConsultRequest) (Nothing, error) {
-	records := inventory.LoadPart(inventory.Select(s.world.Inventory, []string{req.ResourceID}))
-	server := placement.Server{Name: req.Server, ResourceID: req.ResourceID}
-	s.warnings = append(s.warnings, cost.Join(records.Resources(), []placement.Server{server}).Retiring(req.Server)...)
-	return Nothing{}, nil
+func consult(s *scope, req ConsultRequest) (Consulted, error) {
+	if req.ResourceID != "" {
+		records := inventory.LoadPart(inventory.Select(s.world.Inventory, []string{req.ResourceID}))
+		server := placement.Server{Name: req.Server, ResourceID: req.ResourceID}
+		s.warn(books.Join(records.Resources(), []placement.Server{server}).Retiring(req.Server)...)
+	}
+	return Consulted{s.papers().HasBudget(req.Consumer)}, nil
 }

@@ -83,6 +83,14 @@ func (s *scope) metered(m *ledger.Meter, past operations.Past) (ready bool, err 
 	return err == nil, err
 }
 
+func (s *scope) warn(warnings ...reason.Reason) { s.warnings = append(s.warnings, warnings...) }
+
+// observe has the meter of a replay also tell how busy the GPUs were between two Unix milliseconds.
+func (s *scope) observe(past operations.Past, from, to int64) {
+	s.replay.Meter.Use = past.Timeline(s.world.Use)
+	s.recallUse(float64(from)/1000, float64(to)/1000)
+}
+
 // recallUse asks for the history of use between two times, unless the host has given it.
 func (s *scope) recallUse(from, to float64) {
 	if s.world.Use == nil {

@@ -41,9 +41,11 @@ var (
 		slurm account max_hours queues partitions
 		tags skill start_latency resource_id provider costs months to per renews_on depends_on
 		links external_ids workload_ids extra waivers decision by date reason
-		alternatives ref gap none actual share see what out_of_scope bogus`)
+		alternatives ref gap none actual weight from digest share see what out_of_scope bogus`)
 	values = strings.Split(`null|true|0|1|2.0|-1|1.5|70000|""|" "|"x"|"a `+
-		`b"|"../x"|[]|["x"]|["x","x"]|[1]|{}|{"x":"y"}|{"x":{}}|"0.5"|"1.5"|"0"|"tmux"|"ordered"|"proposed"|"retired"|`+
+		`b"|"../x"|[]|["x"]|["x","x"]|[1]|{}|{"x":"y"}|`+
+		`[{"name":"x","weight":2}]|[{"name":"x","weight":"0"}]|{"x":{}}|`+
+		`"0.5"|"1.5"|"0"|"tmux"|"ordered"|"proposed"|"retired"|`+
 		`"approved"|"gap"|"once"|"gpu-hour"|"USD"|"usd"|"2030-01-01"|"2030-02-30"|`+
 		`"reef:a/b#c"|"reef:a/../b"|"reef:a/.b/..."|"secret:a/b"|"secret:a/b#"|"reef-"|"https://example.org/"`, "|")
 )
@@ -146,4 +148,10 @@ func TestWhatTheCoreWritesFitsTheSchemas(t *testing.T) {
 	assert.Greater(t, checked, 50)
 	assert.Error(t, entry([]byte(`{"op": "allocate", "alloc_id": "a", "t": 1}`)))
 	assert.Error(t, snapshot([]byte(`{"server": "a", "t": 1, "gpus": [{"index": 0}]}`)))
+}
+
+func TestTheExampleBudgetsFitTheirSchema(t *testing.T) {
+	check := schema(t, "budgets")
+	require.NoError(t, check(testkit.Read(t, testkit.Root("examples", "data", "budgets.json"))))
+	assert.Error(t, check([]byte(`[{"consumer": "p", "per": "month", "amount": "5"}]`)))
 }

@@ -45,7 +45,8 @@ func (req ListRequest) excludes(r Resource) bool {
 type Gap struct {
 	ResourceID string `json:"resource_id,omitempty"`
 	Server     string `json:"server,omitempty"`
-	// Kind is decision, operational_ref, credential_handle, undeclared_consumer, unseen_consumer or unrecorded_server.
+	// Kind is decision, operational_ref, credential_handle, consumers, undeclared_consumer, unseen_consumer
+	// or unrecorded_server.
 	Kind   string `json:"kind"`
 	Name   string `json:"name,omitempty"`
 	Reason string `json:"reason"`
@@ -66,6 +67,9 @@ func (r Resource) OwnGaps() (gaps []Gap) {
 				gaps = append(gaps, Gap{Kind: kind, Name: entry.Get("name").Str(), Reason: why.Str()})
 			}
 		}
+	}
+	if hasOnlyWorkloads(r.facets) {
+		gaps = append(gaps, Gap{Kind: "consumers", Reason: "it has workload_ids, but no actual consumer"})
 	}
 	for i := range gaps {
 		gaps[i].ResourceID, gaps[i].File = r.ID, r.File

@@ -3,7 +3,6 @@ package inventory
 import (
 	"fmt"
 	"math/big"
-	"slices"
 	"strings"
 
 	"github.com/berth/berth/core/internal/sensitive"
@@ -157,36 +156,4 @@ func describeCycle(cycle []visit) string {
 		ids = append(ids, "…")
 	}
 	return strings.Join(append(ids, ids[0]), " → ")
-}
-
-// checkChanges holds the rules that need the inventory as it was.
-func (p *Portfolio) checkChanges(base []File) (deleted []Finding) {
-	for _, file := range base {
-		old := read(file)
-		if old.isView || old.idField().Str() == "" {
-			continue
-		}
-		switch now := p.records[old.id()]; {
-		case now == nil:
-			deleted = append(deleted, Finding{
-				File: old.path, Line: 1, Column: 1, Severity: Warning, Code: CodeRecordDeleted,
-				Message: "the record of " + old.id() + " was deleted",
-				Hint:    "keep it with the status retired or cancelled, so that its history and costs stay",
-			})
-		case old.root.Get("status").Str() == Proposed:
-			now.checkLeftProposal()
-		}
-	}
-	return deleted
-}
-
-func (d *document) checkLeftProposal() {
-	status := d.root.Key("status")
-	isReported := slices.ContainsFunc(d.Faults, func(f shape.Fault) bool { return f.Code == CodeDecisionRequired })
-	if hasRun(status.Str()) && d.decision() != "approved" && !isReported {
-		fault := d.Fault(status, CodeDecisionRequired,
-			"went from proposed to %s, which needs an approved decision; a gap is only for what was found running",
-			status.Text)
-		fault.Hint = approvalHint
-	}
 }

@@ -30,7 +30,13 @@ var (
 )
 
 // hasRun reports whether a resource of that status is in use, or has been.
-func hasRun(status string) bool { return status == Active || status == Retiring || status == Retired }
+func hasRun(status string) bool { return isInUse(status) || status == Retired }
+
+func isInUse(status string) bool { return status == Active || status == Retiring }
+
+func isOver(status string) bool { return status == Retired || status == Cancelled }
+
+func (d *document) status() string { return d.root.Get("status").Str() }
 
 func (d *document) isOld() bool { return d.root.Get("schema_version").Str() == "0.2" }
 
@@ -116,18 +122,48 @@ func (d *document) checkFacet(at shape.At, facet string) {
 		if d.Object(at, "potential", "actual") {
 			d.Require(at, "potential", "actual")
 			d.names(at.Key("potential"))
-			d.names(at.Key("actual"))
+			d.checkActual(at.Key("actual"))
 		}
 	}
 }
 
-func (d *document) names(at shape.At) {
+func (d *document) names(at shape.At) { d.distinctNames(d.List(at)) }
+
+func (d *document) distinctNames(names []shape.At) {
 	seen := map[string]bool{}
-	for _, name := range d.List(at) {
+	for _, name := range names {
 		if d.Text(name) && seen[name.Text] {
 			d.Fault(name, CodeSchema, "repeats an earlier name").Hint = "list each name once"
 		}
 		seen[name.Str()] = true
+	}
+}
+
+// checkActual takes a consumer as a name, or as an object that also gives its weight and its dates.
+func (d *document) checkActual(at shape.At) {
+	var names []shape.At
+	for _, consumer := range d.List(at) {
+		if !consumer.Is(jsondoc.Object) {
+			names = append(names, consumer)
+			continue
+		}
+		d.Object(consumer, "name", "weight", "from", "to")
+		d.Require(consumer, "name")
+		d.Text(consumer.Key("name"))
+		d.checkDates(consumer)
+		if weightOf(consumer.Value) == nil {
+			d.Fault(consumer.Key("weight"), CodeSchema, "must be a number above 0").
+				Hint = "write it as 3 or 0.25; a consumer with no weight has 1"
+		}
+	}
+	d.distinctNames(names)
+}
+
+func (d *document) checkDates(at shape.At) {
+	from, hasFrom := d.Date(at.Key("from"))
+	if to, hasTo := d.Date(at.Key("to")); hasFrom && hasTo && !to.After(from) {
+		d.Fault(at.Key("to"), reason.InvalidField, "must come after from").
+			Hint = "to is the first day that it does not cover"
 	}
 }
 
@@ -202,11 +238,7 @@ func (d *document) checkCost(line shape.At, status string) {
 			Hint = `remove it, or end the line with "to"`
 	}
 	d.Is(line.Key("label"), jsondoc.String)
-	from, hasFrom := d.Date(line.Key("from"))
-	if to, hasTo := d.Date(line.Key("to")); hasFrom && hasTo && !to.After(from) {
-		d.Fault(line.Key("to"), reason.InvalidField, "must come after from").
-			Hint = "to is the first day that the line does not cover"
-	}
+	d.checkDates(line)
 	if status == Retired && line.Get("to") == nil && per != "" && per != "once" && per != "gpu-hour" {
 		d.Fault(line, CodeOpenEndedCost, "goes on for ever, though the resource is retired").
 			Hint = `add "to" with the day that billing stopped`

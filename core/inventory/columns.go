@@ -3,6 +3,7 @@ package inventory
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -18,7 +19,6 @@ const (
 	lowered
 	uppered
 	date
-	amount
 	whole
 	list
 	entries
@@ -52,7 +52,7 @@ var columns = [...]column{
 	{"credential_handles", "credential_handles", "", entries, ""},
 	{"potential_consumers", "consumers", "potential", list, "consumers_potential"},
 	{"actual_consumers", "consumers", "actual", list, "consumers_actual consumers"},
-	{"cost_amount", "costs", "amount", amount, "amount cost"},
+	{"cost_amount", "costs", "amount", plain, "amount cost"},
 	{"cost_currency", "costs", "currency", uppered, "currency"},
 	{"cost_per", "costs", "per", lowered, "per"},
 	{"cost_months", "costs", "months", whole, "months"},
@@ -63,6 +63,40 @@ var columns = [...]column{
 	{"depends_on", "depends_on", "", list, ""},
 	{"workload_ids", "workload_ids", "", list, ""},
 	{"links", "links", "", list, ""},
+}
+
+const restIndex = len(columns)
+
+// The columns that have rules of their own.
+var (
+	idColumn       = columnIndex("resource_id")
+	amountColumn   = columnIndex("cost_amount")
+	currencyColumn = columnIndex("cost_currency")
+	perColumn      = columnIndex("cost_per")
+)
+
+// columnIndex is -1 for a name that is no column's.
+func columnIndex(name string) int {
+	if name == restColumn {
+		return restIndex
+	}
+	return slices.IndexFunc(columns[:], func(c column) bool {
+		return c.name == name || slices.Contains(strings.Fields(c.aliases), name)
+	})
+}
+
+// columnHolding is the first column that holds a field, or a part of it.
+func columnHolding(pointer string) int {
+	if rest, isCost := strings.CutPrefix(pointer, "/costs/"); isCost {
+		_, key, _ := strings.Cut(rest, "/")
+		pointer = strings.TrimSuffix("/costs/0/"+key, "/")
+	}
+	for i, c := range &columns {
+		if strings.HasPrefix(pointer+"/", c.pointer()+"/") || strings.HasPrefix(c.pointer(), pointer+"/") {
+			return i
+		}
+	}
+	return restIndex
 }
 
 func (c column) pointer() string {
@@ -92,7 +126,7 @@ func (c column) cell(record *jsondoc.Value) string {
 	return v.Scalar()
 }
 
-func (c column) value(cell string, pointIsDecimal bool) (*jsondoc.Value, error) {
+func (c column) value(cell string) (*jsondoc.Value, error) {
 	var err error
 	switch c.form {
 	case lowered:
@@ -101,8 +135,6 @@ func (c column) value(cell string, pointIsDecimal bool) (*jsondoc.Value, error) 
 		cell = strings.ToUpper(cell)
 	case date:
 		cell, err = sheet.Date(cell)
-	case amount:
-		cell, err = sheet.Amount(cell, pointIsDecimal)
 	case whole:
 		n, err := strconv.Atoi(strings.TrimSuffix(cell, ".0"))
 		if err != nil {
@@ -149,16 +181,32 @@ func entryOf(item string) *jsondoc.Value {
 	return object("name", name, "ref", value)
 }
 
+// set is not for the columns of a cost line.
 func (c column) set(record, v *jsondoc.Value) *jsondoc.Value {
-	switch field := record.Get(c.field); {
+	field := record.Get(c.field)
+	switch {
 	case c.key == "":
-	case c.field == "costs":
-		line := cmp.Or(field.Elements()...) // nil until the first of its columns is set
-		v = jsondoc.List(line.With(c.key, v))
+		return record.With(c.field, v)
 	case c.field == "consumers" && field == nil:
-		v = jsondoc.Obj().With("potential", jsondoc.List()).With("actual", jsondoc.List()).With(c.key, v)
-	default:
-		v = field.With(c.key, v)
+		field = jsondoc.Obj().With("potential", jsondoc.List()).With("actual", jsondoc.List())
+	case c.field == "consumers":
+		v = withTermsKept(v, field.Get(c.key))
 	}
-	return record.With(c.field, v)
+	return record.With(c.field, field.With(c.key, v))
+}
+
+// withTermsKept gives the consumers that a record had already their weights and dates.
+func withTermsKept(names, had *jsondoc.Value) *jsondoc.Value {
+	terms := map[string][]*jsondoc.Value{}
+	for _, item := range had.Elements() {
+		terms[consumerName(item)] = append(terms[consumerName(item)], item)
+	}
+	kept := jsondoc.List()
+	for _, name := range names.Items {
+		if terms[name.Text] == nil {
+			terms[name.Text] = []*jsondoc.Value{name}
+		}
+		kept.Items = append(kept.Items, terms[name.Text]...)
+	}
+	return kept
 }

@@ -20,7 +20,8 @@ type document struct {
 	path, source string
 	root         shape.At
 	isView       bool
-	hasSecret    bool
+	// secrets are the offsets of the keys and values that hold one, and are not waived.
+	secrets map[int]bool
 	// unplaced are findings that have their line already.
 	unplaced []Finding
 }
@@ -79,48 +80,6 @@ func (d *document) unreadable(why reason.Reason) {
 	}
 }
 
-const secretHint = `treat it as leaked and rotate it; keep the new one in OpenBao, and add {"name": …, ` +
-	`"ref": "secret:<scope>/<path>"} to credential_handles`
-
-func (d *document) checkInline() {
-	waivers, used := d.root.Key("waivers").Each(), map[string]bool{}
-	waived := map[string]bool{}
-	for _, w := range waivers {
-		waived[w.Get("pointer").Str()] = true
-	}
-	sensitive.Walk(d.root.Value, func(f sensitive.Found) {
-		at := shape.Place(f.Pointer, f.Offset)
-		switch {
-		case f.Class == sensitive.Secret:
-			d.hasSecret = true
-			d.Fault(at, CodeInlineSecret, "holds %s", f.What).Hint = secretHint
-		case waived[f.Pointer]:
-			used[f.Pointer] = true
-		default:
-			d.Fault(at, CodeInlineEndpoint, "holds %s", f.What).
-				Hint = `move it to the reef that operates this, and write "reef:<reef>/` + d.id() +
-				`.yaml#endpoint" in operational_refs; if it is no endpoint, add "waivers": [{"pointer": "` +
-				f.Pointer + `", "reason": …}]`
-		}
-	})
-	for _, w := range waivers {
-		if pointer := w.Get("pointer").Str(); pointer != "" && !used[pointer] {
-			d.Fault(w, CodeUnusedWaiver, "waives no endpoint").
-				Hint = "remove it, or correct its pointer; a secret cannot be waived"
-		}
-	}
-}
-
-func (d *document) checkWaivers() {
-	for _, w := range d.List(d.root.Key("waivers")) {
-		if d.Object(w, "pointer", "reason") {
-			d.Require(w, "pointer", "reason")
-			d.Text(w.Key("pointer"))
-			d.Text(w.Key("reason"))
-		}
-	}
-}
-
 func (d *document) idField() shape.At {
 	if d.isView {
 		return d.root.Key("reef_id")
@@ -171,30 +130,4 @@ func missingHint(pointer string) string {
 	default:
 		return `add "` + key + `"`
 	}
-}
-
-// redacted is the tree without its secrets, for the commands that show a record.
-func (d *document) redacted() *jsondoc.Value {
-	if !d.hasSecret {
-		return d.root.Value
-	}
-	secret := map[int]bool{}
-	sensitive.Walk(d.root.Value, func(f sensitive.Found) {
-		secret[f.Offset] = secret[f.Offset] || f.Class == sensitive.Secret
-	})
-	var redact func(v *jsondoc.Value) *jsondoc.Value
-	redact = func(v *jsondoc.Value) *jsondoc.Value {
-		if secret[v.Offset] {
-			return jsondoc.Str("[redacted]")
-		}
-		clean := &jsondoc.Value{Kind: v.Kind, Text: v.Text}
-		for _, item := range v.Items {
-			clean.Items = append(clean.Items, redact(item))
-		}
-		for _, m := range v.Members {
-			clean.Members = append(clean.Members, jsondoc.Member{Key: sensitive.Redact(m.Key), Value: redact(m.Value)})
-		}
-		return clean
-	}
-	return redact(d.root.Value)
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/berth/berth/core/internal/jsondoc"
 	"github.com/berth/berth/core/internal/sheet"
-	"github.com/berth/berth/core/reason"
 )
 
 // Sheet is the records as a spreadsheet.
@@ -20,7 +19,7 @@ func (p *Portfolio) Export() (Sheet, error) {
 	for _, r := range p.Resources() {
 		rows = append(rows, rowOf(r.Record))
 	}
-	return Sheet{sheet.CSV(rows)}, reason.Err(p.Unsound())
+	return Sheet{sheet.CSV(rows)}, p.Err()
 }
 
 func columnNames() (names []string) {
@@ -32,15 +31,12 @@ func columnNames() (names []string) {
 
 func rowOf(record *jsondoc.Value) []string {
 	row := make([]string, len(columns)+1)
-	back := object("schema_version", "0.3")
+	asRead := make([]string, len(row))
 	for i, c := range &columns {
 		row[i] = c.cell(record)
-		if cell := tidy(strings.ReplaceAll(sheet.Guard(row[i]), "\r\n", "\n")); cell != "" {
-			if v, err := c.value(cell, true); err == nil {
-				back = c.set(back, v)
-			}
-		}
+		asRead[i] = tidy(strings.ReplaceAll(sheet.Guard(row[i]), "\r\n", "\n"))
 	}
+	back, _ := rowReader{pointIsDecimal: true}.record(asRead, object("schema_version", "0.3"))
 	if record.Get("schema_version").Str() == "0.3" && back.Get("consumers") == nil {
 		back = back.With("consumers", withGaps(back, "").Get("consumers"))
 	}
@@ -57,8 +53,6 @@ func rowOf(record *jsondoc.Value) []string {
 	}
 	return row
 }
-
-func tidy(cell string) string { return strings.TrimSpace(sheet.Unguard(cell)) }
 
 func same(a, b *jsondoc.Value) bool {
 	style := jsondoc.Style{SortKeys: true}

@@ -3,6 +3,7 @@ package inventory
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -33,6 +34,15 @@ const (
 	CodeRecordExists     reason.Code = "record_exists"
 	CodeBadCell          reason.Code = "bad_cell"
 	CodeRetiring         reason.Code = "resource_retiring"
+	CodeCostGap          reason.Code = "cost_gap"
+	CodeCostOverlap      reason.Code = "cost_overlap"
+	CodeDependsOnRetired reason.Code = "depends_on_retired"
+	CodeNoConsumers      reason.Code = "no_consumers"
+	CodeConsumerSpelling reason.Code = "consumer_spelling"
+	CodeFutureApproval   reason.Code = "approval_in_future"
+	CodeApprovalRemoved  reason.Code = "approval_removed"
+	CodePriceRaised      reason.Code = "price_raised"
+	CodeStatusReverted   reason.Code = "status_reverted"
 )
 
 // Severities. An error fails validation, a warning fails it when strict, and a note never does.
@@ -96,7 +106,8 @@ func severityOf(code reason.Code) string {
 	switch code {
 	case CodeOldSchema:
 		return Note
-	case CodeUnusedWaiver, CodeRecordDeleted:
+	case CodeUnusedWaiver, CodeRecordDeleted, CodeCostGap, CodeCostOverlap, CodeDependsOnRetired, CodeNoConsumers,
+		CodeConsumerSpelling, CodeFutureApproval, CodeApprovalRemoved, CodePriceRaised, CodeStatusReverted:
 		return Warning
 	}
 	return Error
@@ -110,4 +121,18 @@ func errorsOf(findings []Finding, tolerated ...reason.Code) (reasons []reason.Re
 		}
 	}
 	return reasons
+}
+
+// briefly is a refusal for an inventory's errors that names the first few, and says where to see them all.
+func briefly(errors []reason.Reason) error {
+	const most = 3
+	if len(errors) <= 1 {
+		return reason.Err(errors)
+	}
+	few := slices.Clone(errors[:min(len(errors), most)])
+	for i, r := range few {
+		few[i].Message, few[i].Hint = fmt.Sprintf("%.200s", r.Message), ""
+	}
+	few[len(few)-1].Hint = "`berth inventory validate` lists every error, with its fix"
+	return reason.Refusal(few)
 }

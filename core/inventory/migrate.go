@@ -120,13 +120,13 @@ func upgraded(old *jsondoc.Value) *jsondoc.Value {
 	}
 	consumers := record.Get("consumers")
 	names := slices.Clone(consumers.Get(list).Items)
-	listed := texts(consumers.Get(list))
+	listed := consumerNames(consumers.Get(list))
 	for _, id := range old.Get("workload_ids").Elements() {
 		if !slices.Contains(listed, id.Str()) {
 			names = append(names, id)
 		}
 	}
-	if len(names) > len(listed) {
+	if len(names) > len(consumers.Get(list).Items) {
 		record = record.With("consumers", consumers.With(list, jsondoc.List(names...)))
 	}
 	if len(extra.Members) > len(old.Get("extra").Fields()) {

@@ -17,14 +17,26 @@ type NewRequest struct {
 	Provider    string `json:"provider,omitempty"`
 	Owner       string `json:"owner,omitempty"`
 	Description string `json:"description,omitempty"`
+	Status      string `json:"status,omitempty" jsonschema:"The default is proposed; active is for what was found running"`
+	ExternalID  string `json:"external_id,omitempty" jsonschema:"What its provider's bills call it"`
 }
 
-// New makes a valid proposed record whose gaps are explicit. The core writes nothing.
+// New makes a valid record whose gaps are explicit. The core writes nothing.
 func (p *Portfolio) New(req NewRequest) (File, error) {
-	record := object("schema_version", "0.3", "resource_id", req.ID, "name", cmp.Or(req.Name, req.ID), "kind",
-		cmp.Or(req.Kind, "unspecified"),
-		"provider", req.Provider, "owner", req.Owner, "status", Proposed, "description", req.Description)
+	record := object(
+		"schema_version", "0.3",
+		"resource_id", req.ID,
+		"name", cmp.Or(req.Name, req.ID),
+		"kind", cmp.Or(req.Kind, "unspecified"),
+		"provider", req.Provider,
+		"owner", req.Owner,
+		"status", cmp.Or(req.Status, Proposed),
+		"description", req.Description,
+	)
 	record.Members = slices.DeleteFunc(record.Members, func(m jsondoc.Member) bool { return m.Value.Text == "" })
+	if req.ExternalID != "" {
+		record = record.With("external_ids", object("bill", req.ExternalID))
+	}
 	file := File{recordPath(req.ID), []byte(layOut(withGaps(record, "not recorded yet")))}
 	var against []reason.Reason
 	for _, f := range read(file).findings() {

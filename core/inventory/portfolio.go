@@ -5,10 +5,7 @@ import (
 	"math/big"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/berth/berth/core/internal/jsondoc"
-	"github.com/berth/berth/core/internal/money"
 	"github.com/berth/berth/core/internal/sensitive"
 	"github.com/berth/berth/core/internal/sorting"
 	"github.com/berth/berth/core/reason"
@@ -69,12 +66,17 @@ func (p *Portfolio) Unsound() []reason.Reason {
 		CodeDependencyCycle)
 }
 
+// Err is a short refusal if the inventory is unsound, and otherwise nil.
+func (p *Portfolio) Err() error { return briefly(p.Unsound()) }
+
 // ValidateRequest says how to validate.
 type ValidateRequest struct {
 	Strict  bool     `json:"strict,omitempty" jsonschema:"Fail on warnings too"`
 	Only    []string `json:"only,omitempty" jsonschema:"Report only on the files with these paths"`
 	Partial bool     `json:"partial,omitempty" jsonschema:"The files are not a whole data folder, so an unknown id is no fault"`
 	Base    []File   `json:"base,omitempty" jsonschema:"The data folder as it was, for the rules on changes"`
+	// Now is Unix seconds, or 0 to leave out the rules that need a clock. An operation takes it from its world.
+	Now float64 `json:"-"`
 }
 
 // Payer is a registered server that names a resource.
@@ -83,6 +85,7 @@ type Payer struct{ Server, ResourceID string }
 // Validate reports everything that is wrong, in one pass.
 func Validate(files []File, req ValidateRequest, servers []Payer) Report {
 	p := load(files, req.Partial)
+	p.advise(req.Now)
 	deleted := p.checkChanges(req.Base)
 	findings := p.findings()
 	count := len(files)
@@ -114,41 +117,6 @@ func (p *Portfolio) checkPayers(servers []Payer) (findings []Finding) {
 	return findings
 }
 
-// Resource is a record at a glance. Whatever in the record is a secret is redacted.
-type Resource struct {
-	ID        string    `json:"resource_id"`
-	Name      string    `json:"name"`
-	Kind      string    `json:"kind"`
-	Status    string    `json:"status"`
-	Provider  string    `json:"provider,omitempty"`
-	Owner     string    `json:"owner,omitempty"`
-	Decision  string    `json:"decision"`
-	Consumers Consumers `json:"consumers"`
-	Reefs     []string  `json:"reefs"`
-	RenewsOn  string    `json:"renews_on,omitempty"`
-	Gaps      int       `json:"gaps"`
-	File      string    `json:"file"`
-
-	Record *jsondoc.Value `json:"-"`
-	Shares []Share        `json:"-"`
-	// facets is the record as 0.3, which for a 0.2 record is what migration would make of it.
-	facets *jsondoc.Value
-}
-
-// Consumers are who might use a resource, and who does.
-type Consumers struct {
-	Potential []string `json:"potential"`
-	Actual    []string `json:"actual"`
-}
-
-func texts(list *jsondoc.Value) []string {
-	out := []string{}
-	for _, item := range list.Elements() {
-		out = append(out, item.Str())
-	}
-	return out
-}
-
 // Resources is every record that parses, by id.
 func (p *Portfolio) Resources() []Resource {
 	all := []Resource{}
@@ -170,59 +138,8 @@ func (p *Portfolio) Find(id string) (Resource, error) {
 		return Resource{}, reason.Refuse(CodeUnknownResource, "no resource %q has a record%s",
 			sensitive.Redact(id), p.hint(id))
 	case d.idField().Str() == "":
-		return Resource{}, reason.Err(errorsOf(d.findings()))
+		return Resource{}, briefly(errorsOf(d.findings()))
 	default:
 		return p.resource(d), nil
 	}
-}
-
-func (p *Portfolio) resource(d *document) Resource {
-	record := d.redacted()
-	facets := record
-	if d.isOld() {
-		facets = upgraded(record)
-	}
-	r := Resource{
-		ID:       d.id(),
-		Name:     record.Get("name").Str(),
-		Kind:     record.Get("kind").Str(),
-		Status:   record.Get("status").Str(),
-		Provider: record.Get("provider").Str(),
-		Owner:    record.Get("owner").Str(),
-		Decision: facets.Get("decision").Get("status").Str(),
-		RenewsOn: record.Get("renews_on").Str(),
-		Consumers: Consumers{
-			texts(facets.Get("consumers").Get("potential")), texts(facets.Get("consumers").Get("actual")),
-		},
-		Reefs: []string{}, File: d.path, Record: record, Shares: p.shares[d.id()], facets: facets,
-	}
-	for _, share := range r.Shares {
-		r.Reefs = append(r.Reefs, share.Reef)
-	}
-	r.Gaps = len(r.OwnGaps())
-	return r
-}
-
-// CostLine is one price. To is zero when the line has no end.
-type CostLine struct {
-	Amount        *big.Rat
-	Currency, Per string
-	Months        int
-	From, To      time.Time
-}
-
-// Costs is the record's valid cost lines.
-func (r Resource) Costs() (lines []CostLine) {
-	for _, v := range r.Record.Get("costs").Elements() {
-		line := CostLine{Currency: v.Get("currency").Str(), Per: v.Get("per").Str()}
-		line.Amount, _ = money.Parse(v.Get("amount").Str())
-		line.Months, _ = v.Get("months").Int()
-		line.To, _ = time.Parse(time.DateOnly, v.Get("to").Str())
-		var err error
-		line.From, err = time.Parse(time.DateOnly, v.Get("from").Str())
-		if err == nil && line.Amount != nil {
-			lines = append(lines, line)
-		}
-	}
-	return lines
 }

@@ -39,7 +39,7 @@ func (p *Portfolio) Refs() []Ref {
 		locator := text.NewLocator(d.source)
 		for _, entry := range slices.Concat(d.root.Get("operational_refs").Elements(),
 			d.root.Get("credential_handles").Elements()) {
-			if ref, ok := parseRef(entry.Get("ref").Str()); ok && !d.hasSecret {
+			if ref, ok := parseRef(entry.Get("ref").Str()); ok && d.secrets == nil {
 				ref.File = d.path
 				ref.Line, _ = locator.Locate(entry.Get("ref").Offset)
 				refs = append(refs, ref)

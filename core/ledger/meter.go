@@ -79,6 +79,8 @@ type Reading struct {
 	// Observed is the part of Time that the meter's Use covers, and Busy is that times its utilisation in percent.
 	Observed float64 `json:"observed,omitempty"`
 	Busy     float64 `json:"busy,omitempty"`
+	// Idle is the part of Observed in which the GPUs were quiet.
+	Idle float64 `json:"idle,omitempty"`
 }
 
 type metering struct {
@@ -206,6 +208,7 @@ func (m *metering) spread(g Group, c charge) {
 				seen := m.Use.Between(g.Server, id, c.start, from, to)
 				reading.Observed += seen.Time
 				reading.Busy += seen.Busy
+				reading.Idle += seen.Idle
 			}
 		}
 		if m.work < 0 || m.memory < 0 {

@@ -62,7 +62,7 @@ func installSkill(in *invocation) error {
 	if err != nil {
 		return err
 	}
-	return in.save(dir, files, nil)
+	return in.save(dir, files...)
 }
 
 func mcpCommand() *cli.Command {

@@ -56,7 +56,7 @@ func newApp() *cli.App {
 				statusCommand(), reconcileCommand(), historyCommand()),
 			section("Time", extendCommand(), reserveCommand(), unreserveCommand(), calendarCommand(),
 				policyCommand(), simulateCommand()),
-			section("Inventory and cost", inventoryCommand(), usageCommand(), costCommand()),
+			section("Inventory and cost", inventoryCommand(), usageCommand(), costCommand(), budgetCommand()),
 			section("The store", verifyCommand(), repairCommand(), storeCommand(), serveCommand(), tokenCommand()),
 			section("Tools", skillCommand(), mcpCommand(), conformanceCommand(), completionCommand(), manCommand()),
 			[]*cli.Command{sandboxCommand()},
@@ -139,6 +139,11 @@ type writeError struct{ error }
 
 func (e writeError) Unwrap() error { return e.error }
 
+// A listedError is a refusal whose reasons are a list to work through, and so get a line each.
+type listedError struct{ error }
+
+func (e listedError) Unwrap() error { return e.error }
+
 func report(err error) int {
 	say := func(prefix, text string) {
 		fmt.Fprintln(os.Stderr, prefix+inert.Text(core.Redact(strings.ReplaceAll(text, "\n\t", " "))))
@@ -153,6 +158,11 @@ func report(err error) int {
 	case usage || unknownTopic && strings.HasPrefix(err.Error(), "No help topic"):
 		say("berth: ", err.Error())
 		return exitUsage
+	case errors.As(err, &listedError{}):
+		for _, r := range refusal {
+			say("REJECTED: ", r.String())
+		}
+		return exitRefused
 	case refusal != nil && !core.IsStoreFault(refusal):
 		say("REJECTED: ", refusal.Error())
 		return exitRefused

@@ -19,7 +19,9 @@ func inventoryCommand() *cli.Command {
 			listResourcesCommand(),
 			showCommand(),
 			gapsCommand(),
+			impactCommand(),
 			newCommand(),
+			waiveCommand(),
 			migrateCommand(),
 			importCommand(),
 			exportCommand(),
@@ -105,6 +107,16 @@ func gapsCommand() *cli.Command {
 	return &cli.Command{
 		Name: "gaps", Usage: summary(core.InventoryGaps.Info), Description: "berth inventory gaps",
 		Action: browsing(core.InventoryGaps, func(*invocation) core.Nothing { return core.Nothing{} }, view.Gaps),
+	}
+}
+
+func impactCommand() *cli.Command {
+	return &cli.Command{
+		Name: "impact", Usage: summary(core.InventoryImpact.Info), ArgsUsage: "ID",
+		Description: "berth inventory impact host-01",
+		Action: browsing(core.InventoryImpact, func(in *invocation) cost.ImpactRequest {
+			return cost.ImpactRequest{ID: in.operand()}
+		}, view.Impact),
 	}
 }
 

@@ -137,14 +137,14 @@ func validate(in *invocation) (err error) {
 func checkRefsCommand() *cli.Command {
 	return &cli.Command{
 		Name: "check-refs", Usage: "check that reef: references and secret: handles lead somewhere",
-		Description: `Handles are checked when BAO_ADDR or VAULT_ADDR is set, through KV v2 metadata alone:
-		no value is read.
+		Description: `Handles are checked when BAO_ADDR or VAULT_ADDR is set, through KV v2 metadata or a KV v1 listing.
+No value is read.
 Exits 1 if any is missing. One that could not be checked is unknown.
 
 berth inventory check-refs --reef storage=../reef-storage`,
 		Flags: []cli.Flag{
 			option.List("reef", "a reef's checkout, as `NAME=DIR`"),
-			option.String("mount", "the KV v2 `MOUNT` that holds every scope (default: each scope is a mount)"),
+			option.String("mount", "the KV `MOUNT` that holds every scope (default: each scope is a mount)"),
 			option.Bool("strict", "fail on unknown ones too"),
 		},
 		Action: action(func(in *invocation) error {

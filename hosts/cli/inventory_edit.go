@@ -16,31 +16,36 @@ import (
 
 // written is what a command did to the data folder.
 type written struct {
-	Written   []string `json:"written"`
-	Unchanged []string `json:"unchanged,omitempty"`
+	Written []string `json:"written"`
 }
 
-func (in *invocation) save(root string, files []inventory.File, unchanged []string) error {
+// write gives the paths from here. They are never nil, so that they encode as a list.
+func write(root string, files ...inventory.File) (paths []string, err error) {
 	if err := datadir.Write(disk.Real{}, root, files); err != nil {
-		return writeError{err}
+		return nil, writeError{err}
 	}
-	w := written{[]string{}, unchanged}
+	return locateAll(root, files), nil
+}
+
+func locateAll(root string, files []inventory.File) []string {
+	paths := []string{}
 	for _, file := range files {
-		w.Written = append(w.Written, datadir.Locate(root, file.Path))
+		paths = append(paths, datadir.Locate(root, file.Path))
 	}
-	return show(in, w, func(s *view.Screen, w written) {
-		for _, path := range w.Written {
-			s.Say("wrote %s", path)
-		}
-		if len(w.Written) == 0 {
-			s.Say("Nothing to change.")
-		}
-	})
+	return paths
+}
+
+func (in *invocation) save(root string, files ...inventory.File) error {
+	paths, err := write(root, files...)
+	if err != nil {
+		return err
+	}
+	return show(in, written{paths}, func(s *view.Screen, w written) { view.Written(s, "wrote", w.Written) })
 }
 
 func newCommand() *cli.Command {
 	return &cli.Command{
-		Name: "new", Usage: "start a proposed record, with explicit gaps", ArgsUsage: "ID",
+		Name: "new", Usage: "start a record, with explicit gaps", ArgsUsage: "ID",
 		Description: `berth inventory new archive-bucket --kind object-storage --provider scaleway`,
 		Flags: []cli.Flag{
 			option.String("name", "its `NAME` for people (default: its id)"),
@@ -48,6 +53,8 @@ func newCommand() *cli.Command {
 			option.String("provider", "the `NAME` of who sells it"),
 			option.String("owner", "the `NAME` of who answers for it"),
 			option.String("description", "a `TEXT` that says what it is (default: its name)"),
+			option.String("status", "its `STATUS`; active is for what was found running (default: proposed)"),
+			option.String("external-id", "the `ID` that its provider's bills give it"),
 		},
 		Action: action(func(in *invocation) error {
 			req := inventory.NewRequest{
@@ -57,6 +64,8 @@ func newCommand() *cli.Command {
 				Provider:    in.String("provider"),
 				Owner:       in.String("owner"),
 				Description: in.String("description"),
+				Status:      in.String("status"),
+				ExternalID:  in.String("external-id"),
 			}
 			if err := in.connectToFiles(); err != nil {
 				return err
@@ -65,7 +74,7 @@ func newCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			return in.save(in.Places().Data, []inventory.File{file}, nil)
+			return in.save(in.Places().Data, file)
 		}),
 	}
 }
@@ -95,33 +104,34 @@ berth inventory migrate --write`,
 			for _, change := range m.Changes {
 				files = append(files, change.File)
 			}
-			return in.save(s.root, files, nil)
+			return in.save(s.root, files...)
 		}, "text"),
 	}
 }
 
-func importCommand() *cli.Command {
+func waiveCommand() *cli.Command {
 	return &cli.Command{
-		Name: "import", Usage: "make records from a spreadsheet, all or none", ArgsUsage: "FILE.csv",
-		Description: `The sheet needs resource_id, name, kind and status; export shows every column.
+		Name: "waive", Usage: "mark a finding of a secret or an endpoint as a false alarm", ArgsUsage: "ID",
+		Description: `A secret's waiver holds only for that exact value. A provider's key cannot be waived.
 
-berth inventory import inventory.csv`,
-		Flags: []cli.Flag{option.Bool("overwrite", "replace records that exist and differ")},
-		Action: action(func(in *invocation) error {
-			data, _, err := in.input(in.operand(), inventory.MaxSheetBytes)
-			if err == nil {
-				err = in.connectToFiles()
+berth inventory waive host-01 --pointer /extra/serial --reason "the chassis serial number"`,
+		Flags: []cli.Flag{
+			option.List("pointer", "the finding's `POINTER`, such as /description"),
+			option.String("reason", "the `TEXT` that says why it is a false alarm"),
+		},
+		Action: action(func(in *invocation) (err error) {
+			req := inventory.WaiveRequest{
+				ID: in.operand(), Pointers: in.StringSlice("pointer"), Reason: in.Required("reason"),
 			}
+			req.Files, err = datadir.Read(in.Places().Data)
 			if err != nil {
 				return err
 			}
-			imported, err := do(in, core.InventoryImport, inventory.ImportRequest{
-				CSV: data, Overwrite: in.Bool("overwrite"),
-			})
+			file, err := do(in, core.InventoryWaive, req)
 			if err != nil {
 				return err
 			}
-			return in.save(in.Places().Data, imported.Files, imported.Unchanged)
+			return in.save(in.Places().Data, file)
 		}),
 	}
 }

@@ -111,7 +111,9 @@ func TestCheckRefsAgainstACheckoutAndARealVault(t *testing.T) {
 		vault kv delete secret/deleted; vault kv destroy -versions=1 secret/destroyed;
 		vault kv metadata put secret/empty
 		vault kv metadata put -delete-version-after=99h secret/expiring; vault kv put secret/expiring v=1
+		vault secrets enable -path=old -version=1 kv; vault kv put old/team/live v=1
 		echo 'path "secret/metadata/*" { capabilities = ["read"] }
+		path "old/*" { capabilities = ["list"] }
 		path "secret/metadata/hidden" { capabilities = ["deny"] }' | vault policy write metadata -; } >&2;
 		vault token create -policy=metadata -field=token`)
 	require.Zero(t, setup.Exit, setup.Stderr)
@@ -121,6 +123,8 @@ func TestCheckRefsAgainstACheckoutAndARealVault(t *testing.T) {
 	want := map[string]string{
 		"secret:secret/live":       "found",
 		"secret:secret/expiring#v": "found",
+		"secret:old/team/live":     "found",
+		"secret:old/team/absent":   "missing",
 		"secret:secret/deleted":    "missing",
 		"secret:secret/destroyed":  "missing",
 		"secret:secret/empty":      "missing", "secret:secret/absent": "missing", "secret:secret/hidden": "unknown",
@@ -137,7 +141,8 @@ func TestCheckRefsAgainstACheckoutAndARealVault(t *testing.T) {
 	testkit.Write(t, filepath.Join(lab.Dir, "data", "resources", "a.json"),
 		fmt.Sprintf(`{"resource_id": "a", "operational_refs": [%s], "credential_handles": [%s]}`,
 			strings.Join(entries[true], ","), strings.Join(entries[false], ",")))
-	got := lab.With("BAO_TOKEN="+setup.Stdout).Run("inventory", "check-refs", "--reef", "x=reef")
+	testkit.Write(t, filepath.Join(lab.Dir, "token"), setup.Stdout+"\n")
+	got := lab.With("VAULT_TOKEN=", "BAO_TOKEN_PATH=token").Run("inventory", "check-refs", "--reef", "x=reef")
 	assert.Equal(t, 1, got.Exit, got.Stderr)
 	assert.NotContains(t, got.Stdout+got.Stderr, value)
 	var report refcheck.Report

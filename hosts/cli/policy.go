@@ -43,7 +43,9 @@ func simulateCommand() *cli.Command {
 A trace is CSV: submit, duration and gpus, and optionally estimate, user, pkg and gpu_type. Times are in seconds.
 
 berth simulate --month 2026-09 --order shortest
-berth simulate --trace jobs.csv --add new-server.json`,
+berth simulate --trace jobs.csv --add new-server.json --rent 2.50
+
+An added server whose resource_id has a priced record is set against its cost, and against renting.`,
 		Flags: append(option.Period(),
 			option.String("trace", "read the demand from `FILE`, or - for stdin"),
 			option.String("order", "what if the `ORDER` were arrival, fair or shortest"),
@@ -51,6 +53,7 @@ berth simulate --trace jobs.csv --add new-server.json`,
 			option.Bool("ignore-estimates", "what if no one gave --for"),
 			option.String("add", "what if there were also the servers in `FILE`"),
 			option.List("without", "what if there were not the server with this `NAME`"),
+			option.String("rent", "the `PRICE` of a rented GPU-hour, to set the added servers against"),
 			option.Bool("schedule", "also list where and when each job ran"),
 		),
 		Action: action(simulate),
@@ -62,6 +65,7 @@ func simulate(in *invocation) (err error) {
 		Order: in.String("order"), NoBackfill: in.Bool("no-backfill"), IgnoreEstimates: in.Bool("ignore-estimates"),
 		Without: in.List("without"),
 	}}
+	req.Rent = in.String("rent")
 	req.Trace, err = in.optionalInput("trace", core.MaxTraceBytes)
 	if err == nil {
 		req.Add, err = in.optionalInput("add", placement.MaxRegistryBytes)

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/urfave/cli/v2"
@@ -72,50 +71,5 @@ berth usage --from 2026-01-01 --by month,gpu_type --format csv`,
 			}
 			return show(in, usage, view.Usage)
 		}, "csv"),
-	}
-}
-
-func costCommand() *cli.Command {
-	return &cli.Command{
-		Name: "cost", Usage: "show who and what cost how much over a period",
-		Description: `The period is this month unless you give one. --format also takes csv, and focus for FOCUS 1.0.
-A report uses today's registry and consumers, so keep a closed month by saving its export.
-
-berth cost --month 2026-09
-berth cost --month 2026-09 --by reef
-berth cost --month 2027-01 --forecast
-berth cost --month 2026-09 --format focus > 2026-09.csv`,
-		Flags: append(option.Period(),
-			option.List("by",
-				"group by these `KEYS`: resource, consumer, reef, owner, provider (default: resource,consumer)"),
-			option.String("resource", "only the resource with this `ID`"), option.String("consumer",
-				"only the consumer with this `NAME`"), option.String("reef", "only the reef with this `ID`"),
-			option.String("owner", "only the owner with this `NAME`"),
-			option.String("provider", "only the provider with this `NAME`"),
-			option.Bool("forecast", "run past now, add proposed and ordered resources, and list renewals"),
-		),
-		Action: action(func(in *invocation) error {
-			report, err := do(in, core.Cost, cost.Request{
-				Period: in.Period(), By: in.List("by"), Forecast: in.Bool("forecast"), Focus: in.format == "focus",
-				Keys: cost.Keys{
-					ResourceID: in.String("resource"),
-					Consumer:   in.String("consumer"),
-					Reef:       in.String("reef"),
-					Owner:      in.String("owner"),
-					Provider:   in.String("provider"),
-				},
-			})
-			if err != nil {
-				return err
-			}
-			if in.format != "csv" && in.format != "focus" {
-				return show(in, report, view.Cost)
-			}
-			for _, u := range report.Unknown {
-				in.Note("warning: the cost of %s%s is unknown, and not in this export: %s", u.ResourceID,
-					u.Server, u.Reason)
-			}
-			return emitText(cmp.Or(report.Focus, report.CSV()))
-		}, "csv", "focus"),
 	}
 }

@@ -18,13 +18,18 @@ func editCommand() *cli.Command {
 
 berth edit --server atlas --add-tag imagenet --remove-tag scratch
 berth edit --server atlas --set resource_id=gpu-box --set control.host=atlas.lab.example
-berth edit --server hpc --set slurm.account=vision --set gpus.0.mem_gb=80 --unset notes`,
+berth edit --server hpc --set slurm.account=vision --set gpus.0.mem_gb=80 --unset notes
+
+Reports keep a server's earlier GPUs and resource_id for the time before a change. To date a change back:
+
+berth edit --server atlas --set resource_id=gpu-box --since 2026-01-01`,
 		Flags: []cli.Flag{
 			option.String("server", "the server's `NAME`"),
 			option.List("add-tag", "add this `TAG`"),
 			option.List("remove-tag", "remove this `TAG`"),
 			option.List("set", "set a field, as `PATH=VALUE`"),
 			option.List("unset", "take out the field with this `PATH`"),
+			option.String("since", "let reports take its GPUs and resource_id as they now are from this `DATE` on"),
 		},
 		Action: action(func(in *invocation) error {
 			req := placement.EditRequest{
@@ -33,6 +38,7 @@ berth edit --server hpc --set slurm.account=vision --set gpus.0.mem_gb=80 --unse
 				RemoveTags: in.StringSlice("remove-tag"),
 				Set:        map[string]string{},
 				Unset:      in.StringSlice("unset"),
+				Since:      in.Instant("since"),
 			}
 			for _, setting := range in.StringSlice("set") {
 				path, value, found := strings.Cut(setting, "=")

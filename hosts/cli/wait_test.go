@@ -33,6 +33,8 @@ func joinQueue(t *testing.T, lab *testkit.Lab, exp string, gpus int) *exec.Cmd {
 
 func TestTwentyWaitersAreServedInOrder(t *testing.T) {
 	lab := labWith(t, 4)
+	// With backfill, two waiters that fit side by side may be served in either order.
+	require.Zero(t, lab.Pipe(`{"backfill": false}`, "policy", "set").Exit)
 	testkit.JSON[any](lab, allocate("--gpu-count", "4")...)
 	var waiters []*exec.Cmd
 	for i := range 20 {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
@@ -51,6 +52,7 @@ var statuses = [...]struct {
 			placement.CodeNotOpen,
 			inventory.CodeUnknownResource,
 			inventory.CodeNoInventory,
+			cost.CodeUnknownConsumer,
 		},
 	},
 	{http.StatusConflict, []reason.Code{
@@ -60,7 +62,7 @@ var statuses = [...]struct {
 		placement.CodeBusy,
 		placement.CodeDisabled,
 		placement.CodeNotOwner,
-		placement.CodeIDsUncertain, placement.CodeNameClash, inventory.CodeRecordExists,
+		placement.CodeIDsUncertain, placement.CodeNameClash, inventory.CodeRecordExists, cost.CodeMonthClosed,
 	}},
 }
 

@@ -156,3 +156,16 @@ func Pointer(parent, key string) string {
 func Index(parent string, i int) string {
 	return parent + "/" + strconv.Itoa(i)
 }
+
+// Find follows a JSON Pointer. It is nil if nothing is there.
+func (v *Value) Find(pointer string) *Value {
+	unescape := strings.NewReplacer("~1", "/", "~0", "~")
+	for _, step := range strings.Split(pointer, "/")[1:] {
+		if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(v.Elements()) {
+			v = v.Items[i]
+		} else {
+			v = v.Get(unescape.Replace(step))
+		}
+	}
+	return v
+}

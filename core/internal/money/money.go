@@ -46,11 +46,26 @@ func Parse(s string) (*big.Rat, bool) {
 
 func power(n int) *big.Int { return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil) }
 
-// Round gives an amount that is not negative in minor units, with a half rounded up.
+// Round gives an amount in minor units, with a half rounded away from zero.
 func Round(amount *big.Rat, decimals int) *big.Int {
-	scaled := new(big.Rat).Mul(amount, new(big.Rat).SetInt(power(decimals)))
+	scaled := Scale(new(big.Rat).Abs(amount), decimals)
 	scaled.Add(scaled, big.NewRat(1, 2))
-	return new(big.Int).Quo(scaled.Num(), scaled.Denom())
+	units := new(big.Int).Quo(scaled.Num(), scaled.Denom())
+	if amount.Sign() < 0 {
+		units.Neg(units)
+	}
+	return units
+}
+
+// Scale is an amount in minor units, with any fraction of one kept.
+func Scale(amount *big.Rat, decimals int) *big.Rat {
+	return new(big.Rat).Mul(amount, new(big.Rat).SetInt(power(decimals)))
+}
+
+// Value is the amount that some minor units of a currency make.
+func Value(units *big.Int, currency string) *big.Rat {
+	decimals, _ := Decimals(currency)
+	return new(big.Rat).SetFrac(units, power(decimals))
 }
 
 // Format writes minor units as a decimal.
@@ -58,29 +73,71 @@ func Format(units *big.Int, decimals int) string {
 	return new(big.Rat).SetFrac(units, power(decimals)).FloatString(decimals)
 }
 
-// Split shares units out by weight, so that the parts sum exactly. The largest remainders get the odd
-// units, and of equal ones the first.
-func Split(units *big.Int, weights []*big.Rat) []*big.Int {
+// Text writes an amount rounded to its currency's minor unit.
+func Text(amount *big.Rat, currency string) string {
+	decimals, _ := Decimals(currency)
+	return Format(Round(amount, decimals), decimals)
+}
+
+// Exact writes a decimal amount whole, with at least its currency's decimals.
+func Exact(amount *big.Rat, currency string) string {
+	decimals, _ := Decimals(currency)
+	needed, _ := amount.FloatPrec()
+	return amount.FloatString(max(decimals, needed))
+}
+
+// Sum adds amounts up.
+func Sum(amounts ...*big.Rat) *big.Rat {
 	sum := new(big.Rat)
-	for _, w := range weights {
-		sum.Add(sum, w)
+	for _, amount := range amounts {
+		sum.Add(sum, amount)
 	}
-	parts := make([]*big.Int, len(weights))
-	remainders := make([]*big.Rat, len(weights))
-	rank := make([]int, len(weights))
-	left := new(big.Int).Set(units)
+	return sum
+}
+
+// Sums are running totals.
+type Sums[Key comparable] map[Key]*big.Rat
+
+// Add adds an amount to a key's total.
+func (s Sums[Key]) Add(key Key, amount *big.Rat) {
+	if s[key] == nil {
+		s[key] = new(big.Rat)
+	}
+	s[key].Add(s[key], amount)
+}
+
+// Split shares units out by weight, so that the parts sum exactly.
+func Split(units *big.Int, weights []*big.Rat) []*big.Int {
+	if len(weights) == 1 {
+		return []*big.Int{units}
+	}
+	perWeight := new(big.Rat)
+	if sum := Sum(weights...); sum.Sign() != 0 {
+		perWeight.Quo(perWeight.SetInt(units), sum)
+	}
+	shares := make([]*big.Rat, len(weights))
 	for i, w := range weights {
-		exact := new(big.Rat)
-		if sum.Sign() > 0 {
-			exact.Quo(exact.Mul(w, new(big.Rat).SetInt(units)), sum)
-		}
-		parts[i] = new(big.Int).Quo(exact.Num(), exact.Denom())
-		remainders[i], rank[i] = exact.Sub(exact, new(big.Rat).SetInt(parts[i])), i
-		left.Sub(left, parts[i])
+		shares[i] = new(big.Rat).Mul(w, perWeight)
+	}
+	return Apportion(shares)
+}
+
+// Apportion rounds numbers to whole ones whose sum is their own sum, rounded. The largest remainders get the odd
+// units, and of equal ones the first.
+func Apportion(exact []*big.Rat) []*big.Int {
+	whole := make([]*big.Int, len(exact))
+	remainders := make([]*big.Rat, len(exact))
+	rank := make([]int, len(exact))
+	left := Round(Sum(exact...), 0)
+	for i, x := range exact {
+		whole[i] = new(big.Int).Div(x.Num(), x.Denom())
+		remainders[i] = new(big.Rat).Sub(x, new(big.Rat).SetInt(whole[i]))
+		rank[i] = i
+		left.Sub(left, whole[i])
 	}
 	sorting.Stable(rank, func(a, b int) int { return remainders[b].Cmp(remainders[a]) })
-	for _, i := range rank[:min(left.Int64(), int64(len(rank)))] {
-		parts[i].Add(parts[i], big.NewInt(1))
+	for _, i := range rank[:left.Int64()] {
+		whole[i].Add(whole[i], big.NewInt(1))
 	}
-	return parts
+	return whole
 }

@@ -20,6 +20,7 @@ type EditRequest struct {
 	RemoveTags []string          `json:"remove_tags,omitempty"`
 	Set        map[string]string `json:"set,omitempty" jsonschema:"Values as text, by a path such as notes, control.host or gpus.0.mem_gb"`
 	Unset      []string          `json:"unset,omitempty" jsonschema:"Paths of fields to take out"`
+	Since      float64           `json:"since,omitempty" jsonschema:"Unix seconds from which reports take its GPUs and resource_id as they now are"`
 }
 
 const mostEdits = 100
@@ -30,8 +31,11 @@ func (s *Site) Edit(req EditRequest) (registry.Server, error) {
 	old, err := s.lab.Find(req.Server)
 	f.Include(err)
 	edits := len(req.AddTags) + len(req.RemoveTags) + len(req.Set) + len(req.Unset)
-	if edits == 0 || edits > mostEdits {
+	if edits == 0 && req.Since == 0 || edits > mostEdits {
 		f.Add(reason.InvalidField, "set", "give from 1 to %d changes", mostEdits).Hint = "see `berth edit --help`"
+	}
+	if req.Since < 0 || req.Since > s.caller.Now {
+		f.Add(reason.InvalidField, "since", "since must be a time that has passed")
 	}
 	if f != nil {
 		return registry.Server{}, f.Err()
@@ -65,7 +69,11 @@ func (s *Site) Edit(req EditRequest) (registry.Server, error) {
 		return registry.Server{}, f.Err()
 	}
 	s.warnOfConflicts(e)
-	return e.Server, s.saveEntries(s.lab.Registry.Replacing(old, e), e)
+	err = s.saveEntries(s.lab.Registry.Replacing(old, e), e)
+	if err == nil && req.Since > 0 {
+		err = s.backdate(e, req.Since)
+	}
+	return e.Server, err
 }
 
 func retagged(f *field.Faults, e *registry.Entry, req EditRequest) *registry.Entry {

@@ -46,7 +46,9 @@ type Candidate struct {
 	schedule.Submission
 	CostPerGPUHour *Price `json:"cost_per_gpu_hour,omitempty"`
 	Why
-	schedule.Start
+	// ExpectedStart is left out where the work could start at once, and where Basis says that it is unknown.
+	ExpectedStart *float64 `json:"expected_start,omitempty"`
+	Basis         string   `json:"expected_start_basis,omitempty"`
 }
 
 // Price is an exact decimal amount.
@@ -113,7 +115,9 @@ func candidateOf(v *schedule.Verdict) Candidate {
 		GPUType:      offer.GPUType,
 		Submission:   offer.Submission,
 		Why:          why(v.Ranking()),
-		Start:        v.Start(),
+	}
+	if start := v.Start(); start.ExpectedStart == nil || *start.ExpectedStart > v.Now {
+		c.ExpectedStart, c.Basis = start.ExpectedStart, start.Basis
 	}
 	if v.Skill != "" {
 		c.Skill = new(v.Skill)

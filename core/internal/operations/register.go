@@ -108,9 +108,12 @@ func (s *Site) warnOfConflicts(next *registry.Entry) {
 	}
 }
 
-// saveEntries is saveRegistry, with a warning for each twin of the entries that have changed.
+// saveEntries is saveRegistry for entries that are new or changed. It keeps what they were, and warns of their twins.
 func (s *Site) saveEntries(next registry.Registry, changed ...*registry.Entry) error {
 	if err := s.saveRegistry(next); err != nil {
+		return err
+	}
+	if err := s.remember(s.changesBy(changed)...); err != nil {
 		return err
 	}
 	stored := s.stored

@@ -33,12 +33,7 @@ func (s *Site) Remove(req RemoveRequest) (registry.Server, error) {
 				e.Name, r.User, r.ID).WithHint("give that up first, with `berth unreserve`").Refusal()
 		}
 	}
-	removed, ok := registry.ReadRemoved(s.stored.Removed)
-	if !ok {
-		return registry.Server{}, removedDamaged().Refusal()
-	}
-	s.Changed.Removed, err = append(removed, e.Removed(s.caller.Now)).Encode()
-	if err != nil {
+	if err := s.remember(registry.Change{Event: registry.Removed, T: s.caller.Now, Entry: e}); err != nil {
 		return registry.Server{}, err
 	}
 	if node.Snapshot != nil {

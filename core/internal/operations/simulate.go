@@ -40,44 +40,79 @@ func PastDemand(s *Site, allocations []ledger.Entry, from float64) []*simulate.J
 	}), from, s.caller.Now)
 }
 
-// Simulate starts from idle servers with nothing reserved. It tells progress how many of all the jobs are dealt with.
-func Simulate(s *Site, jobs []*simulate.Job, ask WhatIf, progress func(done, total int64)) (Simulation, error) {
-	rules, err := s.rules()
-	if err != nil {
-		return Simulation{}, err
-	}
-	today := simulate.Setup{Servers: s.lab.Registry, Rules: rules}
-	asked, err := s.suppose(today, ask)
-	if err != nil {
-		return Simulation{}, err
-	}
-	var leftOut []string
-	asked.Servers, leftOut = s.simulable(asked.Servers)
-	today.Servers, _ = s.simulable(today.Servers)
-	if leftOut != nil {
-		s.warn(codes.NotSimulated, "left out, as queueing its own jobs or being another server's cards: %s",
-			phrase.Some(leftOut))
-	}
-	if len(asked.Servers) == 0 {
-		s.Warnings = append(s.Warnings, noServers())
-	}
+// Simulated is a simulation, and what its added servers gained, if that was asked for.
+type Simulated struct {
+	Simulation
+	Gain simulate.Gain
+}
 
-	asksWhatIf := ask.Order != "" || ask.NoBackfill || ask.IgnoreEstimates || len(ask.Add)+len(ask.Without) > 0
-	done, total := int64(0), int64(len(jobs))
-	if asksWhatIf {
-		total *= 2
+// Simulate starts from idle servers with nothing reserved. It tells progress how many of all the jobs are dealt with.
+// The gain is that of the named servers, which are among those that it adds.
+func Simulate(
+	s *Site, jobs []*simulate.Job, ask WhatIf, weighed []string, progress func(done, total int64),
+) (result Simulated, err error) {
+	setups, err := s.setups(ask, weighed != nil)
+	if err != nil {
+		return result, err
 	}
+	done, total := int64(0), int64(len(jobs)*len(setups))
 	step := func() {
 		done++
 		progress(done, total)
 	}
-	var result Simulation
-	result.Figures, result.Schedule, err = simulate.Run(jobs, asked, step)
-	if err == nil && asksWhatIf {
-		result.Today = &simulate.Figures{}
-		*result.Today, _, err = simulate.Run(jobs, today, step)
+	for i, setup := range setups {
+		figures, placements, err := simulate.Run(jobs, setup, step)
+		switch {
+		case err != nil:
+			return result, err
+		case i == 0:
+			result.Figures, result.Schedule = figures, placements
+		case i == 1:
+			result.Today = &figures
+		}
+		if weighed != nil && i == len(setups)-1 {
+			result.Gain = simulate.GainOf(jobs, placements, result.Schedule, weighed)
+		}
 	}
-	return result, err
+	return result, nil
+}
+
+// setups are the one that is asked for, and then today's if that differs. For a gain, the last is the first
+// without the added servers.
+func (s *Site) setups(ask WhatIf, forGain bool) (setups []simulate.Setup, err error) {
+	rules, err := s.rules()
+	if err != nil {
+		return nil, err
+	}
+	asks, unadded := []WhatIf{ask}, ask
+	unadded.Add = nil
+	if ask.differs() {
+		asks = append(asks, WhatIf{})
+	}
+	if forGain && unadded.differs() {
+		asks = append(asks, unadded)
+	}
+	for i, ask := range asks {
+		setup, err := s.suppose(simulate.Setup{Servers: s.lab.Registry, Rules: rules}, ask)
+		if err != nil {
+			return nil, err
+		}
+		var leftOut []string
+		setup.Servers, leftOut = s.simulable(setup.Servers)
+		if i == 0 && leftOut != nil {
+			s.warn(codes.NotSimulated, "left out, as queueing its own jobs or being another server's cards: %s",
+				phrase.Some(leftOut))
+		}
+		if i == 0 && len(setup.Servers) == 0 {
+			s.Warnings = append(s.Warnings, noServers())
+		}
+		setups = append(setups, setup)
+	}
+	return setups, nil
+}
+
+func (ask WhatIf) differs() bool {
+	return ask.Order != "" || ask.NoBackfill || ask.IgnoreEstimates || len(ask.Add)+len(ask.Without) > 0
 }
 
 func (s *Site) suppose(setup simulate.Setup, ask WhatIf) (simulate.Setup, error) {

@@ -45,8 +45,8 @@ type Documents struct {
 	Queue     blob.Bytes            `json:"queue,omitempty"`
 	// Manifest is store.json, which most stores lack.
 	Manifest blob.Bytes `json:"manifest,omitempty"`
-	// Removed is removed.json: the entries of servers that only reports still know.
-	Removed blob.Bytes `json:"removed,omitempty"`
+	// Past is past.json: what the servers were before they were changed or removed.
+	Past blob.Bytes `json:"past,omitempty"`
 	// Policy is policy.json.
 	Policy blob.Bytes `json:"policy,omitempty"`
 }

@@ -1,76 +1,137 @@
 package registry
 
 import (
-	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/berth/berth/core/internal/jsondoc"
-	"github.com/berth/berth/core/internal/sorting"
 	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/reason"
 )
 
-// What an entry knows of its past is kept under control, an open object, since the Python tool refuses
-// new top-level fields. It is then written in one step with the name.
+// What can become of a server, as far as reports care.
+const (
+	Added   = "added"
+	Changed = "changed"
+	Removed = "removed"
+)
 
-const formerKey = "former_names"
-
-type formerName struct {
-	Name  string  `json:"name"`
-	Until float64 `json:"until"`
+// A Change holds a server as it was until some time, or as it was added then.
+type Change struct {
+	Event string
+	T     float64
+	Entry *Entry
 }
 
-func formerNames(name string, doc *jsondoc.Value) (former ledger.Renames) {
-	for _, item := range doc.Get("control").Get(formerKey).Elements() {
-		until, _ := item.Get("until").Float()
-		former = append(former, ledger.Rename{From: item.Get("name").Str(), To: name, Until: until})
-	}
-	return former
-}
+// Past is past.json, oldest first.
+type Past []Change
 
-func (e *Entry) withControl(key string, value *jsondoc.Value) *jsondoc.Value {
-	return e.doc.With("control", e.doc.Get("control").With(key, value))
-}
-
-// Renamed returns the entry under another name, which it has from some time on.
-func (e *Entry) Renamed(name string, t float64) *Entry {
-	former := slices.Concat(e.doc.Get("control").Get(formerKey).Elements(),
-		[]*jsondoc.Value{jsondoc.From(formerName{e.Name, t})})
-	return EntryOf(e.withControl(formerKey, jsondoc.List(former...)).With("name", jsondoc.Str(name)))
-}
-
-// Succeeding returns the entry with the former names of the one that it replaces.
-func (e *Entry) Succeeding(old *Entry) *Entry {
-	if old.Former == nil {
-		return e
-	}
-	return EntryOf(e.withControl(formerKey, old.doc.Get("control").Get(formerKey)))
-}
-
-// Removed returns the entry as it is kept for reports.
-func (e *Entry) Removed(t float64) *Entry {
-	return EntryOf(e.withControl("removed_at", jsondoc.From(t)))
-}
-
-// ReadRemoved reads removed.json, in which a name may stand more than once.
-func ReadRemoved(data []byte) (removed Registry, ok bool) {
+// ReadPast reports whether the file can be read.
+func ReadPast(data []byte) (past Past, ok bool) {
 	if len(data) == 0 {
 		return nil, true
 	}
 	doc, _ := jsondoc.ReadFile(data)
 	for _, item := range doc.Elements() {
-		removed = append(removed, EntryOf(item))
+		t, _ := item.Get("t").Float()
+		c := Change{item.Get("event").Str(), t, EntryOf(item.Get("server"))}
+		if !slices.Contains([]string{Added, Changed, Removed}, c.Event) || t < 0 || t > 1e11 || c.Entry.doc == nil {
+			return nil, false
+		}
+		past = append(past, c)
 	}
-	if !doc.Is(jsondoc.Array) || removed.gpuCount() > maxTotalGPUs {
+	if !doc.Is(jsondoc.Array) || past.Entries().gpuCount() > maxPastGPUs {
 		return nil, false
 	}
-	return removed, true
+	return past, true
 }
 
-// Renames are those of all the entries.
-func (r Registry) Renames() (all ledger.Renames) {
-	for _, e := range r {
-		all = append(all, e.Former...)
+const maxPastGPUs = 4 * maxTotalGPUs
+
+// Encode refuses a past that ReadPast would refuse.
+func (p Past) Encode() ([]byte, error) {
+	list := jsondoc.List()
+	for _, c := range p {
+		item := jsondoc.Obj().With("event", jsondoc.Str(c.Event)).With("t", jsondoc.From(c.T))
+		list.Items = append(list.Items, item.With("server", c.Entry.doc))
 	}
-	sorting.Stable(all, func(a, b ledger.Rename) int { return cmp.Compare(a.Until, b.Until) })
-	return all
+	data := jsondoc.File(list)
+	if _, ok := ReadPast(data); !ok || len(data) > MaxBytes {
+		return nil, reason.New(reason.TooLarge, "past.json would pass %d MiB or 1,000,000 GPUs", MaxBytes>>20).
+			WithHint("close the oldest months with `berth cost close`, and delete their changes from it").Refusal()
+	}
+	return data, nil
+}
+
+// Entries are the servers as they were.
+func (p Past) Entries() (entries Registry) {
+	for _, c := range p {
+		entries = append(entries, c.Entry)
+	}
+	return entries
+}
+
+// Reported is the entry with only the fields that reports read.
+func (e *Entry) Reported() *Entry {
+	doc := jsondoc.Obj(slices.DeleteFunc(slices.Clone(e.doc.Fields()), func(m jsondoc.Member) bool {
+		return m.Key != "name" && m.Key != "kind" && m.Key != "gpus" && m.Key != "resource_id"
+	})...)
+	return EntryOf(doc)
+}
+
+// ReportsAlike reports whether putting one entry in the place of the other would change no report.
+func (e *Entry) ReportsAlike(other *Entry) bool {
+	return e.ResourceID == other.ResourceID && e.GPUCount() == other.GPUCount() && maps.Equal(e.Types(), other.Types())
+}
+
+// Eras gives each server once for each stretch of time in which it did not change. Today's come first.
+func (p Past) Eras(today Registry, renames ledger.Renames) []Server {
+	var earlier []Server
+	lastChange := map[string]float64{}
+	for _, c := range p {
+		era := c.Entry.Server
+		era.Name = renames.NameNow(era.Name, c.T)
+		era.Since, era.Until, era.IfUsed = lastChange[era.Name], c.T, c.Event == Added
+		if era.Until > era.Since {
+			earlier = append(earlier, era)
+			lastChange[era.Name] = era.Until
+		}
+	}
+	current := today.Servers()
+	for i := range current {
+		current[i].Since = lastChange[current[i].Name]
+	}
+	return append(current, earlier...)
+}
+
+// Ending returns the past in which a server has been as it is today since some time, or since it was last removed.
+func (p Past) Ending(server string, since float64, renames ledger.Renames) Past {
+	ended, earliest := slices.Clone(p), -1
+	for i, c := range slices.Backward(p) {
+		if renames.NameNow(c.Entry.Name, c.T) != server {
+			continue
+		}
+		if c.T <= since || c.Event == Removed {
+			break
+		}
+		if earliest >= 0 {
+			ended = slices.Delete(ended, earliest, earliest+1)
+		}
+		earliest = i
+	}
+	if earliest >= 0 {
+		c := &ended[earliest]
+		c.T, c.Entry = since, EntryOf(c.Entry.doc.With("name", jsondoc.Str(nameAt(server, since, renames))))
+	}
+	return ended
+}
+
+// nameAt is the name that one of today's servers had at some time.
+func nameAt(server string, t float64, renames ledger.Renames) string {
+	for _, r := range renames {
+		if r.To == server && t <= r.Until {
+			return r.From
+		}
+	}
+	return server
 }

@@ -29,8 +29,10 @@ type Server struct {
 	Tags                                               []string
 	Blocks                                             []Block
 	StartLatency                                       int
-	// RemovedAt is 0 but for a server that only reports still know.
-	RemovedAt float64
+	// Since and Until are the time for which a report takes the server to be like this. 0 is no bound.
+	Since, Until float64
+	// IfUsed is set for the time before the server was added, which counts only if the ledger shows it in use then.
+	IfUsed bool
 
 	doc *jsondoc.Value
 }
@@ -116,8 +118,6 @@ func EntryOf(doc *jsondoc.Value) *Entry {
 		e.Blocks = append(e.Blocks, b)
 	}
 	e.Mixed = e.Kind != Slurm && isMixed(e.Blocks)
-	removedAt, _ := doc.Get("control").Get("removed_at").Float()
-	e.RemovedAt = min(max(0, removedAt), 1e11)
 	e.Former = formerNames(e.Name, doc)
 	return e
 }

@@ -15,7 +15,7 @@ const (
 )
 
 func nameOf(name string) naming {
-	if len(name) < 3 || len(name) > 64 {
+	if len(name) < 2 || len(name) > 64 {
 		return namesNothing
 	}
 	parts := words(name)
@@ -26,12 +26,17 @@ func nameOf(name string) naming {
 	switch {
 	case last == "nopasswd":
 	case strings.HasSuffix(last, "password"), strings.HasSuffix(last, "passwd"),
-		among(last, " pwd passphrase passcode "),
+		among(last, " pw pwd pswd passwort kennwort wachtwoord passphrase passcode requirepass masterauth sshpass "+
+			"storepass keypass bindpw rootpw "),
 		last == "pass" && len(parts) > 1 && strings.Contains(name, "_"):
 		return namesPassword
-	case among(last, " secret token apikey secretkey accesskey authtoken psk sig "), name == "pass",
+	case among(last, " secret token apikey secretkey accesskey authtoken apitoken psk sig rocommunity rwcommunity "),
+		name == "pass",
 		last == "key" && len(parts) > 1 && among(parts[len(parts)-2], " api secret access private account auth "+
-			"client master license licence encryption signing app application shared admin subscription unseal "):
+			"client master license licence encryption signing app application shared admin subscription unseal "+
+			"preshared wpa wifi recovery activation product service write ingest "):
+		return namesKey
+	case slices.Contains(parts, "community") && (parts[0] == "snmp" || last == "string"):
 		return namesKey
 	}
 	return namesNothing
@@ -46,7 +51,7 @@ func (s *scanner) namedValues() {
 	previous, covered := 0, 0
 	for start, end := range runs(s.text, isName) {
 		name := s.text[start:end]
-		if s.lower[start:end] == "key" && start-previous < 24 {
+		if among(s.lower[start:end], " key community string ") && start-previous < 24 {
 			name = s.text[previous:end]
 		}
 		previous = start
@@ -82,13 +87,18 @@ func (n naming) basis() basis {
 func (s *scanner) assignment(kind naming, at int) int {
 	at = skip(s.text, at, func(c byte) bool { return c == ' ' || c == '"' || c == '\'' })
 	sign := ""
-	for _, one := range [...]string{"=>", ":=", "=", ":", "is "} {
+	for _, one := range [...]string{"=>", ":=", "=", ":", "is ", ">"} {
 		if strings.HasPrefix(s.text[at:], one) {
 			sign = one
 			break
 		}
 	}
 	from, to := s.valueAt(at + len(sign))
+	if tag := strings.Index(s.text[from:to], "</"); sign == ">" && tag >= 0 {
+		to = from + tag
+	} else if sign == ">" {
+		return 0
+	}
 	value := s.text[from:to]
 	if len(value) < 3 || placeholder(value) {
 		return 0
@@ -97,7 +107,7 @@ func (s *scanner) assignment(kind naming, at int) int {
 	switch sign {
 	case "":
 		secret = kind == namesPassword && generated(value) && count(value, isDigit) > 0 &&
-			!strings.ContainsAny(value, "/-")
+			!strings.ContainsAny(value, "/-") || isCode(value)
 	case "is ":
 		secret = generated(value)
 	case ":":
@@ -152,6 +162,8 @@ func placeholder(value string) bool {
 	switch {
 	case isHandle(value), among(lower, plainWords), lower == "n/a", strings.Trim(lower, "x*.…•_-") == "":
 		return true
+	case isExpression(value), namesAnother(value):
+		return true
 	case value[0] == '$':
 		return len(value) > 1 &&
 			(value[1] == '{' || value[1] == '(' || all(value[1:], isName) && count(value, isDigit) < 2)
@@ -163,6 +175,32 @@ func placeholder(value string) bool {
 	return all(value, isVariable) && strings.Contains(value, "_") ||
 		strings.HasPrefix(lower, "http") && strings.Contains(lower, "://") || strings.HasPrefix(lower, "your") ||
 		strings.HasPrefix(lower, "env:")
+}
+
+// isCode reports whether a value is like a licence or recovery key: four or more groups of capitals and digits.
+func isCode(value string) bool {
+	groups := strings.Split(value, "-")
+	isUneven := func(group string) bool { return len(group) != len(groups[0]) || len(group) < 4 }
+	return len(groups) >= 4 && !slices.ContainsFunc(groups, isUneven) &&
+		count(value, isLower) == 0 && count(value, isDigit) > 0 && all(value, isName)
+}
+
+// isExpression reports whether a value is code that fetches the secret, such as os.getenv("X") or var.db_password.
+func isExpression(value string) bool {
+	end := skip(value, 0, func(c byte) bool { return isLetter(c) || c == '_' || c == '.' })
+	first, _, isDotted := strings.Cut(asciiLower(value[:end]), ".")
+	isCall := end > 2 && end < len(value) && (value[end] == '(' || value[end] == '[') &&
+		(end+1 == len(value) || strings.IndexByte(`'")]`, value[end+1]) >= 0 || isDotted)
+	return isCall || isDotted && among(first, " os process env var vars local data self this config cfg conf settings "+
+		"secrets args options opts params props request ")
+}
+
+// namesAnother reports whether a value is the name of a secret, such as oracle_pwd or db-credentials.
+func namesAnother(value string) bool {
+	isPart := func(c byte) bool { return isLower(c) || c == '_' || c == '-' }
+	at := strings.LastIndexAny(value, "_-")
+	return at > 0 && all(value, isPart) &&
+		among(value[at+1:], " pw pwd password passwd secret secrets token key credentials creds name file path ")
 }
 
 // isHandle reports whether the text starts with a secret: or reef: reference.

@@ -26,7 +26,9 @@ type Match struct {
 	What string
 	// Start and End are byte offsets in the scanned text.
 	Start, End int
-	basis      basis
+	// IsCertain is set for a provider's key, a private key, and a credential in a URL.
+	IsCertain bool
+	basis     basis
 }
 
 // A basis is what a match rests on, from the weakest to the strongest.
@@ -51,8 +53,10 @@ func Scan(field, text string) []Match {
 	s.privateKeys()
 	s.kubeconfig()
 	s.urls()
+	s.cloudIDs()
 	s.providerTokens()
 	s.namedValues()
+	s.phrases()
 	s.randomStrings()
 	s.addresses()
 	return s.merged()
@@ -98,20 +102,41 @@ type scanner struct {
 	found []Match
 	// links are the URLs, in order. Their paths are full of ids that look random or like addresses.
 	links [][2]int
+	// ids are likewise the names that clouds give their resources.
+	ids [][2]int
 }
 
 func (s *scanner) add(class Class, what string, start, end int) {
-	s.found = append(s.found, Match{class, what, start, end, sure})
+	s.found = append(s.found, Match{class, what, start, end, class == Secret, sure})
 }
 
 // guess adds a secret that may be none.
 func (s *scanner) guess(on basis, what string, start, end int) {
-	s.found = append(s.found, Match{Secret, what, start, end, on})
+	s.found = append(s.found, Match{Secret, what, start, end, false, on})
 }
 
-func (s *scanner) inLink(at int) bool {
-	i, _ := slices.BinarySearchFunc(s.links, at, func(link [2]int, at int) int { return link[1] - at - 1 })
-	return i < len(s.links) && s.links[i][0] <= at
+func (s *scanner) inLinkOrID(at int) bool { return within(s.links, at) || within(s.ids, at) }
+
+func within(spans [][2]int, at int) bool {
+	i, _ := slices.BinarySearchFunc(spans, at, func(span [2]int, at int) int { return span[1] - at - 1 })
+	return i < len(spans) && spans[i][0] <= at
+}
+
+// cloudIDs finds those of AWS, Oracle, Azure and Google, which name a resource and lead nowhere.
+func (s *scanner) cloudIDs() {
+	isInWord := func(c byte) bool { return !isSpace(c) && strings.IndexByte(`"'(),=`, c) < 0 }
+	for start, end := range runs(s.lower, isInWord) {
+		word := s.lower[start:end]
+		host, _, _ := strings.Cut(strings.TrimPrefix(word, "//"), "/")
+		switch {
+		case strings.HasPrefix(word, "arn:") && strings.Count(word, ":") >= 5,
+			strings.HasPrefix(word, "ocid") && strings.Count(word, ".") >= 4,
+			strings.HasPrefix(word, "/subscriptions/"), strings.HasPrefix(word, "/providers/"),
+			strings.HasPrefix(word, "projects/"),
+			strings.HasPrefix(word, "//") && strings.HasSuffix(host, ".googleapis.com"):
+			s.ids = append(s.ids, [2]int{start, end})
+		}
+	}
 }
 
 // merged joins overlapping matches of a class. Where two start together the earlier rule, the more specific, names it.
@@ -122,6 +147,7 @@ func (s *scanner) merged() (out []Match) {
 		if i := last[m.Class]; i >= 0 && m.Start < out[i].End {
 			out[i].End = max(out[i].End, m.End)
 			out[i].basis = max(out[i].basis, m.basis)
+			out[i].IsCertain = out[i].IsCertain || m.IsCertain
 			continue
 		}
 		last[m.Class] = len(out)

@@ -1,7 +1,9 @@
 package sensitive
 
 import (
+	"bytes"
 	"encoding/base64"
+	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
@@ -51,6 +53,76 @@ func TestNearMisses(t *testing.T) {
 		assert.True(t, has(Scan("description", text), class), text)
 	}
 	assert.Empty(t, Scan("description", "node:22, see https://api.example.org/docs; the first pass is slow"))
+}
+
+func TestSpellingsOfSecretsAndEndpoints(t *testing.T) {
+	// In each, what must be hidden is between ‹ and ›.
+	for _, text := range []string{
+		"curl -u monitor:‹Vq7tLmz29xRw› https://example.org", "curl -s --user 'ops:‹plum tree›' -X POST",
+		"mysql -u root -p‹S3cr3tPa55›", "mysqldump -h db -uapp -p'‹quince›' shop",
+		"sshpass -p '‹plum2tree2x›' ssh -p 22",
+		"docker login -u ci -p ‹plumtree› example.org", "ipmitool -I lanplus -U ADMIN -P ‹QWJHDKSLPA› power on",
+		"redis-cli -a ‹plumtree› ping", "ldapsearch -D cn=admin -w ‹plumtree›", "smbclient -U lab%‹plumtree› -L nas",
+		"snmpwalk -v2c -c ‹n0tpubl1c› switch", "echo 'lab:‹plumtree›' | sudo chpasswd",
+		"openssl enc -pass pass:‹plumtree›",
+		"sqlplus scott/‹plumtree@orcl›", "htpasswd -b users lab ‹plum2tree›", "vault login ‹8Hq2plumtree›",
+		"wandb login ‹0f3a9c1b7e5d4a2c8b6e0f3a9c1b7e5d4a2c8b6e›", "SNMP community string: ‹n0tpubl1c›",
+		"snmp-server community ‹n0tpubl1c› RO", "basic_auth=('ops@example.org','‹R@ven882211›')",
+		`requests.get(url, auth=HTTPBasicAuth("ops", "‹R@ven882211›"))`, `auth=("ops", "‹raven882211›")`,
+		"pw: ‹Sommer2026!›", "Passwort: ‹Sommer2026›", "Login is admin / ‹Tr0ub4dor&3›", "creds are root:‹hunter22›",
+		"BMC: admin/‹Calvin2024›", "The password for the BMC is ‹Calvin2024›.", "password was changed to ‹Herbst2026!›",
+		"<password>‹plumtree›</password>", "CREATE USER app IDENTIFIED BY '‹plumtree›';", "WITH PASSWORD '‹plumtree›';",
+		"requirepass ‹plum2tree›", "root:‹$6$saltsalt$Zl0kW8aQv3xPplumtree›", "use admin:‹Pa55w0rd!› for now",
+		"PIN for the rack: ‹483920›", `passphrase "‹purple plum tree›"`, "sudo password same as before (‹Summer2025#›)",
+		"lab:‹Sup3rS3cret›@files.example.org", "license key ‹ABCDE-12345-FGHIJ-67890›",
+		"IPMI creds ADMIN / ‹XKQPLMZTRA›", "Contraseña: ‹Verano2026›",
+	} {
+		secret := text[strings.Index(text, "‹")+len("‹") : strings.Index(text, "›")]
+		text = strings.NewReplacer("‹", "", "›", "").Replace(text)
+		assert.NotContains(t, Redact(text), secret)
+	}
+	for _, text := range []string{
+		"ssh ml@gpu07.cs.example.edu", "ssh -J jump ml@atlas", "scp a.tar lab@example.org:/srv",
+		"mount nas01:/export/datasets",
+		"The database lives at db-prod.example.com", "It runs on hermes.cs.example.edu", `Share: \\files\research`,
+		"API base is https://llm.example.com/v1", "https://models.example.com/api/generate",
+		"https://grafana.example.com",
+		"endpoint: https://hermes.example.com", "DNS 8.8.8.8", "gateway 12.2.1.4", "NAS 10.0.0.5",
+		"Oracle runs at 10.2.0.4",
+		"51.15.200.7", "the box is at 5.9.143.22", "psql -h shop.example.com", "printer.local",
+		"Grafana: https://monitor.example.org/d/abc", "27000@flex.example.com", "LDAP at ad1.corp.example.com",
+	} {
+		assert.True(t, has(Scan("description", text), Endpoint), text)
+	}
+}
+
+func TestWhatOnlyLooksLikeThemPasses(t *testing.T) {
+	for _, text := range []string{
+		"DB_PASSWORD=os.getenv('DB_PASSWORD')", `password = os.environ["PW"]`, "password: var.db_password",
+		"--secret=oracle_pwd", "AWSServiceRoleForEc2Spot2024FleetAutoScalingV2", "Win2k19SqlStd2017Gen2EuWest1ProdDb03",
+		"vendor/appserver:12.2.1.4", "cuDNN 9.1.0.70", "Budget line 4.2.1.3", "WebLogic Server 10.3.6.0",
+		"nvidia-curand-cu12==10.3.2.106", "Runs on 19.3.0.0 since May", "config.local", "jdk.internal",
+		"mysql -u root -p shop", "curl -u $USER:$TOKEN", "docker run -p 8080:80 nginx", "sshpass -e ssh -p 2222",
+		"wandb login before the first run", "Login is by SSO / SAML2", "The password policy is in Confluence",
+		"Passwords are hashed with SHA-256", "Ask ops@cs.example.edu", "git clone git@github.com:lab/code.git",
+		"See https://platform.example.com/docs/api/v1", "https://jira.example.com/browse/OPS-12",
+		"https://gitlab.example.com/infra/hosts/-/issues/7", "Prices at https://cloud.example.com/pricing",
+		"Bought from shop.example.com", "torch.nn.functional and rbac.authorization.k8s.io", `C:\Users\lab`,
+		"-v data:/var/lib/data", "arn:aws:apigateway:us-west-2::/restapis/pg73f0cf05/stages/prod",
+		"//compute.googleapis.com/projects/p/zones/z/instances/4207651327841234567",
+	} {
+		assert.Empty(t, Scan("description", text), text)
+	}
+}
+
+func TestEveryIDOfARealBillPasses(t *testing.T) {
+	rows, err := csv.NewReader(bytes.NewReader(testkit.Read(t,
+		testkit.Shared(t, "bills", "focus_sample.csv")))).ReadAll()
+	require.NoError(t, err)
+	column := slices.Index(rows[0], "ResourceId")
+	for _, row := range rows[1:] {
+		assert.Empty(t, Scan("external_ids/bill", row[column]), row[column])
+	}
 }
 
 func TestFieldDecides(t *testing.T) {
@@ -169,7 +241,8 @@ func TestCatchesMadeUpSecretsAndEndpoints(t *testing.T) {
 
 func FuzzScan(f *testing.F) {
 	for _, seed := range []string{
-		"postgres://a:b@c:1/d?x=s3://e", "password is 'x y'", "[::1]:80 1.2.3.4", "Bearer eyJhbGciOiJIUzI1NiJ9.e30.x",
+		"postgres://a:b@c:1/d?x=s3://e", "password is 'x y'", "[::1]:80 1.2.3.4",
+		"curl -u a:bcd | ssh e@f.g.org auth=('h', 'i')", "Bearer eyJhbGciOiJIUzI1NiJ9.e30.x",
 	} {
 		f.Add("token", seed)
 	}

@@ -29,7 +29,8 @@ var shapes = [...]shape{
 	{"a berth token", `berth_([A-Z0-9]{26,29})(?:[._-]|$)`},
 	{"an age secret key", `AGE-SECRET-KEY-1(R{40,})`},
 	{"a service's API key", `(?:SG\.|key-|shpat_|shpss_|glsa_|glc_|tskey-|dapi|dp\.[ps]t\.|lin_api_|sntrys_|` +
-		`PMAK-|ATATT|LTAI|wandb_v1_|rpa_)(R{20,})`},
+		`PMAK-|ATATT|LTAI|wandb_v1_|rpa_|sbp_|pul-|tvly-|lsv2_(?:pt|sk)_|ntn_|figd_|NRAK-|sq0(?:atp|csp)-|` +
+		`pcsk_|xkeysib-|glagent-|CCIPAT_|nfp_|sntryu_)(R{20,})`},
 }
 
 // anyShape has a group for each of the shapes. It is compiled on first use, since most commands never need it.
@@ -101,7 +102,7 @@ func (s *scanner) privateKeys() {
 
 const (
 	secretWords = " secret secrets key keys token tokens password passwd pwd passphrase apikey credential " +
-		"credentials bearer auth authorization sk pat "
+		"credentials creds bearer auth authorization authtoken sk pat pw psk login totp otp seed "
 	idWords = " id ids uuid guid project organization organisation org tenant subscription account zone " +
 		"instance volume serial sn sku order invoice " +
 		"commit revision rev sha sha1 sha256 sha512 md5 digest hash checksum fingerprint etag image build rsa " +
@@ -112,13 +113,13 @@ const (
 func (s *scanner) randomStrings() {
 	isBase64 := func(c byte) bool { return isName(c) || c == '+' || c == '/' }
 	for start, end := range runs(s.text, isBase64) {
-		if end-start < 16 || s.inLink(start) {
+		if end-start < 16 || s.inLinkOrID(start) {
 			continue
 		}
 		word := s.text[start:end]
 		context := s.nearest(start, 4, secretWords, idWords)
 		named := context == 0 && !isHandle(s.text[max(0, start-7):end])
-		harmless := context == 1
+		harmless := context == 1 || context < 0 && strings.Contains(s.field, "external_ids")
 		switch {
 		case isUUID(word):
 			if named || !harmless && strings.Join(s.following(end, 4), " ") == "is the secret key" {
@@ -158,7 +159,8 @@ func looksRandom(word string, named bool) bool {
 		least = 16
 	}
 	if count(longest, isUpper) >= 2 && count(longest, isLower) >= 2 {
-		return len(word) >= least && len(longest) >= 12 && changes*5 >= count(word, isAlnum)*2 && !wordy(word)
+		return len(word) >= least && len(longest) >= 12 && changes*5 >= count(word, isAlnum)*2 && !wordy(word) &&
+			!isCamelCase(word)
 	}
 	return len(longest) >= least+8 && changes*6 >= len(longest) && !all(longest, isHex)
 }
@@ -173,4 +175,15 @@ func wordy(s string) bool {
 		}
 	}
 	return letters*2 >= count(s, isAlnum)
+}
+
+// isCamelCase reports whether most of a name's letters are in capitalised words, as few of a random text's are.
+func isCamelCase(name string) bool {
+	inWords := 0
+	for start, end := range runs(name, isLower) {
+		if start > 0 && isUpper(name[start-1]) && end-start >= 2 {
+			inWords += end - start + 1
+		}
+	}
+	return inWords*4 >= count(name, isLetter)*3 && count(name, isLower) > count(name, isUpper)*3/2
 }

@@ -14,6 +14,8 @@ type Found struct {
 	Pointer string
 	// Offset is where the key or the value starts in the parsed text.
 	Offset int
+	// Text is all of that key or value. It is for a digest, and never to be shown.
+	Text string
 }
 
 // Walk scans every key and string of a tree, in the order of the document.
@@ -35,7 +37,7 @@ type step struct {
 
 func (w *walker) walk(v *jsondoc.Value, parent, key string) {
 	if v.Is(jsondoc.String) || v.Is(jsondoc.Number) && nameOf(key) == namesPassword {
-		w.report(Scan(parent+"/"+key, v.Text), v.Offset)
+		w.scan(parent+"/"+key, v.Text, v.Offset)
 	}
 	for i, item := range v.Elements() {
 		w.path = append(w.path, step{index: i})
@@ -44,7 +46,7 @@ func (w *walker) walk(v *jsondoc.Value, parent, key string) {
 	}
 	for _, member := range v.Fields() {
 		w.path = append(w.path, step{member.Key, -1})
-		w.report(Scan("", member.Key), member.Offset)
+		w.scan("", member.Key, member.Offset)
 		w.walk(member.Value, tail(key), tail(member.Key))
 		w.path = w.path[:len(w.path)-1]
 	}
@@ -53,7 +55,8 @@ func (w *walker) walk(v *jsondoc.Value, parent, key string) {
 // tail keeps a huge key from being read again for every value below it.
 func tail(key string) string { return key[max(0, len(key)-64):] }
 
-func (w *walker) report(matches []Match, offset int) {
+func (w *walker) scan(field, text string, offset int) {
+	matches := Scan(field, text)
 	if len(matches) == 0 {
 		return
 	}
@@ -66,7 +69,7 @@ func (w *walker) report(matches []Match, offset int) {
 		}
 	}
 	for _, m := range matches {
-		w.visit(Found{m, pointer, offset})
+		w.visit(Found{m, pointer, offset, text})
 	}
 }
 

@@ -7,8 +7,16 @@ import (
 )
 
 func runsAsFormula(cell string) bool {
+	if digits, isNegative := strings.CutPrefix(cell, "-"); isNegative && isDecimal(digits) {
+		return false
+	}
 	rest := strings.TrimLeft(cell, " \n\u00a0")
 	return rest != "" && strings.ContainsAny(string([]rune(rest[:min(len(rest), 4)])[:1]), "=+-@\t\r＝＋－＠")
+}
+
+func isDecimal(s string) bool {
+	digits := strings.Replace(s, ".", "", 1)
+	return digits != "" && strings.Trim(digits, "0123456789") == ""
 }
 
 // Guard puts an apostrophe before text that a spreadsheet would run.

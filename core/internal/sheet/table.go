@@ -15,12 +15,17 @@ type Table struct {
 	reader *csv.Reader
 }
 
+// Name is a title in lower case, with underscores between its words.
+func Name(title string) string {
+	isGap := func(r rune) bool { return strings.ContainsRune(" \t\n-.\u00a0", r) }
+	return strings.Join(strings.FieldsFunc(strings.ToLower(title), isGap), "_")
+}
+
 // Open finds the separator and the header, which is the first row with several known columns, or else returns nil.
-// It asks for the number of each title in lower case, with underscores between its words.
+// It asks for the number of each title by its Name.
 func Open(source string, numberOf func(name string) int) *Table {
 	const mostRowsAbove, mostColumns = 20, 1000
 	source = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source)
-	joiner := strings.NewReplacer(" ", "_", "-", "_", ".", "_", "\u00a0", "_")
 	for _, separator := range ",;\t|" {
 		t := &Table{reader: csv.NewReader(strings.NewReader(source))}
 		t.reader.Comma = separator
@@ -30,7 +35,7 @@ func Open(source string, numberOf func(name string) int) *Table {
 			t.Titles, _ = t.reader.Read()
 			t.Columns = nil
 			for _, title := range t.Titles[:min(len(t.Titles), mostColumns)] {
-				t.Columns = append(t.Columns, numberOf(joiner.Replace(strings.ToLower(strings.TrimSpace(title)))))
+				t.Columns = append(t.Columns, numberOf(Name(title)))
 			}
 			if len(slices.DeleteFunc(slices.Clone(t.Columns), func(i int) bool { return i < 0 })) >= 2 {
 				return t
@@ -55,6 +60,9 @@ func (t *Table) Line() int {
 	line, _ := t.reader.FieldPos(0)
 	return line
 }
+
+// Separator is what parts its cells.
+func (t *Table) Separator() rune { return t.reader.Comma }
 
 // HasCommas reports whether commas separate its cells, in which case a point in a number is decimal.
 func (t *Table) HasCommas() bool { return t.reader.Comma == ',' }

@@ -2,8 +2,11 @@ package sheet
 
 import (
 	"errors"
+	"strconv"
 	"strings"
 	"time"
+
+	"github.com/berth/berth/core/internal/money"
 )
 
 // ErrAmbiguous is of a number such as 1,250.
@@ -13,6 +16,9 @@ var ErrAmbiguous = errors.New(
 // Amount reads a number as people type it, and gives it with a point and no grouping.
 // pointIsDecimal settles 1.250, for a file whose commas separate cells.
 func Amount(cell string, pointIsDecimal bool) (string, error) {
+	if number, ok := scientific(cell); ok {
+		return number, nil
+	}
 	s := strings.NewReplacer(" ", "_", "\u00a0", "_", "\u202f", "_", "'", "_", "’", "_").Replace(cell)
 	bad := errors.New("is not an amount; write it as 1234.50")
 	if s == "" || strings.Trim(s, "0123456789.,_") != "" {
@@ -37,6 +43,59 @@ func Amount(cell string, pointIsDecimal bool) (string, error) {
 		whole = "0"
 	}
 	return whole + fraction, nil
+}
+
+// scientific reads 4.790E+01 as 47.90, with as many digits as were given.
+func scientific(cell string) (number string, ok bool) {
+	mantissa, exponent, found := strings.Cut(strings.ToUpper(strings.Replace(cell, ",", ".", 1)), "E")
+	shift, err := strconv.Atoi(exponent)
+	if !found || err != nil || !isDecimal(mantissa) {
+		return "", false
+	}
+	value := money.ParseSigned(mantissa + "E" + exponent)
+	if value == nil {
+		return "", false
+	}
+	_, fraction, _ := strings.Cut(mantissa, ".")
+	return value.FloatString(max(0, len(fraction)-shift)), true
+}
+
+// HasDecimalComma reports whether a number is written like 47,90 or 1.440,50.
+func HasDecimalComma(number string) bool {
+	i := strings.LastIndexAny(number, ".,")
+	return i >= 0 && number[i] == ',' && len(number)-i != len(",000")
+}
+
+// CutSign parts an amount from a currency's sign or code, which may stand before or after it.
+func CutSign(cell string) (number, sign string) {
+	isOfNumber := func(r rune) bool { return r >= '0' && r <= '9' || r == '-' || r == '(' || r == ')' }
+	first, last := strings.IndexFunc(cell, isOfNumber), strings.LastIndexFunc(cell, isOfNumber)
+	if first < 0 {
+		return cell, ""
+	}
+	sign = strings.TrimSpace(cell[:first] + cell[last+1:])
+	if Currencies(sign) == nil {
+		return cell, ""
+	}
+	return cell[first : last+1], sign
+}
+
+// Currencies are those that a sign or a code could stand for.
+func Currencies(sign string) []string {
+	sign = strings.ToUpper(sign)
+	if _, isCode := money.Decimals(sign); isCode {
+		return []string{sign}
+	}
+	for _, entry := range [...]string{
+		"€ EUR", "£ GBP", "₹ INR", "₩ KRW", "₪ ILS", "₺ TRY", "ZŁ PLN", "KČ CZK", "FR. CHF", "¥ JPY CNY", "￥ JPY CNY",
+		"KR SEK NOK DKK ISK", "KR. DKK ISK", "US$ USD", "C$ CAD", "CA$ CAD", "A$ AUD", "AU$ AUD", "R$ BRL", "HK$ HKD",
+		"$ USD CAD AUD NZD SGD HKD TWD MXN ARS CLP COP",
+	} {
+		if codes, ok := strings.CutPrefix(entry, sign+" "); ok {
+			return strings.Fields(codes)
+		}
+	}
+	return nil
 }
 
 // Date reads a day as people type it, and gives it as YYYY-MM-DD. It refuses one that could be two days.

@@ -11,10 +11,8 @@ import (
 
 // What follows carries over from one snapshot of a server to the next. Times are in seconds.
 const (
-	// quietPercent is the most utilisation that counts as no work, and quietGap the most time between two
-	// snapshots of one quiet run.
-	quietPercent = 1
-	quietGap     = 3600 + ClockSkew
+	// quietGap is the most time between two snapshots of one quiet run.
+	quietGap = 3600 + ClockSkew
 	// A span of use takes in further snapshots for shortSpan, and up to longSpan while no GPU's utilisation
 	// strays by more than steadyPercent.
 	shortSpan     = DefaultMaxAge
@@ -40,7 +38,7 @@ func Follow(s, last *Snapshot, unseen func(id string) bool) {
 		if r.UUID == "" || r.UUID == earlier.UUID {
 			r.RuntimeID = cmp.Or(r.RuntimeID, earlier.RuntimeID)
 		}
-		if r.Util == nil || *r.Util > quietPercent || r.Free == nil || *r.Free || r.Fault != "" {
+		if r.Util == nil || *r.Util > use.QuietPercent || r.Free == nil || *r.Free || r.Fault != "" {
 			continue
 		}
 		r.Quiet = &Quiet{Since: s.T, Snapshots: 1}

@@ -102,3 +102,6 @@ func (l *Locator) Locate(offset int) (line, column int) {
 	l.lastOffset, l.lastLine, l.lastColumn = offset, line, column
 	return line, column
 }
+
+// Fold is the same for names that differ only by letter case or by spaces.
+func Fold(name string) string { return strings.ToLower(strings.Join(strings.Fields(name), " ")) }

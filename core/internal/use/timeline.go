@@ -110,17 +110,22 @@ func (b *Builder) Timeline() Timeline {
 	return t
 }
 
+// QuietPercent is the most utilisation that counts as no work.
+const QuietPercent = 1
+
 // Seen is what was observed of some GPUs over some time.
 type Seen struct {
 	// Time is the GPU-milliseconds that were observed, and Busy is those times their utilisation in percent.
 	Time, Busy float64
+	// Idle is the part of Time in which they were quiet.
+	Idle float64
 	// MemGB is the most memory that was in use on one of them.
 	MemGB float64
 }
 
 // Plus is the two together.
 func (s Seen) Plus(other Seen) Seen {
-	return Seen{s.Time + other.Time, s.Busy + other.Busy, max(s.MemGB, other.MemGB)}
+	return Seen{s.Time + other.Time, s.Busy + other.Busy, s.Idle + other.Idle, max(s.MemGB, other.MemGB)}
 }
 
 // MeanUtil is in percent, and nil if nothing was observed.
@@ -150,7 +155,11 @@ func (t Timeline) Between(server, id string, start, from, to int64) (seen Seen) 
 			break
 		}
 		if length := float64(min(to, s.to) - max(from, s.from)); s.last >= start && length > 0 {
-			seen = seen.Plus(Seen{length, length * float64(s.util) / 10, float64(s.memory) / 10})
+			one := Seen{Time: length, Busy: length * float64(s.util) / 10, MemGB: float64(s.memory) / 10}
+			if s.util <= QuietPercent*10 {
+				one.Idle = length
+			}
+			seen = seen.Plus(one)
 		}
 	}
 	return seen

@@ -32,7 +32,7 @@ func TestATornLineIsUnobservedAndNeverMisread(t *testing.T) {
 
 func TestTimeThatIsStoredTwiceCountsOnce(t *testing.T) {
 	seen := seenIn([]byte(string(line(1300, 0))+string(line(1000, 90))+string(line(1000, 90))), "0")
-	assert.Equal(t, use.Seen{Time: 900_000, Busy: 90 * 300_000, MemGB: 61.4}, seen)
+	assert.Equal(t, use.Seen{Time: 900_000, Busy: 90 * 300_000, Idle: 600_000, MemGB: 61.4}, seen)
 }
 
 func FuzzHistory(f *testing.F) {

@@ -141,7 +141,8 @@ func TestItWaitsItsTurnUnlessToldNotTo(t *testing.T) {
 	second.Says("waiting")
 	b.endLingering()
 	assert.Zero(t, first.Result().Exit)
-	assert.Equal(t, testkit.Result{Stderr: "berth-run: waiting, place 1 in the queue: 0 of 1 GPUs free on rig\n"},
+	const said = "berth-run: waiting, place 1 in the queue: 0 of 1 GPUs free on rig; start unknown\n"
+	assert.Equal(t, testkit.Result{Stderr: said},
 		second.Result())
 }
 

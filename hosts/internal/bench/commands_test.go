@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/hosts/wasm"
@@ -62,6 +63,30 @@ func BenchmarkReports(b *testing.B) {
 		ratio(b, name+" over 1M lines / the plain fold", t[0], t[1], 2)
 		atMost(b, name+" over 1M lines, MB", peakMB(b, lab, args), 150, "")
 	}
+}
+
+// BenchmarkBill repeats the sample's 1,000 rows, as 50 sets of resources.
+func BenchmarkBill(b *testing.B) {
+	lab := testkit.NewLab(b)
+	header, rows, _ := strings.Cut(string(testkit.Read(b, testkit.Shared(b, "bills", "focus_sample.csv"))), "\n")
+	path := filepath.Join(lab.Dir, "bill.csv")
+	file, err := os.Create(path)
+	require.NoError(b, err)
+	fmt.Fprintln(file, header)
+	for i := range million / 1000 {
+		fmt.Fprintln(file, strings.ReplaceAll(strings.TrimSpace(rows), `"i-0`, fmt.Sprint(`"i-`, i%50)))
+	}
+	require.NoError(b, file.Close())
+	require.Equal(b, "20520.22672899", testkit.JSON[cost.Variance](lab, "cost", "bill", path).Totals[0].Billed)
+
+	t := interleaved(3, command(b, lab, "cost bill bill.csv"), func() {
+		run(b, exec.Command("python3", "-c", `import csv, decimal, sys
+rows = csv.reader(open(sys.argv[1], newline=""))
+column = next(rows).index("BilledCost")
+print(sum(decimal.Decimal(row[column]) for row in rows))`, path))
+	})
+	ratio(b, "a bill of 1M rows / Python's csv with Decimal", t[0], t[1], 0.5)
+	atMost(b, "a bill of 1M rows, MB", peakMB(b, lab, "cost bill bill.csv"), 150, "")
 }
 
 func BenchmarkInventory(b *testing.B) {

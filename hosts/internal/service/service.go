@@ -56,6 +56,9 @@ type Inventory interface {
 	All() ([]inventory.File, error)
 	// Records is those of some resources, as far as they can be read.
 	Records(ids []string) []inventory.File
+	// Papers is the budgets, the closed months and the saved bills.
+	Papers() ([]inventory.File, error)
+	Budgets() ([]inventory.File, error)
 }
 
 // Remote is another berth that holds the store.

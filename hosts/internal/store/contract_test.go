@@ -164,7 +164,7 @@ func TestContractAndCopy(t *testing.T) {
 		commit(t, original, store.Changes{
 			Documents: placement.Documents{
 				Servers: []byte("[ ]\r\n"), Snapshots: map[string]blob.Bytes{"a": []byte("{}")},
-				Removed: []byte("[]"),
+				Past: []byte("[]"),
 			},
 			Use:    map[string]blob.Bytes{"2026-09-01/a": []byte("1\n")},
 			Append: strings.NewReader(strings.Repeat("{\"a\":  \"\x00\xff\"}\r\n", 400_000) + `{"torn`),

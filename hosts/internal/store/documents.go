@@ -24,7 +24,7 @@ type Document struct {
 // Documents are in the order in which they are written.
 var Documents = []Document{
 	{File: "store.json", Row: "manifest", Of: func(d *placement.Documents) *blob.Bytes { return &d.Manifest }},
-	{File: "removed.json", Row: "removed", Of: func(d *placement.Documents) *blob.Bytes { return &d.Removed }},
+	{File: "past.json", Row: "past", Of: func(d *placement.Documents) *blob.Bytes { return &d.Past }},
 	{File: "policy.json", Row: "policy", Of: func(d *placement.Documents) *blob.Bytes { return &d.Policy }},
 	{File: "servers.json", Row: "servers", Of: func(d *placement.Documents) *blob.Bytes { return &d.Servers }},
 	{

@@ -57,7 +57,7 @@ export interface Effects {
   writes?: Writes;
   replay?: LedgerState;
   pending?: boolean;
-  consult?: { server: string; resource_id: string };
+  consult?: { server: string; resource_id?: string; consumer?: string };
 }
 
 export type Answer<Result> = ({ ok: true; result: Result } & Effects) | { ok: false; reasons: Reason[] };

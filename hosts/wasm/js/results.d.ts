@@ -32,24 +32,45 @@ export interface Results {
   calendar: Calendar;
   policy_set: Policy;
   policy_show: Policy;
-  simulate: Simulation;
+  simulate: Simulated;
   fold: LedgerState;
   history: History;
   verify: Verdict;
   repair: Repaired;
   usage: Usage;
   cost: Cost;
+  cost_close: Closed;
+  cost_reopen: Reopened;
+  cost_bill: Variance;
+  cost_bill_save: SavedBills;
+  budget: Budgets;
   inventory_validate: Report;
   inventory_list: Resource[];
   inventory_show: Shown;
   inventory_gaps: Gaps;
+  inventory_impact: Impact;
+  inventory_waive: DataFile;
   inventory_migrate: Migration;
   inventory_new: DataFile;
   inventory_import: Imported;
   inventory_export: Sheet;
   inventory_refs: Ref[];
-  inventory_consult: Nothing;
+  inventory_consult: Consulted;
   check: Checked;
+}
+
+export interface BilledRow {
+  resource_id: string;
+  planned: string | null;
+  billed: string;
+  variance: string | null;
+  currency: string;
+}
+
+export interface BilledTotal {
+  currency: string;
+  billed: string;
+  unrecorded: string;
 }
 
 export interface Blocked {
@@ -58,6 +79,27 @@ export interface Blocked {
   codes: string[];
   expected_start: number | null;
   expected_start_basis: string;
+}
+
+export interface Budget {
+  consumer: string;
+  per: string;
+  period: string;
+  unit: string;
+  limit: string;
+  used: string;
+  left: string;
+  share: number;
+  spent: boolean;
+  runs_out: string | null;
+  uncounted?: Price[];
+  unpriced_gpu_hours?: number;
+  warning?: Reason;
+}
+
+export interface Budgets {
+  ok: boolean;
+  budgets: Budget[];
 }
 
 export interface Calendar {
@@ -85,8 +127,8 @@ export interface Candidate {
   cost_per_gpu_hour?: Price;
   reasons: string[];
   codes: string[];
-  expected_start: number | null;
-  expected_start_basis: string;
+  expected_start?: number;
+  expected_start_basis?: string;
 }
 
 export interface Change {
@@ -100,6 +142,13 @@ export interface Checked {
   files: number;
   findings: Finding[];
   kinds: FileKind[];
+}
+
+export interface Closed {
+  month: string;
+  totals: Total[];
+  unknown: Unknown[];
+  file: DataFile;
 }
 
 export interface Cluster {
@@ -127,6 +176,10 @@ export interface Conflict {
   fix: string;
 }
 
+export interface Consulted {
+  has_budget: boolean;
+}
+
 export interface Consumers {
   potential: string[];
   actual: string[];
@@ -139,6 +192,13 @@ export interface Cost {
   rows: Row[];
   totals: Total[];
   unknown: Unknown[];
+  closed?: boolean;
+  closed_months?: string[];
+  drift?: Drift[];
+  gpu_hour_costs?: GPUHourCost[];
+  cycles?: string[][];
+  at_price?: string[];
+  rates?: Rate[];
   renewals?: Renewal[];
   focus?: string;
 }
@@ -154,6 +214,30 @@ export interface Damage {
 export interface DataFile {
   path: string;
   content: Content;
+}
+
+export interface Dependant {
+  resource_id: string;
+  status: string;
+  via: string;
+  depth: number;
+  consumers: string[];
+  servers: string[];
+  unspent: Price[];
+}
+
+export interface Drift {
+  month: string;
+  resource_id?: string;
+  consumer?: string;
+  reef?: string;
+  owner?: string;
+  provider?: string;
+  kind?: string;
+  currency: string;
+  closed_amount: string;
+  today_amount: string;
+  change: string;
 }
 
 export interface Due {
@@ -257,6 +341,17 @@ export interface GPU {
   mem_gb: number;
 }
 
+export interface GPUHourCost {
+  resource_id: string;
+  currency: string;
+  booked_gpu_hours: number;
+  per_booked_gpu_hour: string;
+  observed_gpu_hours: number;
+  seen_idle_gpu_hours: number | null;
+  seen_idle_amount: string | null;
+  per_used_gpu_hour: string | null;
+}
+
 export interface GPUProcess {
   pid: number;
   name: string;
@@ -304,9 +399,19 @@ export interface Holder {
   pkg: string;
 }
 
+export interface Impact {
+  resource_id: string;
+  consumers: string[];
+  servers: string[];
+  unspent: Price[];
+  dependants: Dependant[];
+}
+
 export interface Imported {
   files: DataFile[];
   unchanged: string[];
+  changes?: RecordChange[];
+  total_rows?: number[];
 }
 
 export interface Intrusion {
@@ -394,6 +499,7 @@ export interface MeterReading {
   failed?: number;
   observed?: number;
   busy?: number;
+  idle?: number;
 }
 
 export interface Migration {
@@ -401,7 +507,10 @@ export interface Migration {
   blocked: Reason[];
 }
 
-export interface Nothing {
+export interface NotBilled {
+  resource_id: string;
+  planned: string | null;
+  currency?: string;
 }
 
 export interface Observed {
@@ -475,6 +584,20 @@ export interface Prospect {
   expected_start_basis: string;
 }
 
+export interface Purchase {
+  resource_ids: string[];
+  hours: number;
+  cost: string;
+  currency: string;
+  gpu_hours: number;
+  use: number;
+  saved_wait_hours: number;
+  more_jobs: number;
+  cost_per_saved_hour: string | null;
+  rent_cost?: string;
+  break_even_use?: number;
+}
+
 export interface Query {
   commands: Command[];
   part?: number;
@@ -483,6 +606,13 @@ export interface Query {
 export interface Quiet {
   since: number;
   snapshots: number;
+}
+
+export interface Rate {
+  date: string;
+  from: string;
+  to: string;
+  rate: string;
 }
 
 export interface Reading {
@@ -528,6 +658,12 @@ export interface Reconciled {
   applied: boolean;
 }
 
+export interface RecordChange {
+  resource_id: string;
+  set?: string[];
+  dropped?: string[];
+}
+
 export interface Ref {
   ref: string;
   scheme: string;
@@ -563,6 +699,11 @@ export interface Rename {
 export interface Renewal {
   resource_id: string;
   renews_on: string;
+}
+
+export interface Reopened {
+  month: string;
+  path: string;
 }
 
 export interface Repaired {
@@ -608,14 +749,17 @@ export interface Resource {
 }
 
 export interface Row {
+  month?: string;
   resource_id?: string;
   consumer?: string;
   reef?: string;
   owner?: string;
   provider?: string;
+  kind?: string;
   gpu_hours: number;
   amount: string;
   currency: string;
+  closed?: boolean;
 }
 
 export interface Run {
@@ -632,6 +776,11 @@ export interface RunFile {
   unread?: string;
   content?: Content;
   modified?: number;
+}
+
+export interface SavedBills {
+  files: DataFile[];
+  unchanged: string[];
 }
 
 export interface Search {
@@ -701,7 +850,7 @@ export interface Sighting {
   ancestor?: boolean;
 }
 
-export interface Simulation {
+export interface Simulated {
   jobs: number;
   unplaceable: number;
   mean_wait: number;
@@ -710,6 +859,7 @@ export interface Simulation {
   gpu_hours: number;
   today?: Figures;
   schedule?: Placement[];
+  purchase?: Purchase;
 }
 
 export interface Span {
@@ -783,7 +933,20 @@ export interface Unknown {
   resource_id?: string;
   server?: string;
   gpu_hours: number;
+  amount?: string;
+  currency?: string;
   reason: string;
+}
+
+export interface Unrecorded {
+  external_id?: string;
+  name?: string;
+  provider?: string;
+  sub_account?: string;
+  service?: string;
+  billed: string;
+  currency: string;
+  command?: string;
 }
 
 export interface Usage {
@@ -815,6 +978,14 @@ export interface UsageRow {
 export interface Vacancy {
   gpu_id: string;
   t: number;
+}
+
+export interface Variance {
+  months: string[];
+  totals: BilledTotal[];
+  rows: BilledRow[];
+  unrecorded: Unrecorded[];
+  not_billed: NotBilled[];
 }
 
 export interface Verdict {

@@ -58,6 +58,11 @@ func Resource(s *Screen, r cost.Shown) {
 	field("references", each(r.Document.Get("operational_refs"))...)
 	field("handles", each(r.Document.Get("credential_handles"))...)
 	field("consumers", cmp.Or(consumers(r.Consumers), "none"))
+	for _, term := range r.Document.Get("consumers").Get("actual").Elements() {
+		if term.Fields() != nil {
+			field("", pairs(term))
+		}
+	}
 	for i, o := range r.ObservedConsumers {
 		field(first(i, "observed"), fmt.Sprintf("%s, %.1f GPU-hours", o.Consumer, o.GPUHours))
 	}
@@ -65,6 +70,7 @@ func Resource(s *Screen, r cost.Shown) {
 	field("renews on", r.RenewsOn)
 	field("depends on", each(r.Document.Get("depends_on"))...)
 	field("links", each(r.Document.Get("links"))...)
+	field("external ids", inventory.Resource{Record: r.Document}.ExternalIDs()...)
 	field("reefs", strings.Join(r.Reefs, ", "))
 	field("servers", strings.Join(r.Servers, ", "))
 	field("file", r.File)
@@ -129,4 +135,14 @@ func Refs(s *Screen, r refcheck.Report) {
 		t.add(status).text(ref.Ref.Ref).remark(join("; ", fmt.Sprintf("%s:%d", ref.File, ref.Line), ref.Detail))
 	}
 	s.table(t)
+}
+
+// Written lists the files that a command changed, after a verb.
+func Written(s *Screen, verb string, paths []string) {
+	for _, path := range paths {
+		s.Say("%s %s", verb, path)
+	}
+	if len(paths) == 0 {
+		s.Say("Nothing to change.")
+	}
 }

@@ -42,8 +42,10 @@ func Recommendation(s *Screen, r placement.Recommendation) {
 			add(bold.of(c.Server), tones[c.Availability].of(c.Availability)).
 			text(count(cmp.Or(c.FreeSeen, &c.FreeDeclared)), figure(c.FitMemGB, " GB"), gpus, price)
 		r.remark(c.Reasons[0], strings.Join(c.Reasons[1:], "; "))
+		if c.Sbatch != nil && c.Basis != "" {
+			r.remark(sayStart(placement.Start{ExpectedStart: c.ExpectedStart, Basis: c.Basis}, now))
+		}
 		if c.Sbatch != nil {
-			r.remark(sayStart(c.Start, now))
 			r.command = c.SbatchLine()
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 )
@@ -108,7 +109,7 @@ func Policy(s *Screen, p placement.Policy) {
 }
 
 // Simulation draws what would be beside what is.
-func Simulation(s *Screen, r placement.Simulation) {
+func Simulation(s *Screen, r core.Simulated) {
 	if r.Schedule != nil {
 		t := newTable(">ROW", "SERVER", "GPUS", ">START")
 		for _, p := range r.Schedule {
@@ -127,4 +128,7 @@ func Simulation(s *Screen, r placement.Simulation) {
 		add("what if", r.Figures)
 	}
 	s.table(t)
+	if r.Purchase != nil {
+		purchase(s, *r.Purchase)
+	}
 }

@@ -1,10 +1,10 @@
-// Package cost joins the ledger to the inventory: who used which GPUs, and what that cost.
-package cost
+package books
 
 import (
 	"math"
 	"math/big"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/berth/berth/core/ledger"
@@ -152,3 +152,52 @@ func elapsed(unit string, from, to int64) *big.Rat {
 
 // hours gives GPU-milliseconds as GPU-hours, to nine decimals.
 func hours(ms float64) float64 { return math.Round(ms/hour*1e9) / 1e9 }
+
+func monthOf(ms int64) string { return utc(ms).Format("2006-01") }
+
+func dayOf(ms int64) string { return utc(ms).Format(time.DateOnly) }
+
+func isMonthStart(ms int64) bool { return floor("month", utc(ms)).UnixMilli() == ms }
+
+// A stretch is the time from one Unix millisecond up to another.
+type stretch struct{ from, to int64 }
+
+const forever = math.MaxInt64
+
+// stretchOf takes a zero time for no bound.
+func stretchOf(from, to time.Time) stretch {
+	s := stretch{from.UnixMilli(), forever}
+	if !to.IsZero() {
+		s.to = to.UnixMilli()
+	}
+	return s
+}
+
+func (s stretch) holds(t int64) bool { return s.from <= t && t < s.to }
+
+func (s stretch) within(other stretch) stretch {
+	return stretch{max(s.from, other.from), min(s.to, other.to)}
+}
+
+func (s stretch) length() int64 {
+	if s.to <= s.from {
+		return 0
+	}
+	return s.to - s.from
+}
+
+func (s stretch) overlaps(other stretch) bool { return s.within(other).length() > 0 }
+
+// cutAt cuts it at those of the instants that lie within it.
+func (s stretch) cutAt(instants []int64) (pieces []stretch) {
+	bounds := ascending(append(slices.DeleteFunc(instants, func(t int64) bool { return !s.holds(t) }), s.from, s.to))
+	for i := range len(bounds) - 1 {
+		pieces = append(pieces, stretch{bounds[i], bounds[i+1]})
+	}
+	return pieces
+}
+
+// pieceHolding finds an instant among stretches that follow each other.
+func pieceHolding(pieces []stretch, t int64) int {
+	return sort.Search(len(pieces), func(i int) bool { return pieces[i].to > t })
+}

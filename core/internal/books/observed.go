@@ -1,13 +1,13 @@
-package cost
+package books
 
 import (
 	"maps"
 	"slices"
 
 	"github.com/berth/berth/core/internal/jsondoc"
+	"github.com/berth/berth/core/internal/text"
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/ledger"
-	"github.com/berth/berth/core/reason"
 )
 
 // Observed is a consumer that the ledger has seen on a resource's servers, at any time.
@@ -18,19 +18,19 @@ type Observed struct {
 
 func (b *Books) observed(state ledger.State) map[string][]Observed {
 	times := map[*asset]map[string]float64{}
-	note := func(server, pkg string, time float64) {
-		if a := b.payer[server]; a != nil && pkg != "" {
-			if times[a] == nil {
-				times[a] = map[string]float64{}
+	note := func(server, pkg string, start int64, time float64) {
+		if e := eraAt(b.erasOf[server], start); e != nil && e.payer != nil && pkg != "" {
+			if times[e.payer] == nil {
+				times[e.payer] = map[string]float64{}
 			}
-			times[a][pkg] += time
+			times[e.payer][pkg] += time
 		}
 	}
 	for _, r := range state.Readings() {
-		note(r.Server, r.Pkg, r.Time)
+		note(r.Server, r.Pkg, state.Meter.Cuts[r.Span], r.Time)
 	}
 	for _, a := range state.Allocations() {
-		note(a.Server, a.Pkg, 0)
+		note(a.Server, a.Pkg, forever-1, 0)
 	}
 	seen := map[string][]Observed{}
 	for a, byPkg := range times {
@@ -62,11 +62,12 @@ type Shown struct {
 func (q *Query) Show(state ledger.State, priced bool) Shown {
 	a := q.byID[q.req.ResourceID]
 	observed := q.observed(state)[a.ID]
+	servers, _ := a.serversToday()
 	s := Shown{
 		Resource:          a.Resource,
 		Document:          a.Record,
 		Missing:           append([]inventory.Gap{}, a.gaps(observed)...),
-		Servers:           append([]string{}, a.servers...),
+		Servers:           servers,
 		ObservedConsumers: append([]Observed{}, observed...),
 	}
 	if priced {
@@ -87,16 +88,24 @@ func (q *Query) Gaps(state ledger.State) Gaps {
 	for _, a := range q.assets {
 		gaps = append(gaps, a.gaps(observed[a.ID])...)
 	}
-	for _, u := range q.unpaidServers(nil) {
-		gaps = append(gaps, inventory.Gap{Server: u.Server, Kind: "unrecorded_server", Reason: u.Reason})
+	for _, e := range q.eras {
+		if e.isCurrent() && e.payer == nil {
+			why := unpaidIn(e.server.Name, e).why
+			gaps = append(gaps, inventory.Gap{Server: e.server.Name, Kind: "unrecorded_server", Reason: why})
+		}
 	}
 	return Gaps{gaps}
 }
 
 func (a *asset) gaps(observed []Observed) []inventory.Gap {
 	gaps := a.OwnGaps()
+	isDeclared, isSeen := map[string]bool{}, map[string]bool{}
+	for _, name := range a.Consumers.Actual {
+		isDeclared[text.Fold(name)] = true
+	}
 	for _, o := range observed {
-		if !slices.Contains(a.Consumers.Actual, o.Consumer) {
+		isSeen[text.Fold(o.Consumer)] = true
+		if !isDeclared[text.Fold(o.Consumer)] {
 			gaps = append(gaps, inventory.Gap{
 				ResourceID: a.ID,
 				Kind:       "undeclared_consumer",
@@ -106,8 +115,9 @@ func (a *asset) gaps(observed []Observed) []inventory.Gap {
 			})
 		}
 	}
+	_, gpus := a.serversToday()
 	for _, name := range a.Consumers.Actual {
-		if a.gpus > 0 && !slices.ContainsFunc(observed, func(o Observed) bool { return o.Consumer == name }) {
+		if gpus > 0 && !isSeen[text.Fold(name)] {
 			gaps = append(gaps, inventory.Gap{
 				ResourceID: a.ID,
 				Kind:       "unseen_consumer",
@@ -118,14 +128,4 @@ func (a *asset) gaps(observed []Observed) []inventory.Gap {
 		}
 	}
 	return gaps
-}
-
-// Retiring warns of a server whose resource is on its way out.
-func (b *Books) Retiring(server string) []reason.Reason {
-	a := b.payer[server]
-	if a == nil || a.Status != inventory.Retiring && a.Status != inventory.Retired {
-		return nil
-	}
-	return []reason.Reason{reason.New(inventory.CodeRetiring,
-		"%s is paid for by %s, which is %s; plan to run elsewhere", server, a.ID, a.Status)}
 }

@@ -1,4 +1,4 @@
-package cost
+package books
 
 import (
 	"cmp"
@@ -126,16 +126,32 @@ func (req UsageRequest) Meter(now float64) (*ledger.Meter, error) {
 	}, nil
 }
 
-// Report adds up a ledger that was read with the request's Meter.
+// CutAtChanges also cuts a meter wherever a server changed, so that each reading is of one of its eras.
+func CutAtChanges(m *ledger.Meter, servers []placement.Server) {
+	period := stretch{m.Cuts[0], m.Cuts[len(m.Cuts)-1]}
+	for _, s := range servers {
+		if change := ledger.Millis(s.Until); s.Until > 0 && period.holds(change) {
+			m.Cuts = append(m.Cuts, change)
+		}
+	}
+	if period.length() > 0 {
+		m.Cuts = ascending(m.Cuts)
+	}
+}
+
+// Report adds up a ledger that was read with the request's Meter. A server may be given once for each of its eras.
 func (req UsageRequest) Report(state ledger.State, servers []placement.Server) Usage {
 	instants := state.Meter.Cuts
 	from, to := instants[0], instants[len(instants)-1]
 	u := Usage{Span: spanOf(from, to), By: req.keys(), Rows: []UsageRow{}, Servers: []ServerUsage{}}
-	rowOf, onServer := map[UsageKeys]int{}, map[string]float64{}
-	types := typesOf(servers, state.Meter.ByType)
+	b := Join(nil, servers)
+	rowOf, booked, isUsed := map[UsageKeys]int{}, map[string]float64{}, map[*era]bool{}
+	types := typesOf(b.eras, state.Meter.ByType)
 	seenIn, seenInAll := map[UsageKeys]use.Seen{}, use.Seen{}
 	span, all := -1, UsageKeys{}
 	for _, r := range state.Readings() {
+		e := eraAt(b.erasOf[r.Server], instants[r.Span])
+		isUsed[e] = true
 		if !req.covers(r) {
 			continue
 		}
@@ -143,7 +159,7 @@ func (req UsageRequest) Report(state ledger.State, servers []placement.Server) U
 			span, all = r.Span, datesOf(utc(instants[r.Span]))
 		}
 		all.Pkg, all.User, all.Server = r.Pkg, r.User, r.Server
-		all.GPUType = strings.ToLower(cmp.Or(r.GPUType, types[r.Server][r.GPUID], types[r.Server][""]))
+		all.GPUType = strings.ToLower(cmp.Or(r.GPUType, types[e][r.GPUID], types[e][""]))
 		var keys UsageKeys
 		for _, name := range u.By {
 			*keys.field(name) = cmp.Or(all.Key(name), unknownKey)
@@ -157,7 +173,7 @@ func (req UsageRequest) Report(state ledger.State, servers []placement.Server) U
 		row.FailedGPUHours += r.Failed
 		u.GPUHours += r.Time
 		u.FailedGPUHours += r.Failed
-		onServer[r.Server] += r.Time
+		booked[r.Server] += r.Time
 		if seen := (use.Seen{Time: r.Observed, Busy: r.Busy}); seen.Time > 0 {
 			seenIn[keys], seenInAll = seenIn[keys].Plus(seen), seenInAll.Plus(seen)
 		}
@@ -172,11 +188,20 @@ func (req UsageRequest) Report(state ledger.State, servers []placement.Server) U
 	u.GPUHours = hours(u.GPUHours)
 	u.FailedGPUHours = hours(u.FailedGPUHours)
 	sorting.Stable(u.Rows, byDateThenSize)
-	for _, s := range servers {
-		if req.Server == "" || req.Server == s.Name {
-			until := min(to, cmp.Or(ledger.Millis(s.RemovedAt), to))
-			u.Servers = append(u.Servers, serverUsage(s, onServer[s.Name], until-from))
+	capacity := map[string]float64{}
+	var names []string
+	for _, e := range b.eras {
+		name, isThere := e.server.Name, e.overlaps(stretch{from, to}) || e.holds(from)
+		if !isThere || e.server.IfUsed && !isUsed[e] || req.Server != "" && req.Server != name {
+			continue
 		}
+		if _, isListed := capacity[name]; !isListed {
+			names = append(names, name)
+		}
+		capacity[name] += float64(float64(e.gpus) * float64(e.within(stretch{from, to}).length()))
+	}
+	for _, name := range names {
+		u.Servers = append(u.Servers, serverUsage(name, booked[name], capacity[name]))
 	}
 	return u
 }
@@ -204,30 +229,27 @@ func byDateThenSize(a, b UsageRow) int {
 	)
 }
 
-// serverUsage takes its times in milliseconds.
-func serverUsage(s placement.Server, booked float64, period int64) ServerUsage {
-	row := ServerUsage{
-		Server:           s.Name,
-		GPUHours:         hours(booked),
-		CapacityGPUHours: hours(float64(s.GPUCount()) * float64(period)),
-	}
+// serverUsage takes its times in GPU-milliseconds.
+func serverUsage(name string, booked, capacity float64) ServerUsage {
+	row := ServerUsage{Server: name, GPUHours: hours(booked), CapacityGPUHours: hours(capacity)}
 	if row.CapacityGPUHours > 0 {
 		row.BookedShare = new(math.Round(row.GPUHours/row.CapacityGPUHours*1e6) / 1e6)
 	}
 	return row
 }
 
-// typesOf gives each server's types by GPU id, and under "" its only type, if it has only one.
-func typesOf(servers []placement.Server, wanted bool) map[string]map[string]string {
-	types := map[string]map[string]string{}
-	for _, s := range servers {
-		if !wanted || len(s.Blocks) == 0 {
+// typesOf gives each era's types by GPU id, and under "" its only type, if it has only one.
+func typesOf(eras []*era, wanted bool) map[*era]map[string]string {
+	types := map[*era]map[string]string{}
+	for _, e := range eras {
+		blocks := e.server.Blocks
+		if !wanted || len(blocks) == 0 {
 			continue
 		}
-		types[s.Name] = s.Types()
-		differs := func(b placement.Block) bool { return !strings.EqualFold(b.Type, s.Blocks[0].Type) }
-		if !slices.ContainsFunc(s.Blocks, differs) {
-			types[s.Name][""] = s.Blocks[0].Type
+		types[e] = e.server.Types()
+		differs := func(b placement.Block) bool { return !strings.EqualFold(b.Type, blocks[0].Type) }
+		if !slices.ContainsFunc(blocks, differs) {
+			types[e][""] = blocks[0].Type
 		}
 	}
 	return types

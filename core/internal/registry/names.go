@@ -1,0 +1,56 @@
+package registry
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/berth/berth/core/internal/jsondoc"
+	"github.com/berth/berth/core/internal/sorting"
+	"github.com/berth/berth/core/ledger"
+)
+
+// The names that an entry has had are kept under control, an open object, since the Python tool refuses
+// new top-level fields. They are then written in one step with the name.
+
+const formerKey = "former_names"
+
+type formerName struct {
+	Name  string  `json:"name"`
+	Until float64 `json:"until"`
+}
+
+func formerNames(name string, doc *jsondoc.Value) (former ledger.Renames) {
+	for _, item := range doc.Get("control").Get(formerKey).Elements() {
+		until, _ := item.Get("until").Float()
+		former = append(former, ledger.Rename{From: item.Get("name").Str(), To: name, Until: until})
+	}
+	return former
+}
+
+func (e *Entry) withControl(key string, value *jsondoc.Value) *jsondoc.Value {
+	return e.doc.With("control", e.doc.Get("control").With(key, value))
+}
+
+// Renamed returns the entry under another name, which it has from some time on.
+func (e *Entry) Renamed(name string, t float64) *Entry {
+	former := slices.Concat(e.doc.Get("control").Get(formerKey).Elements(),
+		[]*jsondoc.Value{jsondoc.From(formerName{e.Name, t})})
+	return EntryOf(e.withControl(formerKey, jsondoc.List(former...)).With("name", jsondoc.Str(name)))
+}
+
+// Succeeding returns the entry with the former names of the one that it replaces.
+func (e *Entry) Succeeding(old *Entry) *Entry {
+	if old.Former == nil {
+		return e
+	}
+	return EntryOf(e.withControl(formerKey, old.doc.Get("control").Get(formerKey)))
+}
+
+// Renames are those of all the entries.
+func (r Registry) Renames() (all ledger.Renames) {
+	for _, e := range r {
+		all = append(all, e.Former...)
+	}
+	sorting.Stable(all, func(a, b ledger.Rename) int { return cmp.Compare(a.Until, b.Until) })
+	return all
+}

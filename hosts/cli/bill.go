@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"bufio"
+	"compress/gzip"
+	"io"
+	"os"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/cost"
+	"github.com/berth/berth/core/reason"
+	"github.com/berth/berth/hosts/cli/internal/option"
+	"github.com/berth/berth/hosts/cli/internal/view"
+)
+
+func billCommand() *cli.Command {
+	return &cli.Command{
+		Name: "bill", Usage: summary(core.CostBill.Info), ArgsUsage: "FILE...",
+		Description: `A bill is CSV in FOCUS 1.0 or later, plain or gzipped. A record claims rows by its external_ids.
+Give all the files of one bill together.
+
+berth cost bill aws-2026-09.csv.gz azure-2026-09.csv
+berth cost bill aws-2026-09.csv.gz --save && berth cost --month 2026-09 --actual`,
+		Flags: []cli.Flag{
+			option.String("month", "only the billing period that starts in this `YYYY-MM`"),
+			option.Bool("save", "keep the monthly sums in the data folder, for cost --actual"),
+		},
+		Action: action(compareBills),
+	}
+}
+
+// savedVariance is a variance, and the files in which its bills were saved.
+type savedVariance struct {
+	cost.Variance
+	Written []string `json:"written,omitzero"`
+}
+
+func compareBills(in *invocation) (err error) {
+	if !in.Args().Present() {
+		return option.Misuse("give the FILE of a bill, or - for stdin")
+	}
+	req := cost.BillRequest{Month: in.String("month")}
+	for _, path := range in.Args().Slice() {
+		sums, err := sumBill(path)
+		if err != nil {
+			return err
+		}
+		req.Sums = append(req.Sums, sums)
+	}
+	var result savedVariance
+	result.Variance, err = do(in, core.CostBill, req)
+	if err == nil && in.Bool("save") {
+		result.Written, err = in.saveBills(req)
+	}
+	if err != nil {
+		return err
+	}
+	return show(in, result, func(s *view.Screen, r savedVariance) { view.Variance(s, r.Variance, r.Written) })
+}
+
+func (in *invocation) saveBills(req cost.BillRequest) (paths []string, err error) {
+	if err := in.connectToFiles(); err != nil {
+		return nil, err
+	}
+	saved, err := do(in, core.CostBillSave, req)
+	if err != nil {
+		return nil, err
+	}
+	return write(in.Places().Data, saved.Files...)
+}
+
+// sumBill never holds more of a bill than one row.
+func sumBill(path string) (sums cost.BillSums, err error) {
+	f := os.Stdin
+	if path != "-" {
+		f, err = os.Open(path)
+		if err != nil {
+			return sums, unreadable(path, err)
+		}
+		defer f.Close() //nolint:errcheck // it was only read
+	}
+	source, err := unzipped(bufio.NewReader(f))
+	if err == nil {
+		sums, err = cost.SumBill(transform.NewReader(source, unicode.BOMOverride(transform.Nop)))
+	}
+	refusal := reason.Of(err)
+	if err != nil && refusal == nil {
+		return sums, unreadable(path, err)
+	}
+	for i, r := range refusal {
+		refusal[i] = reason.New(r.Code, "%s: %s", path, r)
+	}
+	return sums, err
+}
+
+func unzipped(r *bufio.Reader) (io.Reader, error) {
+	if magic, _ := r.Peek(2); string(magic) == "\x1f\x8b" {
+		return gzip.NewReader(r)
+	}
+	return r, nil
+}

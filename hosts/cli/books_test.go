@@ -1,0 +1,150 @@
+package cli_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/berth/berth/core/cost"
+	"github.com/berth/berth/internal/testkit"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func septemberLab(t *testing.T) *testkit.Lab {
+	lab := exampleLab(t, "data")
+	lab.Register(string(testkit.Read(t, testkit.Root("examples", "servers.json"))))
+	testkit.Write(t, lab.Resource("allocations.jsonl"),
+		string(testkit.Read(t, testkit.Root("examples", "september.jsonl"))))
+	return lab
+}
+
+func TestTheSampleBillAddsUpExactly(t *testing.T) {
+	sample := testkit.Shared(t, "bills", "focus_sample.csv")
+	lab := testkit.NewLab(t)
+	require.Zero(t, lab.Shell("sh", "gzip -c "+sample+" >bill.gz && head -c 9000 bill.gz >cut.gz").Exit)
+	for month, want := range map[string]string{"": "20.52022672899", "2024-09": "20.28022672899", "2024-10": "0.24"} {
+		for _, file := range []string{sample, "bill.gz"} {
+			got := testkit.JSON[cost.Variance](lab, "cost", "bill", file, "--month="+month)
+			require.Len(t, got.Totals, 1)
+			assert.Equal(t, want, got.Totals[0].Billed)
+		}
+	}
+	assert.Equal(t, 1, lab.Run("cost", "bill", "cut.gz", "--save").Exit)
+	assert.NoDirExists(t, filepath.Join(lab.Dir, "data"))
+
+	largest := testkit.JSON[cost.Variance](lab, "cost", "bill", sample).Unrecorded[0]
+	require.Zero(t, lab.Shell("sh", largest.Command+" && berth inventory validate --strict").Exit)
+	for range 2 {
+		assert.Equal(t, largest.Billed,
+			testkit.JSON[cost.Variance](lab, "cost", "bill", sample, "--save").Rows[0].Billed)
+		assert.Equal(t, "20.28",
+			testkit.JSON[cost.Report](lab, "cost", "--month", "2024-09", "--actual").Totals[0].Amount)
+	}
+}
+
+func TestAMonthIsClosedInTheDataFolderAndReopened(t *testing.T) {
+	lab := septemberLab(t)
+	september := func() cost.Report { return testkit.JSON[cost.Report](lab, "cost", "--month", "2026-09") }
+	open := september()
+	require.Zero(t, lab.Run("cost", "close", "--month", "2026-09").Exit)
+	assert.Equal(t, 1, lab.Run("cost", "close", "--month", "2026-09").Exit)
+	edit(t, lab, "resources/gpu-box.json", `"1440`, `"2880`)
+
+	closed := september()
+	assert.True(t, closed.Closed)
+	assert.Equal(t, open.Totals, closed.Totals)
+	assert.Len(t, closed.Drift, 3)
+	assert.Zero(t, lab.Run("inventory", "validate", "--strict").Exit)
+
+	require.Zero(t, lab.Run("cost", "reopen", "--month", "2026-09").Exit)
+	assert.Equal(t, "3018.00", september().Totals[0].Amount)
+}
+
+func TestASpentBudgetWarnsAndDoesNotRefuse(t *testing.T) {
+	lab := septemberLab(t)
+	assert.Zero(t, lab.Run("budget", "--check").Exit)
+	now := time.Now().Unix()
+	testkit.Write(t, lab.Resource("allocations.jsonl"), fmt.Sprintf(
+		`{"op": "allocate", "alloc_id": "a", "server": "desk", "pkg": "captioning", "gpu_count": 2, "t": %d}`+"\n",
+		now-60))
+	edit(t, lab, "budgets.json", `"gpu_hours": 200`, `"gpu_hours": 0.000001`)
+	assert.Equal(t, 1, lab.Run("budget", "--check").Exit)
+	got := lab.Run("allocate", "--server", "atlas", "--pkg", "captioning", "--exp", "e")
+	assert.Zero(t, got.Exit)
+	assert.Contains(t, got.Stderr, "captioning has spent its budget")
+}
+
+func TestAFaultyInventoryIsRefusedInAFewShortLines(t *testing.T) {
+	lab := testkit.NewLab(t)
+	for i := range 40 {
+		testkit.Write(t, filepath.Join(lab.Dir, "data", "resources", fmt.Sprint(i, ".json")),
+			`{"schema_version": "0.3"}`)
+	}
+	got := lab.Run("cost")
+	assert.Equal(t, 1, got.Exit)
+	assert.Contains(t, got.Stderr, "berth inventory validate")
+	assert.Less(t, len(got.Stderr), 1500)
+}
+
+func TestSheetsAsPeopleKeepThem(t *testing.T) {
+	sheet := func(name string) string { return testkit.Shared(t, "hard-inputs", name+".csv") }
+	lab := exampleLab(t, "data")
+	record := func(id string) string {
+		return string(testkit.Read(t, filepath.Join(lab.Dir, "data", "resources", id+".json")))
+	}
+	require.Zero(t, lab.Run("inventory", "import", sheet("currency-sign")).Exit)
+	assert.Contains(t, record("box"), `"1450.50"`)
+	const header = "resource_id,name,kind,status,amount,currency,per,from\n"
+	require.Zero(t, lab.Pipe(header+"e,E,k,active,4.790E+01,EUR,month,2026-01-01", "inventory", "import", "-").Exit)
+	assert.Contains(t, record("e"), `"47.90"`)
+	assert.Equal(t, 1, lab.Pipe(header+"f,F,k,active,£5,EUR,month,2026-01-01", "inventory", "import", "-").Exit)
+	assert.Contains(t, lab.Run("inventory", "import", sheet("thousands")).Stderr, "could be thousands")
+
+	before := record("host-01")
+	assert.Contains(t,
+		lab.Run("inventory", "import", sheet("some-columns"), "--overwrite", "--dry-run").Stderr, "costs")
+	require.Zero(t, lab.Run("inventory", "import", sheet("some-columns"), "--merge").Exit)
+	assert.JSONEq(t, strings.Replace(before, `"owner": "platform"`, `"owner": "ops"`, 1), record("host-01"))
+
+	own := []string{
+		"inventory", "import", sheet("own-columns"), "--ignore-unknown", "--map", "Asset ID=resource_id",
+		"--map", "Monthly cost=amount", "--map", "Used by=consumers", "--map", "Start date=from",
+	}
+	assert.Equal(t, 3, strings.Count(lab.Run(append(own, "--dry-run")...).Stderr, "REJECTED: row"))
+	got := lab.Run(append(own, "--default", "currency=USD",
+		"--map-value", "status:In use=active", "--map-value", "resource_id:GPU 1=gpu-1")...)
+	require.Zero(t, got.Exit, got.Stderr)
+	assert.Contains(t, record("gpu-1"), `"1440.00"`)
+	assert.NotContains(t, record("S-3"), "costs")
+}
+
+func TestSARIFHasRulesFingerprintsAndURIs(t *testing.T) {
+	type sarif struct {
+		Runs []struct {
+			Tool struct {
+				Driver struct {
+					Rules []struct{ ShortDescription struct{ Text string } }
+				}
+			}
+			Results []struct{ PartialFingerprints map[string]string }
+		}
+	}
+	lab := exampleLab(t, "data")
+	validate := func(content string) (out sarif, text string) {
+		testkit.Write(t, filepath.Join(lab.Dir, "data", "resources", "a b#ü.json"), content)
+		text = lab.Run("inventory", "validate", "--format", "sarif").Stdout
+		require.NoError(t, json.Unmarshal([]byte(text), &out))
+		return out, text
+	}
+	first, text := validate(`{"schema_version": "0.3"}`)
+	assert.Contains(t, text, `"data/resources/a%20b%23%C3%BC.json"`)
+	assert.NotEmpty(t, first.Runs[0].Tool.Driver.Rules[0].ShortDescription.Text)
+	results := first.Runs[0].Results
+	assert.NotEqual(t, results[0].PartialFingerprints, results[1].PartialFingerprints)
+	moved, _ := validate("\n\n" + `{"schema_version": "0.3"}`)
+	assert.Equal(t, results, moved.Runs[0].Results, "a fingerprint does not go by the line")
+}
