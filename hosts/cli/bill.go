@@ -83,7 +83,7 @@ func sumBill(path string) (sums cost.BillSums, err error) {
 		}
 		defer f.Close() //nolint:errcheck // it was only read
 	}
-	source, err := unzipped(bufio.NewReader(f))
+	source, err := unzipped(bufio.NewReaderSize(f, 256<<10))
 	if err == nil {
 		sums, err = cost.SumBill(transform.NewReader(source, unicode.BOMOverride(transform.Nop)))
 	}

@@ -35,12 +35,12 @@ func inputSchema(op core.Info, ownFields []string) *jsonschema.Schema {
 	return s
 }
 
-// outputSchema has only the fields that every result has, and of those only their types.
+// outputSchema has only the fields that every result has, with their types unless they can be null.
 func outputSchema(op core.Info) *jsonschema.Schema {
 	whole := opschema.Result(op.Result)
 	s := &jsonschema.Schema{Type: "object", Properties: map[string]*jsonschema.Schema{}}
 	for _, name := range whole.Required {
-		s.Properties[name] = &jsonschema.Schema{Type: whole.Properties[name].Type, Types: whole.Properties[name].Types}
+		s.Properties[name] = &jsonschema.Schema{Type: whole.Properties[name].Type}
 	}
 	return s
 }

@@ -63,6 +63,7 @@ func (s *server) addTools() {
 	offer(s, core.Environment.Info, s.environment)
 	offer(s, core.Status.Info, s.status, "evidence")
 	offer(s, core.Reconcile.Info, s.reconcile, "evidence", "allocs")
+	offer(s, core.Cost.Info, unchanged(s, core.Cost), "focus_version", "currency", "rates")
 	for _, op := range core.Operations() {
 		addTool(s, op.Info, unchanged(s, op))
 	}

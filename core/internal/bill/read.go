@@ -4,7 +4,6 @@ package bill
 import (
 	"bufio"
 	"cmp"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
@@ -60,14 +59,10 @@ func columnOf(name string) int {
 
 // A reader is one bill being added up.
 type reader struct {
-	csv    *csv.Reader
-	input  *io.LimitedReader
+	rows
 	header *sheet.Table
 	// places are those of the columns among a row's cells, or -1.
 	places [columnCount]int
-	// above is the number of lines before the rows, and cells is the row in hand.
-	above int
-	cells []string
 
 	sums     Sums
 	totals   []*money.Decimal
@@ -97,13 +92,12 @@ func Read(source io.Reader) (Sums, error) {
 }
 
 func open(source io.Reader) (*reader, error) {
-	input := &io.LimitedReader{R: source, N: maxRowBytes}
-	buffered := bufio.NewReaderSize(input, headBytes)
+	buffered := bufio.NewReaderSize(source, headBytes)
 	head, err := buffered.Peek(headBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	r := &reader{input: input, index: map[string]int{}, sums: Sums{Charges: []Charge{}}}
+	r := &reader{rows: rows{input: buffered}, index: map[string]int{}, sums: Sums{Charges: []Charge{}}}
 	r.header = sheet.Open(strings.TrimPrefix(string(head), "\uFEFF"), columnOf)
 	if r.header == nil {
 		return nil, reason.New(CodeBadBill, "the bill has no header with BilledCost and BillingCurrency").
@@ -116,17 +110,15 @@ func open(source io.Reader) (*reader, error) {
 				WithHint("export it with all the columns of FOCUS").Refusal()
 		}
 	}
-	for r.above < r.header.Line() {
+	for r.linesRead < r.header.Line() {
 		line, _ := buffered.ReadString('\n') // a fault of the source comes up again at the first row
 		if strings.Contains(strings.TrimRight(line, "\r\n"), "\r") {
 			return nil, reason.New(CodeBadBill, "the bill's lines end in a bare carriage return").
 				WithHint("save it as CSV in UTF-8").Refusal()
 		}
-		r.above++
+		r.linesRead++
 	}
-	r.csv = csv.NewReader(buffered)
-	r.csv.Comma, r.csv.FieldsPerRecord, r.csv.ReuseRecord = r.header.Separator(), -1, true
-	r.csv.TrimLeadingSpace = r.csv.Comma != '\t'
+	r.separator = byte(r.header.Separator())
 	return r, nil
 }
 
@@ -136,7 +128,7 @@ func (r *reader) cell(column int) string {
 	if at < 0 {
 		return ""
 	}
-	cell := strings.TrimSpace(r.cells[at])
+	cell := unquoted(r.cells[at])
 	if strings.EqualFold(cell, "null") {
 		return ""
 	}
@@ -144,8 +136,7 @@ func (r *reader) cell(column int) string {
 }
 
 func (r *reader) fault(format string, args ...any) reason.Reason {
-	line, _ := r.csv.FieldPos(0)
-	return reason.Reason{Code: CodeBadBill, Message: fmt.Sprintf(format, args...), Line: r.above + line}
+	return reason.Reason{Code: CodeBadBill, Message: fmt.Sprintf(format, args...), Line: r.line}
 }
 
 func (r *reader) badCell(column int, problem string) error {
@@ -153,29 +144,22 @@ func (r *reader) badCell(column int, problem string) error {
 }
 
 // nextRow passes over empty rows, and the headers of files that were joined.
-func (r *reader) nextRow() (err error) {
-	isFilled := func(cell string) bool { return strings.TrimSpace(cell) != "" }
+func (r *reader) nextRow() error {
+	const cutShort = "the file may be cut short; download it again"
+	isFilled := func(cell string) bool { return unquoted(cell) != "" }
 	width := len(r.header.Titles)
-	for r.input.N = maxRowBytes; ; {
-		r.cells, err = r.csv.Read()
-		bad, isMalformed := errors.AsType[*csv.ParseError](err)
-		switch {
-		case r.input.N <= 0:
-			return reason.Refuse(reason.TooLarge,
-				"after %d rows the bill has one of more than 1 MiB; look there for a quote that is not closed",
-				r.sums.Rows)
-		case isMalformed:
-			return reason.Reason{
-				Code: CodeBadBill, Message: bad.Err.Error(), Line: r.above + bad.StartLine,
-				Hint: "the file may be cut short; download it again",
-			}.Refusal()
+	for {
+		switch err := r.next(); {
+		case errors.Is(err, errLongRow):
+			return reason.Refuse(reason.TooLarge, "line %d: %s", r.line, err)
+		case errors.Is(err, errOpenQuote), errors.Is(err, errBareQuote):
+			return r.fault("%s", err).WithHint(cutShort).Refusal()
 		case err != nil:
 			return err
 		case !slices.ContainsFunc(r.cells, isFilled):
 		case len(r.cells) < width || slices.ContainsFunc(r.cells[width:], isFilled):
-			return r.fault("the row has %d cells, and the header %d", len(r.cells), width).
-				WithHint("the file may be cut short; download it again").Refusal()
-		case !slices.Equal(r.cells[1:width], r.header.Titles[1:]):
+			return r.fault("the row has %d cells, and the header %d", len(r.cells), width).WithHint(cutShort).Refusal()
+		case r.cell(billingCurrency) != strings.TrimSpace(r.header.Titles[r.places[billingCurrency]]):
 			return nil
 		}
 	}

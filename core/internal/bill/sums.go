@@ -92,12 +92,21 @@ func Join(files []Sums) (charges []Charge, warnings []reason.Reason, err error) 
 		}
 		all = append(all, file.Charges...)
 	}
-	for i := range all {
-		for _, text := range all[i].texts() {
-			*text = sensitive.RedactSure(*text)
+	redact(all)
+	return merged(all), warnings, nil
+}
+
+// redact scans each text once, since most charges share their provider, account and service.
+func redact(charges []Charge) {
+	redacted := map[string]string{}
+	for i := range charges {
+		for _, text := range charges[i].texts() {
+			if _, isScanned := redacted[*text]; !isScanned {
+				redacted[*text] = sensitive.RedactSure(*text)
+			}
+			*text = redacted[*text]
 		}
 	}
-	return merged(all), warnings, nil
 }
 
 // merged has one charge for each key, in order.

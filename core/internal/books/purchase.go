@@ -42,7 +42,7 @@ func ReadRent(rent string) (placement.Price, error) {
 	number, currency, _ := strings.Cut(strings.TrimSpace(rent), " ")
 	_, isAmount := money.Parse(number)
 	_, isCurrency := money.Decimals(cmp.Or(currency, "EUR"))
-	if rent != "" && !(isAmount && isCurrency) {
+	if rent != "" && (!isAmount || !isCurrency) {
 		return placement.Price{}, invalid("rent", "must be the price of a GPU-hour, such as 2.50 or 2.50 EUR").Refusal()
 	}
 	return placement.Price{Amount: number, Currency: currency}, nil

@@ -36,12 +36,13 @@ func (k *Keys) field(name string) *string {
 // Key returns one of the keys by its name.
 func (k Keys) Key(name string) string { return *k.field(name) }
 
-func (filter Keys) matches(keys Keys) bool {
-	if filter.Consumer != "" && text.Fold(filter.Consumer) == text.Fold(keys.Consumer) {
-		filter.Consumer = ""
+// matches takes k for a filter.
+func (k Keys) matches(keys Keys) bool {
+	if k.Consumer != "" && text.Fold(k.Consumer) == text.Fold(keys.Consumer) {
+		k.Consumer = ""
 	}
 	for _, name := range filterKeys {
-		if wanted := filter.Key(name); wanted != "" && wanted != keys.Key(name) {
+		if wanted := k.Key(name); wanted != "" && wanted != keys.Key(name) {
 			return false
 		}
 	}

@@ -71,7 +71,7 @@ func (s *Site) remember(changes ...registry.Change) error {
 // backdate makes reports take a server for what it is after this decision, from some time on.
 func (s *Site) backdate(e *registry.Entry, since float64) error {
 	p, err := s.readPast()
-	changes := append(p.changes, s.changesBy([]*registry.Entry{e})...)
+	changes := slices.Concat(p.changes, s.changesBy([]*registry.Entry{e}))
 	if err != nil || len(changes) == 0 {
 		return err
 	}
