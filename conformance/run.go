@@ -179,6 +179,9 @@ func (h *host) write(w core.Writes) {
 	if w.Policy != nil {
 		h.world["policy"] = encode(w.Policy)
 	}
+	if w.Notices != nil {
+		h.world["notices"] = encode(w.Notices)
+	}
 	if w.Past != nil {
 		h.world["past"] = encode(w.Past)
 	}

@@ -2,16 +2,14 @@ package core
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/berth/berth/core/capture"
-	"github.com/berth/berth/core/internal/snapshot"
+	"github.com/berth/berth/core/internal/jsondoc"
+	"github.com/berth/berth/core/internal/shape"
 	"github.com/berth/berth/core/internal/text"
 	"github.com/berth/berth/core/inventory"
-	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
@@ -27,14 +25,27 @@ type Checked struct {
 	Kinds []FileKind `json:"kinds"`
 }
 
-// FileKind is what a file was read as: a record, view, server, capture or ledger.
+// FileKind is what a file was read as: a record, view, server, capture, ledger or sacct.
 type FileKind struct {
 	Path string `json:"path"`
 	Kind string `json:"kind"`
+	// Name is one under which berth would read it.
+	Name string `json:"name"`
 	// Facts is what berth understood of it, a line each.
 	Facts []string `json:"facts"`
 }
 
+// The kinds of file.
+const (
+	kindRecord  = "record"
+	kindView    = "view"
+	kindServer  = "server"
+	kindLedger  = "ledger"
+	kindCapture = "capture"
+	kindSacct   = "sacct"
+)
+
+// kindOf goes by the folder, then by the content, and only then by the name.
 func kindOf(file inventory.File) string {
 	start := text.Repair(file.Content[:min(len(file.Content), 1<<16)])
 	has := func(keys ...string) bool {
@@ -42,122 +53,137 @@ func kindOf(file inventory.File) string {
 	}
 	switch {
 	case strings.HasPrefix(file.Path, "resources/"):
-		return "record"
+		return kindRecord
 	case strings.HasPrefix(file.Path, "reefs/") || has("reef_id"):
-		return "view"
-	case path.Ext(file.Path) == ".jsonl" || has("alloc_id"):
-		return "ledger"
+		return kindView
+	case has("alloc_id") || path.Ext(file.Path) == ".jsonl" && !has("schema_version", "resource_id", "name"):
+		return kindLedger
 	case !has("schema_version") && has("gpus", "control", "ssh", "local", "slurm"):
-		return "server"
-	case has("schema_version", "resource_id", "name") && !has("gpu", "card0") ||
-		strings.HasPrefix(strings.TrimSpace(start), "{") && !has("gpu", "gpu_data", "card0"):
-		return "record"
+		return kindServer
+	case has("schema_version", "resource_id", "name") && !has("gpu", "card0"),
+		strings.HasPrefix(strings.TrimSpace(start), "{") && !has("gpu", "gpu_data", "card0"),
+		inventory.IsYAML(start):
+		return kindRecord
+	case strings.Contains(start, "JobID") && strings.Contains(start, "State"):
+		return kindSacct
 	}
-	return "capture"
+	return kindCapture
+}
+
+// nameOf names a record or a view by its id.
+func nameOf(file inventory.File, kind string) string {
+	usual := map[string]string{
+		kindServer: "servers.json", kindLedger: "allocations.jsonl", kindCapture: "capture.txt", kindSacct: "sacct.txt",
+	}
+	if name, isUsual := usual[kind]; isUsual {
+		return name
+	}
+	doc, _ := jsondoc.Parse(text.Repair(file.Content[:min(len(file.Content), inventory.MaxFileBytes)]))
+	id := cmp.Or(doc.Get("reef_id").Str(), doc.Get("resource_id").Str())
+	if !shape.IsName(id) || Redact(id) != id {
+		id = kind
+	}
+	return id + ".json"
+}
+
+// A checkup is some files, sorted by what they are checked together with.
+type checkup struct {
+	findings []inventory.Finding
+	// folder is the records and views, which are checked by request.
+	folder  []inventory.File
+	request inventory.ValidateRequest
+	// registry is that of all the files of servers.
+	registry []byte
+	payers   []inventory.Payer
+	// serversPath is the last file that names a payer.
+	serversPath string
 }
 
 func check(_ *scope, req CheckRequest) (Checked, error) {
-	var findings []inventory.Finding
-	var folder []inventory.File
-	kinds, partial := []FileKind{}, false
+	c, kinds := checkup{}, []FileKind{}
 	for _, file := range req.Files {
-		kind := FileKind{file.Path, kindOf(file), []string{}}
-		var errors, warnings []reason.Reason
-		switch kind.Kind {
-		case "server":
-			errors = kind.readServers(file.Content)
-		case "ledger":
-			errors, warnings = kind.readLedger(file.Content)
-		case "capture":
-			errors, warnings = kind.readCapture(file.Content)
-		default:
-			folder = append(folder, file)
-			partial = partial || !strings.Contains(file.Path, "/")
-		}
-		for i, r := range slices.Concat(errors, warnings) {
-			message, hint := r.Message, r.Hint
-			if hint == "" {
-				message, hint, _ = strings.Cut(message, "; ")
-			}
-			f := inventory.Finding{
-				File:     file.Path,
-				Line:     r.Line,
-				Column:   r.Column,
-				Pointer:  r.Pointer,
-				Severity: inventory.Error,
-				Code:     r.Code,
-				Message:  message,
-				Hint:     hint,
-			}
-			if i >= len(errors) {
-				f.Severity = inventory.Warning
-			}
-			findings = append(findings, f)
-		}
-		kinds = append(kinds, kind)
+		kind := kindOf(file)
+		kinds = append(kinds, FileKind{Path: file.Path, Kind: kind, Name: nameOf(file, kind), Facts: []string{}})
 	}
-	if len(folder) > 0 || len(req.Files) == 0 {
-		findings = append(findings,
-			inventory.Validate(folder, inventory.ValidateRequest{Partial: partial}, nil).Findings...)
+	// A ledger is checked against the servers, so those come first.
+	for _, serversOnly := range [...]bool{true, false} {
+		for i, file := range req.Files {
+			if (kinds[i].Kind == kindServer) == serversOnly {
+				c.read(file, &kinds[i])
+			}
+		}
 	}
-	return Checked{inventory.NewReport(len(req.Files), findings, false), kinds}, nil
+	if len(c.folder) > 0 || len(c.request.Ignored) > 0 || len(req.Files) == 0 {
+		c.checkFolder()
+	}
+	return Checked{inventory.NewReport(len(req.Files), c.findings, false), kinds}, nil
 }
 
-func (k *FileKind) fact(format string, args ...any) {
-	if len(k.Facts) < 200 {
-		k.Facts = append(k.Facts, fmt.Sprintf(format, args...))
+func (c *checkup) read(file inventory.File, k *FileKind) {
+	var errors, warnings []reason.Reason
+	isInFolder := strings.Contains(file.Path, "/")
+	switch {
+	case k.Kind == kindServer:
+		errors = c.readServers(file, k)
+	case k.Kind == kindLedger:
+		errors, warnings = k.readLedger(file.Content, c.registryOf(file))
+	case k.Kind == kindCapture:
+		errors, warnings = k.readCapture(file.Content)
+	case k.Kind == kindSacct:
+		errors, warnings = k.readSacct(file.Content)
+	case isInFolder && !strings.EqualFold(path.Ext(file.Path), ".json"):
+		c.request.Ignored = append(c.request.Ignored, file.Path)
+	default:
+		c.folder = append(c.folder, file)
+		c.request.Partial = c.request.Partial || !isInFolder
+	}
+	c.add(file.Path, inventory.Error, errors)
+	c.add(file.Path, inventory.Warning, warnings)
+}
+
+// registryOf is nil unless a ledger is named as a store's is. Any other need not be of these servers.
+func (c *checkup) registryOf(ledger inventory.File) []byte {
+	if path.Base(ledger.Path) != "allocations.jsonl" {
+		return nil
+	}
+	return c.registry
+}
+
+func (c *checkup) add(file, severity string, reasons []reason.Reason) {
+	for _, r := range reasons {
+		if r.Hint == "" {
+			r.Message, r.Hint, _ = strings.Cut(r.Message, "; ")
+		}
+		c.findings = append(c.findings, inventory.Finding{
+			File: file, Line: r.Line, Column: r.Column, Pointer: r.Pointer,
+			Severity: severity, Code: r.Code, Message: r.Message, Hint: r.Hint,
+		})
 	}
 }
 
-func (k *FileKind) readServers(content []byte) []reason.Reason {
-	d, err := Register.Decide(World{}, placement.RegisterRequest{Servers: content})
+func (c *checkup) checkFolder() {
+	for _, f := range inventory.Validate(c.folder, c.request, c.payers).Findings {
+		// A payer's finding is put on servers.json, whatever the file is called here.
+		if f.File == "servers.json" {
+			f.File = cmp.Or(c.serversPath, f.File)
+		}
+		c.findings = append(c.findings, f)
+	}
+}
+
+func (c *checkup) readServers(file inventory.File, k *FileKind) []reason.Reason {
+	world := World{Documents: placement.Documents{Servers: c.registry}}
+	d, err := Register.Decide(world, placement.RegisterRequest{Servers: file.Content})
+	if d.Writes != nil {
+		c.registry = d.Writes.Servers
+	}
 	for _, s := range d.Result.Servers {
 		k.fact("%s (%s): %s", s.Name, s.Kind, cmp.Or(s.Summary(), "no GPU"))
+		if s.ResourceID != "" {
+			c.payers = append(c.payers, inventory.Payer{Server: s.Name, ResourceID: s.ResourceID})
+			c.serversPath = file.Path
+			k.fact("%s is paid for by %s, which must have a record in the data folder", s.Name, s.ResourceID)
+		}
 	}
 	return reason.Of(err)
-}
-
-func (k *FileKind) readLedger(content []byte) (errors, warnings []reason.Reason) {
-	state, ending := ledger.State{}.Feed(content).Settle()
-	for _, d := range state.Damage {
-		errors = append(errors, reason.Reason{
-			Code: ledger.Damaged, Message: "the line is no entry: " + d.Why, Hint: repairHint, Line: d.Line, Column: 1,
-		})
-	}
-	if ending == ledger.EndsTorn {
-		warnings = append(warnings, reason.Reason{
-			Code:    ledger.Torn,
-			Message: "the last line is torn; the next write saves it aside",
-			Line:    state.Lines + 1,
-			Column:  1,
-		})
-	}
-	k.fact("%d lines, %d open", state.Lines, len(state.Open))
-	for _, a := range state.Allocations() {
-		k.fact("%s holds %d on %s for %s", a.ID, a.GPUCount, a.Server, a.Pkg)
-	}
-	return errors, warnings
-}
-
-func known[T any](v *T) string {
-	if v == nil {
-		return "?"
-	}
-	return fmt.Sprint(*v)
-}
-
-func (k *FileKind) readCapture(content []byte) (errors, warnings []reason.Reason) {
-	c, err := capture.Parse(content)
-	for _, g := range slices.Concat(snapshot.Readings(c), snapshot.SliceReadings(c)) {
-		verdict := map[string]string{"true": "free", "false": "not free", "?": "cannot be judged"}[known(g.Free)]
-		if g.Fault != "" {
-			verdict = "faulty: " + g.Fault
-		}
-		k.fact("GPU %s: %s of %s GB, %s%% utilised, %s", snapshot.IDOf(&g), known(g.MemUsedGB), known(g.MemTotalGB),
-			known(g.Util), verdict)
-	}
-	for _, p := range snapshot.Pools(c, nil) {
-		k.fact("%s: %s of %d free", *cmp.Or(p.Type, new("untyped")), known(p.Free), p.Total)
-	}
-	return reason.Of(err), c.Warnings
 }

@@ -45,7 +45,7 @@ func (s *scope) writes() (_ *Writes, err error) {
 		w.Use, w.KeepUseFrom = s.site.Use, use.Day(max(0, s.world.Now-use.KeptDays*24*3600))
 	}
 	changes := w.Append != nil || w.Drop != nil || w.Snapshots != nil ||
-		w.Servers != nil || w.Queue != nil || w.Policy != nil
+		w.Servers != nil || w.Queue != nil || w.Policy != nil || w.Notices != nil
 	if !changes && !s.acceptLoss {
 		return nil, nil
 	}

@@ -240,6 +240,24 @@ var (
 	}, budgets)
 )
 
+// The operations on notices.
+var (
+	Notices = declare(Info{
+		Name: "notices", Summary: "List what is worth telling whom, whether or not it has been told",
+		Needs: toSee | NeedsInventory | NeedsPapers, Traits: TakesEvidence,
+	}, notices)
+
+	NoticesClaim = declare(Info{
+		Name: "notices_claim", Summary: "Take, for a minute, some of those notices that are yet to be sent",
+		Access: Administers, Needs: toRecord, Traits: Polls | LargeBody,
+	}, onLog(claim))
+
+	NoticesSettle = declare(Info{
+		Name: "notices_settle", Summary: "Record which claimed notices were sent",
+		Access: Administers, Needs: toRecord,
+	}, onLog(settle))
+)
+
 // The operations on the inventory. None writes: those that make files return them.
 var (
 	InventoryValidate = declare(Info{
@@ -251,6 +269,11 @@ var (
 		Name: "inventory_list", Summary: "List the resources",
 		Needs: NeedsInventory, Traits: ForAgents,
 	}, listResources)
+
+	InventoryReefs = declare(Info{
+		Name: "inventory_reefs", Summary: "List the reef views, with their shares and exclusions",
+		Needs: NeedsInventory,
+	}, reefs)
 
 	InventoryShow = declare(Info{
 		Name: "inventory_show", Summary: "Show one resource, with its observed consumers and its cost",

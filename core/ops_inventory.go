@@ -56,6 +56,14 @@ func listResources(s *scope, req inventory.ListRequest) ([]inventory.Resource, e
 	return p.List(req)
 }
 
+func reefs(s *scope, _ Nothing) ([]inventory.Reef, error) {
+	p, err := s.browsable()
+	if err != nil {
+		return nil, err
+	}
+	return p.Reefs(), nil
+}
+
 func refs(s *scope, _ Nothing) ([]inventory.Ref, error) {
 	p, err := s.browsable()
 	if err != nil {

@@ -54,6 +54,9 @@ func enter(info Info, w World) (*scope, error) {
 
 // open reads the store for an operation that relies on it. Damage stops writes, and readers are warned of it.
 func (s *scope) open() (err error) {
+	if s.site != nil {
+		return nil
+	}
 	against := s.unwritable
 	if s.state.DamagedLines > 0 && len(s.state.Damage) > 0 {
 		first := s.state.Damage[0]

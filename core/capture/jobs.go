@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -32,6 +33,18 @@ type Accounts struct {
 	rows map[string][]Job
 	// queued has the ids, raw ids and arrays of the jobs that squeue lists.
 	queued map[string]bool
+}
+
+// Jobs returns every row, in the order of their ids.
+func (a Accounts) Jobs() (jobs []Job) {
+	for _, id := range slices.Sorted(maps.Keys(a.rows)) {
+		for _, job := range a.rows[id] {
+			if baseID(job.ID) == id {
+				jobs = append(jobs, job)
+			}
+		}
+	}
+	return jobs
 }
 
 // Attempts returns the rows of a job, oldest first: of all its tasks or components, unless the id names one.

@@ -56,6 +56,9 @@ func read(file File) *document {
 // unreadable also looks for secrets line by line, so that one run reports them with the fault.
 func (d *document) unreadable(why reason.Reason) {
 	message, hint, _ := strings.Cut(why.Message, "; ")
+	if IsYAML(d.source) {
+		message, hint = "this is YAML, and berth reads records and views only as JSON", "convert it to JSON"
+	}
 	d.unplaced = append(d.unplaced, Finding{
 		d.path,
 		max(1, why.Line),
@@ -78,6 +81,13 @@ func (d *document) unreadable(why reason.Reason) {
 		}
 		at += len(line)
 	}
+}
+
+// IsYAML reports whether a text is a record or a view in that format, which berth does not read.
+func IsYAML(source string) bool {
+	return slices.ContainsFunc([]string{"schema_version:", "resource_id:", "reef_id:"}, func(key string) bool {
+		return strings.Contains("\n"+source, "\n"+key)
+	})
 }
 
 func (d *document) idField() shape.At {

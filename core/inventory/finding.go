@@ -34,6 +34,7 @@ const (
 	CodeRecordExists     reason.Code = "record_exists"
 	CodeBadCell          reason.Code = "bad_cell"
 	CodeRetiring         reason.Code = "resource_retiring"
+	CodeFileIgnored      reason.Code = "file_ignored"
 	CodeCostGap          reason.Code = "cost_gap"
 	CodeCostOverlap      reason.Code = "cost_overlap"
 	CodeDependsOnRetired reason.Code = "depends_on_retired"

@@ -3,6 +3,7 @@ package inventory
 import (
 	"fmt"
 	"math/big"
+	"path"
 	"slices"
 	"strings"
 
@@ -75,6 +76,7 @@ type ValidateRequest struct {
 	Only    []string `json:"only,omitempty" jsonschema:"Report only on the files with these paths"`
 	Partial bool     `json:"partial,omitempty" jsonschema:"The files are not a whole data folder, so an unknown id is no fault"`
 	Base    []File   `json:"base,omitempty" jsonschema:"The data folder as it was, for the rules on changes"`
+	Ignored []string `json:"ignored,omitempty" jsonschema:"The paths in resources/ and reefs/ that were not read, as they do not end in .json"`
 	// Now is Unix seconds, or 0 to leave out the rules that need a clock. An operation takes it from its world.
 	Now float64 `json:"-"`
 }
@@ -87,7 +89,7 @@ func Validate(files []File, req ValidateRequest, servers []Payer) Report {
 	p := load(files, req.Partial)
 	p.advise(req.Now)
 	deleted := p.checkChanges(req.Base)
-	findings := p.findings()
+	findings := append(p.findings(), checkIgnored(req.Ignored)...)
 	count := len(files)
 	switch {
 	case req.Only != nil:
@@ -101,6 +103,21 @@ func Validate(files []File, req ValidateRequest, servers []Payer) Report {
 		findings = append(findings, p.checkPayers(servers)...)
 	}
 	return NewReport(count, append(findings, deleted...), req.Strict)
+}
+
+// checkIgnored lets documentation lie beside the records.
+func checkIgnored(paths []string) (findings []Finding) {
+	for _, ignored := range paths[:min(len(paths), 200)] {
+		name := strings.ToLower(path.Base(ignored))
+		if !strings.HasPrefix(name, "readme") && !strings.HasSuffix(name, ".md") {
+			findings = append(findings, Finding{
+				File: ignored, Line: 1, Column: 1, Severity: Warning, Code: CodeFileIgnored,
+				Message: "berth does not read this, since it is no file whose name ends in .json",
+				Hint:    "if it is a record or a view, save it as ID.json there; if not, move it",
+			})
+		}
+	}
+	return findings
 }
 
 func (p *Portfolio) checkPayers(servers []Payer) (findings []Finding) {

@@ -122,6 +122,11 @@ func day(v *jsondoc.Value) time.Time {
 	return t
 }
 
+// RenewsBetween reports whether a contract that is still running renews from one day to another.
+func (r Resource) RenewsBetween(first, last string) bool {
+	return !isOver(r.Status) && r.Decision != "rejected" && r.RenewsOn >= first && r.RenewsOn <= last
+}
+
 // DependsOn is the ids of the resources that it needs.
 func (r Resource) DependsOn() []string { return texts(r.Record.Get("depends_on")) }
 

@@ -30,6 +30,8 @@ type Fields struct {
 	RequestID   string   `json:"request_id,omitempty"`
 	RequestHash string   `json:"request_hash,omitempty"`
 	SkipQueue   bool     `json:"skip_queue,omitempty"`
+	// BookedBy is the admin who booked it in the user's name.
+	BookedBy string `json:"booked_by,omitempty"`
 	// Waited is the seconds that a grant spent in the queue.
 	Waited float64 `json:"waited,omitempty"`
 

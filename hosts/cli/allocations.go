@@ -42,6 +42,8 @@ eval "$(berth allocate --pkg retrieval --exp E3 --gpus 2 --pid $$ --format env)"
 docker run $(berth allocate --pkg retrieval --exp E3 --format docker) IMAGE
 berth allocate --pkg retrieval --exp E4 --gpu-count 4 --wait --wait-timeout 2h`,
 		Flags: option.Booking(
+			option.String("for-user",
+				"book in the name of this `USER`, as for their stray; the ledger records who did"),
 			option.Bool("wait", "wait in the queue for the GPUs"),
 			option.String("request-id", "a repeat with the same `ID` returns the same allocation"),
 			option.String("pid", "link the process with this `PID` on this machine, in the same write"),
@@ -58,7 +60,7 @@ func allocate(in *invocation) (err error) {
 	selects := in.format == "env" || in.format == "docker"
 	req := in.Booking()
 	req.RequestID, req.NeedIDs = in.String("request-id"), selects
-	req.PID = option.OrZero(in.Whole("pid"))
+	req.PID, req.ForUser = option.OrZero(in.Whole("pid")), in.String("for-user")
 	req.Process = machine.Sight(req.PID).Seen
 	if selects && req.Server == "" && req.Reservation == "" {
 		req.Here = machine.This()

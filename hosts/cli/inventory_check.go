@@ -106,6 +106,9 @@ func validate(in *invocation) (err error) {
 		}
 	}
 	req := inventory.ValidateRequest{Strict: in.Bool("strict"), Only: s.only, Partial: s.partial}
+	if s.only == nil {
+		req.Ignored = datadir.Ignored(s.root)
+	}
 	if _, missing := os.Stat(s.root); in.IsSet("base") && (missing == nil || s.partial) {
 		req.Base, err = datadir.ReadAt(in.Context.Context, s.root, in.String("base"))
 		if err != nil {

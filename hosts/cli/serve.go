@@ -9,6 +9,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"sync"
 
 	"github.com/urfave/cli/v2"
 
@@ -16,6 +17,7 @@ import (
 	berthhttp "github.com/berth/berth/hosts/http"
 	"github.com/berth/berth/hosts/internal/inert"
 	"github.com/berth/berth/hosts/internal/machine"
+	"github.com/berth/berth/hosts/internal/notify"
 	"github.com/berth/berth/hosts/internal/sandbox"
 	"github.com/berth/berth/hosts/internal/service"
 	"github.com/berth/berth/hosts/internal/tokens"
@@ -35,6 +37,7 @@ berth --store postgres://berth@db.lab.example/berth serve --listen :8470 --token
 			option.String("tls-cert", "the certificate's PEM `FILE`"),
 			option.String("tls-key", "its key's PEM `FILE`"),
 			option.String("rate", "allow each user `N` requests a second (default: 10000)"),
+			option.String("notify", "post notices to the webhook at this `URL` [$BERTH_NOTIFY]"),
 		},
 		Action: action(func(in *invocation) error { return serve(in, nil) }),
 	}
@@ -61,6 +64,7 @@ func serve(in *invocation, codec service.Codec) error {
 	if in.IsSet("tls-cert") != in.IsSet("tls-key") || config.Rate < 1 {
 		in.Complain("give --tls-cert and --tls-key together, and a --rate of at least 1")
 	}
+	hook := in.webhook("notify")
 	if err := in.connectHere(); err != nil {
 		return err
 	}
@@ -99,7 +103,14 @@ func serve(in *invocation, codec service.Codec) error {
 			"tokens will cross the network in the clear; give --tls-cert and --tls-key, or put a TLS proxy in front")
 	}
 	fmt.Println(scheme + "://" + listener.Addr().String() + link)
-	return berthhttp.Serve(ctx, listener, config)
+	var sending sync.WaitGroup
+	if hook != nil {
+		sending.Go(func() { notify.Sender{Service: in.service, To: hook}.Run(ctx, config.Log) })
+	}
+	err = berthhttp.Serve(ctx, listener, config)
+	stop()
+	sending.Wait()
+	return err
 }
 
 func listen(in *invocation) (l net.Listener, scheme string, err error) {

@@ -67,7 +67,10 @@ func (s site) ask(who, request, body string, headers ...string) reply {
 	}
 	res, err := http.DefaultClient.Do(req)
 	require.NoError(s.t, err)
-	data, err := io.ReadAll(res.Body)
+	var data []byte
+	if res.Header.Get("Content-Type") != "text/event-stream" {
+		data, err = io.ReadAll(res.Body)
+	}
 	require.NoError(s.t, errors.Join(err, res.Body.Close()))
 	return reply{res.StatusCode, res.Header, string(data)}
 }
@@ -79,7 +82,8 @@ func TestEveryRouteWithEveryKindOfToken(t *testing.T) {
 	var spec struct{ Paths map[string]map[string]any }
 	require.NoError(t, json.Unmarshal([]byte(schemas.OpenAPI), &spec))
 	require.Greater(t, len(spec.Paths), 30)
-	admins := strings.Fields("register discover edit rename remove disable enable repair policy_set")
+	admins := strings.Fields(
+		"register discover edit rename remove disable enable repair policy_set notices_claim notices_settle")
 	users := strings.Fields(
 		"snapshot allocate wait leave withdraw link release reconcile extend reserve unreserve")
 	for path, methods := range spec.Paths {

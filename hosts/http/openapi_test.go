@@ -42,6 +42,8 @@ func operation(r route, components object) object {
 		o["security"], o["description"] = []any{}, "Needs no token."
 	case r.path == "/metrics":
 		ok["content"] = content("text/plain", object{"type": "string"})
+	case r.path == "/v1/events":
+		ok["content"] = content("text/event-stream", object{"type": "string"})
 	case r.path == "/v1/engine":
 		o["requestBody"] = object{
 			"required": true,

@@ -40,6 +40,7 @@ func (s *server) routes() []route {
 				w.Header().Set("Content-Type", "application/json")
 				_, _ = io.WriteString(w, schemas.OpenAPI)
 			}},
+		{method: http.MethodGet, path: "/v1/events", summary: "Stream what changes in the status", handle: s.events},
 		{method: http.MethodGet, path: "/v1/session", summary: "Tell whom the token stands for", handle: session},
 		{
 			method:  http.MethodPost,

@@ -31,13 +31,21 @@ type server struct {
 	// large bounds how many large bodies are parsed at once.
 	large    chan struct{}
 	requests *requestTimes
+	feed     feed
+	// closing ends the streams of events, for which a shutdown would otherwise wait.
+	closing <-chan struct{}
 }
 
 const requestTimeout = 60 * time.Second
 
 // Handler is the API and the dashboard.
-func Handler(c Config) http.Handler {
-	s := &server{Config: c, large: make(chan struct{}, 2), requests: &requestTimes{byLabels: map[string]histogram{}}}
+func Handler(c Config) http.Handler { return handler(c, nil) }
+
+func handler(c Config, closing <-chan struct{}) http.Handler {
+	s := &server{
+		Config: c, large: make(chan struct{}, 2), requests: &requestTimes{byLabels: map[string]histogram{}},
+		feed: feed{service: c.Service, listeners: map[string]int{}, changed: make(chan struct{})}, closing: closing,
+	}
 	mux, allowed := http.NewServeMux(), map[string]string{}
 	for _, r := range s.routes() {
 		mux.Handle(r.method+" "+r.path, s.guard(r))
@@ -68,6 +76,9 @@ func (r *recorder) WriteHeader(status int) {
 	r.status = status
 	r.ResponseWriter.WriteHeader(status)
 }
+
+// Unwrap lets a stream be flushed.
+func (r *recorder) Unwrap() http.ResponseWriter { return r.ResponseWriter }
 
 func (s *server) observed(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -104,7 +115,8 @@ func (s *server) observed(next http.Handler) http.Handler {
 // Serve answers until the context ends, and then lets the requests in flight finish.
 func Serve(ctx context.Context, listener net.Listener, c Config) error {
 	srv := &http.Server{
-		Handler: Handler(c), ErrorLog: slog.NewLogLogger(c.Log.Handler(), slog.LevelWarn), MaxHeaderBytes: 64 << 10,
+		Handler:  handler(c, ctx.Done()),
+		ErrorLog: slog.NewLogLogger(c.Log.Handler(), slog.LevelWarn), MaxHeaderBytes: 64 << 10,
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       requestTimeout,
 		WriteTimeout:      2 * requestTimeout,

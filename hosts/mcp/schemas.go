@@ -35,12 +35,14 @@ func inputSchema(op core.Info, ownFields []string) *jsonschema.Schema {
 	return s
 }
 
-// outputSchema has only the fields that every result has, with their types unless they can be null.
+// outputSchema has only the fields that every result has and that cannot be null, with their types.
 func outputSchema(op core.Info) *jsonschema.Schema {
 	whole := opschema.Result(op.Result)
 	s := &jsonschema.Schema{Type: "object", Properties: map[string]*jsonschema.Schema{}}
 	for _, name := range whole.Required {
-		s.Properties[name] = &jsonschema.Schema{Type: whole.Properties[name].Type}
+		if kind := whole.Properties[name].Type; kind != "" {
+			s.Properties[name] = &jsonschema.Schema{Type: kind}
+		}
 	}
 	return s
 }

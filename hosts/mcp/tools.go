@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/blob"
 	"github.com/berth/berth/core/inventory"
@@ -54,7 +55,7 @@ func (s *server) addTools() {
 	offer(s, core.Discover.Info, unchanged(s, core.Discover), "here")
 	offer(s, core.Snapshot.Info, s.snapshot)
 	offer(s, core.Recommend.Info, s.recommend, "hidden", "exp")
-	offer(s, core.Allocate.Info, s.allocate, "hidden", "inherited", "process", "evidence", "soonest")
+	offer(s, core.Allocate.Info, s.allocate, "hidden", "inherited", "process", "evidence", "soonest", "for_user")
 	offer(s, core.Link.Info, s.link, "process")
 	offer(s, core.Extend.Info, s.extend)
 	offer(s, core.Reserve.Info, s.reserve, "hidden", "here", "soonest", "max_age", "min_hours")
@@ -63,7 +64,8 @@ func (s *server) addTools() {
 	offer(s, core.Environment.Info, s.environment)
 	offer(s, core.Status.Info, s.status, "evidence")
 	offer(s, core.Reconcile.Info, s.reconcile, "evidence", "allocs")
-	offer(s, core.Cost.Info, unchanged(s, core.Cost), "focus_version", "currency", "rates")
+	offer(s, core.Cost.Info, unchanged(s, core.Cost), "csv", "focus_version", "currency", "rates")
+	offer(s, core.InventoryValidate.Info, unchanged(s, core.InventoryValidate), "ignored")
 	for _, op := range core.Operations() {
 		addTool(s, op.Info, unchanged(s, op))
 	}

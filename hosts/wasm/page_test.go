@@ -1,14 +1,17 @@
 package wasm_test
 
 import (
+	"archive/zip"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 
-	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -17,7 +20,8 @@ import (
 	"github.com/berth/berth/internal/testkit/engines"
 )
 
-func TestInChromium(t *testing.T) {
+// openValidator also gives the count of the page's requests.
+func openValidator(t *testing.T) (*browser.Browser, *atomic.Int64) {
 	site := t.TempDir()
 	testkit.CopyTree(t, "web", site)
 	testkit.CopyTree(t, "js", site)
@@ -27,10 +31,15 @@ func TestInChromium(t *testing.T) {
 		requests.Add(1)
 		http.FileServer(http.Dir(site)).ServeHTTP(w, r)
 	}))
-	defer server.Close()
+	t.Cleanup(server.Close)
 	b := browser.New(t)
 	b.Open(server.URL)
 	b.See("#verdict", "as you type")
+	return b, &requests
+}
+
+func TestInChromium(t *testing.T) {
+	b, requests := openValidator(t)
 	b.Look("validator-empty")
 	loaded := requests.Load()
 
@@ -67,8 +76,7 @@ func TestInChromium(t *testing.T) {
 	b.Eval(`((d) => (d.items.add(new File([new Uint8Array([0x7b, 0xe9, 0x7d])], "latin.json")), ` +
 		`document.dispatchEvent(new DragEvent("drop", {dataTransfer: d}))))(new DataTransfer())`)
 	b.See("#findings", "not UTF-8")
-	require.NoError(t,
-		chromedp.Do(b.Context, chromedp.SetUploadFiles("#folder", []string{testkit.Root("examples", "data")})))
+	b.Upload("#folder", testkit.Root("examples", "data"))
 	b.See("#verdict", "9 files")
 	b.See("#verdict", "Valid")
 	b.Look("validator-folder")
@@ -81,4 +89,70 @@ func TestInChromium(t *testing.T) {
 				`engine.exchange(new TextEncoder().encode(args[0])).then((bytes) => new TextDecoder().decode(bytes))`,
 				string(call))), nil
 	}))
+}
+
+func paste(b *browser.Browser, text string) {
+	b.Eval(`($("#text").focus(), $("#text").select())`)
+	b.Paste(text)
+}
+
+func TestTheValidatorJudgesATextByItsContentAndNeverLosesIt(t *testing.T) {
+	b, _ := openValidator(t)
+	b.Set("#examples", "A ledger")
+	b.See("#verdict", "Read as a ledger")
+	const record = `{"schema_version": "0.3", "resource_id": "db", "description": "password=madeUpPlumTree"}`
+	paste(b, record)
+	b.See("#verdict", "errors", "Read as a record")
+	b.Press("Download")
+	assert.Equal(t, record, b.Downloaded("db.json"))
+
+	b.Eval(`$("#examples").focus()`)
+	b.Type(kb.ArrowDown + kb.ArrowDown)
+	b.See("#verdict", "Valid")
+	b.Click("#undo")
+	assert.Equal(t, record, b.Eval(`$("#text").value`))
+	b.Press("Clear")
+	b.Click("#undo")
+	assert.Equal(t, record, b.Eval(`$("#text").value`))
+
+	paste(b, strings.Replace(record, `"description"`, strings.Repeat("\n", 200)+`"description"`, 1))
+	b.See("#findings", "line 201")
+	b.Eval(`[...document.querySelectorAll(".finding")].at(-1).click()`)
+	assert.Equal(t, "true", b.Eval(`$("#text").scrollTop > 3000`))
+
+	const held = `{"op": "allocate", "alloc_id": "a-%d", "server": "s", "gpu_count": 1, "gpu_ids": ["0"], "t": 1}` + "\n"
+	paste(b, fmt.Sprintf(held, 1)+fmt.Sprintf(held, 2))
+	b.See("#findings", "held more than once")
+	paste(b, "JobID|State\n7|COMPLETED\n")
+	b.See("#verdict", "Read as the output of sacct")
+	paste(b, "schema_version: '0.3'\nresource_id: db\n")
+	b.See("#findings", "this is YAML")
+}
+
+func TestTheValidatorTakesOneFolderAndGivesAllOfItBack(t *testing.T) {
+	b, _ := openValidator(t)
+	both := t.TempDir()
+	testkit.CopyTree(t, testkit.Root("examples", "data"), filepath.Join(both, "new"))
+	testkit.CopyTree(t, testkit.Root("examples", "data-0.2"), filepath.Join(both, "old"))
+	b.Upload("#folder", both)
+	b.See("#verdict", "2 data folders")
+
+	testkit.Write(t, filepath.Join(both, "new", "servers.json"), `{"name": "s", "kind": "ssh", "resource_id": "gone"}`)
+	b.Upload("#folder", filepath.Join(both, "new"))
+	b.See("#findings", "unknown_resource")
+	b.Eval(`$("#tabs button:last-child").focus()`)
+	b.Type(kb.Enter)
+	b.Until(`document.activeElement.matches("#tabs [aria-current=true]")`)
+
+	b.Upload("#folder", filepath.Join(both, "old"))
+	b.Press("Migrate to 0.3")
+	b.SeeNo("#findings", "can_migrate")
+	b.Click("#save")
+	saved := b.Downloaded("data.zip")
+	archive, err := zip.NewReader(strings.NewReader(saved), int64(len(saved)))
+	require.NoError(t, err)
+	unpacked := t.TempDir()
+	require.NoError(t, os.CopyFS(unpacked, archive))
+	testkit.JSON[any](testkit.NewLab(t), "--data", filepath.Join(both, "old"), "inventory", "migrate", "--write")
+	assert.Equal(t, testkit.Tree(t, filepath.Join(both, "old")), testkit.Tree(t, unpacked))
 }

@@ -83,6 +83,9 @@ func (p Papers) budgets() (all []allowance, err error) {
 		`it is a list such as [{"consumer": "vision", "per": "month", "amount": "500", "currency": "EUR"}]`)
 }
 
+// HasBudgets reports whether there is a file of them.
+func (p Papers) HasBudgets() bool { return p.has(BudgetsPath) }
+
 // HasBudget reports whether a consumer has one that can be read.
 func (p Papers) HasBudget(consumer string) bool {
 	all, err := p.budgets()

@@ -59,6 +59,7 @@ type Request struct {
 	Actual       bool       `json:"actual,omitempty" jsonschema:"Charge the saved bills in place of the prices"`
 	Currency     string     `json:"currency,omitempty" jsonschema:"Convert every amount to this one"`
 	Rates        blob.Bytes `json:"rates,omitempty" jsonschema:"CSV with date, from, to and rate"`
+	CSV          bool       `json:"csv,omitempty" jsonschema:"Also give the rows as CSV"`
 	Focus        bool       `json:"focus,omitempty" jsonschema:"Also give the charges as CSV in FOCUS"`
 	FocusVersion string     `json:"focus_version,omitempty" jsonschema:"1.0, the default, or 1.2"`
 }

@@ -40,6 +40,7 @@ type Report struct {
 	Rates    []Rate    `json:"rates,omitempty"`
 	Renewals []Renewal `json:"renewals,omitzero"`
 	Focus    string    `json:"focus,omitempty"`
+	Sheet    string    `json:"csv,omitempty"`
 }
 
 // Renewal is a contract that is about to renew.
@@ -93,6 +94,9 @@ func (p *pricing) report() (Report, error) {
 	}
 	if p.req.Forecast {
 		r.Renewals = p.renewals()
+	}
+	if p.req.CSV {
+		r.Sheet = r.CSV()
 	}
 	if p.req.Focus {
 		r.Focus = p.focus(p.asked(f.parts))
@@ -165,8 +169,7 @@ func (q *Query) renewals() []Renewal {
 	first, last := dayOf(q.now), dayOf(max(q.now, q.period.to)+90*24*hour)
 	due := []Renewal{}
 	for _, a := range q.assets {
-		isOver := a.Status == inventory.Cancelled || a.Status == inventory.Retired || a.Decision == "rejected"
-		if !isOver && a.RenewsOn >= first && a.RenewsOn <= last {
+		if a.RenewsBetween(first, last) {
 			due = append(due, Renewal{a.ID, a.RenewsOn})
 		}
 	}

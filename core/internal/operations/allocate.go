@@ -6,9 +6,11 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/berth/berth/core/capture"
 	"github.com/berth/berth/core/internal/codes"
+	"github.com/berth/berth/core/internal/field"
 	"github.com/berth/berth/core/internal/proof"
 	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/internal/schedule"
@@ -27,6 +29,7 @@ type AllocateRequest struct {
 	SkipQueue   bool     `json:"skip_queue,omitempty" jsonschema:"Go ahead of those who wait; the ledger records it"`
 	NeedIDs     bool     `json:"need_ids,omitempty" jsonschema:"Refuse where the grant could only be by count"`
 	Reservation string   `json:"reservation_id,omitempty" jsonschema:"Claim this reservation"`
+	ForUser     string   `json:"for_user,omitempty" jsonschema:"Book in another user's name, as for their stray; the ledger records who did"`
 	// Inherited comes from CUDA_VISIBLE_DEVICES.
 	Inherited []string        `json:"inherited,omitempty" jsonschema:"GPUs to which the caller is confined already; others are granted with a warning"`
 	PID       int             `json:"pid,omitempty" jsonschema:"A process of the caller's machine, to link in the same write"`
@@ -37,6 +40,9 @@ type AllocateRequest struct {
 
 // Allocate chooses and books in one step.
 func (s *Site) Allocate(req AllocateRequest) (ledger.Entry, error) {
+	if err := s.actFor(req.ForUser); err != nil {
+		return ledger.Entry{}, err
+	}
 	scene, d, err := s.read(req)
 	if err != nil {
 		return ledger.Entry{}, err
@@ -60,6 +66,21 @@ func (s *Site) Allocate(req AllocateRequest) (ledger.Entry, error) {
 		return s.grant(d, best, 0), nil
 	}
 	return ledger.Entry{}, append(refusalOf(verdicts, true), s.leaksAmong(holdersIn(verdicts), req.Evidence)...)
+}
+
+// actFor makes the rest of the decision another user's, under that user's limits.
+func (s *Site) actFor(user string) error {
+	var f field.Faults
+	switch {
+	case user == "" || user == s.caller.User:
+		return nil
+	case s.caller.Restricted:
+		f.Add(reason.Forbidden, "for_user", "only an admin may book for another user")
+	default:
+		f.Required("for_user", strings.TrimSpace(user))
+		s.agent, s.caller.User = s.caller.User, s.storableKey(strings.TrimSpace(user))
+	}
+	return f.Err()
 }
 
 // mostHolders bounds the allocations that a blocked request is told of.
@@ -120,6 +141,7 @@ func (s *Site) grant(d demand, v *schedule.Verdict, waited float64) ledger.Entry
 		Op:            "allocate",
 		AllocID:       s.newID("a-", func(id string) bool { return s.lab.Allocation(id) != nil }),
 		User:          s.caller.User,
+		BookedBy:      s.agent,
 		Server:        v.Name,
 		Pkg:           d.Pkg,
 		ExpID:         d.Exp,

@@ -2,6 +2,7 @@ package operations
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/field"
@@ -75,7 +76,7 @@ func (s *Site) Release(req ReleaseRequest) (ledger.Entry, error) {
 		return ledger.Entry{}, f.Err()
 	}
 	forced := s.isAnothers(a)
-	if forced && (!req.Force || req.Reason == "") {
+	if forced && (!req.Force || strings.TrimSpace(req.Reason) == "") {
 		notOwner := f.Add(codes.NotOwner, "force", "%s belongs to %s", a.ID, a.User)
 		notOwner.Hint = "to release it anyway give --force and a --reason, which is recorded"
 	}

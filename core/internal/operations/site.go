@@ -49,6 +49,8 @@ type Documents struct {
 	Past blob.Bytes `json:"past,omitempty"`
 	// Policy is policy.json.
 	Policy blob.Bytes `json:"policy,omitempty"`
+	// Notices is notices.json: which have been sent.
+	Notices blob.Bytes `json:"notices,omitempty"`
 }
 
 // Cache keeps decoded documents from one decision to the next. The zero Cache is empty.
@@ -70,6 +72,8 @@ type Site struct {
 	Use map[string]blob.Bytes
 
 	caller Caller
+	// agent is who really asks, where an admin books for another user.
+	agent  string
 	stored Documents
 	ledger ledger.State
 	lab    *lab.Lab

@@ -22,6 +22,8 @@ type ServerStatus struct {
 	OpenAllocations int      `json:"open_allocations"`
 	SnapshotAge     *float64 `json:"snapshot_age"`
 	SnapshotFresh   *bool    `json:"snapshot_fresh"`
+	// SnapshotAt is when that snapshot was taken, in Unix seconds.
+	SnapshotAt float64 `json:"snapshot_at,omitempty"`
 	// GPUs is empty on Slurm, which has Pools instead.
 	GPUs      []GPUStatus  `json:"gpus"`
 	Pools     []PoolStatus `json:"pools,omitempty"`
@@ -103,7 +105,7 @@ func serverStatus(v lab.View) ServerStatus {
 	}
 	if v.Snapshot != nil {
 		status.SnapshotAge = new(snapshot.Tenths(v.Now - v.Snapshot.T))
-		status.SnapshotFresh = new(v.Fresh != nil)
+		status.SnapshotFresh, status.SnapshotAt = new(v.Fresh != nil), v.Snapshot.T
 	}
 	for _, h := range v.ByCount {
 		status.HeldByCount += h.Count

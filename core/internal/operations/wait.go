@@ -37,6 +37,9 @@ type Turn struct {
 func (s *Site) Wait(req WaitRequest) (Turn, error) {
 	var f field.Faults
 	f.Required("ticket", req.Ticket)
+	if req.ForUser != "" {
+		f.Add(reason.InvalidField, "for_user", "no one can wait in another user's name")
+	}
 	scene, d, err := s.read(req.AllocateRequest)
 	f.Include(err)
 	if f != nil {

@@ -1,97 +1,178 @@
-import { byId, fill, h, messageOf } from "/validator/dom.js";
-import { Problem, session } from "./api.js";
-import { cost } from "./cost.js";
-import { inventory } from "./inventory.js";
-import { field } from "./parts.js";
-import { place } from "./place.js";
-import { servers } from "./servers.js";
-import { timeline } from "./timeline.js";
+// The frame around the views, and the loop that draws them.
 
-/** @import { Grant } from "./api.js" */
+import { byId, h, render, withHint } from "/validator/dom.js";
+import { closeDialog, noticeCard } from "./actions.js";
+import { isSilent, listen, live, pause } from "./live.js";
+import { bills } from "./pages/bills.js";
+import { budgets } from "./pages/budgets.js";
+import { calendar } from "./pages/calendar.js";
+import { cost } from "./pages/cost.js";
+import { inventory } from "./pages/inventory.js";
+import { months } from "./pages/months.js";
+import { place } from "./pages/place.js";
+import { reef, reefs } from "./pages/reefs.js";
+import { resource } from "./pages/resource.js";
+import { server } from "./pages/server.js";
+import { servers } from "./pages/servers.js";
+import { timeline } from "./pages/timeline.js";
+import { usage } from "./pages/usage.js";
+import { loading } from "./parts.js";
+import { answersInUse, dropUnwanted, reloadThoseDue, staleSince } from "./queries.js";
+import { route } from "./route.js";
+import { checkSession, session, signIn, signInForm, signOut } from "./session.js";
+import { redraw, state } from "./state.js";
+import { when } from "./words.js";
 
-/** @type {Map<string, import("./parts.js").Page>} */
-const pages = new Map(Object.entries({ servers, place, timeline, cost, inventory }));
+/** @import { Child } from "/validator/dom.js" */
+
+const SECTIONS = {
+  servers: "Servers", place: "Book", calendar: "Calendar", timeline: "Timeline", cost: "Cost", inventory: "Inventory",
+};
+
+/** @typedef {{section: keyof SECTIONS, all: () => Child, one?: (id: string) => Child}} Page */
+
+/** @type {Map<string, Page>} */
+const PAGES = new Map(Object.entries(/** @satisfies {Record<string, Page>} */ ({
+  servers: { section: "servers", all: servers, one: server },
+  place: { section: "place", all: place },
+  calendar: { section: "calendar", all: calendar },
+  timeline: { section: "timeline", all: timeline },
+  cost: { section: "cost", all: cost },
+  months: { section: "cost", all: months },
+  usage: { section: "cost", all: usage },
+  budgets: { section: "cost", all: budgets },
+  bills: { section: "cost", all: bills },
+  inventory: { section: "inventory", all: inventory, one: resource },
+  reefs: { section: "inventory", all: reefs, one: reef },
+})));
+
+const dialog = byId("dialog", HTMLDialogElement);
 const view = byId("view", HTMLElement);
-const controls = byId("controls", HTMLElement);
-const nav = byId("nav", HTMLElement);
 
-/** @type {Grant | undefined} */
-let grant;
-let timer = 0;
-// An answer is drawn only if no later update has begun.
-let turn = 0;
-
-const pageName = () => (pages.has(location.hash.slice(1)) ? location.hash.slice(1) : "servers");
-
-/** @param {string} text */
-function trouble(text) {
-  Object.assign(byId("trouble", HTMLElement), { textContent: text, hidden: !text });
+/** @param {string} [section] */
+function header(section) {
+  return [
+    h("span", "brand", "berth"),
+    state.grant && [
+      h("nav", { class: "sections", "aria-label": "Sections" },
+        Object.entries(SECTIONS).map(([page, title]) =>
+          h("a", { href: `#${page}`, "aria-current": page === section && "page" }, title)),
+        h("a", { href: "/validator/" }, "Validator")),
+      h("span", { id: "who", class: "row push" },
+        h("span", "soft", `${state.grant.user} (${state.grant.role})`),
+        h("button", { onclick: signOut }, "Sign out")),
+    ],
+  ];
 }
 
-async function update() {
-  const [page, mine] = [pages.get(pageName()), ++turn];
-  clearTimeout(timer);
-  if (!grant || !page) return;
-  try {
-    const next = h("div", {}, ...(await page.draw(grant)));
-    if (mine !== turn) return;
-    // Leaving an unchanged page alone keeps the focus, the selection and the scroll.
-    if (next.innerHTML !== view.innerHTML) fill(view, [...next.childNodes]);
-    trouble("");
-  } catch (error) {
-    if (mine !== turn) return;
-    if (error instanceof Problem && error.status === 401) return askForToken();
-    if (error instanceof Problem) fill(view);
-    trouble(error instanceof Problem ? error.message : "The server cannot be reached, so this page may be out of date. Trying again…");
+/** What must be known before anything on the page is believed. */
+function troubles() {
+  const at = (/** @type {number} */ ms) => when(ms / 1000);
+  const isCutOff = session.isUnreachable || isSilent();
+  const stale = staleSince();
+  const answers = answersInUse();
+  const warnings = [...(live.lab?.warnings ?? []), ...answers.flatMap((a) => a.warnings ?? [])].map(withHint);
+  const said = [...new Set([...warnings, ...answers.flatMap((a) => a.notes ?? [])])];
+  return [
+    isCutOff && h("p", "card error", "The server cannot be reached.",
+      live.lab && ` What you see is from ${at(live.heardAt)}, and may be out of date.`, " Trying again…"),
+    live.fault && h("p", "card error", `The store cannot be read, so what you see may be out of date: ${live.fault}`),
+    stale && !isCutOff && h("p", "card warning", `These figures are from ${at(stale)}. Newer ones have not come yet.`),
+    said.length > 0 && h("div", "card warning",
+      said.slice(0, 3).map((text) => h("p", {}, h("strong", {}, "Warning: "), text)),
+      said.length > 3 && h("details", {},
+        h("summary", {}, `${said.length - 3} more`), said.slice(3, 200).map((text) => h("p", {}, text)))),
+  ];
+}
+
+/** @type {typeof state.dialog} */
+let shownDialog;
+let dialogs = 0;
+
+function drawDialog() {
+  const wanted = state.dialog;
+  const isNew = wanted !== shownDialog;
+  shownDialog = wanted;
+  if (isNew) dialogs++;
+  render(dialog, wanted && h("div", { key: dialogs, class: "stack" },
+    h("div", "row",
+      h("h2", { id: "dialog-title" }, wanted.title),
+      h("button", { class: "push", "aria-label": "Close", onclick: closeDialog }, "✕")),
+    h("div", { role: "status" }, noticeCard(false)),
+    wanted.draw()));
+  if (!wanted) return dialog.close();
+  if (!dialog.open) dialog.showModal();
+  const first = dialog.querySelector("select") ?? dialog.querySelector("input") ?? dialog.querySelector("button");
+  if (isNew) first?.focus();
+}
+
+function draw() {
+  const { page: name, id } = route();
+  const page = PAGES.get(name) ?? PAGES.get("servers");
+  const hadFocus = document.activeElement !== document.body;
+  if (state.grant) {
+    const content = id && page?.one ? page.one(id) : page?.all();
+    render(view, h("div", { key: `${state.grant.user}/${page?.section}/${id}`, class: "stack page" }, content));
+  } else {
+    render(view, session.isKnown ? signInForm() : loading());
   }
-  if (!document.hidden) timer = window.setTimeout(update, page.every * 1000);
+  drawDialog();
+  render(byId("header", HTMLElement), header(page?.section));
+  render(byId("trouble", HTMLElement), troubles());
+  render(byId("notice", HTMLElement), !state.dialog && noticeCard(true));
+  dropUnwanted();
+
+  const title = view.querySelector("h1");
+  document.title = title ? `${title.textContent} · berth` : "berth";
+  // What had the focus is gone, as a released row is.
+  if (hadFocus && document.activeElement === document.body) title?.focus({ preventScroll: true });
 }
 
-function showPage() {
-  for (const link of nav.querySelectorAll("a")) link.ariaCurrent = String(link.hash === `#${pageName()}`);
-  byId("notice", HTMLElement).hidden = true;
-  fill(controls, pages.get(pageName())?.controls);
-  fill(view);
-  update();
-}
+let isDrawDue = false;
+window.addEventListener("redraw", () => {
+  if (isDrawDue) return;
+  isDrawDue = true;
+  queueMicrotask(() => {
+    isDrawDue = false;
+    draw();
+  });
+});
 
-function askForToken() {
-  [grant, nav.hidden] = [undefined, true];
-  turn++;
-  const token = h("input", { type: "password", name: "token", required: true, autocomplete: "off" });
-  const form = h("form", "card stack sign-in", h("h2", {}, "Sign in"), field("Token", token),
-    h("p", "soft", "Use the link that ", h("code", {}, "berth serve"), " printed, or ask an admin to run ", h("code", {}, "berth token create"), "."),
-    h("button", "primary", "Sign in"));
-  form.onsubmit = (event) => {
-    event.preventDefault();
-    signIn(token.value.trim());
-  };
-  for (const part of [controls, byId("who", HTMLElement)]) fill(part);
-  fill(view, form);
-}
-
-/** @param {string} [token] */
-async function signIn(token) {
-  try {
-    grant = await session(token ? "POST" : "GET", token);
-  } catch (error) {
-    const refused = error instanceof Problem && error.status === 401;
-    trouble(refused ? (token ? "That token is unknown or revoked." : "") : messageOf(error));
-    return askForToken();
-  }
-  nav.hidden = false;
-  fill(byId("who", HTMLElement), `${grant.user} (${grant.role})`, h("button", { onclick: () => session("DELETE").finally(askForToken) }, "Sign out"));
-  showPage();
-}
-
-function route() {
+/** @param {HashChangeEvent} [event] */
+function follow(event) {
   const token = new URLSearchParams(location.hash.slice(1)).get("token");
-  if (token) history.replaceState(null, "", location.pathname);
-  if (token || !grant) signIn(token ?? undefined);
-  else showPage();
+  if (token) {
+    history.replaceState(null, "", location.pathname);
+    signIn(token);
+  } else if (!event) {
+    checkSession();
+  } else if (event.oldURL.split("?")[0] !== event.newURL.split("?")[0]) {
+    closeDialog();
+    if (state.notice?.tone === "good") state.notice = undefined;
+    scrollTo(0, 0);
+  }
+  redraw();
 }
 
-window.addEventListener("hashchange", route);
-window.addEventListener("refresh", update);
-document.addEventListener("visibilitychange", () => document.hidden || update());
-route();
+let wasDoubtful = false;
+function keepUp() {
+  if (document.hidden) return pause();
+  if (session.isUnreachable && !session.isChecking) checkSession();
+  if (!state.grant) return;
+  listen();
+  reloadThoseDue();
+  // While all is well, the stream's beats move the page's times on.
+  if (isSilent() !== wasDoubtful) redraw();
+  wasDoubtful = isSilent();
+}
+
+dialog.oncancel = closeDialog;
+window.addEventListener("hashchange", follow);
+window.addEventListener("resize", redraw);
+window.addEventListener("doubt", checkSession);
+document.addEventListener("visibilitychange", () => {
+  keepUp();
+  if (!document.hidden) checkSession();
+});
+setInterval(keepUp, 1000);
+follow();

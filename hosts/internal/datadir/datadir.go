@@ -32,6 +32,19 @@ func Read(root string) ([]inventory.File, error) {
 	return readFolders(root, Folders[:], inventory.MaxFileBytes)
 }
 
+// Ignored is the paths of what Read passes over, but for hidden files.
+func Ignored(root string) (paths []string) {
+	for _, folder := range Folders {
+		entries, _ := os.ReadDir(filepath.Join(root, folder)) // Read reports a fault
+		for _, entry := range entries {
+			if name := entry.Name(); !isRecord(name) && !strings.HasPrefix(name, ".") {
+				paths = append(paths, folder+"/"+name)
+			}
+		}
+	}
+	return paths
+}
+
 func readFolders(root string, folders []string, fileLimit int) (files []inventory.File, err error) {
 	size := 0
 	for _, folder := range folders {

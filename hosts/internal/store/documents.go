@@ -26,6 +26,7 @@ var Documents = []Document{
 	{File: "store.json", Row: "manifest", Of: func(d *placement.Documents) *blob.Bytes { return &d.Manifest }},
 	{File: "past.json", Row: "past", Of: func(d *placement.Documents) *blob.Bytes { return &d.Past }},
 	{File: "policy.json", Row: "policy", Of: func(d *placement.Documents) *blob.Bytes { return &d.Policy }},
+	{File: "notices.json", Row: "notices", Of: func(d *placement.Documents) *blob.Bytes { return &d.Notices }},
 	{File: "servers.json", Row: "servers", Of: func(d *placement.Documents) *blob.Bytes { return &d.Servers }},
 	{
 		File: "queue.json", Row: "queue", Of: func(d *placement.Documents) *blob.Bytes { return &d.Queue },

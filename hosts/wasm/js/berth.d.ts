@@ -30,6 +30,9 @@ export interface Documents {
   snapshots?: Record<string, Content>;
   queue?: Content;
   manifest?: Content;
+  past?: Content;
+  policy?: Content;
+  notices?: Content;
 }
 
 export interface World extends Documents {
@@ -40,6 +43,7 @@ export interface World extends Documents {
   one_machine?: boolean;
   ledger?: LedgerState;
   inventory?: DataFile[];
+  papers?: DataFile[];
   store_now?: number;
   ledger_lost?: number;
   ledger_absent?: boolean;
@@ -67,6 +71,9 @@ export interface Server {
   name: string;
   kind: string;
   status: string;
+  control?: { host?: string };
+  tags?: string[];
+  resource_id?: string;
   gpus: { type: string; count: number; mem_gb?: number }[];
 }
 

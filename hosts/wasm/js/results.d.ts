@@ -44,8 +44,12 @@ export interface Results {
   cost_bill: Variance;
   cost_bill_save: SavedBills;
   budget: Budgets;
+  notices: Causes;
+  notices_claim: Claimed;
+  notices_settle: Nothing;
   inventory_validate: Report;
   inventory_list: Resource[];
+  inventory_reefs: Reef[];
   inventory_show: Shown;
   inventory_gaps: Gaps;
   inventory_impact: Impact;
@@ -131,6 +135,12 @@ export interface Candidate {
   expected_start_basis?: string;
 }
 
+export interface Causes {
+  as_of: number;
+  notices: Notice[];
+  unjudged: string[];
+}
+
 export interface Change {
   path: string;
   content: string;
@@ -142,6 +152,10 @@ export interface Checked {
   files: number;
   findings: Finding[];
   kinds: FileKind[];
+}
+
+export interface Claimed {
+  notices: Notice[];
 }
 
 export interface Closed {
@@ -201,6 +215,7 @@ export interface Cost {
   rates?: Rate[];
   renewals?: Renewal[];
   focus?: string;
+  csv?: string;
 }
 
 export interface Damage {
@@ -265,6 +280,7 @@ export interface Entry {
   request_id?: string;
   request_hash?: string;
   skip_queue?: boolean;
+  booked_by?: string;
   waited?: number;
   reservation_id?: string;
   starts_at?: number;
@@ -309,6 +325,12 @@ export interface Event {
   unusable?: string[];
 }
 
+export interface Exclusion {
+  what: string;
+  resource_id?: string;
+  see?: string;
+}
+
 export interface Figures {
   jobs: number;
   unplaceable: number;
@@ -321,6 +343,7 @@ export interface Figures {
 export interface FileKind {
   path: string;
   kind: string;
+  name: string;
   facts: string[];
 }
 
@@ -477,6 +500,11 @@ export interface Machine {
   addresses?: string[];
 }
 
+export interface Member {
+  resource_id: string;
+  share: string;
+}
+
 export interface Meter {
   cuts: number[];
   by_pkg?: boolean;
@@ -511,6 +539,16 @@ export interface NotBilled {
   resource_id: string;
   planned: string | null;
   currency?: string;
+}
+
+export interface Nothing {
+}
+
+export interface Notice {
+  id: string;
+  kind: string;
+  user: string;
+  text: string;
 }
 
 export interface Observed {
@@ -664,6 +702,14 @@ export interface RecordChange {
   dropped?: string[];
 }
 
+export interface Reef {
+  reef_id: string;
+  description: string;
+  resources: Member[];
+  out_of_scope: Exclusion[];
+  file: string;
+}
+
 export interface Ref {
   ref: string;
   scheme: string;
@@ -805,6 +851,7 @@ export interface ServerStatus {
   open_allocations: number;
   snapshot_age: number | null;
   snapshot_fresh: boolean | null;
+  snapshot_at?: number;
   gpus: Gpu[];
   pools?: PoolStatus[];
   total_gpus: number;

@@ -22,17 +22,14 @@ const view = `{
 }
 `;
 
-/** @type {Record<string, Record<string, string>>} */
+/** @type {Record<string, string | Record<string, string>>} A text, or the files of a folder. */
 export const examples = {
-  "A record with faults": {
-    "backup-bucket.json": record
-      .replace(`"status": "proposed",`, `"status": "ordered",`)
-      .replace("of the database.", "in s3://example-copies/db.")
-      .replace(`"consumers"`, `"ownr": "platform",\n  "consumers"`),
-  },
-  "A valid record": { "backup-bucket.json": record },
-  "A 0.2 record to migrate": {
-    "build-host.json": `{
+  "A record with faults": record
+    .replace(`"status": "proposed",`, `"status": "ordered",`)
+    .replace("of the database.", "in s3://example-copies/db.")
+    .replace(`"consumers"`, `"ownr": "platform",\n  "consumers"`),
+  "A valid record": record,
+  "A 0.2 record to migrate": `{
   "schema_version": "0.2",
   "resource_id": "build-host",
   "name": "Build host",
@@ -42,19 +39,23 @@ export const examples = {
   "rack": "B2"
 }
 `,
-  },
-  "A reef view": { "reef-storage.json": view },
+  "A reef view": view,
   "A data folder": {
     "reefs/reef-storage.json": view.replace(`"backup-bucket"}`, `"backup-bucket"}, {"resource_id": "archive"}`),
     "resources/backup-bucket.json": record,
   },
-  "A server": { "atlas.json": `{\n  "name": "atlas",\n  "kind": "ssh",\n  "gpus": [{"type": "a100", "count": 4, "mem_gb": 80}]\n}\n` },
-  "A capture": {
-    "capture.csv": "index, memory.used [MiB], memory.total [MiB], utilization.gpu [%]\n0, 4 MiB, 81920 MiB, 0 %\n1, 61440 MiB, 81920 MiB, 97 %\n",
-  },
-  "A ledger": {
-    "allocations.jsonl": `{"alloc_id": "a-1", "op": "allocate", "server": "atlas", "pkg": "retrieval", "gpu_count": 2, "t": 1790000000}
+  "A server": `{
+  "name": "atlas",
+  "kind": "ssh",
+  "gpus": [{"type": "a100", "count": 4, "mem_gb": 80}]
+}
+`,
+  "A capture": `index, memory.used [MiB], memory.total [MiB], utilization.gpu [%]
+0, 4 MiB, 81920 MiB, 0 %
+1, 61440 MiB, 81920 MiB, 97 %
+`,
+  "A ledger":
+    `{"alloc_id": "a-1", "op": "allocate", "server": "atlas", "pkg": "retrieval", "gpu_count": 2, "t": 1790000000}
 {"alloc_id": "a-1", "op": "link", "run_id": "E3-001", "t": 1790000004}
 {"alloc_id": "a-1", "op": "rel`,
-  },
 };

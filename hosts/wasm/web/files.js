@@ -1,6 +1,9 @@
 // Turns what a person drops or picks into files for the core.
 
-/** @typedef {{path: string, text: string, bytes?: Uint8Array}} Opened A file keeps its own bytes until it is edited. */
+/**
+ * A file keeps its own bytes until it is edited.
+ * @typedef {{path: string, text: string, bytes?: Uint8Array<ArrayBuffer>}} Opened
+ */
 /** @typedef {{path: string, file: File}} Picked */
 
 const MAX_BYTES = 20 << 20;
@@ -12,7 +15,8 @@ const MAX_BYTES = 20 << 20;
 async function walk(entry) {
   if (entry.name.startsWith(".") || entry.name === "node_modules") return [];
   if (entry.isFile) {
-    const file = await new Promise((resolve, reject) => /** @type {FileSystemFileEntry} */ (entry).file(resolve, reject));
+    const leaf = /** @type {FileSystemFileEntry} */ (entry);
+    const file = await new Promise((resolve, reject) => leaf.file(resolve, reject));
     return [{ path: entry.fullPath.slice(1), file }];
   }
   const reader = /** @type {FileSystemDirectoryEntry} */ (entry).createReader();
@@ -34,18 +38,40 @@ export async function dropped(transfer) {
   return entries.length > 0 ? (await Promise.all(entries.map(walk))).flat() : picked(transfer.files);
 }
 
+const IN_DATA_FOLDER = /^(.*\/|)((?:resources|reefs)\/[^/.][^/]*)$/;
+const IN_STORE = /^(.*\/)(servers\.json|allocations\.jsonl)$/;
+
 /**
- * Of a folder, only the files that berth would read are kept, under the paths that it would give them.
+ * The files of one kind of folder, under the paths that berth would give them.
+ * @type {(all: Picked[], pattern: RegExp, kind: string) => Picked[]}
+ */
+function filesOfOne(all, pattern, kind) {
+  const found = all.flatMap(({ path, file }) => {
+    const [, folder, own] = pattern.exec(path) ?? [];
+    return own ? [{ folder, path: own, file }] : [];
+  });
+  const folders = [...new Set(found.map(({ folder }) => folder || "./"))].sort();
+  if (folders.length > 1) {
+    throw new Error(`That holds ${folders.length} ${kind}s, such as ${folders[0]} and ${folders[1]}. Open just one.`);
+  }
+  return found;
+}
+
+/**
+ * Of a folder, only the files that berth would look at are kept.
  * @param {Picked[]} all
  * @returns {Promise<Opened[]>}
  */
 export async function open(all) {
-  const wanted = all.flatMap(({ path, file }) => {
-    const own = path.includes("/") ? /(?:^|\/)((?:resources|reefs)\/[^/.][^/]*\.json|servers\.json|allocations\.jsonl)$/.exec(path)?.[1] : path;
-    return own ? [{ path: own, file }] : [];
-  });
+  const wanted = [
+    ...filesOfOne(all, IN_DATA_FOLDER, "data folder"),
+    ...filesOfOne(all, IN_STORE, "store"),
+    ...all.filter(({ path }) => !path.includes("/")),
+  ];
   if (wanted.length === 0) throw new Error("That folder has no resources/*.json or reefs/*.json.");
-  if (wanted.reduce((sum, { file }) => sum + file.size, 0) > MAX_BYTES) throw new Error("That is more than 20 MiB. Use the berth command for it.");
+  if (wanted.reduce((sum, { file }) => sum + file.size, 0) > MAX_BYTES) {
+    throw new Error("That is more than 20 MiB. Use the berth command for it.");
+  }
   return Promise.all(
     wanted
       .sort((a, b) => a.path.localeCompare(b.path))

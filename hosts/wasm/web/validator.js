@@ -1,159 +1,190 @@
 import { content, load } from "./berth.js";
-import { byId, fill, h, messageOf, withHint } from "./dom.js";
+import { byId, count, download, h, messageOf, render, withHint } from "./dom.js";
+import { reveal, show, text } from "./editor.js";
 import { examples } from "./examples.js";
 import { dropped, open, picked } from "./files.js";
+import { zip } from "./zip.js";
 
-/** @import { Finding, Results } from "./berth.js" */
+/** @import { Checked, Finding } from "./berth.js" */
 /** @import { Opened, Picked } from "./files.js" */
 
-const LINE_HEIGHT = 20;
 const MOST_FINDINGS = 200;
+/** The path of a text that has no name. What it is goes by its content alone. */
+const PASTED = "pasted";
+/** @type {Record<string, string>} */
+const KINDS = {
+  record: "a record", view: "a reef view", server: "a server", capture: "a capture", ledger: "a ledger",
+  sacct: "the output of sacct",
+};
 
-const text = byId("text", HTMLTextAreaElement);
-const verdict = byId("verdict", HTMLElement);
-const migrate = byId("migrate", HTMLButtonElement);
 const engine = load();
+const menu = byId("examples", HTMLSelectElement);
 
 /** @type {Opened[]} */
-let files = [];
+let files = [{ path: PASTED, text: "" }];
 let current = 0;
-/** @type {Results["check"] | undefined} */
+/** The files are the user's own, and not an example as it came. */
+let isOwn = false;
+/** @type {Opened[][]} What the user had before each replacement. */
+const replaced = [];
+/** @type {Checked | undefined} */
 let report;
+let complaint = "";
 
 /** @param {Opened} file */
 const forCore = (file) => ({ path: file.path, content: file.bytes ? content(file.bytes) : file.text });
 /** @param {Opened} file */
 const findingsIn = (file) => report?.findings.filter((f) => f.file === file.path) ?? [];
-/** @type {(n: number, noun: string) => string} */
-const count = (n, noun) => `${n} ${noun}${n === 1 ? "" : "s"}`;
+const isEmpty = () => files.length === 1 && !files[0].bytes && files[0].text.trim() === "";
+const toMigrate = () => files.filter((file) => findingsIn(file).some((f) => f.code === "can_migrate"));
 
 /** @param {unknown} error */
 function complain(error) {
-  verdict.className = "card error";
-  fill(verdict, messageOf(error));
-}
-
-function follow() {
-  byId("gutter", HTMLElement).scrollTop = text.scrollTop;
-  byId("marks", HTMLElement).style.transform = `translateY(${-text.scrollTop}px)`;
-}
-
-function number() {
-  fill(byId("gutter", HTMLElement), text.value.split("\n").map((_, i) => i + 1).join("\n"));
-  follow();
+  complaint = messageOf(error);
+  draw();
 }
 
 /** @param {number} index */
 function select(index) {
   current = index;
-  text.value = files[index].text;
-  number();
   draw();
 }
 
-/** @param {Finding} finding */
-function goTo(finding) {
-  select(Math.max(0, files.findIndex((file) => file.path === finding.file)));
-  const lines = text.value.split("\n");
-  const line = Math.max(0, finding.line - 1);
-  const start = lines.slice(0, line).reduce((sum, one) => sum + one.length + 1, 0);
-  const column = [...(lines[line] ?? "")].slice(0, Math.max(0, finding.column - 1)).join("").length;
-  text.focus();
-  text.setSelectionRange(start + column, start + (lines[line] ?? "").length);
-  text.scrollTop = (line - 3) * LINE_HEIGHT;
-}
-
 /** @param {Finding} f */
-const findingCard = (f) =>
-  h("button", { className: "card finding", onclick: () => goTo(f) },
-    h("span", "row", h("span", `tag ${f.severity}`, f.severity), h("span", "soft", files.length > 1 && `${f.file} `, f.line > 0 && `line ${f.line}`), h("code", "soft push", f.code)),
+function findingCard(f) {
+  const goTo = () => {
+    select(Math.max(0, files.findIndex((file) => file.path === f.file)));
+    reveal(f);
+  };
+  return h("button", { class: "card finding", onclick: goTo },
+    h("span", "row",
+      h("span", `tag ${f.severity}`, f.severity),
+      h("span", "soft", files.length > 1 && `${f.file} `, f.line > 0 && `line ${f.line}`),
+      h("code", "soft push", f.code)),
     h("strong", {}, f.message),
     h("span", "soft", f.hint));
+}
 
-function drawFile() {
-  const own = findingsIn(files[current]);
-  const tabs = byId("tabs", HTMLElement);
-  tabs.hidden = files.length < 2;
-  fill(tabs, files.map((file, i) => {
-    const errors = findingsIn(file).filter((f) => f.severity === "error").length;
-    return h("button", { ariaCurrent: String(i === current), onclick: () => select(i) }, file.path, " ", errors > 0 && h("span", "tag error", errors));
-  }));
-  fill(byId("marks", HTMLElement), own.filter((f) => f.line > 0).slice(0, MOST_FINDINGS).map((f) => {
-    const mark = h("div", f.severity);
-    mark.style.top = `${(f.line - 1) * LINE_HEIGHT}px`;
-    return mark;
-  }));
-  migrate.hidden = !own.some((f) => f.code === "can_migrate");
+/** @type {(file: Opened, index: number) => import("./dom.js").Child} */
+function tab(file, index) {
+  const errors = findingsIn(file).filter((f) => f.severity === "error").length;
+  return h("button", { key: file.path, "aria-current": index === current, onclick: () => select(index) },
+    file.path, " ", errors > 0 && h("span", "tag error", errors));
+}
+
+/** @param {Checked} checked */
+function verdictOn({ ok, findings, kinds }) {
+  const among = (/** @type {string} */ severity) => findings.filter((f) => f.severity === severity).length;
+  const { kind } = kinds[current];
+  const namesOthers = files.length === 1 && ["record", "view", "server"].includes(kind);
+  return [
+    h("strong", {},
+      ok ? "Valid" : count(among("error"), "error"),
+      among("warning") > 0 && `, with ${count(among("warning"), "warning")}`),
+    h("p", {},
+      files.length > 1 ? `${count(files.length, "file")}, checked together.` : `Read as ${KINDS[kind]}.`,
+      namesOthers && " The ids that it names are checked only when you open it with its data folder."),
+  ];
 }
 
 function draw() {
-  drawFile();
-  const { kind = "", facts = [] } = report?.kinds[current] ?? {};
   const findings = report?.findings ?? [];
-  fill(byId("findings", HTMLElement),
+  const facts = report?.kinds[current].facts ?? [];
+  show(files[current].text, findingsIn(files[current]).slice(0, MOST_FINDINGS));
+
+  const verdict = byId("verdict", HTMLElement);
+  verdict.className = `card ${complaint || report?.ok === false ? "error" : report ? "good" : ""}`;
+  render(verdict, complaint || (report ? verdictOn(report) : "Findings appear here as you type."));
+  render(byId("findings", HTMLElement),
     findings.slice(0, MOST_FINDINGS).map(findingCard),
     findings.length > MOST_FINDINGS && h("p", "soft", `${findings.length - MOST_FINDINGS} more follow.`),
-    facts.length > 0 && h("div", "card", h("strong", {}, "What berth reads"), h("ul", "facts", facts.map((fact) => h("li", {}, fact)))));
-  verdict.className = `card ${report ? (report.ok ? "good" : "error") : ""}`;
-  if (!report) return fill(verdict, "Findings appear here as you type.");
-  const alone = !files[current].path.includes("/") && (kind === "record" || kind === "view");
-  fill(verdict, h("strong", {}, report.ok ? "Valid" : count(findings.filter((f) => f.severity === "error").length, "error")),
-    h("p", {}, files.length > 1 ? `${count(files.length, "file")}, checked together.` : `Read as a ${kind}.`, alone && " Open its data folder to check the ids that it names."));
+    facts.length > 0 && h("div", "card",
+      h("strong", {}, "What berth reads"), h("ul", "facts", facts.map((fact) => h("li", {}, fact)))));
+
+  byId("tabs", HTMLElement).hidden = files.length < 2;
+  render(byId("tabs", HTMLElement), files.map(tab));
+  byId("undo", HTMLElement).hidden = replaced.length === 0;
+  byId("migrate", HTMLElement).hidden = toMigrate().length === 0;
+  render(byId("save", HTMLElement), files.length > 1 ? `Download all ${files.length} files` : "Download");
 }
 
 async function check() {
+  const checked = files;
   try {
     const rules = await engine;
-    const empty = files.length === 1 && !files[0].bytes && files[0].text.trim() === "";
-    const answer = empty ? undefined : await rules.call("check", { files: files.map(forCore) });
-    if (answer && !answer.ok) return complain(withHint(answer.reasons[0]));
-    report = answer?.result;
-    draw();
+    const answer = isEmpty() ? undefined : await rules.call("check", { files: checked.map(forCore) });
+    if (checked !== files) return;
+    report = answer?.ok ? answer.result : undefined;
+    complain(answer && !answer.ok ? withHint(answer.reasons[0]) : "");
   } catch (error) {
     complain(error);
   }
 }
 
-/** @param {Opened[]} opened */
-function begin(opened) {
-  [files, report] = [opened, undefined];
-  select(0);
-  check();
+/** @type {(next: Opened[], isNextOwn: boolean) => Promise<void>} */
+function begin(next, isNextOwn) {
+  current = next.length === files.length ? current : 0;
+  [files, isOwn, report, complaint] = [next, isNextOwn, undefined, ""];
+  if (isOwn) menu.value = "";
+  draw();
+  return check();
+}
+
+/** @type {(next: Opened[], isNextOwn: boolean) => Promise<void>} */
+function replace(next, isNextOwn) {
+  if (isOwn && !isEmpty()) replaced.push(files);
+  return begin(next, isNextOwn);
 }
 
 /** @param {Picked[] | Promise<Picked[]>} source */
-const beginWith = (source) => Promise.resolve(source).then(open).then(begin, complain);
-const clear = () => begin([{ path: "pasted", text: "" }]);
+const replaceWith = (source) => Promise.resolve(source).then(open).then((opened) => replace(opened, true), complain);
 
+let isAllSelected = false;
 let typing = 0;
+text.onbeforeinput = () => {
+  isAllSelected = text.selectionEnd - text.selectionStart === text.value.length;
+};
 text.oninput = () => {
-  files[current] = { path: files[current].path, text: text.value };
-  number();
+  // What takes the place of a whole file has nothing to do with its name.
+  const path = files.length === 1 && isAllSelected ? PASTED : files[current].path;
+  files = files.with(current, { path, text: text.value });
+  [isOwn, menu.value] = [true, ""];
+  show(text.value, []);
   clearTimeout(typing);
   typing = window.setTimeout(check, 120);
 };
-text.onscroll = follow;
 
-migrate.onclick = async () => {
-  const answer = await (await engine).call("inventory_migrate", {}, { inventory: [forCore(files[current])] });
-  const change = answer.ok ? answer.result.changes[0] : undefined;
-  if (!change) return complain("Mend this record's errors first; migration invents nothing.");
-  files[current] = { path: change.path, text: change.content };
-  select(current);
-  check();
+byId("migrate", HTMLElement).onclick = async () => {
+  const answer = await (await engine).call("inventory_migrate", {}, { inventory: toMigrate().map(forCore) });
+  const changes = answer.ok ? answer.result.changes : [];
+  if (changes.length === 0) return complain("Mend the errors first; migration invents nothing.");
+  const migrated = new Map(changes.map((change) => [change.path, { path: change.path, text: change.content }]));
+  await replace(files.map((file) => migrated.get(file.path) ?? file), true);
+  text.focus();
 };
 
-byId("save", HTMLElement).onclick = () => {
-  const href = URL.createObjectURL(new Blob([text.value]));
-  h("a", { href, download: files[current].path.split("/").pop() }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 1000);
+byId("save", HTMLElement).onclick = async () => {
+  /** @param {Opened} file */
+  const contentOf = (file) => new Blob([file.bytes ?? file.text]);
+  if (files.length > 1) {
+    return download("data.zip", await zip(files.map((file) => ({ path: file.path, content: contentOf(file) }))));
+  }
+  await check();
+  const [file] = files;
+  const name = file.path === PASTED ? report?.kinds[0].name : file.path.split("/").pop();
+  if (name) download(name, contentOf(file));
 };
-byId("clear", HTMLElement).onclick = clear;
+
+byId("clear", HTMLElement).onclick = () => replace([{ path: PASTED, text: "" }], true);
+byId("undo", HTMLElement).onclick = () => {
+  begin(replaced.pop() ?? files, true);
+  text.focus();
+};
 
 for (const name of ["files", "folder"]) {
   const input = byId(name, HTMLInputElement);
   byId(`open-${name}`, HTMLElement).onclick = () => input.click();
-  input.onchange = () => input.files?.length && beginWith(picked(input.files)).then(() => (input.value = ""));
+  input.onchange = () => input.files?.length && replaceWith(picked(input.files)).then(() => (input.value = ""));
 }
 
 document.ondragover = (event) => {
@@ -166,14 +197,17 @@ document.ondrop = (event) => {
   document.body.classList.remove("dragging");
   if (!event.dataTransfer?.types.includes("Files")) return;
   event.preventDefault();
-  beginWith(dropped(event.dataTransfer));
+  replaceWith(dropped(event.dataTransfer));
 };
 
-const menu = byId("examples", HTMLSelectElement);
-menu.append(...Object.keys(examples).map((name) => h("option", {}, name)));
+menu.append(...Object.keys(examples).map((name) => new Option(name)));
 menu.onchange = () => {
-  begin(Object.entries(examples[menu.value]).map(([path, example]) => ({ path, text: example })));
-  menu.value = "";
+  const example = examples[menu.value];
+  if (!example) return;
+  const texts = typeof example === "string" ? { [PASTED]: example } : example;
+  replace(Object.entries(texts).map(([path, one]) => ({ path, text: one })), false);
 };
 
-clear();
+// Only a berth server has the page below this path, and a dashboard above it.
+byId("dashboard", HTMLElement).hidden = !location.pathname.endsWith("/validator/");
+check();

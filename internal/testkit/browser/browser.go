@@ -6,19 +6,26 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
+	devtools "github.com/chromedp/cdproto/browser"
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/internal/testkit"
 )
 
-// Browser is a tab of a real Chromium, which can resolve no name.
+// Browser is a tab of a real Chromium, which can resolve no name. An uncaught exception fails the test.
 type Browser struct {
-	Context context.Context
-	t       testing.TB
+	context   context.Context
+	t         testing.TB
+	downloads string
 }
 
 // New starts one.
@@ -28,17 +35,51 @@ func New(t testing.TB) *Browser {
 		chromedp.WSURLReadTimeout(time.Minute),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 		chromedp.Flag("no-proxy-server", true), chromedp.Flag("disable-component-update", true))
+	downloads := t.TempDir()
 	ctx, stop := context.WithTimeout(context.Background(), 10*time.Minute)
 	ctx, closeBrowser := chromedp.NewExecAllocator(ctx, options...)
-	ctx, closeTab := chromedp.NewContext(ctx)
-	t.Cleanup(func() { closeTab(); closeBrowser(); stop() })
-	return &Browser{ctx, t}
+	t.Cleanup(func() { closeBrowser(); stop() })
+
+	b := (&Browser{ctx, t, downloads}).Tab()
+	_, err := chromedp.CallBrowser(b.context, devtools.SetDownloadBehavior,
+		devtools.SetDownloadBehaviorParams{Behavior: devtools.SetDownloadBehaviorBehaviorAllow, DownloadPath: downloads})
+	require.NoError(t, err)
+	return b
 }
 
-// Open goes to a page.
+// Tab opens another, with the same cookies.
+func (b *Browser) Tab() *Browser {
+	b.t.Helper()
+	ctx, closeTab := chromedp.NewContext(b.context, chromedp.WithListener(func(event any) {
+		if thrown, ok := event.(*runtime.EventExceptionThrown); ok {
+			details, _ := json.Marshal(thrown.ExceptionDetails)
+			b.t.Errorf("the page threw %s", details)
+		}
+	}))
+	b.t.Cleanup(closeTab)
+	tab := &Browser{ctx, b.t, b.downloads}
+	tab.Resize(Wide)
+	_, err := chromedp.Call(ctx, emulation.SetFocusEmulationEnabled,
+		emulation.SetFocusEmulationEnabledParams{Enabled: true})
+	require.NoError(b.t, err)
+	return tab
+}
+
+func (b *Browser) do(action chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	require.NoError(b.t, chromedp.Do(b.context, action))
+}
+
+// Open loads a page.
 func (b *Browser) Open(url string) {
 	b.t.Helper()
-	require.NoError(b.t, chromedp.Do(b.Context, chromedp.Navigate(url)))
+	b.do(chromedp.Navigate(url))
+}
+
+// Reload loads the page again.
+func (b *Browser) Reload() {
+	b.t.Helper()
+	b.do(chromedp.Reload())
 }
 
 // Eval runs a script, and gives its value as text. The arguments are in args.
@@ -47,46 +88,113 @@ func (b *Browser) Eval(script string, args ...string) string {
 	encoded, _ := json.Marshal(args)
 	wrapped := "(async (args, $) => String(await (" + script + ")))(" + string(encoded) +
 		", (s) => document.querySelector(s))"
-	value, err := chromedp.Run(b.Context, chromedp.Evaluate[string](wrapped, chromedp.EvalAwaitPromise))
+	value, err := chromedp.Run(b.context, chromedp.Evaluate[string](wrapped, chromedp.EvalAwaitPromise))
 	require.NoError(b.t, err)
 	return value
 }
 
-// See waits until an element shows a text.
-func (b *Browser) See(selector, text string) {
+// Until waits until a script gives true. If it never does, the test's log has the page's text.
+func (b *Browser) Until(script string, args ...string) {
 	b.t.Helper()
-	testkit.Until(b.t, selector+" to show "+text, func() bool {
-		return b.Eval("$(args[0])?.innerText.includes(args[1])", selector, text) == "true"
+	holds := false
+	defer func() {
+		if !holds {
+			b.t.Logf("the page shows %.2000q", b.Text("dialog[open]")+b.Text("#notice")+b.Text("body"))
+		}
+	}()
+	testkit.Until(b.t, script+" "+strings.Join(args, ", "), func() bool {
+		holds = b.Eval(script, args...) == "true"
+		return holds
 	})
+}
+
+// Text is what an element shows.
+func (b *Browser) Text(selector string) string {
+	b.t.Helper()
+	return b.Eval(`$(args[0])?.innerText ?? ""`, selector)
+}
+
+// See waits until an element shows some texts.
+func (b *Browser) See(selector string, texts ...string) {
+	b.t.Helper()
+	for _, text := range texts {
+		b.Until("$(args[0])?.innerText.includes(args[1])", selector, text)
+	}
+}
+
+// SeeNo waits until an element does not show a text.
+func (b *Browser) SeeNo(selector, text string) {
+	b.t.Helper()
+	b.Until("!$(args[0]).innerText.includes(args[1])", selector, text)
 }
 
 // Set gives an input a value, as typing or choosing would.
 func (b *Browser) Set(selector, value string) {
 	b.t.Helper()
+	b.Until("$(args[0]) !== null", selector)
 	b.Eval(`($(args[0]).value = args[1], ["input", "change"].map((type) => $(args[0]).dispatchEvent(new Event(type, `+
 		`{bubbles: true}))))`, selector, value)
 }
 
-// Click clicks an element.
-func (b *Browser) Click(selector string) {
+// Type presses keys.
+func (b *Browser) Type(keys string) {
 	b.t.Helper()
-	b.Eval("$(args[0]).click()", selector)
+	b.do(chromedp.KeyEvent(keys))
 }
 
-// Look checks that the page fits a wide and a narrow window. With BERTH_SHOTS set it saves both pictures there.
-func (b *Browser) Look(name string) {
+// Paste puts a text in the place of the selection.
+func (b *Browser) Paste(text string) {
 	b.t.Helper()
-	for _, window := range []struct {
-		name  string
-		width int64
-	}{{"narrow", 390}, {"wide", 1280}} {
-		require.NoError(b.t, chromedp.Do(b.Context, chromedp.EmulateViewport(window.width, 860)))
-		require.Equal(b.t, "true", b.Eval("document.documentElement.scrollWidth <= innerWidth"),
-			"%s overflows a %s window", name, window.name)
-		if dir := os.Getenv("BERTH_SHOTS"); dir != "" {
-			picture, err := chromedp.Run(b.Context, chromedp.CaptureScreenshot())
-			require.NoError(b.t, err)
-			testkit.Write(b.t, filepath.Join(dir, name+"-"+window.name+".png"), string(picture))
-		}
-	}
+	_, err := chromedp.Call(b.context, input.InsertText, input.InsertTextParams{Text: text})
+	require.NoError(b.t, err)
+}
+
+// Click clicks an element with the mouse.
+func (b *Browser) Click(selector string) {
+	b.t.Helper()
+	b.click("$(args[0])", selector)
+}
+
+// Press clicks the button or link with a name, in the dialog if one is open.
+func (b *Browser) Press(name string) {
+	b.t.Helper()
+	b.click(`[...($("dialog[open]") ?? document).querySelectorAll("button, a")]
+		.find((e) => (e.ariaLabel ?? e.textContent).trim() === args[0])`, name)
+}
+
+// click waits until nothing covers the element that a script finds.
+func (b *Browser) click(find, arg string) {
+	b.t.Helper()
+	b.Until(`((e) => {
+		e?.scrollIntoView({block: "center"});
+		const box = e?.getClientRects()[0];
+		if (!box) return false;
+		window.aim = [box.x + box.width / 2, box.y + box.height / 2];
+		return e.contains(document.elementFromPoint(...aim));
+	})(`+find+`)`, arg)
+	b.do(chromedp.MouseClickXY(b.number("aim[0]"), b.number("aim[1]")))
+}
+
+func (b *Browser) number(script string) float64 {
+	b.t.Helper()
+	n, err := strconv.ParseFloat(b.Eval(script), 64)
+	require.NoError(b.t, err)
+	return n
+}
+
+// Upload chooses files, or a folder, in an input.
+func (b *Browser) Upload(selector string, paths ...string) {
+	b.t.Helper()
+	b.do(chromedp.SetUploadFiles(selector, paths))
+}
+
+// Downloaded waits for a download, and gives its content.
+func (b *Browser) Downloaded(name string) string {
+	b.t.Helper()
+	path := filepath.Join(b.downloads, name)
+	testkit.Until(b.t, "the download of "+name, func() bool {
+		info, err := os.Stat(path)
+		return err == nil && info.Size() > 0
+	})
+	return string(testkit.Read(b.t, path))
 }

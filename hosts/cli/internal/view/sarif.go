@@ -86,6 +86,7 @@ var descriptions = [...]struct {
 	{inventory.CodeShareExceeded, "Reefs claim more than the whole of a resource", "Make the shares sum to at most 1"},
 	{inventory.CodeScopeConflict, "A view both lists and excludes a resource", "Keep one of the two"},
 	{inventory.CodeNoInventory, "The data folder is missing or empty", "Name the right one with --data"},
+	{inventory.CodeFileIgnored, "A file among the records is not read", "Give it a name that ends in .json"},
 	{inventory.CodeOldSchema, "The record is of schema 0.2", "Run berth inventory migrate"},
 	{inventory.CodeUnusedWaiver, "A waiver waives nothing", "Remove it"},
 	{inventory.CodeCostGap, "No cost line covers the time between two others", "Make them meet, or add one"},

@@ -1,0 +1,98 @@
+// Package notice decides what is worth telling whom, and keeps track of what has been told.
+package notice
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/berth/berth/core/internal/sensitive"
+)
+
+// What a notice is of.
+const (
+	Leak               = "leak"
+	Idle               = "idle"
+	Overdue            = "overdue"
+	Stray              = "stray"
+	Faulty             = "faulty"
+	ReservationNear    = "reservation_near"
+	ReservationBlocked = "reservation_blocked"
+	BudgetLow          = "budget_low"
+	BudgetSpent        = "budget_spent"
+	Renewal            = "renewal"
+)
+
+// Notice is what a webhook is sent.
+type Notice struct {
+	// ID stays the same for as long as the cause lasts.
+	ID   string `json:"id"`
+	Kind string `json:"kind"`
+	// User is whom it concerns, or "" for whoever runs the lab.
+	User string `json:"user"`
+	// Text is a sentence in which a chat finds no mention, link or markup.
+	Text string `json:"text"`
+}
+
+// Causes is all that is worth telling at one time.
+type Causes struct {
+	AsOf    float64  `json:"as_of"`
+	Notices []Notice `json:"notices"`
+	// Unjudged are the starts of the ids whose causes cannot be seen now, and so may last.
+	Unjudged []string `json:"unjudged"`
+}
+
+// most is how many notices are kept track of.
+const most = 5000
+
+// add takes the names that tell one cause from the others of its kind.
+func (c *Causes) add(kind, user, sentence string, names ...string) {
+	if len(c.Notices) < most {
+		c.Notices = append(c.Notices, Notice{idOf(kind, names...), kind, sensitive.RedactSure(user), inert(sentence)})
+	}
+}
+
+func (c *Causes) cannotJudge(kind string, names ...string) {
+	c.Unjudged = append(c.Unjudged, idOf(kind, names...))
+}
+
+// idOf ends each name with a slash, so that the id of fewer names is the start of those of more.
+func idOf(kind string, names ...string) string {
+	id := kind + "/"
+	for _, name := range names {
+		id += fmt.Sprintf("%.200s/", strings.ReplaceAll(sensitive.DigestIfSure(name), "/", "%2F"))
+	}
+	return id
+}
+
+// lookalikes stand in for the characters that Slack or Mattermost act on. The two share no way to escape one.
+var lookalikes = map[rune]rune{
+	'<': '‹', '>': '›', '&': '＆', '@': '＠', '#': '＃', '[': '(', ']': ')', '`': '\'', '*': '∗', '~': '∼', '|': '¦',
+	'\\': '∖', '$': '＄',
+}
+
+// inert also breaks up addresses and emoji codes, which a chat would turn into links and pictures.
+func inert(sentence string) string {
+	const longest = 1000
+	letters := []rune(sensitive.RedactSure(sentence))
+	letters = letters[:min(len(letters), longest)]
+	isAt := func(i int, is func(rune) bool) bool { return i >= 0 && i < len(letters) && is(letters[i]) }
+	isAlnum := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+	var out strings.Builder
+	for i, r := range letters {
+		switch {
+		case !unicode.IsGraphic(r):
+			r = ' '
+		case lookalikes[r] != 0:
+			r = lookalikes[r]
+		case r == '.' && isAt(i+1, unicode.IsLetter):
+			r = '․'
+		case r == ':' && !isAt(i+1, unicode.IsSpace) && !isAt(i+1, unicode.IsDigit):
+			r = '∶'
+		case r == '_' && (!isAt(i-1, isAlnum) || !isAt(i+1, isAlnum)):
+			r = '＿'
+		}
+		out.WriteRune(r)
+	}
+	return out.String()
+}

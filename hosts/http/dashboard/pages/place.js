@@ -1,0 +1,94 @@
+// Where a job fits, and the button that books it.
+
+import { byId, h } from "/validator/dom.js";
+import { action } from "../actions.js";
+import { allocate } from "../dialogs/allocation.js";
+import { reserve } from "../dialogs/reservation.js";
+import { textParam, NOT_BLANK } from "../fields.js";
+import { empty, heading, link, loaded, paged, section, tag } from "../parts.js";
+import { query } from "../queries.js";
+import { linkTo, param } from "../route.js";
+import { mayBook } from "../state.js";
+import { HOUR, gpusOf, money, plainly, when } from "../words.js";
+
+/** @import { Blocked, Candidate, Recommendation } from "/validator/berth.js" */
+
+/** @type {Record<string, [tone: string, text: string]>} */
+const AVAILABILITY = { "confirmed-free": ["good", "seen free"], "busy-now": ["warning", "seen busy"] };
+
+const requirement = () => ({
+  gpu_count: Number(param("gpus") || 1),
+  gpu_type: param("type").trim(),
+  min_mem_gb: Number(param("memory")),
+  min_hours: Number(param("hours")),
+  for: Number(param("hours")) * HOUR,
+  tags: param("tags").split(",").map((one) => one.trim()).filter(Boolean),
+});
+
+const wish = () => ({ ...requirement(), pkg: param("pkg").trim(), exp: param("exp").trim(), reason: param("reason") });
+
+function form() {
+  const amount = { type: "number", min: 0, step: "any" };
+  return h("form", { id: "wish", class: "card fields", onsubmit: (event) => event.preventDefault() },
+    textParam("GPUs", "gpus", { type: "number", min: 0, placeholder: "1" }),
+    textParam("GPU type", "type", { placeholder: "any" }),
+    textParam("GB on each", "memory", { ...amount, placeholder: "any" }),
+    textParam("Hours", "hours", { ...amount, placeholder: "not known" }),
+    textParam("Tags, with commas", "tags", { placeholder: "none" }),
+    mayBook() && [
+      textParam("Project", "pkg", NOT_BLANK),
+      textParam("Experiment", "exp", NOT_BLANK),
+      textParam("Why, if you like", "reason"),
+    ]);
+}
+
+/** @param {string[]} reasons */
+const reasonList = (reasons) => h("ul", "reasons soft", reasons.map((reason) => h("li", {}, plainly(reason))));
+
+/** @type {(c: Candidate, isBest: boolean) => import("/validator/dom.js").Child} */
+function candidate(c, isBest) {
+  const book = () => {
+    if (byId("wish", HTMLFormElement).reportValidity()) allocate({ ...wish(), server: c.server }, c.server);
+  };
+  const offer = [
+    gpusOf({ ...c, gpu_count: requirement().gpu_count }),
+    c.fit_mem_gb && `${c.fit_mem_gb} GB`,
+    c.cost_per_gpu_hour && `${money(c.cost_per_gpu_hour)} a GPU-hour`,
+    c.expected_start && `expected to start ${when(c.expected_start)}`,
+  ];
+  return h("li", { key: c.server, class: "candidate" },
+    h("div", {},
+      h("div", "row",
+        h("h3", {}, link(linkTo("servers", c.server), c.server)),
+        tag(...(AVAILABILITY[c.availability] ?? ["", "use not known"])),
+        offer.filter(Boolean).join(" · ")),
+      reasonList(c.reasons)),
+    mayBook() && action("Allocate", `on ${c.server}`, book, isBest ? "primary" : undefined));
+}
+
+/** @param {Blocked} b */
+function blocked(b) {
+  const reserveThere = () => reserve({ server: b.server, wish: wish() });
+  return h("li", { key: b.server },
+    h("div", {},
+      h("div", "row",
+        h("h3", {}, link(linkTo("servers", b.server), b.server)),
+        b.expected_start && tag("note", `expected free ${when(b.expected_start)}`)),
+      reasonList(b.reasons)),
+    mayBook() && b.expected_start && action("Reserve", `on ${b.server}`, reserveThere));
+}
+
+/** @param {Recommendation} found */
+function results(found) {
+  const fitting = paged(found.candidates, { name: "page", size: 10, noun: "server" });
+  const soonestFirst = found.blocked.toSorted((a, b) => (a.expected_start ?? 1e12) - (b.expected_start ?? 1e12));
+  const others = paged(soonestFirst, { name: "rows", size: 10, noun: "other server" });
+  return [
+    found.candidates.length === 0 ? empty("No server can take this now.") : section("Where it fits, best first",
+      h("ol", "card items", fitting.shown.map((c) => candidate(c, c === found.candidates[0]))), fitting.pager),
+    found.blocked.length > 0 && section("Where it does not",
+      h("ul", "card items", others.shown.map(blocked)), others.pager),
+  ];
+}
+
+export const place = () => [heading("Book GPUs"), form(), loaded(query("recommend", requirement(), 2), results)];
