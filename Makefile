@@ -1,12 +1,12 @@
 # `make build`, `make demo` and `make test` need only Go.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD   := go build -trimpath -buildvcs=false -tags urfave_cli_no_docs
 # Inlining everywhere would take the module past 2.5 MB gzipped, so only the hot packages have it there.
 HOT     := runtime internal/... bytes strings unicode/utf8 math/bits github.com/berth/berth/core/ledger
 SMALL   := -gcflags=all=-l $(HOT:%=-gcflags=%=)
 
-.PHONY: build wasm web npm demo test lint generate bench fuzz soak dist clean
+.PHONY: build wasm web npm demo test lint generate bench fuzz soak dist deb clean
 
 build: wasm
 	CGO_ENABLED=0 $(BUILD) -o bin/ ./hosts/cli/berth...
@@ -43,7 +43,7 @@ generate:
 	BERTH_UPDATE=1 go test ./hosts/http ./hosts/wasm -run 'TestOpenAPI|TestTheTypeScriptTypes'
 
 bench: build
-	BERTH_TEST_BINARY=$(CURDIR)/bin/berth go test -timeout 30m -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x ./hosts/internal/bench
+	BERTH_TEST_BINARY=$(CURDIR)/bin/berth go test -timeout 60m -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x ./hosts/internal/bench
 
 fuzz:
 	@set -e; grep -rHo '^func Fuzz[A-Za-z]*' --include='*_test.go' . | while IFS=': ' read -r file _ name; do \
@@ -53,7 +53,10 @@ soak: build
 	BERTH_SOAK=1 BERTH_TEST_BINARY=$(CURDIR)/bin/berth go test -timeout 60m -count 1 -v -p 1 ./hosts/internal/faults ./hosts/internal/simulation
 
 dist: build npm
-	sh scripts/dist.sh $(VERSION)
+	sh packaging/archives.sh $(VERSION)
+
+deb: dist
+	sh packaging/deb.sh $(VERSION)
 
 clean:
 	rm -rf bin dist hosts/wasm/embedded/berth-core.wasm

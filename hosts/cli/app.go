@@ -46,6 +46,7 @@ func newApp() *cli.App {
 	app := &cli.App{
 		Name:        "berth",
 		Usage:       "one record of a team's GPUs, their users and their cost",
+		UsageText:   "berth [global options] command [command options]",
 		Description: overview,
 		Version:     option.Version,
 		Flags:       option.Globals(false), EnableBashCompletion: true, DisableSliceFlagSeparator: true,

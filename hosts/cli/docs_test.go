@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/berth/berth/core"
 	"github.com/berth/berth/internal/testkit"
 )
 
@@ -69,13 +70,17 @@ func TestTheDocsCommandsRunAndTheirLinksLead(t *testing.T) {
 		paths, _ := filepath.Glob(testkit.Root(pattern))
 		for _, path := range paths {
 			t.Run(filepath.Base(path), func(t *testing.T) {
-				page := string(testkit.Read(t, path))
-				for _, link := range regexp.MustCompile(`\]\(([^)#:]+)[)#]`).FindAllStringSubmatch(page, -1) {
-					assert.FileExists(t, filepath.Join(filepath.Dir(path), link[1]))
-				}
-				commands += runExamples(t, page)
+				testkit.CheckLinks(t, path)
+				commands += runExamples(t, string(testkit.Read(t, path)))
 			})
 		}
 	}
 	assert.Greater(t, commands, 80)
+}
+
+func TestTheManualListsEveryOperation(t *testing.T) {
+	page := string(testkit.Read(t, testkit.Root("docs", "embedding.md")))
+	for _, op := range core.Operations() {
+		assert.True(t, strings.Contains(page, "`"+op.Name+"`"), op.Name)
+	}
 }

@@ -1,59 +1,14 @@
 package cli
 
 import (
-	"strings"
-
 	"github.com/urfave/cli/v2"
+
+	"github.com/berth/berth/hosts/cli/internal/option"
 )
 
 func manCommand() *cli.Command {
 	return &cli.Command{
 		Name: "man", Usage: "print the manual page", Description: "berth man | man -l -",
-		Action: action(func(*invocation) error { return emit(manPage(newApp())) }),
+		Action: action(func(*invocation) error { return emit(option.ManPage(newApp())) }),
 	}
-}
-
-// manPage does not use urfave/cli's, whose Markdown converter takes most of a millisecond at every start.
-// The build tag urfave_cli_no_docs leaves that out.
-func manPage(app *cli.App) string {
-	var page strings.Builder
-	page.WriteString(".TH BERTH 1 \"\" \"berth " + app.Version + "\"\n")
-	page.WriteString(".SH NAME\nberth \\- " + roff(app.Usage) + "\n")
-	page.WriteString(".SH SYNOPSIS\n.B berth\n[global options] command [options]\n")
-	page.WriteString(".SH DESCRIPTION\n" + verbatim(app.Description))
-	page.WriteString(".SH GLOBAL OPTIONS\n" + manFlags(app.Flags))
-	page.WriteString(".SH COMMANDS\n" + manCommands("berth", app.Commands))
-	return page.String()
-}
-
-func manCommands(parent string, commands []*cli.Command) (text string) {
-	for _, c := range commands {
-		if c.Hidden {
-			continue
-		}
-		name := parent + " " + c.Name
-		text += ".SS " + roff(name+" "+c.ArgsUsage) + "\n" + roff(c.Usage) + "\n"
-		text += verbatim(c.Description) + manFlags(c.VisibleFlags()) + manCommands(name, c.Subcommands)
-	}
-	return text
-}
-
-func manFlags(flags []cli.Flag) (text string) {
-	for _, flag := range flags {
-		names, usage, _ := strings.Cut(flag.String(), "\t")
-		text += ".TP\n.B " + roff(names) + "\n" + roff(usage) + "\n"
-	}
-	return text
-}
-
-func verbatim(text string) string {
-	if text == "" {
-		return ""
-	}
-	return ".PP\n.nf\n" + roff(text) + "\n.fi\n"
-}
-
-// roff keeps a text from being read as requests or escapes, and its dashes from becoming hyphens.
-func roff(text string) string {
-	return `\&` + strings.NewReplacer(`\`, `\e`, "-", `\-`, `"`, `\(dq`, "'", `\(aq`, "\n", "\n\\&").Replace(text)
 }

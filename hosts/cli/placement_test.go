@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -35,27 +34,6 @@ func oldToolLab(t *testing.T) *testkit.Lab {
 	return lab
 }
 
-// includes wants every field and value of an answer, and allows more fields.
-func includes(t *testing.T, at string, want, got any, except ...string) {
-	switch want := want.(type) {
-	case map[string]any:
-		require.IsType(t, want, got, at)
-		for key, value := range want {
-			require.Contains(t, got, key, at)
-			if !slices.Contains(except, key) {
-				includes(t, at+"/"+key, value, got.(map[string]any)[key], except...)
-			}
-		}
-	case []any:
-		require.Len(t, got, len(want), at)
-		for i, item := range want {
-			includes(t, fmt.Sprint(at, "/", i), item, got.([]any)[i], except...)
-		}
-	default:
-		assert.Equal(t, want, got, at)
-	}
-}
-
 func TestGivesTheOldToolsAnswers(t *testing.T) {
 	lab := oldToolLab(t)
 	before := testkit.Tree(t, lab.Dir)
@@ -78,7 +56,7 @@ func TestGivesTheOldToolsAnswers(t *testing.T) {
 		}
 		var stdout any
 		require.NoError(t, json.Unmarshal([]byte(got.Stdout), &stdout))
-		includes(t, strings.Join(answer.Args, " "), answer.Stdout, stdout, "reasons", "snapshot_age")
+		testkit.Includes(t, strings.Join(answer.Args, " "), answer.Stdout, stdout, "reasons", "snapshot_age")
 	}
 	assert.Equal(t, before, testkit.Tree(t, lab.Dir))
 }

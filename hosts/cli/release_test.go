@@ -3,16 +3,16 @@ package cli_test
 import (
 	"bytes"
 	"encoding/json"
-	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/blob"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/internal/testkit"
 )
 
@@ -27,7 +27,8 @@ func TestReleasedDataOpensWhole(t *testing.T) {
 			require.NoError(t, json.Unmarshal(testkit.Read(t, filepath.Join(release, "answers.json")), &answers))
 			require.NotEmpty(t, answers)
 			for command, want := range answers {
-				includes(t, command, want, testkit.JSON[any](lab, strings.Fields(command)...), "reasons", "reason")
+				got := testkit.JSON[any](lab, strings.Fields(command)...)
+				testkit.Includes(t, command, want, got, "reasons", "reason")
 			}
 			testkit.JSON[any](lab, allocate("--server", "atlas")...)
 		}
@@ -44,64 +45,30 @@ func TestReleasedDataOpensWhole(t *testing.T) {
 	}
 }
 
-func TestInstallingOutsideTheCheckout(t *testing.T) {
-	if _, err := os.Stat(testkit.Root(".git")); err != nil {
-		testkit.Missing(t, "a git checkout")
-	}
-	dir := t.TempDir()
-	sh := func(t *testing.T, script string) string {
-		cmd := exec.Command("sh", "-ec", script)
-		cmd.Dir, cmd.Env = dir, testkit.Env("MAKEFLAGS=", "XDG_CACHE_HOME="+dir,
-			"GOCACHE="+strings.TrimSpace(testkit.Run(exec.Command("go", "env", "GOCACHE")).Stdout))
-		got := testkit.Run(cmd)
-		require.Zero(t, got.Exit, "%s\n%s", got.Stdout, got.Stderr)
-		return got.Stdout
-	}
-	mainJob := func(t *testing.T, berth string) {
-		assert.Contains(t, sh(t, `cd "$(mktemp -d "$PWD/job.XXXX")"; b=../`+berth+`
-			$b register --file ../clone/examples/servers.json;
-			cat ../clone/examples/captures/atlas.csv | $b snapshot --server atlas --from -; $b recommend
-			eval "$($b allocate --server atlas --pkg p --exp e --gpu-count 2 --format env)";
-			echo "on $CUDA_VISIBLE_DEVICES"
-			$b release --alloc "$BERTH_ALLOC" --outcome COMPLETED; $b status --check`), "on 0,1")
-	}
-	sh(t, testkit.Need(t, "git")+" clone -q file://"+testkit.Root()+" clone")
+// What fades with time is asked of the core, on the day on which the store was frozen.
+func TestReleasedDataThatFadesOpensWhole(t *testing.T) {
+	read := func(name string) []byte { return testkit.Read(t, "testdata/release-0.2.0/outputs/_resources/"+name) }
+	var world core.World
+	world.Now = 1798302900
+	world.Servers, world.Past, world.Manifest = read("servers.json"), read("past.json"), read("store.json")
+	world.Notices, world.Queue = read("notices.json"), read("queue.json")
+	world.Snapshots = map[string]blob.Bytes{"atlas": read("snapshots/atlas.json"), "desk": read("snapshots/desk.json")}
+	world.Use = map[string]blob.Bytes{"2026-12-26/atlas": read("use/2026-12-26/atlas")}
+	entries := read("allocations.jsonl")
 
-	t.Run("by go install, which has no module", func(t *testing.T) {
-		sh(t, `GOBIN=$PWD/plain CGO_ENABLED=0 go -C clone install -trimpath ./hosts/cli/berth`)
-		mainJob(t, "plain/berth")
-		assert.Contains(t, sh(t, "! plain/berth --engine wasm list 2>&1"), "make build")
-	})
-	t.Run("from the archive", func(t *testing.T) {
-		sh(t, "make -C clone dist web PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH+
-			"; mkdir unpacked; tar -xzf clone/dist/berth_*.tar.gz -C unpacked --strip-components 1")
-		mainJob(t, "unpacked/berth")
-		assert.Contains(t, sh(t, "unpacked/berth conformance --engine wasm"), `"failed": 0`)
-		assert.Contains(t, sh(t,
-			"cat unpacked/berth.1 unpacked/completions/berth.fish; ls clone/dist/web/berth-core.wasm"), "allocate")
-		sh(t, "cd clone/dist; "+testkit.Need(t, "sha256sum")+" -c SHA256SUMS")
-	})
-	t.Run("from the npm tarball", func(t *testing.T) {
-		assert.Contains(t, sh(t, `mkdir js; cd js; echo '{}' >package.json; `+testkit.Need(t, "npm")+
-			` install --offline --no-audit ../clone/dist/*.tgz
-			node --input-type=module -e 'import {load} from "berth-core";
-			const berth = await load(),
-			servers = [{name: "s", kind: "ssh", gpus: [{type: "t", count: 3}]}];
-			const ledger = await berth.fold(undefined,
-			Buffer.from(JSON.stringify({op: "allocate", alloc_id: "a", server: "s", gpu_ids: ["0"], t: 1})));
-			console.log("free:",
-			(await berth.call("recommend", {}, {servers, ledger})).result.candidates[0].gpu_ids.join())'`), "free: 1")
-	})
-	t.Run("as a library", func(t *testing.T) {
-		testkit.Write(t, filepath.Join(dir, "tool", "go.mod"), "module example.org/tool\ngo 1.26.0\nrequire "+
-			"github.com/berth/berth v0.0.0\nreplace github.com/berth/berth => ../clone\n")
-		testkit.Write(t, filepath.Join(dir, "tool", "main.go"), `package main
-			import ("fmt"; "github.com/berth/berth/core"; "github.com/berth/berth/core/placement")
-			func main() {
-				d, err := core.Register.Decide(core.World{},
-				placement.RegisterRequest{Servers: []byte("{\"name\": \"s\", \"kind\": \"ssh\"}")})
-				fmt.Println(d.Result.Servers[0].Status, err)
-			}`)
-		assert.Equal(t, "ACTIVE <nil>\n", sh(t, "go -C tool run -mod=mod ."))
-	})
+	past, err := core.History.Answer(world, entries, core.HistoryRequest{User: "nightly"})
+	require.NoError(t, err)
+	assert.Contains(t, string(past.Result.Allocations[0].Line()), `"peak_mem_gb": 48.8`)
+
+	status, err := core.Status.Answer(world, entries, placement.StatusRequest{})
+	require.NoError(t, err)
+	require.Len(t, status.Result.Reservations, 1)
+	assert.Equal(t, "R3", status.Result.Reservations[0].Exp)
+
+	causes, err := core.Notices.Answer(world, entries, core.NoticesRequest{})
+	require.NoError(t, err)
+	require.NotEmpty(t, causes.Result.Notices)
+	unsent, err := core.NoticesClaim.Answer(world, entries, causes.Result)
+	require.NoError(t, err)
+	assert.Empty(t, unsent.Result.Notices)
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"sync"
 
 	"github.com/urfave/cli/v2"
@@ -48,10 +49,16 @@ func RunServer(args []string, codec service.Codec) int {
 	command := serveCommand()
 	return runApp(&cli.App{
 		Name: "berthd", Usage: command.Usage, Version: option.Version, HideHelpCommand: true,
-		Description:  "It is `berth serve` as a program of its own, and encodes large answers faster.",
-		Flags:        append(command.Flags, option.Globals(false)...),
-		Commands:     []*cli.Command{sandboxCommand()},
-		Action:       action(func(in *invocation) error { return serve(in, codec) }),
+		UsageText:   "berthd [options]",
+		Description: "It is `berth serve` as a program of its own, and encodes large answers faster.",
+		Flags:       slices.Concat(command.Flags, option.Globals(false), []cli.Flag{option.ManFlag()}),
+		Commands:    []*cli.Command{sandboxCommand()},
+		Action: action(func(in *invocation) error {
+			if in.Bool("man") {
+				return emit(option.ManPage(in.App))
+			}
+			return serve(in, codec)
+		}),
 		OnUsageError: option.OnUsageError, ExitErrHandler: func(*cli.Context, error) {},
 	}, args)
 }

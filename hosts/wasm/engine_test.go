@@ -161,6 +161,11 @@ func TestTheCommandLineOnOtherEngines(t *testing.T) {
 	assert.Equal(t, 1, lab.Run("conformance", "--adapter", "true").Exit)
 }
 
+func TestTheJavaScriptHelpersRuleOutAnEmptyLedgerAndAMissedReplay(t *testing.T) {
+	got := testkit.Run(exec.Command(testkit.Need(t, "node"), "testdata/helpers.mjs", testkit.Module(t)))
+	assert.Equal(t, "all held\n", got.Stdout, got.Stderr)
+}
+
 func TestTheEmbeddingExample(t *testing.T) {
 	got := testkit.Run(exec.Command("go", "run", testkit.Root("examples", "embed"), testkit.Module(t),
 		filepath.Join(testkit.Root("examples"), "servers.json")))

@@ -1,4 +1,4 @@
-// Package compatibility_test holds the Go API to that of the first release.
+// Package compatibility_test holds this release to the first, and installs it as users do.
 package compatibility_test
 
 import (
@@ -67,13 +67,30 @@ func members(module *apidiff.Module) (all []string) {
 			}
 			for _, member := range slices.Concat(fields(owner.Type()), methods(owner.Type())) {
 				if member.Exported() {
-					all = append(all,
-						p.Name()+"."+name+"."+member.Name()+" "+types.TypeString(member.Type(), unqualified))
+					kind := types.TypeString(withoutNames(member.Type()), unqualified)
+					all = append(all, p.Name()+"."+name+"."+member.Name()+" "+kind)
 				}
 			}
 		}
 	}
 	return all
+}
+
+// withoutNames drops the names of a function's parameters and results, on which no caller depends.
+func withoutNames(t types.Type) types.Type {
+	signature, isFunction := t.(*types.Signature)
+	if !isFunction {
+		return t
+	}
+	unnamed := func(tuple *types.Tuple) *types.Tuple {
+		var all []*types.Var
+		for v := range tuple.Variables() {
+			all = append(all, types.NewParam(0, nil, "", v.Type()))
+		}
+		return types.NewTuple(all...)
+	}
+	return types.NewSignatureType(nil, nil, nil, unnamed(signature.Params()), unnamed(signature.Results()),
+		signature.Variadic())
 }
 
 func fields(t types.Type) (all []types.Object) {

@@ -36,3 +36,10 @@ func (l *Lab) OnFirstRelease() *Lab {
 	require.Zero(l.t, got.Exit, got.Stderr)
 	return &old
 }
+
+// RunBy returns the same lab, run by another's build.
+func (l *Lab) RunBy(other *Lab) *Lab {
+	same := *l
+	same.binary = other.binary
+	return &same
+}

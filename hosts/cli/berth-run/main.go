@@ -51,6 +51,7 @@ func newApp(action cli.ActionFunc) *cli.App {
 			option.String("max", "with --each, run at most `N` lines at once"),
 			option.Bool("resume", "with --each, skip the lines that have completed"),
 			option.String("logs", "with --each, keep the logs in `DIR` (default: FILE.logs)"),
+			option.ManFlag(),
 		), option.Globals(false, "format", "engine", "module")),
 		HideHelpCommand: true, DisableSliceFlagSeparator: true,
 		Action: action, OnUsageError: option.OnUsageError, ExitErrHandler: func(*cli.Context, error) {},
@@ -66,6 +67,10 @@ func main() {
 	signals := newRelay()
 	status := 0
 	err := newApp(func(c *cli.Context) (err error) {
+		if c.Bool("man") {
+			_, err = fmt.Print(option.ManPage(c.App))
+			return err
+		}
 		status, err = run(&option.Reader{Context: c}, signals)
 		return err
 	}).Run(os.Args)

@@ -24,15 +24,18 @@ import (
 )
 
 func BenchmarkLongLedger(b *testing.B) {
-	long, empty := storeOf(b, million, 50), storeOf(b, 0, 50)
+	long, empty := withRecords(b, million, 1000), withRecords(b, 0, 1000)
 	t := interleaved(3, cold(b, long, "status"), pythonLoads(b, long))
 	ratio(b, "fold of 1M lines / Python's json.loads", t[0], t[1], 0.333)
 	require.NoError(b, os.Remove(long.Resource(".checkpoint")))
 	atMost(b, "fold of 1M lines, MB", peakMB(b, long, "status"), 100, "")
+	stopLong, stopEmpty := addQueue(b, long), addQueue(b, empty)
 	for _, args := range []string{"recommend", "status", "allocate --pkg p --exp e"} {
 		t := interleaved(101, command(b, long, args), command(b, empty, args))
 		ratio(b, strings.Fields(args)[0]+" at 1M lines / at none", t[0], t[1], 1.5)
 	}
+	stopLong()
+	stopEmpty()
 
 	data := testkit.Read(b, long.Resource("allocations.jsonl"))
 	t = interleaved(3, func() { ledger.State{}.Feed(data) }, func() {

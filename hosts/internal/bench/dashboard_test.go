@@ -43,7 +43,8 @@ type booker struct {
 func (k *booker) bookFor(span time.Duration) (took times) {
 	for end := time.Now().Add(span); time.Now().Before(end); {
 		took = append(took, interleaved(1, func() {
-			k.open = append(k.open, ledger.ParseEntry(post(k.b, k.server, "allocate", `{"pkg": "p", "exp": "e"}`)).AllocID)
+			entry := ledger.ParseEntry(post(k.b, k.server, "allocate", `{"pkg": "p", "exp": "e"}`))
+			k.open = append(k.open, entry.AllocID)
 		})[0]...)
 		if len(k.open) > 40 {
 			post(k.b, k.server, "release", `{"alloc": "`+k.open[0]+`", "outcome": "COMPLETED"}`)
@@ -55,7 +56,9 @@ func (k *booker) bookFor(span time.Duration) (took times) {
 
 func BenchmarkDashboards(b *testing.B) {
 	for _, servers := range []int{50, 1000} {
-		k := booker{b: b, server: storeOf(b, 10_000, servers).Serve()}
+		lab := addRecords(b, storeOf(b, 10_000, servers), 1000)
+		stopQueue := addQueue(b, lab)
+		k := booker{b: b, server: lab.Serve()}
 		var watched, alone times
 		for range 4 {
 			stop := watch(b, k.server, 100)
@@ -64,6 +67,7 @@ func BenchmarkDashboards(b *testing.B) {
 			time.Sleep(2 * time.Second) // for the server to stop looking
 			alone = append(alone, k.bookFor(2*time.Second)...)
 		}
+		stopQueue()
 		slices.Sort(watched)
 		slices.Sort(alone)
 		ratio(b, fmt.Sprintf("%d servers: allocate with 100 dashboards / none", servers), watched, alone, 1.5)
@@ -93,5 +97,6 @@ func BenchmarkServersView(b *testing.B) {
 		key[servers], err = strconv.ParseFloat(page.Eval(typing), 64)
 		require.NoError(b, err)
 	}
-	atMost(b, "a key in the filter: 1,000 servers / 50", key[1000]/key[50], 10, "%.3g ms against %.3g", key[1000], key[50])
+	atMost(b, "a key in the filter: 1,000 servers / 50", key[1000]/key[50], 10,
+		"%.3g ms against %.3g", key[1000], key[50])
 }

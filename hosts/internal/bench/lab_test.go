@@ -24,12 +24,40 @@ import (
 
 // withRecords is a lab of 50 servers that each name a resource, and that many records.
 func withRecords(b *testing.B, lines, count int) *testkit.Lab {
-	lab := storeOf(b, lines, 50)
+	return addRecords(b, storeOf(b, lines, 50), count)
+}
+
+func addRecords(b *testing.B, lab *testkit.Lab, count int) *testkit.Lab {
 	records(b, lab, count)
 	registry := string(testkit.Read(b, lab.Resource("servers.json")))
 	registry = regexp.MustCompile(`"name": ("\w+"),`).ReplaceAllString(registry, `$0 "resource_id": $1,`)
 	testkit.Write(b, lab.Resource("servers.json"), registry)
 	return lab
+}
+
+// firstFull is the first of the five servers that addQueue fills.
+const firstFull = 45
+
+// addQueue fills five servers, and has 20 processes wait for them until they are stopped.
+func addQueue(b *testing.B, lab *testkit.Lab) (stop func()) {
+	var waiters []*exec.Cmd
+	for server := firstFull; server < firstFull+5; server++ {
+		booking := fmt.Sprintf("allocate --server gpu%04d --pkg queued --exp e --gpus 8 --for 9h", server)
+		command(b, lab, booking)()
+		for range 4 {
+			waiter := lab.Command(strings.Fields(booking + " --wait")...)
+			testkit.Start(b, waiter)
+			waiters = append(waiters, waiter)
+		}
+	}
+	testkit.Until(b, "all to join the queue", func() bool {
+		return len(testkit.JSON[placement.Status](lab, "status").Queue) == len(waiters)
+	})
+	return func() {
+		for _, waiter := range waiters {
+			testkit.Kill(waiter)
+		}
+	}
 }
 
 // holding is one open allocation of some GPUs on each of some servers, or several rounds of them.

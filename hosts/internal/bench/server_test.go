@@ -65,8 +65,8 @@ func writes(b *testing.B, s testkit.Server) (perSecond float64, latency times) {
 		clients.Go(func() {
 			var id string
 			all[i] = slices.Concat(interleaved(50, func() {
-				id = ledger.ParseEntry(
-					post(b, s, "allocate", fmt.Sprintf(`{"pkg": "p", "exp": "e", "server": "gpu%04d"}`, i%50))).AllocID
+				request := fmt.Sprintf(`{"pkg": "p", "exp": "e", "server": "gpu%04d"}`, i%firstFull)
+				id = ledger.ParseEntry(post(b, s, "allocate", request)).AllocID
 			}, func() { post(b, s, "release", `{"alloc": "`+id+`", "outcome": "COMPLETED"}`) })...)
 		})
 	}
@@ -78,25 +78,35 @@ func writes(b *testing.B, s testkit.Server) (perSecond float64, latency times) {
 func BenchmarkServer(b *testing.B) {
 	database := testkit.StartPostgres(b)
 	for _, kind := range []string{"files", "postgres"} {
-		serve := func(lines, servers int) testkit.Server {
-			lab := storeOf(b, lines, servers)
-			if kind == "files" {
-				return lab.Serve()
+		serve := func(lines, servers int) (s testkit.Server, stopQueue func()) {
+			lab := addRecords(b, storeOf(b, lines, servers), 1000)
+			if kind == "postgres" {
+				url := database.Database()
+				run(b, lab.Command("store", "copy", "--to", url))
+				lab = lab.With("BERTH_STORE=" + url)
 			}
-			url := database.Database()
-			run(b, lab.Command("store", "copy", "--to", url))
-			return lab.Serve("--store", url)
+			s = lab.Serve()
+			return s, addQueue(b, lab.With("BERTH_STORE=", "BERTH_URL="+s.URL, "BERTH_TOKEN="+s.Token))
 		}
-		recommend := func(s testkit.Server) func() {
-			post(b, s, "recommend", "")
-			return func() { post(b, s, "recommend", "") }
+		recommend := func(rounds int, large, small testkit.Server) []times {
+			return interleaved(rounds,
+				func() { post(b, large, "recommend", "") }, func() { post(b, small, "recommend", "") })
 		}
-		empty := serve(0, 50)
-		t := interleaved(1000, recommend(serve(million, 50)), recommend(empty))
+
+		long, stopLong := serve(million, 50)
+		empty, stopEmpty := serve(0, 50)
+		t := recommend(1000, long, empty)
 		ratio(b, kind+": recommend at 1M lines / at none", t[0], t[1], 1.2)
-		t = interleaved(200, recommend(serve(0, 1000)), recommend(serve(0, 100)))
-		ratio(b, kind+": recommend at 1,000 servers / at 100", t[0], t[1], 12)
+		stopLong()
 		reportWrites(b, kind, empty, disk.Real{})
+		stopEmpty()
+
+		large, stopLarge := serve(0, 1000)
+		small, stopSmall := serve(0, 100)
+		t = recommend(200, large, small)
+		ratio(b, kind+": recommend at 1,000 servers / at 100", t[0], t[1], 12)
+		stopLarge()
+		stopSmall()
 	}
 }
 

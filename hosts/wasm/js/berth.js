@@ -1,6 +1,6 @@
 // berth's core for Node and browsers. It depends on nothing, and gives the module no file, network or real clock.
 
-/** @import { Answer, Content, Engine, Source } from "./berth.js" */
+/** @import { Answer, Content, Engine, LedgerBytes, LedgerState, Source } from "./berth.js" */
 
 export const VERSION = 1;
 
@@ -52,11 +52,14 @@ async function start(module) {
       throw new Error(`the berth module stopped with status ${status}`);
     },
   };
-  const others = Object.fromEntries(WebAssembly.Module.imports(module).map(({ name }) => [name, () => NOT_IMPLEMENTED]));
+  const imports = WebAssembly.Module.imports(module);
+  const others = Object.fromEntries(imports.map(({ name }) => [name, () => NOT_IMPLEMENTED]));
   const instance = await WebAssembly.instantiate(module, { wasi_snapshot_preview1: { ...others, ...wasi } });
   guest = /** @type {Guest} */ (/** @type {unknown} */ (instance.exports));
   guest._initialize?.();
-  if (guest.berth_version?.() !== VERSION) throw new Error(`the module does not speak version ${VERSION} of berth's interface`);
+  if (guest.berth_version?.() !== VERSION) {
+    throw new Error(`the module does not speak version ${VERSION} of berth's interface`);
+  }
   return guest;
 }
 
@@ -82,6 +85,31 @@ export function content(bytes) {
   for (let at = 0; at < bytes.length; at += 8192) binary += String.fromCharCode(...bytes.subarray(at, at + 8192));
   return { base64: btoa(binary) };
 }
+
+const CHUNK_BYTES = 4 << 20;
+
+/** @param {LedgerBytes} ledger */
+async function* chunksOf(ledger) {
+  const whole = typeof ledger === "string" ? new TextEncoder().encode(ledger) : ledger;
+  if (!(whole instanceof Uint8Array) && typeof whole !== "function") {
+    throw new TypeError('world.ledger must be the ledger\'s text or bytes; an empty ledger is ""');
+  }
+  for await (const piece of whole instanceof Uint8Array ? [whole] : whole()) {
+    if (!(piece instanceof Uint8Array)) throw new TypeError("each piece of a ledger must be a Uint8Array");
+    for (let at = 0; at < piece.length; at += CHUNK_BYTES) yield piece.subarray(at, at + CHUNK_BYTES);
+  }
+}
+
+/**
+ * Were result.state only undefined, it would pass for an empty ledger, on which every GPU is free.
+ * @param {LedgerState} result
+ */
+const guarded = (result) =>
+  Object.defineProperty(result, "state", {
+    get() {
+      throw new TypeError("the result of fold is itself the state, and has no field of that name");
+    },
+  });
 
 /**
  * @param {Source} source
@@ -109,22 +137,34 @@ export async function load(source = new URL("./berth-core.wasm", import.meta.url
     }
   }
 
-  /** @type {(call: object, attachment?: Uint8Array) => Promise<Answer<never>>} */
-  async function send(call, attachment) {
+  /** @type {(call: {op: string, request?: object, world?: object}, raw?: Uint8Array) => Promise<Answer<never>>} */
+  async function send(call, raw) {
     const head = new TextEncoder().encode(JSON.stringify({ version: VERSION, ...call }));
-    const input = new Uint8Array(head.length + (attachment ? 1 + attachment.length : 0));
+    const input = new Uint8Array(head.length + (raw ? 1 + raw.length : 0));
     input.set(head);
-    if (attachment) input.set(attachment, head.length + 1);
-    return JSON.parse(new TextDecoder().decode(await exchange(input)));
+    if (raw) input.set(raw, head.length + 1);
+    const answer = JSON.parse(new TextDecoder().decode(await exchange(input)));
+    if (call.op === "fold" && answer.ok) guarded(answer.result);
+    return answer;
   }
 
-  return {
-    exchange,
-    call: (op, request, world) => send({ op, request, world }),
-    async fold(state, chunk) {
-      const answer = await send({ op: "fold", request: { state } }, chunk);
-      if (!answer.ok) throw new Error(answer.reasons[0].message);
-      return answer.result;
-    },
-  };
+  /** @type {Engine["fold"]} */
+  async function fold(state, chunk) {
+    const answer = await send({ op: "fold", request: { state } }, chunk);
+    if (!answer.ok) throw new Error(answer.reasons[0].message);
+    return answer.result;
+  }
+
+  /** @type {Engine["decide"]} */
+  async function decide(op, request, world) {
+    /** @param {LedgerState | undefined} state */
+    const askFrom = async (state) => {
+      for await (const chunk of chunksOf(world?.ledger)) state = await fold(state, chunk);
+      return send({ op, request, world: { ...world, ledger: state } });
+    };
+    const answer = await askFrom(undefined);
+    return answer.ok && answer.replay ? askFrom(answer.replay) : answer;
+  }
+
+  return { decide, fold, exchange, call: (op, request, world) => send({ op, request, world }) };
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // Version is what --version prints. The linker sets it for a release.
-var Version = "0.1.0"
+var Version = "0.2.0"
 
 // urfave/cli asks every flag for its names whenever it looks one up, and its own flags answer with a regular
 // expression, which comes to half a millisecond a command. These two answer at once.
