@@ -23,7 +23,8 @@ func TestAResearcherBooksRunsExtendsAndReleases(t *testing.T) {
 
 	v.fillIn(map[string]string{"pkg": "vision", "exp": markup})
 	v.Press("Allocate on atlas")
-	v.See("#dialog", "Booked GPU 1 (a100) on atlas", "ssh atlas.lab.example", "berth-run --alloc a-", "CUDA_VISIBLE_DEVICES=")
+	v.See("#dialog", "Booked GPU 1 (a100) on atlas", "ssh atlas.lab.example",
+		"berth-run --alloc a-", "CUDA_VISIBLE_DEVICES=")
 	v.Look("booked")
 	booked := v.allocationsOf("vision")[0]
 	assert.InDelta(t, booked.T+3*3600, booked.ExpectedEnd, 1)

@@ -36,7 +36,7 @@ func (s site) listen(on testkit.Server, lastID string) listener {
 	require.NoError(s.t, err)
 	req.Header.Set("Authorization", "Bearer "+s.tokens["viewer"])
 	req.Header.Set("Last-Event-ID", lastID)
-	res, err := (&http.Client{Timeout: 2 * time.Minute}).Do(req) //nolint:bodyclose // the clean-up does
+	res, err := (&http.Client{Timeout: 2 * time.Minute}).Do(req)
 	require.NoError(s.t, err)
 	s.t.Cleanup(func() { _ = res.Body.Close() })
 	require.Equal(s.t, "text/event-stream", res.Header.Get("Content-Type"))

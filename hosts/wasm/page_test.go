@@ -120,8 +120,8 @@ func TestTheValidatorJudgesATextByItsContentAndNeverLosesIt(t *testing.T) {
 	b.Eval(`[...document.querySelectorAll(".finding")].at(-1).click()`)
 	assert.Equal(t, "true", b.Eval(`$("#text").scrollTop > 3000`))
 
-	const held = `{"op": "allocate", "alloc_id": "a-%d", "server": "s", "gpu_count": 1, "gpu_ids": ["0"], "t": 1}` + "\n"
-	paste(b, fmt.Sprintf(held, 1)+fmt.Sprintf(held, 2))
+	const held = `{"op": "allocate", "alloc_id": "a-%d", "server": "s", "gpu_count": 1, "gpu_ids": ["0"], "t": 1}`
+	paste(b, fmt.Sprintf(held+"\n"+held, 1, 2))
 	b.See("#findings", "held more than once")
 	paste(b, "JobID|State\n7|COMPLETED\n")
 	b.See("#verdict", "Read as the output of sacct")

@@ -44,13 +44,14 @@ func (o outside) runsAJob(t *testing.T, programs string) {
 func (o outside) hasAWholeManual(t *testing.T, folder string) {
 	t.Helper()
 	pages := 0
-	require.NoError(t, filepath.WalkDir(filepath.Join(o.dir, folder), func(path string, _ fs.DirEntry, err error) error {
+	err := filepath.WalkDir(filepath.Join(o.dir, folder), func(path string, _ fs.DirEntry, err error) error {
 		if strings.HasSuffix(path, ".md") {
 			pages++
 			testkit.CheckLinks(t, path)
 		}
 		return err
-	}))
+	})
+	require.NoError(t, err)
 	assert.Greater(t, pages, 20)
 }
 
@@ -76,7 +77,8 @@ func TestInstallingOutsideTheCheckout(t *testing.T) {
 	})
 	t.Run("from the Debian package", func(t *testing.T) {
 		testkit.Need(t, "dh")
-		o.sh(t, `cd clone; sh packaging/deb.sh "$(sed -n 's/^VERSION := //p' Makefile)"; dpkg-deb -x dist/*.deb ../root`)
+		o.sh(t, `cd clone; sh packaging/deb.sh "$(sed -n 's/^VERSION := //p' Makefile)"
+			dpkg-deb -x dist/*.deb ../root`)
 		o.runsAJob(t, "root/usr/bin")
 		o.hasAWholeManual(t, "root/usr/share/doc/berth")
 		for page, flag := range map[string]string{"berth": `skip\-queue`, "berth-run": "resume", "berthd": "notify"} {

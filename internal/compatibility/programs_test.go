@@ -52,7 +52,7 @@ var questions = []string{
 	"list", "status", "status --check", "reconcile", "history", "history --pkg retrieval --limit 2", "verify",
 	"recommend", "recommend --gpu-count 2 --min-mem-gb 40 --tag imagenet", "recommend --gpu-type none",
 	"usage --month 2026-09 --by week,server", "cost --month 2026-09", "cost --month 2026-09 --by reef",
-	"inventory list", "inventory show gpu-box --month 2026-09", "inventory validate", "inventory show nothing",
+	"inventory list", "inventory show host-01 --month 2026-09", "inventory validate", "inventory show nothing",
 	"token list --tokens tokens.json",
 }
 
@@ -105,7 +105,7 @@ func TestWhatWasWrittenForOrByTheFirstRelease(t *testing.T) {
 	})
 
 	for _, kind := range []string{"files", "postgres"} {
-		t.Run("its store in "+kind+" gives the same answers, and its client can use today's server", func(t *testing.T) {
+		t.Run("its store in "+kind+" gives the same answers, to its client of today's server too", func(t *testing.T) {
 			lab := exampleLab(t, source)
 			if kind == "postgres" {
 				url := testkit.StartPostgres(t).Database()

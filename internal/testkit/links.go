@@ -31,7 +31,8 @@ func CheckLinks(t testing.TB, page string) {
 
 func anchorsOf(page string) (anchors []string) {
 	for _, title := range heading.FindAllStringSubmatch(page, -1) {
-		anchors = append(anchors, strings.ReplaceAll(notInAName.ReplaceAllString(strings.ToLower(title[1]), ""), " ", "-"))
+		words := notInAName.ReplaceAllString(strings.ToLower(title[1]), "")
+		anchors = append(anchors, strings.ReplaceAll(words, " ", "-"))
 	}
 	return anchors
 }

@@ -25,7 +25,7 @@ func watch(b *testing.B, s testkit.Server, dashboards int) (stop func()) {
 	for range dashboards {
 		req, _ := http.NewRequestWithContext(ctx, http.MethodGet, s.URL+"/v1/events", nil)
 		req.Header.Set("Authorization", "Bearer "+s.Token)
-		res, err := client.Do(req) //nolint:bodyclose // the context's end does
+		res, err := client.Do(req)
 		require.NoError(b, err)
 		require.Equal(b, http.StatusOK, res.StatusCode)
 		listeners.Go(func() { _, _ = io.Copy(io.Discard, res.Body) })

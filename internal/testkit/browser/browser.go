@@ -41,8 +41,9 @@ func New(t testing.TB) *Browser {
 	t.Cleanup(func() { closeBrowser(); stop() })
 
 	b := (&Browser{ctx, t, downloads}).Tab()
-	_, err := chromedp.CallBrowser(b.context, devtools.SetDownloadBehavior,
-		devtools.SetDownloadBehaviorParams{Behavior: devtools.SetDownloadBehaviorBehaviorAllow, DownloadPath: downloads})
+	_, err := chromedp.CallBrowser(b.context, devtools.SetDownloadBehavior, devtools.SetDownloadBehaviorParams{
+		Behavior: devtools.SetDownloadBehaviorBehaviorAllow, DownloadPath: downloads,
+	})
 	require.NoError(t, err)
 	return b
 }
