@@ -171,3 +171,13 @@ func TestPlacementFindsAServersRecordAndMindsNoOther(t *testing.T) {
 	assert.Contains(t, got.Stderr, "retiring")
 	assert.Empty(t, lab.Run(allocate("--server", "desk")...).Stderr)
 }
+
+func TestValidateWarnsOfAFileThatItWouldPassOver(t *testing.T) {
+	lab := testkit.NewLab(t)
+	testkit.CopyTree(t, testkit.Root("examples", "data"), filepath.Join(lab.Dir, "data"))
+	testkit.Write(t, filepath.Join(lab.Dir, "data", "resources", "pasted.txt"), `{"resource_id": "new"}`)
+	got := lab.Run("inventory", "validate", "--format", "text")
+	assert.Zero(t, got.Exit)
+	assert.Regexp(t, `pasted\.txt.*ends in \.json`, got.Stdout)
+	assert.Equal(t, 1, lab.Run("inventory", "validate", "--strict").Exit)
+}

@@ -142,7 +142,8 @@ func (s *Site) warnOfTwin(n *lab.Node, twin lab.Twin) {
 		"if they are two machines, give each its host with `berth edit --set control.host=HOST`"
 }
 
-// CheckRegistry gives every fault of the stored entries. A secret blocks nothing, so it is only a warning.
+// CheckRegistry gives every fault of the stored entries, and of their past.
+// A secret blocks nothing, so it is only a warning.
 func CheckRegistry(s *Site) (problems []reason.Reason) {
 	for _, e := range s.lab.Registry {
 		if e.Fault != "" {
@@ -152,7 +153,8 @@ func CheckRegistry(s *Site) (problems []reason.Reason) {
 			s.warn(codes.Secret, "in the entry of %.200q, %s", e.Name, secret)
 		}
 	}
-	return problems
+	_, err := s.readPast()
+	return append(problems, reason.Of(err)...)
 }
 
 // ResourceOf is the resource that pays for a server, or "".

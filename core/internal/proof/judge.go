@@ -94,7 +94,8 @@ func unread(plan Plan) (warnings []reason.Reason) {
 				"the jobs on %s were not checked: %s", c.Server, c.Unread).WithHint(askAgain(c.Server)))
 		}
 	}
-	return warnings
+	// One server's jobs may take several queries, which then fail alike.
+	return slices.Compact(warnings)
 }
 
 func (j *Judge) readFile(file RunFile) {
