@@ -28,21 +28,39 @@ const ClaimWithin = 30 * 60
 // MaxReservations is how many there can be at once.
 const MaxReservations = 1000
 
+// keepLapsed is how many seconds a lapsed reservation stays in the state, unless a new one needs its place.
+// The lapse is judged by one writer's clock, which must not erase what is still to come by everyone else's.
+const keepLapsed = 24 * 3600
+
 // Lapses is when it is over unless it has been claimed.
 func (r Reservation) Lapses() float64 { return min(r.End, r.Start+ClaimWithin) }
+
+// overlaps reports whether two reservations name one GPU for the same time.
+func (r Reservation) overlaps(other Reservation) bool {
+	isOthers := func(id string) bool { return slices.Contains(other.GPUIDs, id) }
+	return r.Server == other.Server && r.Start < other.End && other.Start < r.End &&
+		slices.ContainsFunc(r.GPUIDs, isOthers)
+}
 
 // reserve passes over an entry that it cannot use. Earlier releases skip such entries, so none is damage.
 func (f *folder) reserve(id string, _ *booking) (why string) {
 	text := strings.Clone(f.line.text)
 	e := ParseEntry(text)
+	made := Reservation{
+		ID: e.ReservationID, User: e.User, Pkg: e.Pkg, Exp: e.ExpID, Server: e.Server, GPUIDs: e.GPUIDs,
+		RequestID: e.RequestID, T: e.T, Start: e.StartsAt, End: e.ExpectedEnd, Entry: text,
+	}
+	if made.ID != id || made.Start >= made.End || len(made.GPUIDs) == 0 {
+		return ""
+	}
+	isFull := len(f.Reserved) >= MaxReservations
 	f.Reserved = slices.DeleteFunc(slices.Clone(f.Reserved), func(r Reservation) bool {
-		return r.ID == id || r.Lapses() <= e.T
+		lapsedFor := made.T - r.Lapses()
+		isInTheWay := isFull || r.overlaps(made)
+		return r.ID == id || lapsedFor >= keepLapsed || lapsedFor >= 0 && isInTheWay
 	})
-	if e.ReservationID == id && e.StartsAt < e.ExpectedEnd && len(e.GPUIDs) > 0 && len(f.Reserved) < MaxReservations {
-		f.Reserved = append(f.Reserved, Reservation{
-			ID: e.ReservationID, User: e.User, Pkg: e.Pkg, Exp: e.ExpID, Server: e.Server, GPUIDs: e.GPUIDs,
-			RequestID: e.RequestID, T: e.T, Start: e.StartsAt, End: e.ExpectedEnd, Entry: text,
-		})
+	if len(f.Reserved) < MaxReservations {
+		f.Reserved = append(f.Reserved, made)
 	}
 	return ""
 }
