@@ -3,6 +3,7 @@ package simulation
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -60,7 +61,9 @@ func (w *world) granted(e ledger.Entry) {
 // workEnded checks that the allocation has stayed open for as long as its work ran.
 func (w *world) workEnded(e ledger.Entry) {
 	for line := range bytes.Lines(content(w.disk.ledger)) {
-		if bytes.Contains(line, []byte(e.AllocID)) && bytes.Contains(line, []byte(`"op": "release"`)) {
+		isItsRelease := bytes.Contains(line, []byte(e.AllocID)) && bytes.Contains(line, []byte(`"op": "release"`))
+		// A failed write can leave half a line, which releases nothing.
+		if isItsRelease && json.Valid(line) {
 			w.fail("live work was released: %s: %s", e.ExpID, line)
 		}
 	}
