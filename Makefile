@@ -47,7 +47,7 @@ bench: build
 
 fuzz:
 	@set -e; grep -rHo '^func Fuzz[A-Za-z]*' --include='*_test.go' . | while IFS=': ' read -r file _ name; do \
-	  echo "$$name"; go test "$${file%/*}" -run '^$$' -fuzz "^$$name$$" -fuzztime $(or $(FUZZTIME),30s) -fuzzminimizetime 2s; done
+	  echo "$$name"; go test "$${file%/*}" -run '^$$' -fuzz "^$$name$$" -fuzztime $(or $(FUZZTIME),30s) -fuzzminimizetime 20x; done
 
 soak: build
 	BERTH_SOAK=1 BERTH_TEST_BINARY=$(CURDIR)/bin/berth go test -timeout 60m -count 1 -v -p 1 ./hosts/internal/faults ./hosts/internal/simulation
