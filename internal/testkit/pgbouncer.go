@@ -9,14 +9,15 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"testing"
 )
 
 // Pooled puts a PgBouncer with its default settings before a database, and returns the URL that leads through it.
-func (p *Postgres) Pooled(url, mode string) string {
-	p.t.Helper()
-	port, dir := FreePort(p.t), OpenDir(p.t)
-	Write(p.t, filepath.Join(dir, "users"), `"berth" ""`+"\n")
-	Write(p.t, filepath.Join(dir, "pgbouncer.ini"), fmt.Sprintf(`[databases]
+func (p *Postgres) Pooled(t testing.TB, url, mode string) string {
+	t.Helper()
+	port, dir := FreePort(t), OpenDir(t)
+	Write(t, filepath.Join(dir, "users"), `"berth" ""`+"\n")
+	Write(t, filepath.Join(dir, "pgbouncer.ini"), fmt.Sprintf(`[databases]
 * = host=127.0.0.1 port=%s
 [pgbouncer]
 listen_addr = 127.0.0.1
@@ -26,11 +27,11 @@ auth_type = trust
 auth_file = users
 pool_mode = %s
 `, p.port, port, mode))
-	cmd := exec.Command(Need(p.t, "pgbouncer"), "pgbouncer.ini")
+	cmd := exec.Command(Need(t, "pgbouncer"), "pgbouncer.ini")
 	cmd.Dir = dir
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: p.as}
-	Start(p.t, cmd)
-	Until(p.t, "PgBouncer to listen", func() bool {
+	Start(t, cmd)
+	Until(t, "PgBouncer to listen", func() bool {
 		conn, err := net.Dial("tcp", "127.0.0.1:"+port)
 		return err == nil && conn.Close() == nil
 	})

@@ -69,7 +69,7 @@ func TestThroughPgBouncer(t *testing.T) {
 	for _, mode := range []string{"session", "transaction"} {
 		t.Run(mode, func(t *testing.T) {
 			direct := server.Database()
-			lab := newLab(t, gpus, "BERTH_STORE="+server.Pooled(direct, mode))
+			lab := newLab(t, gpus, "BERTH_STORE="+server.Pooled(t, direct, mode))
 			replica := lab.Serve()
 			history, failed := race([]client{
 				byCommand(lab),
