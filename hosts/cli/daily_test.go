@@ -38,6 +38,7 @@ func TestReleaseTakesAPrefixOrAllOfOnesOwn(t *testing.T) {
 }
 
 func TestAShellsChildKeepsItsGPUsAfterTheShellHasGone(t *testing.T) {
+	testkit.Need(t, "setsid")
 	lab := labWith(t, 1)
 	up := filepath.Join(lab.Dir, "up")
 	testkit.Write(t, up, "")

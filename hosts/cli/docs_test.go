@@ -53,7 +53,7 @@ func runExamples(t *testing.T, page string) (commands int) {
 	for name, body := range elsewhere {
 		require.NoError(t, os.WriteFile(filepath.Join(lab.Dir, "bin", name), []byte("#!/bin/sh\n"+body+"\n"), 0o755))
 	}
-	got := lab.With("SHELL=/bin/sh").Shell("sh", testkit.Need(t, "script")+" -qec 'bash page.sh' /dev/null")
+	got := lab.With("SHELL=/bin/sh").Shell("sh", "script -qec 'bash page.sh' /dev/null")
 	outputs := strings.Split(got.Stdout, "==next\r\n")
 	require.Len(t, outputs, commands+2, "command %d failed: %.2000s", len(outputs)-1, outputs[len(outputs)-1])
 	for i, lines := range shown {
@@ -65,6 +65,7 @@ func runExamples(t *testing.T, page string) (commands int) {
 }
 
 func TestTheDocsCommandsRunAndTheirLinksLead(t *testing.T) {
+	testkit.Need(t, "script")
 	commands := 0
 	for _, pattern := range []string{"*.md", "docs/*.md", "*/README.md", "hosts/skill/*/*.md", "hosts/skill/*/*/*.md"} {
 		paths, _ := filepath.Glob(testkit.Root(pattern))

@@ -163,6 +163,7 @@ func TestSignalsReachTheCommand(t *testing.T) {
 }
 
 func TestWorkOutlivesAKilledWrapperAndThenBlocksNoOne(t *testing.T) {
+	testkit.Need(t, "setsid")
 	b := newBox(t, 1)
 	// The worker hides as well as it can.
 	job := b.run.Background("sh", "-c", `exec env -i setsid sh -c '`+lingers+`'`)
@@ -195,6 +196,7 @@ func TestARefusalSaysThatTheHolderIsOver(t *testing.T) {
 }
 
 func TestWorkersKeepTheGPUsAndTheOutcomeWaitsForThem(t *testing.T) {
+	testkit.Need(t, "setsid")
 	b := newBox(t, 1)
 	got := b.run.Run("sh", "-c", `setsid sh -c '`+lingers+`' >/dev/null 2>&1 & exit 3`)
 	assert.Equal(t, 3, got.Exit)

@@ -44,6 +44,7 @@ func TestAPythonPromptTakesCtrlCAndCtrlZ(t *testing.T) {
 }
 
 func TestCtrlCComesOnceAndEndsAShellsLoop(t *testing.T) {
+	testkit.Need(t, "python3")
 	b := newBox(t, 1)
 	testkit.Write(t, b.path("count.py"), `import signal, sys, time
 heard = []
