@@ -56,8 +56,13 @@ func (f *folder) reserve(id string, _ *booking) (why string) {
 	isFull := len(f.Reserved) >= MaxReservations
 	f.Reserved = slices.DeleteFunc(slices.Clone(f.Reserved), func(r Reservation) bool {
 		lapsedFor := made.T - r.Lapses()
-		isInTheWay := isFull || r.overlaps(made)
-		return r.ID == id || lapsedFor >= keepLapsed || lapsedFor >= 0 && isInTheWay
+		switch {
+		case r.ID == id:
+			return true
+		case lapsedFor < 0:
+			return false
+		}
+		return lapsedFor >= keepLapsed || isFull || r.overlaps(made)
 	})
 	if len(f.Reserved) < MaxReservations {
 		f.Reserved = append(f.Reserved, made)
