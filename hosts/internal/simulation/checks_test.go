@@ -3,7 +3,6 @@ package simulation
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -61,9 +60,8 @@ func (w *world) granted(e ledger.Entry) {
 // workEnded checks that the allocation has stayed open for as long as its work ran.
 func (w *world) workEnded(e ledger.Entry) {
 	for line := range bytes.Lines(content(w.disk.ledger)) {
-		isItsRelease := bytes.Contains(line, []byte(e.AllocID)) && bytes.Contains(line, []byte(`"op": "release"`))
-		// A failed write can leave half a line, which releases nothing.
-		if isItsRelease && json.Valid(line) {
+		// Half a line, left by a failed write, does not parse and so releases nothing.
+		if bytes.Contains(line, []byte(e.AllocID)) && ledger.ParseEntry(string(line)).Op == "release" {
 			w.fail("live work was released: %s: %s", e.ExpID, line)
 		}
 	}
