@@ -24,8 +24,8 @@ type World struct {
 	placement.Documents
 	// Ledger is the fold of the whole ledger.
 	Ledger ledger.State `json:"ledger,omitzero"`
-	// LedgerLost is how many bytes shorter the ledger is than the host last knew it, where the host can tell.
-	// Once it has written a Manifest, the host measures from the ledger as it then is.
+	// LedgerLost is above 0 if the ledger lacks entries that the host knows it to have had: about their bytes.
+	// A repair accepts the loss by writing a Manifest, and the host then goes by the ledger as it is.
 	LedgerLost int64 `json:"ledger_lost,omitempty"`
 	// LedgerAbsent is set when the store has no ledger at all, not even an empty one.
 	LedgerAbsent bool `json:"ledger_absent,omitempty"`
@@ -103,6 +103,6 @@ type Writes struct {
 
 // IsStoreFault reports whether a refusal is the fault of the store's files, and not of the request.
 func IsStoreFault(r reason.Refusal) bool {
-	return r.Has(ledger.Damaged) || r.Has(placement.CodeRegistryDamaged) ||
+	return r.Has(ledger.Damaged) || r.Has(CodeLedgerShrunk) || r.Has(placement.CodeRegistryDamaged) ||
 		r.Has(CodeStoreTooNew) || r.Has(CodeManifestDamaged) || r.Has(placement.CodePolicyDamaged)
 }

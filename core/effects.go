@@ -49,14 +49,8 @@ func (s *scope) writes() (_ *Writes, err error) {
 	if !changes && !s.acceptLoss {
 		return nil, nil
 	}
-	// The host's sign of a loss lasts only until the next write, so that write records it.
-	if s.acceptLoss || s.world.LedgerLost > 0 || s.usesNewFeature {
-		next := s.manifest
-		next.LedgerLost = s.lostBytes()
-		if s.acceptLoss {
-			next.LedgerLost = 0
-		}
-		w.Manifest = next.encode()
+	if s.acceptLoss || s.usesNewFeature {
+		w.Manifest = manifest{Features: s.manifest.Features}.encode()
 	}
 	w.CutTail = s.ending == ledger.EndsTorn && w.Drop == nil
 	return &w, nil

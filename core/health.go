@@ -9,18 +9,26 @@ import (
 	"github.com/berth/berth/core/reason"
 )
 
-// lostBytes is how much the ledger is known to have lost, whether the host has just noticed or an earlier write did.
+// damage is the lines that are no entry. In a store of a later release they may be that one's, and are passed over.
+func (s *scope) damage() []ledger.Damage {
+	if reason.Refusal(s.unwritable).Has(CodeStoreTooNew) {
+		return nil
+	}
+	return s.state.Damage
+}
+
+// lostBytes is how much the ledger is known to have lost, whether the host has noticed or the manifest says so.
 func (s *scope) lostBytes() int64 { return max(s.world.LedgerLost, s.manifest.LedgerLost) }
 
-// shrinkage does not stop writes: a ledger that was restored on purpose looks the same, and must be mended by booking.
+// shrinkage stops writes, as damage does.
 func (s *scope) shrinkage() []reason.Reason {
 	if s.lostBytes() <= 0 {
 		return nil
 	}
 	return []reason.Reason{reason.New(CodeLedgerShrunk,
-		"the ledger has vanished or shrunk: at least %d bytes that it once had are missing, "+
-			"so GPUs in use may look free",
-		s.lostBytes()).WithHint("restore it if you can, and then clear this notice with `berth repair`")}
+		"the ledger has vanished or shrunk: entries that it once had are missing, "+
+			"so GPUs in use may look free, and nothing is written").
+		WithHint("restore it, or accept the loss with `berth repair`")}
 }
 
 // warnOfAbsentLedger cannot be sure of a loss, because the Python tool makes no ledger until its first booking.
@@ -56,7 +64,7 @@ func verify(s *scope, _ Nothing) (v Verdict, err error) {
 		return v, nil
 	}
 	problems := []reason.Reason{}
-	for _, d := range s.state.Damage {
+	for _, d := range s.damage() {
 		why := reason.New(ledger.Damaged, "allocations.jsonl is damaged here: %s", d.Why)
 		why.Line, why.Hint = d.Line, repairHint
 		problems = append(problems, why)
@@ -99,7 +107,7 @@ type Repaired struct {
 	Drop []ledger.Damage `json:"drop"`
 	// Remaining is how many damaged lines are left for another run.
 	Remaining int `json:"remaining"`
-	// LostBytes is how much the ledger was found to have shrunk. A repair accepts the loss, and ends the notices.
+	// LostBytes is how much the ledger was found to have shrunk. A repair accepts the loss.
 	LostBytes int64 `json:"lost_bytes,omitempty"`
 	Applied   bool  `json:"applied"`
 }

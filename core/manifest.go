@@ -15,24 +15,27 @@ const (
 	CodeManifestDamaged reason.Code = "manifest_damaged"
 	CodeLedgerShrunk    reason.Code = "ledger_shrunk"
 	CodeLedgerAbsent    reason.Code = "ledger_absent"
+	CodeClockWrong      reason.Code = "clock_wrong"
 )
 
 // A manifest is store.json: what a store says of itself. A store has none until there is something to say.
 type manifest struct {
-	// Features are those that the store uses and release 0.1.0 lacks. A write that first uses one adds it here.
+	// Features are those that the store uses and an earlier release lacks. A write that first uses one adds it here.
 	Features []string `json:"features,omitempty"`
-	// LedgerLost is how many bytes the ledger was found to have lost. It stays until a repair accepts the loss.
+	// LedgerLost is how many bytes release 0.2.0 found the ledger to have lost. It stays until a repair accepts the loss.
 	LedgerLost int64 `json:"ledger_lost,omitempty"`
 }
 
 // knownFeatures are those that this release can write beside.
-var knownFeatures = []string{featureRenames, featurePolicy, featureReservations}
+var knownFeatures = []string{featureRenames, featurePolicy, featureReservations, featureClaimBy}
 
 const (
 	// featureRenames is former names in the registry, which a writer must keep, and under which GPUs may be held.
 	featureRenames = "renames"
 	// featurePolicy and featureReservations are rules that a writer must book by.
 	featurePolicy, featureReservations = "policy", "reservations"
+	// featureClaimBy is reservations whose lapse has been put off, which a writer must not take for lapsed.
+	featureClaimBy = "claim_by"
 )
 
 // uses adds a feature to the manifest that the decision's writes come with.

@@ -1,8 +1,6 @@
 package core
 
 import (
-	"cmp"
-
 	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/internal/books"
 	"github.com/berth/berth/core/internal/notice"
@@ -58,7 +56,7 @@ func notices(s *scope, req NoticesRequest) (none Causes, err error) {
 	causes := notice.In(status)
 	causes.AddBudgets(standing)
 	causes.AddRenewals(resources)
-	causes.AsOf = cmp.Or(s.world.StoreNow, s.world.Now)
+	causes.AsOf = s.world.Now
 	return *causes, nil
 }
 
@@ -82,7 +80,7 @@ func onLog[Request, Result any](change func(*notice.Log, Request, float64) Resul
 		}
 		log, warnings := notice.ReadLog(s.world.Notices)
 		s.warn(warnings...)
-		result := change(log, req, cmp.Or(s.world.StoreNow, s.world.Now))
+		result := change(log, req, s.world.Now)
 		s.site.Changed.Notices = log.Changed()
 		s.pending = s.site.Changed.Notices == nil
 		return result, nil

@@ -1,7 +1,10 @@
 package core
 
 import (
+	"slices"
+
 	"github.com/berth/berth/core/internal/operations"
+	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 )
 
@@ -33,6 +36,9 @@ func environment(_ *scope, req placement.EnvironmentRequest) (placement.Environm
 }
 
 func finishTurn(s *scope, turn *placement.Turn) {
+	if slices.ContainsFunc(s.site.Entries, func(e ledger.Entry) bool { return e.ClaimBy > 0 }) {
+		s.uses(featureClaimBy)
+	}
 	if turn.Entry == nil {
 		s.pending = true
 	} else {

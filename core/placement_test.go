@@ -60,7 +60,10 @@ func TestNoSequenceOverbooksAndRecommendForetellsAllocate(t *testing.T) {
 			}
 			d, err := core.Allocate.Decide(w, req)
 			if req.GPUIDs == nil {
-				require.Equal(t, len(foretold.Result.Candidates) == 1, err == nil, err)
+				isOffered := slices.ContainsFunc(foretold.Result.Candidates, func(c placement.Candidate) bool {
+					return c.Sbatch != nil || !slices.Contains(c.Codes, placement.CodeBusy) // Slurm queues a job
+				})
+				require.Equal(t, isOffered, err == nil, "%v, after %+v", err, foretold.Result)
 				require.True(t, err != nil || slices.Equal(foretold.Result.Candidates[0].GPUIDs, d.Result.GPUIDs))
 			}
 			if err != nil {

@@ -1,9 +1,12 @@
 package core
 
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	"github.com/berth/berth/core/internal/operations"
+	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/use"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
@@ -32,6 +35,10 @@ type scope struct {
 	usesNewFeature bool
 }
 
+// mostSkew is by how many seconds a writer's clock may differ from the store's. Past that, either could be the
+// one that is wrong by enough to put work in another month's bill.
+const mostSkew = 24 * 3600
+
 func enter(info Info, w World) (*scope, error) {
 	if info.Access == Administers && w.Restricted {
 		return nil, reason.Refuse(reason.Forbidden, "only an admin may %s", info.Name)
@@ -43,6 +50,12 @@ func enter(info Info, w World) (*scope, error) {
 	if !isTime(w.Now) || !isTime(w.StoreNow) {
 		return nil, reason.Refuse(reason.InvalidField, "the world's now and store_now must be Unix seconds")
 	}
+	if skew := math.Abs(w.Now - w.StoreNow); w.StoreNow != 0 && skew > mostSkew && info.Access != Reads {
+		return nil, reason.New(CodeClockWrong, "this machine's clock says %s, and the store's %s, so nothing is written",
+			phrase.Time(w.Now), phrase.Time(w.StoreNow)).WithHint("set the one that is wrong").Refusal()
+	}
+	// One clock dates every entry, or a writer whose own is fast would take what is still to come for over.
+	w.Now = cmp.Or(w.StoreNow, w.Now)
 	w.Cache = w.cache()
 	s := &scope{access: info.Access, world: w}
 	if info.Needs&NeedsStore != 0 {
@@ -57,9 +70,9 @@ func (s *scope) open() (err error) {
 	if s.site != nil {
 		return nil
 	}
-	against := s.unwritable
-	if s.state.DamagedLines > 0 && len(s.state.Damage) > 0 {
-		first := s.state.Damage[0]
+	against := slices.Concat(s.unwritable, s.shrinkage())
+	if damage := s.damage(); len(damage) > 0 {
+		first := damage[0]
 		against = append(against, reason.New(ledger.Damaged,
 			"allocations.jsonl is damaged at line %d (%s), and nothing is written until it is mended",
 			first.Line, first.Why).
@@ -68,7 +81,7 @@ func (s *scope) open() (err error) {
 	if s.access != Reads && len(against) > 0 {
 		return reason.Refusal(against)
 	}
-	s.warnings = slices.Concat(s.warnings, against, s.shrinkage())
+	s.warnings = append(s.warnings, against...)
 	s.site, err = s.world.Cache.site.Open(s.world.Caller, s.world.Documents, s.state)
 	return err
 }

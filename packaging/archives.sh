@@ -9,7 +9,7 @@ rm -f dist/berth_*
 # What every archive has. The manual keeps its paths, and brings along all that it links to.
 common=$stage/common
 mkdir -p "$common/completions" "$common/man"
-tar -cf - LICENSE README.md CONTRIBUTING.md docs examples packaging/*.service schemas/*.json \
+tar -cf - LICENSE README.md CHANGELOG.md CONTRIBUTING.md docs examples packaging/*.service schemas/*.json \
   conformance/README.md conformance/cases hosts/skill/research-resource hosts/wasm/js | tar -xf - -C "$common"
 cp bin/berth-core.wasm "$common"
 for shell in bash zsh fish; do bin/berth completion $shell >"$common/completions/berth.$shell"; done

@@ -13,7 +13,7 @@ for archive in dist/berth_"$version"_linux_*.tar.gz; do
   cat >"$stage/$name/debian/changelog" <<END
 berth ($version) stable; urgency=medium
 
-  * Release $version. See docs/upgrading.md.
+  * Release $version. See CHANGELOG.md.
 
  -- $(sed -n 's/^Maintainer: //p' packaging/debian/control)  $(date -R)
 END

@@ -58,8 +58,11 @@ func isJSON(s string) bool {
 }
 
 // isAMDText also knows the forms that are not read, so that their refusal names the right tool.
+// A Slurm cluster may have a GRES that is named like one of those marks.
 func isAMDText(s string) bool {
-	return has("ROCm S", "GPU[", "VRAM", "AMD-SMI", "GFX_ACTIVITY", "gfx_activity", "_vram", "vram_")(s)
+	isSlurm := has("NodeName=", "gpu:", "NODELIST")(s)
+	return has("ROCm S", "GPU[", "AMD-SMI")(s) ||
+		!isSlurm && has("VRAM", "GFX_ACTIVITY", "gfx_activity", "_vram", "vram_")(s)
 }
 
 func readAMD(s string) (Capture, error) {

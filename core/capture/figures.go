@@ -74,7 +74,21 @@ func validUUID(cell string) string {
 	if len(cell) > 128 || !strings.Contains(cell, "-") || strings.Trim(cell, characters) != "" {
 		return ""
 	}
-	return cell
+	return Identity(cell)
+}
+
+// Identity returns a UUID that tells one card from all others, and "" for one that many cards share.
+// AMD's tools make a UUID from the card's serial number, which is zero on cards that have none.
+func Identity(uuid string) string {
+	// amd-smi puts the model and the partition first, and the serial number around them.
+	const amdWithoutSerial = "-0000-1000-8000-000000000000"
+	digits := strings.TrimPrefix(uuid, "GPU-")
+	isZero := len(digits) >= 16 && strings.Trim(digits, "0-") == ""
+	lacksSerial := strings.HasPrefix(uuid, "00") && strings.HasSuffix(uuid, amdWithoutSerial)
+	if isZero || lacksSerial || uuid == "GPU-XX" {
+		return ""
+	}
+	return uuid
 }
 
 // faultIn is what is wrong with a card, if any of its cells says so. Without the fan, a card still works.

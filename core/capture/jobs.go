@@ -1,8 +1,10 @@
 package capture
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/berth/berth/core/reason"
@@ -91,12 +93,29 @@ func (j Jobs) Find(id string) []Job { return Accounts{rows: j}.Attempts(id) }
 
 func baseID(id string) string { return id[:len(id)-len(strings.TrimLeft(id, "0123456789"))] }
 
-// covers reports whether a row is a task's: its own, or that of a range which never started, such as 7_[1-3%2].
+// covers reports whether a row is a task's: its own, or that of tasks which never started, such as 7_[1-9:2,12%2].
 func covers(rowID, taskID string) bool {
 	array, ranges, isRange := strings.Cut(rowID, "_[")
 	if !isRange {
 		return rowID == taskID
 	}
-	tasks, _ := numbersIn(ranges[:strings.IndexAny(ranges+"]", "%]")])
-	return slices.Contains(tasks, strings.TrimPrefix(taskID, array+"_"))
+	task, err := strconv.Atoi(strings.TrimPrefix(taskID, array+"_"))
+	if err != nil {
+		return false
+	}
+	ranges = ranges[:strings.IndexAny(ranges+"]", "%]")]
+	return slices.ContainsFunc(strings.Split(ranges, ","), func(span string) bool { return isWithin(task, span) })
+}
+
+// isWithin reports whether a task is in a span of an array: 4, 1-9, or 1-9:2 for every second one.
+func isWithin(task int, span string) bool {
+	bounds, stride, _ := strings.Cut(span, ":")
+	low, high, _ := strings.Cut(bounds, "-")
+	first, badFirst := strconv.Atoi(low)
+	last, badLast := strconv.Atoi(cmp.Or(high, low))
+	step, badStep := strconv.Atoi(cmp.Or(stride, "1"))
+	if cmp.Or(badFirst, badLast, badStep) != nil || step < 1 {
+		return false
+	}
+	return first <= task && task <= last && (task-first)%step == 0
 }

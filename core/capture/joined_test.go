@@ -182,3 +182,35 @@ func TestATimeInAnotherFormIsAWarning(t *testing.T) {
 	require.NoError(t, err)
 	assert.Len(t, accounts.Warnings, 1)
 }
+
+func TestAClusterWithAGRESNamedVRAMIsNotAMDs(t *testing.T) {
+	for _, text := range []string{
+		"NODELIST|STATE|GRES|GRES_USED\nn1|idle|gpu:a100:4,VRAM:80G|gpu:a100:1,VRAM:0\n",
+		"NodeName=n1 Gres=gpu:a100:4,VRAM:no_consume:80G State=IDLE\n",
+	} {
+		c, err := capture.Parse([]byte(text))
+		require.NoError(t, err, text)
+		require.Len(t, c.Nodes, 1)
+		assert.Equal(t, 4, c.Nodes[0].GPUs[0].Total)
+	}
+}
+
+func TestAnArraysRangeCoversItsTasks(t *testing.T) {
+	accounts, err := capture.ReadAccounts([]byte("JobID|State\n7_[1-9:2,12,5000-90000%4]|CANCELLED\n"), 0)
+	require.NoError(t, err)
+	for task, rows := range map[string]int{"1": 1, "2": 0, "9": 1, "11": 0, "12": 1, "4": 0, "80000": 1} {
+		assert.Len(t, accounts.Attempts("7_"+task), rows, task)
+	}
+}
+
+func TestAUUIDThatManyCardsShareIsNone(t *testing.T) {
+	for uuid, isIdentity := range map[string]bool{
+		"00000000-0000-0000-0000-000000000000": false, "00ff744c-0000-1000-8000-000000000000": false,
+		"GPU-0000000000000000": false, "GPU-XX": false,
+		"5aff74a1-0000-1000-80e3-1b2c3d4e5f60": true, "GPU-00000001-0000-0000-0000-000000000000": true,
+	} {
+		c, err := capture.Parse([]byte(`[{"gpu": 0, "uuid": "` + uuid + `", "vram_used": "1 MB", "vram_total": "9 MB"}]`))
+		require.NoError(t, err)
+		assert.Equal(t, isIdentity, c.GPUs[0].UUID != "", uuid)
+	}
+}

@@ -3,6 +3,7 @@ package capture
 import (
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/berth/berth/core/internal/sensitive"
 )
@@ -33,7 +34,7 @@ func (c processCells) process(gpu int) (Process, bool) {
 	command := strings.TrimSpace(c.command)
 	p := Process{
 		GPU: gpu, Instance: instance(c.gpuInstance, c.computeInstance), PID: int(pid),
-		Graphics: strings.TrimSpace(c.kind) == "G",
+		Graphics: onlyDraws(strings.TrimSpace(c.kind), command),
 		hidden:   command == "" || command == "-" || absent(command),
 	}
 	if !p.hidden {
@@ -43,6 +44,11 @@ func (c processCells) process(gpu int) (Process, bool) {
 		p.MemMiB = mib
 	}
 	return p, err == nil && pid > 0
+}
+
+// onlyDraws goes by the type that nvidia-smi gives a process. On Windows, every program with a window has C+G.
+func onlyDraws(kind, command string) bool {
+	return kind == "G" || kind == "C+G" && strings.HasSuffix(strings.ToLower(command), ".exe")
 }
 
 func instance(gpuInstance, computeInstance string) string {
@@ -67,8 +73,19 @@ func programName(command string) string {
 		command, _, _ = strings.Cut(command, " ")
 	}
 	name := command[strings.LastIndexAny(command, `/\`)+1:]
-	if len(name) > maxNameBytes || strings.Contains(name, "=") || sensitive.Redact(name) != name {
+	// The whole word is checked too, since its end may be the end of a secret that has a slash in it.
+	holdsSecret := sensitive.Redact(name) != name || !strings.HasSuffix(sensitive.Redact(command), name)
+	if len(name) > maxNameBytes || holdsSecret || strings.Contains(command, "=") || !isPlainName(name) {
 		return ""
 	}
 	return name
+}
+
+// isPlainName tells a program's name from a title that carries values, such as user:password@host.
+// Ray and vLLM part a title with two colons, and a server ends its first word with one.
+func isPlainName(name string) bool {
+	name = strings.ReplaceAll(strings.TrimSuffix(name, ":"), "::", ".")
+	return !strings.ContainsFunc(name, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._-+ ", r)
+	})
 }

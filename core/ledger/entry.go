@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"strings"
 	"sync"
 
 	"github.com/berth/berth/core/internal/jsondoc"
@@ -29,7 +30,9 @@ type Fields struct {
 	ExpectedEnd float64  `json:"expected_end,omitempty"`
 	RequestID   string   `json:"request_id,omitempty"`
 	RequestHash string   `json:"request_hash,omitempty"`
-	SkipQueue   bool     `json:"skip_queue,omitempty"`
+	// RequestFor is the length in seconds that a request with an id asked for.
+	RequestFor float64 `json:"request_for,omitempty"`
+	SkipQueue  bool    `json:"skip_queue,omitempty"`
 	// BookedBy is the admin who booked it in the user's name.
 	BookedBy string `json:"booked_by,omitempty"`
 	// Waited is the seconds that a grant spent in the queue.
@@ -40,6 +43,10 @@ type Fields struct {
 	// StartsAt is when a reservation begins, and At is the same in RFC 3339.
 	StartsAt float64 `json:"starts_at,omitempty"`
 	At       string  `json:"at,omitempty"`
+	// A reservation that changes is written again, whole. Revision counts those changes, and ClaimBy is when it
+	// lapses, if that has been put off for an owner who was kept waiting.
+	Revision int     `json:"revision,omitempty"`
+	ClaimBy  float64 `json:"claim_by,omitempty"`
 
 	RunID    string   `json:"run_id,omitempty"`
 	RunsRoot string   `json:"runs_root,omitempty"`
@@ -50,11 +57,13 @@ type Fields struct {
 	// LinkRequestID is the request id of a link.
 	LinkRequestID string `json:"link_request_id,omitempty"`
 
-	Outcome   string  `json:"outcome,omitempty"`
-	Forced    bool    `json:"forced,omitempty"`
-	Evidence  string  `json:"evidence,omitempty"`
-	StartedAt float64 `json:"started_at,omitempty"`
-	EndedAt   float64 `json:"ended_at,omitempty"`
+	Outcome  string `json:"outcome,omitempty"`
+	Forced   bool   `json:"forced,omitempty"`
+	Evidence string `json:"evidence,omitempty"`
+	// StillRunning is the sign of life that a forced release overruled.
+	StillRunning string  `json:"still_running,omitempty"`
+	StartedAt    float64 `json:"started_at,omitempty"`
+	EndedAt      float64 `json:"ended_at,omitempty"`
 	// Runs, when given, are when the GPUs were in use. A Slurm job may have several attempts, and an array many tasks.
 	Runs []Run `json:"runs,omitempty"`
 
@@ -64,6 +73,8 @@ type Fields struct {
 	MeanUtil      *float64 `json:"mean_util,omitempty"`
 	PeakMemGB     float64  `json:"peak_mem_gb,omitempty"`
 	ObservedShare float64  `json:"observed_share,omitempty"`
+	// LocalDevices are the numbers that the GPUs have for a caller who sees only some, as in a container.
+	LocalDevices []string `json:"local_devices,omitempty"`
 	// Fix is set on a leak.
 	Fix string `json:"fix,omitempty"`
 }
@@ -149,4 +160,13 @@ func (e *Entry) UnmarshalJSON(data []byte) error {
 	doc, err := jsondoc.ParseStored(string(data))
 	*e = entryOf(doc)
 	return err
+}
+
+// NameOf is a line's op and its id, which stay the same however the line is laid out. It is "" for no entry.
+func NameOf(text string) string {
+	l := scanned(strings.TrimPrefix(text, "\uFEFF"))
+	if l.text == "" {
+		return ""
+	}
+	return unquote(l.raw(keyOp)) + " " + unquote(l.raw(keyID))
 }

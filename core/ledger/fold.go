@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -91,15 +92,15 @@ func (f *folder) entry(text string) (why string) {
 			continue
 		}
 		id := unquote(l.raw(keyID))
-		switch {
-		case id == "" && kinds[i].isOptional:
-			return ""
-		case id == "":
+		if id == "" {
 			return "it has no alloc_id"
 		}
 		return kinds[i].apply(f, id, f.open.find(id))
 	}
-	return "" // a later release's kind of entry
+	if op == "" {
+		return "it has no op"
+	}
+	return fmt.Sprintf("its op, %.40q, is none that berth knows", sensitive.Redact(op))
 }
 
 // kinds are the entries that the fold knows. Each applies the current line to the allocation that it names,
@@ -107,14 +108,12 @@ func (f *folder) entry(text string) (why string) {
 var kinds = [...]struct {
 	op    string
 	apply func(f *folder, id string, open *booking) (why string)
-	// isOptional is set for a kind that earlier releases skip, and of which no entry is therefore damage.
-	isOptional bool
 }{
-	{"allocate", (*folder).allocate, false},
-	{"link", (*folder).link, false},
-	{"release", (*folder).release, false},
-	{"reserve", (*folder).reserve, true},
-	{"unreserve", (*folder).unreserve, true},
+	{"allocate", (*folder).allocate},
+	{"link", (*folder).link},
+	{"release", (*folder).release},
+	{"reserve", (*folder).reserve},
+	{"unreserve", (*folder).unreserve},
 }
 
 func (f *folder) link(_ string, b *booking) (why string) {
@@ -127,7 +126,7 @@ func (f *folder) link(_ string, b *booking) (why string) {
 func (f *folder) release(id string, b *booking) (why string) {
 	if b != nil {
 		f.remember(b)
-		f.vacancies.note(b, number(f.line.raw(keyT)))
+		f.vacancies.note(b, &f.line)
 		f.lately.note(b, &f.line)
 		f.close(b, &f.line)
 		delete(f.open.scanned, id)

@@ -66,7 +66,7 @@ func TestALineOverTheLimitIsDamageAndIsNotKept(t *testing.T) {
 		state = state.Feed(make([]byte, MaxLine/2+1))
 	}
 	assert.Empty(t, state.Tail.Bytes)
-	state = state.Feed([]byte("\n{}\n"))
+	state = state.Feed([]byte("\n\n"))
 	require.Len(t, state.Damage, 1)
 	assert.EqualValues(t, 5*(MaxLine/2+1)+1, state.Damage[0].Length)
 	assert.Equal(t, 2, state.Lines)
@@ -108,7 +108,7 @@ func FuzzScan(f *testing.F) {
 }
 
 var keyNames = strings.Fields(`op alloc_id t server pkg user gpu_count gpu_ids gpu_type request_id outcome
-	started_at ended_at expected_end runs reservation_id`)
+	started_at ended_at expected_end runs reservation_id evidence still_running`)
 
 func requireSameAsSonic(t *testing.T, l *line) {
 	decoder := sonic.Config{UseNumber: true, ValidateString: true}.Froze()

@@ -40,6 +40,26 @@ func (m *Meter) SameQuery(other *Meter) bool {
 		m.ByPkg == other.ByPkg && m.ByUser == other.ByUser && m.ByType == other.ByType
 }
 
+// Resuming returns a state that has been metered, made ready to go on as another that is yet to be fed.
+// That takes a meter which differs only in ending later, since its last cut is now. Otherwise it returns the other.
+func (s State) Resuming(fresh State) State {
+	old, next := s.Meter, fresh.Meter
+	if old == nil || next == nil || old.Use != nil || next.Use != nil || len(old.Cuts) == 0 {
+		return fresh
+	}
+	last := len(old.Cuts) - 1
+	if len(next.Cuts) != len(old.Cuts) || next.Cuts[last] < old.Cuts[last] {
+		return fresh
+	}
+	longer := *old
+	longer.Cuts = append(slices.Clone(old.Cuts[:last]), next.Cuts[last])
+	if !longer.SameQuery(next) {
+		return fresh
+	}
+	s.Meter = &longer
+	return s
+}
+
 // Err is a refusal if the meter has overflowed.
 func (m *Meter) Err() error {
 	if m == nil || !m.Overflowed {

@@ -32,11 +32,9 @@ func TestALapsedReservationIsKeptInCaseAClockIsAhead(t *testing.T) {
 		"another GPU":           {reserving("later", "a", "1", lapse, lapse), both},
 		"another server":        {reserving("later", "b", "0", lapse, lapse), both},
 		"its GPU, once it ends": {reserving("later", "a", "0", lapse, start+3600), both},
-		"its GPU, in its time":  {reserving("later", "a", "0", lapse, lapse), onlyLater},
+		"its GPU, in its time":  {reserving("later", "a", "0", lapse, lapse), both},
 		"within a day":          {reserving("later", "a", "0", lapse+day-1, lapse+day), both},
 		"after a day":           {reserving("later", "a", "0", lapse+day, lapse+day), onlyLater},
-		// The first may have moved to another GPU, which the ledger does not record.
-		"its GPU, before it lapses": {reserving("later", "a", "0", lapse-1, lapse), both},
 	} {
 		assert.Equal(t, c.want, reservedAfter(first+c.later), name)
 	}

@@ -30,6 +30,8 @@ const (
 	keyEnd
 	keyRuns
 	keyReservation
+	keyEvidence
+	keyRunning
 	keys
 )
 
@@ -67,6 +69,10 @@ func keyOf(name string) key {
 		return keyRuns
 	case "reservation_id":
 		return keyReservation
+	case "evidence":
+		return keyEvidence
+	case "still_running":
+		return keyRunning
 	}
 	return keyOther
 }

@@ -40,7 +40,7 @@ type State struct {
 	Released []Released `json:"released,omitempty"`
 	// Vacated is by server.
 	Vacated map[string][]Vacancy `json:"vacated,omitempty"`
-	// Reserved are in the ledger's order, and may have lapsed.
+	// Reserved are in the order in which they were made, and may have lapsed.
 	Reserved []Reservation `json:"reserved,omitempty"`
 	Lately   Lately        `json:"lately,omitzero"`
 	// Damage is the first of the DamagedLines.

@@ -7,10 +7,13 @@ import (
 	"strings"
 )
 
-// Vacancy is when a GPU was last released. A snapshot from before then shows work that has ended.
+// Vacancy is when a GPU was last released.
 type Vacancy struct {
 	GPUID string  `json:"gpu_id"`
 	T     float64 `json:"t"`
+	// WorkEnded is when it was last released with word that its work was over, or 0.
+	// A snapshot from before then shows work that has ended.
+	WorkEnded float64 `json:"work_ended,omitempty"`
 }
 
 // Past these bounds a release goes unnoted, and its GPUs are taken to be as they were last seen.
@@ -27,8 +30,22 @@ type vacancies struct {
 	added   int
 }
 
-func (v *vacancies) note(b *booking, t float64) {
+// endsWork reports whether a release says that the work on its GPUs is over: by proof, or by an outcome.
+func endsWork(release *line) bool {
+	if release.raw(keyRunning) != "" {
+		return false
+	}
+	outcome := unquote(release.raw(keyOutcome))
+	hasOutcome := outcome != "" && outcome != Ended && outcome != Skipped
+	return hasOutcome || release.raw(keyEvidence) != ""
+}
+
+func (v *vacancies) note(b *booking, release *line) {
 	var list *[]Vacancy
+	t, workEnded := number(release.raw(keyT)), 0.0
+	if endsWork(release) {
+		workEnded = t
+	}
 	for id := range b.eachID() {
 		if list == nil {
 			list = v.of(b.text(keyServer))
@@ -37,9 +54,10 @@ func (v *vacancies) note(b *booking, t float64) {
 			return
 		}
 		if i := slices.IndexFunc(*list, func(known Vacancy) bool { return known.GPUID == id }); i >= 0 {
-			(*list)[i].T = t
+			known := &(*list)[i]
+			known.T, known.WorkEnded = t, max(known.WorkEnded, workEnded)
 		} else if len(*list) < maxVacanciesEach && len(id) <= maxVacancyName {
-			*list = append(*list, Vacancy{strings.Clone(id), t})
+			*list = append(*list, Vacancy{strings.Clone(id), t, workEnded})
 		}
 	}
 }

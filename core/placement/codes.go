@@ -30,6 +30,7 @@ const (
 	CodePartialCapture = codes.PartialCapture
 	CodeInUse          = codes.InUse
 	CodeBadJobID       = codes.BadJobID
+	CodeProbeFailed    = codes.ProbeFailed
 )
 
 // Why a candidate ranks where it does.
@@ -51,7 +52,6 @@ const (
 	CodeRegistryDamaged  = codes.RegistryDamaged
 	CodeConflict         = codes.Conflict
 	CodeLeak             = codes.Leak
-	CodeNotExtended      = codes.NotExtended
 	CodeEvidenceUnread   = codes.EvidenceUnread
 	CodeNoStore          = codes.NoStore
 	CodeNotCaptured      = codes.NotCaptured

@@ -91,6 +91,8 @@ type (
 type (
 	// Requirement is what an experiment needs.
 	Requirement = schedule.Requirement
+	// FailedProbe is a server whose tool did not tell what its GPUs are doing.
+	FailedProbe = schedule.FailedProbe
 	// Recommendation ranks the servers that can take a requirement, and explains those that cannot.
 	Recommendation = operations.Recommendation
 	// Candidate is a server that has room.

@@ -34,8 +34,8 @@ func allocateCommand() *cli.Command {
 	return &cli.Command{
 		Name: "allocate", Usage: "book GPUs",
 		Description: `Without --server, takes the best candidate that is not busy.
---format env prints lines for a shell, and --format docker flags for docker run.
-Without --server, both imply --here. With either, --here or --wait, it probes this machine first.
+--format env prints lines for a shell, and --format docker or podman flags for its run command.
+Without --server, these imply --here. With any of them, --here or --wait, it probes this machine first.
 
 berth allocate --server atlas --pkg retrieval --exp E3 --gpu-count 2 --reason ablation
 eval "$(berth allocate --pkg retrieval --exp E3 --gpus 2 --pid $$ --format env)" && python train.py
@@ -48,7 +48,7 @@ berth allocate --pkg retrieval --exp E4 --gpu-count 4 --wait --wait-timeout 2h`,
 			option.String("request-id", "a repeat with the same `ID` returns the same allocation"),
 			option.String("pid", "link the process with this `PID` on this machine, in the same write"),
 		),
-		Action: action(allocate, "env", "docker"),
+		Action: action(allocate, "env", "docker", "podman"),
 	}
 }
 
@@ -57,7 +57,7 @@ func allocate(in *invocation) (err error) {
 		in.Required("pkg")
 		in.Required("exp")
 	}
-	selects := in.format == "env" || in.format == "docker"
+	selects := in.format != "json" && in.format != "table"
 	req := in.Booking()
 	req.RequestID, req.NeedIDs = in.String("request-id"), selects
 	req.PID, req.ForUser = option.OrZero(in.Whole("pid")), in.String("for-user")
@@ -66,7 +66,7 @@ func allocate(in *invocation) (err error) {
 		req.Here = machine.This()
 	}
 	if in.format == "env" {
-		req.Inherited = machine.VisibleDevices()
+		req.Inherited, req.InSlurmJob = machine.VisibleDevices(), machine.InSlurmJob()
 	}
 	waits := in.Bool("wait") || in.IsSet("wait-timeout")
 	// A signal must not end the process in silence:
@@ -97,8 +97,11 @@ func allocate(in *invocation) (err error) {
 	if err != nil {
 		return fmt.Errorf("%s is booked, but %w", entry.AllocID, err)
 	}
-	if in.format == "docker" {
+	switch in.format {
+	case "docker":
 		return emitText(environment.Docker + "\n")
+	case "podman":
+		return emitText(environment.Podman + "\n")
 	}
 	return emitText(environment.Script)
 }

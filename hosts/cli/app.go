@@ -18,6 +18,7 @@ import (
 	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/hosts/cli/internal/option"
 	"github.com/berth/berth/hosts/internal/inert"
+	"github.com/berth/berth/hosts/internal/machine"
 	"github.com/berth/berth/hosts/internal/service"
 	"github.com/berth/berth/hosts/internal/store"
 	"github.com/berth/berth/hosts/internal/store/files"
@@ -90,6 +91,7 @@ func equip(commands []*cli.Command, shared []cli.Flag) {
 
 // Run runs a command line, and returns its exit status.
 func Run(args []string) int {
+	machine.UseZone()
 	// Most commands need these, and another processor can see to them while this one reads the line.
 	go files.Prepare()
 	go suspend.Watch()
@@ -127,7 +129,7 @@ func whenRefused(args []string) string {
 	switch {
 	case wants("env"):
 		return placement.RefusedScript
-	case wants("docker"):
+	case wants("docker"), wants("podman"):
 		return placement.RefusedDockerFlags + "\n"
 	}
 	return ""

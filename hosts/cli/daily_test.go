@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rivo/uniseg"
 	"github.com/stretchr/testify/assert"
@@ -55,17 +56,27 @@ func TestAShellsChildKeepsItsGPUsAfterTheShellHasGone(t *testing.T) {
 	testkit.Until(t, "the leak", func() bool { return len(status(lab).Leaks) == 1 })
 }
 
-func TestReleasingLiveWorkWarnsButAScriptsOwnReleaseDoesNot(t *testing.T) {
-	lab := labWith(t, 1)
+func TestLiveWorkIsReleasedOnlyByForceOrByItsOwnScript(t *testing.T) {
+	lab := labWith(t, 2)
 	work := exec.Command("sleep", "600")
 	testkit.Start(t, work)
 	e := testkit.JSON[ledger.Entry](lab, allocate("--pid", strconv.Itoa(work.Process.Pid))...)
-	got := lab.Run("release", e.AllocID)
-	assert.Zero(t, got.Exit)
-	assert.Contains(t, got.Stderr, "is running")
-	got = lab.Shell("sh", `berth allocate --pkg p --exp e --pid $$ && berth release --mine && true`)
-	assert.Zero(t, got.Exit)
-	assert.Empty(t, got.Stderr)
+	token := lab.Token("tester", "user")
+	remote := lab.With("BERTH_URL="+lab.Serve("--tokens", "tokens.json").URL, "BERTH_TOKEN="+token)
+	for _, caller := range []*testkit.Lab{lab, remote} {
+		for _, how := range [][]string{{e.AllocID}, {"--mine"}, {e.AllocID, "--force"}} {
+			got := caller.Run(append([]string{"release"}, how...)...)
+			assert.Equal(t, 1, got.Exit, how)
+			assert.Contains(t, got.Stderr, "is running", how)
+		}
+	}
+
+	got := lab.Shell("sh", `berth allocate --pkg p --exp e --pid $$ >/dev/null && berth release --mine; echo $?`)
+	assert.Contains(t, got.Stdout, `"op": "release"`, "the script's own is released")
+	assert.True(t, strings.HasSuffix(got.Stdout, "1\n"), "and the other is refused")
+	assert.Len(t, status(lab).Open, 1)
+
+	assert.True(t, testkit.JSON[ledger.Entry](remote, "release", e.AllocID, "--force", "--reason", "idle").Forced)
 }
 
 func TestEverySuggestedCommandWorksForItsReader(t *testing.T) {
@@ -87,9 +98,29 @@ func TestEverySuggestedCommandWorksForItsReader(t *testing.T) {
 		st = status(reader)
 		for i, left := range []int{len(st.Overdue), len(st.Leaks), len(st.Strays)} {
 			assert.Equal(t, fixes[i] == "", left == 1, "%s as %q", fixes[i], role)
-			assert.Equal(t, role == "viewer" || role == "user" && i < 2, fixes[i] == "", "%d as %q", i, role)
+			assert.Equal(t, role == "viewer" || role == "user", fixes[i] == "", "%d as %q", i, role)
 		}
 	}
+}
+
+func TestPodmanIsGivenEachGPUAsADevice(t *testing.T) {
+	lab := labWith(t, 2)
+	got := lab.Run(allocate("--gpus", "2", "--format", "podman")...)
+	assert.Contains(t, got.Stdout, " --device nvidia.com/gpu=0 --device nvidia.com/gpu=1\n")
+	assert.Equal(t, placement.RefusedDockerFlags+"\n", lab.Run(allocate("--format", "podman")...).Stdout)
+}
+
+func TestALocalTimeIsReadInTheZoneOfTZOrRefused(t *testing.T) {
+	lab := labWith(t, 3)
+	day := time.Now().UTC().Truncate(24*time.Hour).AddDate(0, 0, 5)
+	reserve := []string{"reserve", "--pkg", "p", "--exp", "e", "--for", "1h", "--at", day.Format(time.DateOnly) + "T12:00"}
+	for tz, hourInUTC := range map[string]time.Duration{"JST-9": 3, "<-03>3": 15, "UTC0": 12} {
+		e := testkit.JSON[ledger.Entry](lab.With("TZ="+tz), reserve...)
+		assert.EqualValues(t, day.Add(hourInUTC*time.Hour).Unix(), e.StartsAt, tz)
+	}
+	got := lab.With("TZ=Europe/Berln").Run(reserve...)
+	assert.Equal(t, 2, got.Exit)
+	assert.Contains(t, got.Stderr, "no time zone")
 }
 
 func TestDockersFlagsSurviveTheShellAndARefusalStopsIt(t *testing.T) {
@@ -136,7 +167,11 @@ func TestMistakesAreNamed(t *testing.T) {
 	lab := labWith(t, 1)
 	assert.Contains(t, lab.Run("alocate", "--pkg", "p").Stderr, `there is no command "alocate"`)
 	assert.Contains(t, lab.Run("run", "--gpus", "2", "--", "python").Stderr, "berth-run")
-	assert.Contains(t, lab.Run(allocate("--for", "6")...).Stderr, "--for 6 has no unit")
+	for _, flag := range []string{"--for", "--wait-timeout", "--lock-timeout"} {
+		refused := lab.Run(allocate(flag, "6")...)
+		assert.Equal(t, 2, refused.Exit)
+		assert.Contains(t, refused.Stderr, flag+" 6 has no unit")
+	}
 	assert.NotContains(t, lab.Run(allocate("--wait-timeout", "0.2s")...).Stderr, "--wait")
 }
 

@@ -35,28 +35,63 @@ func TestFromNothingToABookedGPUInTwoCommands(t *testing.T) {
 	assert.Contains(t, got.Stderr, "busy")
 }
 
-func TestABookingGoesOnWithoutAProbe(t *testing.T) {
+func TestNothingIsBookedHereWhileTheProbeFails(t *testing.T) {
 	r := testkit.NewRig(t)
 	r.Install("Abc")
-	assert.Equal(t, []string{"0"}, testkit.JSON[ledger.Entry](r.Lab, allocate("--here", "--no-probe")...).GPUIDs)
-	assert.Equal(t, 1, r.Probes())
+	assert.Equal(t, "busy", status(r.Lab).Servers[0].GPUs[0].State, "the probe that registers is a snapshot too")
 
 	got := r.With("PATH=" + t.TempDir()).Run(allocate("--here")...)
-	assert.Equal(t, []any{0, ""}, []any{got.Exit, got.Stderr}, "a machine with no tool is nothing to warn of")
+	assert.Equal(t, 1, got.Exit, "the tool was there when it was registered")
 
 	testkit.Write(t, filepath.Join(r.Dir, "gpus"), "Failed to initialize NVML: Driver/library version mismatch")
-	got = r.Run(allocate("--here")...)
-	assert.Zero(t, got.Exit)
+	got = r.Run(allocate("--format", "env")...)
+	assert.Equal(t, 1, got.Exit)
 	assert.Contains(t, got.Stderr, "version mismatch")
+	assert.Equal(t, []string{"1"}, testkit.JSON[ledger.Entry](r.Lab, allocate("--here", "--no-probe")...).GPUIDs)
+
+	waiter := r.Background(allocate("--here", "--wait")...)
+	waiter.Says("the probe of rig fails")
+	r.Shows("Abc")
+	assert.Zero(t, waiter.Result().Exit)
 }
 
-func TestAContainerIsGivenOnlyItsOwnCardsAndByUUID(t *testing.T) {
+func TestAMachineThatNeverHadTheToolIsBookedInSilence(t *testing.T) {
+	got := labWith(t, 1).With("PATH=" + t.TempDir()).Run(allocate("--here")...)
+	assert.Equal(t, []any{0, ""}, []any{got.Exit, got.Stderr})
+}
+
+func TestAWaiterKeepsItsPlaceThroughASlowProbe(t *testing.T) {
+	r := testkit.NewRig(t)
+	r.Install("a")
+	tool := filepath.Join(r.Dir, "bin", "nvidia-smi")
+	hangs := strings.Replace(string(testkit.Read(t, tool)), "\n", "\nwhile [ -e slow ]; do sleep 0.05; done\n", 1)
+	testkit.Write(t, tool, hangs)
+	testkit.Write(t, filepath.Join(r.Dir, "slow"), "")
+	waiter := r.Background(allocate("--here", "--wait")...)
+	waiter.Says("slow")
+	first := status(r.Lab).Queue[0]
+	testkit.Until(t, "its lease to be renewed", func() bool { return status(r.Lab).Queue[0].Expires > first.Expires })
+	assert.Contains(t, r.With("BERTH_USER=other").Run(allocate()...).Stderr, "has waited")
+	require.NoError(t, os.Remove(filepath.Join(r.Dir, "slow")))
+	assert.Zero(t, waiter.Result().Exit)
+}
+
+func TestAMachineWhoseOnlyCardWasReplacedIsNotFree(t *testing.T) {
+	r := testkit.NewRig(t)
+	r.Install("a")
+	r.Shows("Z")
+	assert.Equal(t, 1, r.Run(allocate("--here")...).Exit)
+	assert.Equal(t, "unknown", status(r.Lab).Servers[0].GPUs[0].State)
+}
+
+func TestAContainerIsGivenOnlyItsOwnCardsAndByItsOwnNumbers(t *testing.T) {
 	r := testkit.NewRig(t)
 	r.Install("Abcd")
 	testkit.JSON[any](r.Lab, "snapshot", "--server", "rig", "--probe")
 	r.Shows("cd")
 	got := r.With("NVIDIA_VISIBLE_DEVICES=2,3").Run(allocate("--format", "env")...)
-	assert.Contains(t, got.Stdout, "export CUDA_VISIBLE_DEVICES=GPU-c\n")
+	assert.Contains(t, got.Stdout, "export CUDA_VISIBLE_DEVICES=0\n")
+	assert.Equal(t, []string{"GPU-c"}, status(r.Lab).Open[0].Devices)
 	gpus := testkit.JSON[placement.Status](r.Lab, "status").Servers[0].GPUs
 	assert.Equal(t, "busy", gpus[0].State)
 	assert.Len(t, gpus[2].Holders, 1)

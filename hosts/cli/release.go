@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/urfave/cli/v2"
+
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
@@ -11,7 +13,6 @@ import (
 	"github.com/berth/berth/hosts/cli/internal/option"
 	"github.com/berth/berth/hosts/cli/internal/view"
 	"github.com/berth/berth/hosts/internal/machine"
-	"github.com/urfave/cli/v2"
 )
 
 func linkCommand() *cli.Command {
@@ -27,6 +28,7 @@ berth link --alloc a-5c01be77d2f0 --job-id "$(sbatch --parsable train.sh)"`,
 			option.String("runs-root", "the outputs `DIR` that the run writes to, if not the store's"),
 			option.String("job-id", "a Slurm job's `ID`"),
 			option.String("pid", "the `PID` of a process on this machine"),
+			option.Bool("force", "link another user's allocation"),
 		},
 		Action: action(func(in *invocation) (err error) {
 			req := placement.LinkRequest{
@@ -34,6 +36,7 @@ berth link --alloc a-5c01be77d2f0 --job-id "$(sbatch --parsable train.sh)"`,
 				RunID: in.String("run-id"),
 				JobID: in.String("job-id"),
 				PID:   option.OrZero(in.Whole("pid")),
+				Force: in.Bool("force"),
 			}
 			req.Process = machine.Sight(req.PID).Seen
 			if root := in.String("runs-root"); root != "" {
@@ -61,7 +64,7 @@ berth release a-5c01be77d2f0 --force --reason "its owner has left"`,
 			option.Bool("mine", "release all of your own"),
 			option.String("outcome", "the `WORD` COMPLETED, RUN_FAILED, RUN_HALTED, SKIPPED or ENDED "+
 				"(default: what the evidence says, or else ENDED)"),
-			option.Bool("force", "release another user's allocation; needs --reason"),
+			option.Bool("force", "release another user's allocation, or work that may still run; needs --reason"),
 			option.String("reason", "the `TEXT` that the ledger records"),
 			option.String("ended-at", "the `TIME` at which the work really ended, for usage and cost"),
 		},
@@ -79,6 +82,7 @@ func release(in *invocation) error {
 		return err
 	}
 	released := []ledger.Entry{}
+	var running reason.Refusal
 	for _, req.Alloc = range ids {
 		a, err := in.service.Release(in.Context.Context, in.caller, req)
 		switch {
@@ -86,6 +90,8 @@ func release(in *invocation) error {
 			released = append(released, printWarnings(in, a))
 		case in.Bool("mine") && reason.Of(err).Has(placement.CodeNotOpen):
 			// Its own wrapper has just released it.
+		case in.Bool("mine") && reason.Of(err).Has(placement.CodeStillRunning):
+			running = append(running, reason.Of(err)...)
 		case len(released) > 0:
 			_ = show(in, released, view.Released)
 			return fmt.Errorf("%s and any after it stay open: %s", req.Alloc, err.Error())
@@ -93,10 +99,15 @@ func release(in *invocation) error {
 			return writeError{err}
 		}
 	}
-	if in.Bool("mine") {
+	switch {
+	case !in.Bool("mine"):
+		return show(in, released[0], view.Entry)
+	case running == nil:
 		return show(in, released, view.Released)
+	case len(released) > 0:
+		_ = show(in, released, view.Released)
 	}
-	return show(in, released[0], view.Entry)
+	return listedError{running}
 }
 
 func toRelease(in *invocation) (ids []string, err error) {

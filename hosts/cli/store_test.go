@@ -49,7 +49,7 @@ func TestTheCheckpointNeverOutlivesAChangeOfTheLedger(t *testing.T) {
 		return ids
 	}
 	first := `{"op": "allocate", "alloc_id": "a-1", "server": "box", "gpu_ids": ["0"], "t": 1}` + "\n"
-	backup := first + strings.Repeat(`{"op": "note", "text": "`+strings.Repeat("x", 200)+`"}`+"\n", 2000)
+	backup := first + strings.Repeat(`{"op": "link", "alloc_id": "a-0", "text": "`+strings.Repeat("x", 200)+`"}`+"\n", 2000)
 	testkit.Write(t, path, backup)
 	require.Equal(t, []string{"0"}, held())
 	checkpoint := testkit.Read(t, lab.Resource(".checkpoint"))
@@ -82,7 +82,7 @@ func TestAHeldLockTimesOutAndStopsNoReader(t *testing.T) {
 	assert.Zero(t, lab.Run("status").Exit)
 
 	var stdout strings.Builder
-	blocked := lab.With("BERTH_LOCK_TIMEOUT=600").Command(allocate("--format", "env")...)
+	blocked := lab.With("BERTH_LOCK_TIMEOUT=600s").Command(allocate("--format", "env")...)
 	blocked.Stdout = &stdout
 	testkit.Start(t, blocked)
 	testkit.Until(t, "it to open the store", func() bool {

@@ -116,3 +116,8 @@ func (c *Client) Status(ctx context.Context, req placement.StatusRequest) (Answe
 func (c *Client) Reconcile(ctx context.Context, req placement.ReconcileRequest) (Answer[placement.Reconciled], error) {
 	return answer(c.service.Reconcile(ctx, c.caller, req, nil))
 }
+
+// Release is core.Release, on the evidence that this machine can see. An allocation with a linked process needs that.
+func (c *Client) Release(ctx context.Context, req placement.ReleaseRequest) (Answer[ledger.Entry], error) {
+	return answer(c.service.Release(ctx, c.caller, req))
+}

@@ -1,7 +1,9 @@
 package http_test
 
 import (
+	"os"
 	"path/filepath"
+	"strconv"
 	"testing"
 	"time"
 
@@ -121,4 +123,18 @@ func TestAnAdminMendsWhatNeedsAttention(t *testing.T) {
 		v.SeeNo("#view", "a loud fan")
 	}
 	v.run("berth allocate --server atlas --gpu-ids 2 --pkg p --exp e")
+}
+
+func TestWorkThatMayRunIsReleasedOnlyOnPurpose(t *testing.T) {
+	v := newVisit(t, "user")
+	user := v.With("BERTH_USER=user")
+	testkit.JSON[any](user, "allocate", "--server", "atlas", "--pkg", "live", "--exp", "L1", "--pid", strconv.Itoa(os.Getpid()))
+	v.See("#view", "live/L1")
+	v.Press("Release live/L1")
+	v.Press("Release")
+	v.See("#dialog", "keeps its GPUs")
+	v.fillIn(map[string]string{"force": "yes", "reason": "needs no GPU now"})
+	v.Press("Release")
+	v.See("#notice", "Released live/L1")
+	assert.True(t, v.allocationsOf("live")[0].Forced)
 }

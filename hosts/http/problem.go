@@ -62,6 +62,8 @@ var statuses = [...]struct {
 		placement.CodeBusy,
 		placement.CodeDisabled,
 		placement.CodeNotOwner,
+		placement.CodeStillRunning,
+		placement.CodeProbeFailed,
 		placement.CodeIDsUncertain, placement.CodeNameClash, inventory.CodeRecordExists, cost.CodeMonthClosed,
 	}},
 }

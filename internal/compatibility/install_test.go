@@ -1,3 +1,4 @@
+// Package compatibility_test installs berth as users do.
 package compatibility_test
 
 import (
@@ -55,6 +56,26 @@ func (o outside) hasAWholeManual(t *testing.T, folder string) {
 	assert.Greater(t, pages, 20)
 }
 
+// runsItsMaintainerScripts does so below a root of their own, with stand-ins for the tools that change a system.
+func (o outside) runsItsMaintainerScripts(t *testing.T) {
+	t.Helper()
+	printed := o.sh(t, `dpkg-deb -e clone/dist/*.deb control; mkdir -p stand-ins system/run/systemd/system
+		for tool in adduser deb-systemd-helper deb-systemd-invoke systemctl getent; do
+			printf '#!/bin/sh\necho %s "$@" >>calls; [ %s != getent ] || [ -e has-render ]\n' $tool $tool >stand-ins/$tool
+		done
+		chmod +x stand-ins/*; export PATH=$PWD/stand-ins:$PATH DPKG_ROOT=$PWD/system
+		groups() { grep -rh ^SupplementaryGroups root/lib/systemd system | xargs; }
+		sh control/postinst configure; groups
+		touch has-render; sh control/postinst configure; groups
+		sh control/prerm remove; grep invoke.stop calls
+		sh control/postrm purge; groups`)
+	assert.Equal(t, `SupplementaryGroups=video
+SupplementaryGroups=video SupplementaryGroups=render
+deb-systemd-invoke stop berthd.service berth-probe.service
+SupplementaryGroups=video
+`, printed)
+}
+
 func TestInstallingOutsideTheCheckout(t *testing.T) {
 	if _, err := os.Stat(testkit.Root(".git")); err != nil {
 		testkit.Missing(t, "a git checkout")
@@ -86,6 +107,7 @@ func TestInstallingOutsideTheCheckout(t *testing.T) {
 		}
 		o.sh(t, `ls root/lib/systemd/system/berthd.service root/lib/systemd/system/berth-probe.service
 			cd root/usr/share; ls bash-completion/*/berth zsh/*/_berth fish/*/berth.fish`)
+		o.runsItsMaintainerScripts(t)
 	})
 	t.Run("from the npm tarball, as its README says", func(t *testing.T) {
 		o.sh(t, `mkdir js; cd js; echo '{"type": "module"}' >package.json; `+testkit.Need(t, "npm")+

@@ -140,6 +140,13 @@ func (b Budget) warning() *reason.Reason {
 	return nil
 }
 
+// Of is those of one consumer.
+func (b Budgets) Of(consumer string) Budgets {
+	isAnothers := func(one Budget) bool { return text.Fold(one.Consumer) != text.Fold(consumer) }
+	b.Budgets = slices.DeleteFunc(slices.Clone(b.Budgets), isAnothers)
+	return b
+}
+
 // Warnings are of the budgets that are spent, or nearly.
 func (b Budgets) Warnings() (warnings []reason.Reason) {
 	for _, one := range b.Budgets {

@@ -4,6 +4,7 @@ package calendar
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -28,7 +29,15 @@ type Event struct {
 	// and Unusable are those of its GPUs that are out of service.
 	InTheWay []proof.Holder `json:"in_the_way,omitempty"`
 	Unusable []string       `json:"unusable,omitempty"`
+	// Strays are those of its GPUs on which work that no one has booked was last seen.
+	Strays []string `json:"strays,omitempty"`
+	// Sequence is higher for each later state of the event. A calendar takes a change only with a higher one.
+	Sequence int `json:"-"`
 }
+
+// utcZone fills a calendar that has no event, since RFC 5545 wants at least one component.
+const utcZone = "BEGIN:VTIMEZONE\r\nTZID:UTC\r\nBEGIN:STANDARD\r\nDTSTART:19700101T000000\r\n" +
+	"TZOFFSETFROM:+0000\r\nTZOFFSETTO:+0000\r\nEND:STANDARD\r\nEND:VTIMEZONE\r\n"
 
 // ICS shows an allocation whose end is not known as lasting until now.
 func ICS(events []Event, now float64) string {
@@ -37,6 +46,9 @@ func ICS(events []Event, now float64) string {
 	write("BEGIN", "VCALENDAR")
 	write("VERSION", "2.0")
 	write("PRODID", "-//berth//berth//EN")
+	if len(events) == 0 {
+		file.WriteString(utcZone)
+	}
 	for _, e := range events {
 		summary := fmt.Sprintf("%s of %s: %s, %s/%s", phrase.GPUs(e.GPUCount), e.Server, e.User, e.Pkg, e.Exp)
 		switch {
@@ -49,6 +61,7 @@ func ICS(events []Event, now float64) string {
 		write("BEGIN", "VEVENT")
 		write("UID", escaped(id+"@berth"))
 		write("DTSTAMP", stamp(now))
+		write("SEQUENCE", strconv.Itoa(e.Sequence))
 		write("DTSTART", stamp(e.StartsAt))
 		write("DTEND", stamp(max(e.ExpectedEnd, now, e.StartsAt+1)))
 		write("SUMMARY", escaped(summary))

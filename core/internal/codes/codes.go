@@ -31,6 +31,7 @@ const (
 	PartialCapture reason.Code = "capture_partial"
 	InUse          reason.Code = "server_in_use"
 	BadJobID       reason.Code = "bad_job_id"
+	ProbeFailed    reason.Code = "probe_failed"
 )
 
 // Why a candidate ranks where it does.
@@ -52,7 +53,6 @@ const (
 	RegistryDamaged  reason.Code = "registry_damaged"
 	Conflict         reason.Code = "conflict"
 	Leak             reason.Code = "leak"
-	NotExtended      reason.Code = "not_extended"
 	EvidenceUnread   reason.Code = "evidence_unread"
 	NoStore          reason.Code = "no_store"
 	NotCaptured      reason.Code = "not_captured"

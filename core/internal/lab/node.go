@@ -23,6 +23,8 @@ type Node struct {
 	GPUs []GPU
 	// Unheld is how many of them no allocation names, leaving its twins aside.
 	Unheld int
+	// Strays is how many of those were busy when last seen.
+	Strays int
 	// Traits are by block.
 	Traits []Traits
 	// Twins are the other entries that have some of its cards, and OnTwins their allocations.
@@ -76,7 +78,8 @@ type GPU struct {
 	Fault string
 
 	// seen is when the reading was taken, and vacated when the GPU was last released.
-	seen, vacated float64
+	// workEnded is when a release last said that its work was over.
+	seen, vacated, workEnded float64
 }
 
 // A CountHold is a number of GPUs that are held, and no one knows which.
@@ -108,14 +111,14 @@ func newNode(e *registry.Entry, held tenancy, seen sighting) *Node {
 		}
 	}
 	for r := range snapshot.All(seen.Snapshot) {
-		if g := n.GPU(snapshot.IDOf(r)); g != nil {
+		if g := n.GPU(snapshot.IDOf(r)); g != nil && !g.IsOtherCard(r.UUID) {
 			g.LastReading, g.Fault, g.seen = r, r.Fault, cmp.Or(r.T, seen.Snapshot.T)
 			g.UUID, g.RuntimeID = cmp.Or(g.UUID, r.UUID), cmp.Or(r.RuntimeID, g.RuntimeID)
 		}
 	}
 	for _, v := range held.vacancies {
 		if g := n.GPU(v.GPUID); g != nil {
-			g.vacated = max(g.vacated, v.T)
+			g.vacated, g.workEnded = max(g.vacated, v.T), max(g.workEnded, v.WorkEnded)
 		}
 	}
 	for _, a := range held.Open {
@@ -153,7 +156,18 @@ func (n *Node) studyBlocks() {
 		if len(g.Holders) == 0 {
 			n.Unheld++
 		}
+		if g.IsStray() {
+			n.Strays++
+		}
 	}
+}
+
+// SoleVendor is "" unless all of its GPUs are known to be of one.
+func (n *Node) SoleVendor() capture.Vendor {
+	if len(n.Traits) == 0 || slices.ContainsFunc(n.Traits, func(t Traits) bool { return t.Vendor != n.Traits[0].Vendor }) {
+		return ""
+	}
+	return n.Traits[0].Vendor
 }
 
 // ChangedHands is when any of its GPUs was last booked or released, or 0.

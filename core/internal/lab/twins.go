@@ -72,7 +72,7 @@ func (l *Lab) withTwins(alone *Node) *Node {
 			continue
 		}
 		twin := l.nodeAlone(e)
-		shared := alone.cardsOf(twin, l.areOneMachine(alone.Entry, e))
+		shared := alone.cardsOf(twin, l.areOneMachine(alone.Entry, e) && e.DeclaresSameGPUs(alone.Entry))
 		if len(shared) == 0 {
 			continue
 		}
@@ -85,7 +85,8 @@ func (l *Lab) withTwins(alone *Node) *Node {
 }
 
 // cardsOf finds, by the position of each of a node's GPUs, the same card in another node.
-func (n *Node) cardsOf(other *Node, oneMachine bool) map[int]*GPU {
+// It goes by UUIDs, and also by ids if those are known to agree.
+func (n *Node) cardsOf(other *Node, idsAgree bool) map[int]*GPU {
 	byUUID := map[string]*GPU{}
 	for i, g := range other.GPUs {
 		if g.UUID != "" {
@@ -96,7 +97,7 @@ func (n *Node) cardsOf(other *Node, oneMachine bool) map[int]*GPU {
 	for i, g := range n.GPUs {
 		if same := byUUID[strings.ToLower(g.UUID)]; same != nil {
 			shared[i] = same
-		} else if same := other.GPU(g.ID); oneMachine && same != nil && g.IsSame(same.Device) {
+		} else if same := other.GPU(g.ID); idsAgree && same != nil && g.IsSame(same.Device) {
 			shared[i] = same
 		}
 	}
@@ -112,7 +113,7 @@ func (n *Node) adopt(twin *Node, shared map[int]*GPU) {
 		}
 		t.GPUIDs = append(t.GPUIDs, g.ID)
 		g.Holders = slices.SortedFunc(slices.Values(slices.Concat(g.Holders, same.Holders)), ledger.OldestFirst)
-		g.vacated = max(g.vacated, same.vacated)
+		g.vacated, g.workEnded = max(g.vacated, same.vacated), max(g.workEnded, same.workEnded)
 	}
 	for _, h := range twin.ByCount {
 		n.holdByCount(CountHold{Count: min(h.Count, len(shared)), T: h.T, By: h.By})

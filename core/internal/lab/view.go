@@ -24,23 +24,26 @@ func (n *Node) At(now, maxAge float64) View {
 // Reading is nil unless a fresh snapshot shows the GPU, and the work that it shows may still be there.
 func (v View) Reading(g *GPU) *snapshot.Reading {
 	isFresh := v.Fresh != nil && snapshot.IsRecent(g.seen, v.Now, v.maxAge)
-	if !isFresh || g.isReleasedSinceBusy() {
+	if !isFresh || g.hasEndedSinceBusy() {
 		return nil
 	}
 	return g.LastReading
 }
 
-func (g *GPU) readsBusy() bool {
-	return g.LastReading != nil && g.LastReading.Free != nil && !*g.LastReading.Free
-}
-
-// isReleasedSinceBusy is false of a card that is not free for a reason which no release ends.
-func (g *GPU) isReleasedSinceBusy() bool {
-	return g.vacated > g.seen && g.readsBusy() && !g.LastReading.MIG && g.Fault == ""
+// hasEndedSinceBusy reports whether the work that its last reading shows has been released as over.
+// No release ends a fault, or MIG mode.
+func (g *GPU) hasEndedSinceBusy() bool {
+	return g.workEnded > g.seen && g.LastReading.IsBusy() && !g.LastReading.MIG && g.Fault == ""
 }
 
 // WasLastSeenBusy goes by the last reading, however old.
-func (g *GPU) WasLastSeenBusy() bool { return g.readsBusy() && !g.isReleasedSinceBusy() }
+func (g *GPU) WasLastSeenBusy() bool { return g.LastReading.IsBusy() && !g.hasEndedSinceBusy() }
+
+// IsStray reports whether a sound GPU that no one holds was busy when last seen.
+func (g *GPU) IsStray() bool { return len(g.Holders) == 0 && g.Fault == "" && g.WasLastSeenBusy() }
+
+// IsReleasedUnseen reports whether it counts as busy only because no one has looked since its release.
+func (g *GPU) IsReleasedUnseen() bool { return g.IsStray() && g.vacated > g.seen }
 
 // SeenAt is when its last reading was taken.
 func (g *GPU) SeenAt() float64 { return g.seen }

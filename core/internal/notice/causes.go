@@ -8,7 +8,6 @@ import (
 	"github.com/berth/berth/core/internal/calendar"
 	"github.com/berth/berth/core/internal/operations"
 	"github.com/berth/berth/core/internal/phrase"
-	"github.com/berth/berth/core/internal/proof"
 	"github.com/berth/berth/core/internal/use"
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/ledger"
@@ -21,12 +20,15 @@ const (
 	renewalWithin = 30 * 24 * 3600
 )
 
+// longestPause is for how many seconds a GPU that has gone quiet, and still holds memory, has the same stray.
+const longestPause = 3600
+
 // In finds the causes among a store's allocations, GPUs and reservations.
 func In(status operations.Status) *Causes {
 	c := &Causes{AsOf: status.Now, Notices: []Notice{}, Unjudged: []string{}}
 	c.addAllocations(status)
 	for _, stray := range status.Strays {
-		c.add(Stray, ownerOf(stray), fmt.Sprintf("GPU %s of %s is in use, but no one has booked it (%s). Book it, or "+
+		c.add(Stray, stray.Owner, fmt.Sprintf("GPU %s of %s is in use, but no one has booked it (%s). Book it, or "+
 			"stop the work.", stray.GPUID, stray.Server, stray.Evidence), stray.Server, stray.GPUID)
 	}
 	for _, server := range status.Servers {
@@ -77,20 +79,6 @@ func holding(e ledger.Entry) string {
 		e.AllocID, cmp.Or(e.User, "an unknown user"), phrase.GPUs(e.GPUCount), e.Server, e.Pkg, e.ExpID)
 }
 
-// ownerOf is "" unless all of a stray's processes are one user's.
-func ownerOf(stray proof.Stray) (owner string) {
-	if stray.Processes == nil {
-		return ""
-	}
-	for i, p := range *stray.Processes {
-		if i > 0 && p.User != owner {
-			return ""
-		}
-		owner = p.User
-	}
-	return owner
-}
-
 func isFresh(s operations.ServerStatus) bool { return s.SnapshotFresh != nil && *s.SnapshotFresh }
 
 func (c *Causes) addFaults(server operations.ServerStatus) {
@@ -98,6 +86,9 @@ func (c *Causes) addFaults(server operations.ServerStatus) {
 		c.cannotJudge(Stray, server.Name)
 	}
 	for _, g := range server.GPUs {
+		if g.BusyAt > 0 && c.AsOf-g.BusyAt < longestPause {
+			c.cannotJudge(Stray, server.Name, g.ID)
+		}
 		switch {
 		case g.Fault == "":
 		case g.OutOfService != nil:
@@ -131,6 +122,9 @@ func (c *Causes) addReservation(e calendar.Event) {
 	}
 	for _, id := range e.Unusable {
 		obstacles = append(obstacles, "GPU "+id+" is out of service")
+	}
+	for _, id := range e.Strays {
+		obstacles = append(obstacles, "GPU "+id+" has a stray on it")
 	}
 	if wait <= blockedWithin && obstacles != nil {
 		c.add(ReservationBlocked, e.User, what+", but "+phrase.Some(obstacles)+".", e.ReservationID)

@@ -1,13 +1,17 @@
 package operations
 
 import (
+	"slices"
+	"strconv"
+
 	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/field"
+	"github.com/berth/berth/core/internal/lab"
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/proof"
-	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/internal/schedule"
 	"github.com/berth/berth/core/internal/shell"
+	"github.com/berth/berth/core/internal/snapshot"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/reason"
 )
@@ -24,12 +28,13 @@ func (s *Site) mayReconcile(a *ledger.Allocation) bool {
 	return s.mayRelease(a) || s.caller.BoundTo == a.Server
 }
 
-func (s *Site) releaseCommand(a *ledger.Allocation, why string) string {
-	words := []string{"berth", "release", "--alloc", a.ID, "--outcome", ledger.Ended}
+// releaseCommand names no outcome, so that the release records the one that the evidence shows.
+func (r *report) releaseCommand(a *ledger.Allocation, why string) string {
+	words := []string{"berth", "release", "--alloc", a.ID}
 	switch {
-	case !s.mayRelease(a):
+	case !r.mayRelease(a) || r.judge.AgainstRelease(a) != "":
 		return ""
-	case s.isAnothers(a):
+	case r.isAnothers(a):
 		words = append(words, "--force", "--reason", why)
 	}
 	return shell.Line(words...)
@@ -42,18 +47,28 @@ func (s *Site) reconcileCommand(a *ledger.Allocation) string {
 	return "berth reconcile --apply"
 }
 
-func (r *report) bookCommand(e *registry.Entry, id string) string {
-	words := []string{"berth", "allocate", "--server", e.Name, "--gpu-ids", id, "--pkg", "PKG", "--exp", "EXP"}
-	need := schedule.ReadNeed(new(field.Faults), schedule.Requirement{}, []string{id})
+// bookCommand books a stray to its owner. On its own machine it links the process too, so that its end is seen.
+func (r *report) bookCommand(v lab.View, stray proof.Stray) string {
+	words := []string{"berth", "allocate", "--server", v.Name, "--gpu-ids", stray.GPUID, "--pkg", "PKG", "--exp", "EXP"}
+	need := schedule.ReadNeed(new(field.Faults), schedule.Requirement{}, []string{stray.GPUID})
 	need.User = r.caller.User
-	isWaitedFor := r.line.HasRival(r.lab.Node(e), need)
-	switch {
-	case !r.canBook() || isWaitedFor && r.caller.Restricted:
-		return ""
-	case r.scene.Behind(schedule.Line{}).Evaluate(e, need).Blocked():
-		return ""
-	case isWaitedFor:
+	if stray.Owner != "" && !proof.CouldBeOnePerson(stray.Owner, r.caller.User) {
+		need.User = stray.Owner
+		words = append(words, "--for-user", stray.Owner)
+	}
+	// A process with no name has a pid of another namespace.
+	work := snapshot.WorkOn(v.Reading(v.GPU(stray.GPUID)))
+	if len(work) > 0 && work[0].Name != "" && slices.Contains(r.here, v.Entry) {
+		words = append(words, "--pid", strconv.Itoa(work[0].PID))
+	}
+	isWaitedFor := r.line.HasRival(v.Node, need)
+	if isWaitedFor {
 		words = append(words, "--skip-queue")
+	}
+	needsAdmin := isWaitedFor || need.User != r.caller.User
+	isAllowed := r.canBook() && (!needsAdmin || !r.caller.Restricted)
+	if !isAllowed || r.scene.Behind(schedule.Line{}).Evaluate(v.Entry, need).Blocked() {
+		return ""
 	}
 	return shell.Line(words...)
 }

@@ -31,9 +31,13 @@ type AllocateRequest struct {
 	Reservation string   `json:"reservation_id,omitempty" jsonschema:"Claim this reservation"`
 	ForUser     string   `json:"for_user,omitempty" jsonschema:"Book in another user's name, as for their stray; the ledger records who did"`
 	// Inherited comes from CUDA_VISIBLE_DEVICES.
-	Inherited []string        `json:"inherited,omitempty" jsonschema:"GPUs to which the caller is confined already; others are granted with a warning"`
-	PID       int             `json:"pid,omitempty" jsonschema:"A process of the caller's machine, to link in the same write"`
-	Process   *ledger.Process `json:"process,omitempty" jsonschema:"What tells it from a later one with its pid"`
+	Inherited []string `json:"inherited,omitempty" jsonschema:"GPUs to which the caller is confined already; others are granted with a warning"`
+	// InSlurmJob is set where that variable is Slurm's doing.
+	InSlurmJob bool `json:"in_slurm_job,omitempty" jsonschema:"The inherited GPUs are a Slurm job's, so no others are granted"`
+	// Visible comes from a probe of the caller's own.
+	Visible []string        `json:"visible,omitempty" jsonschema:"UUIDs of the cards in the caller's own order, where that is not the registry's"`
+	PID     int             `json:"pid,omitempty" jsonschema:"A process of the caller's machine, to link in the same write"`
+	Process *ledger.Process `json:"process,omitempty" jsonschema:"What tells it from a later one with its pid"`
 	// Evidence lets a refusal say which of the allocations in its way are over.
 	Evidence *proof.Plan `json:"evidence,omitempty"`
 }
@@ -55,15 +59,16 @@ func (s *Site) Allocate(req AllocateRequest) (ledger.Entry, error) {
 	case repeated:
 		s.shareGrant(queue, entry.AllocID)
 		s.saveQueue(queue)
-		return entry, nil
+		return s.asSeenWith(entry, d.Visible), nil
 	}
 	if early := s.tooEarly(d); early != nil {
 		return ledger.Entry{}, early.WithHint("add --wait to claim it then").Refusal()
 	}
-	board := scene.Behind(d.behind(s.aheadOfNewcomer(scene, d.need)))
-	verdicts := s.evaluate(board, d.servers, d.need)
+	ahead := s.aheadOfNewcomer(scene, d.need)
+	s.boundClaim(scene, d, ahead)
+	verdicts := s.evaluate(scene.Behind(d.behind(ahead)), d.servers, d.need)
 	if best := schedule.Best(verdicts); best != nil {
-		return s.grant(d, best, 0), nil
+		return s.asSeenWith(s.grant(scene, d, best, 0), d.Visible), nil
 	}
 	return ledger.Entry{}, append(refusalOf(verdicts, true), s.leaksAmong(holdersIn(verdicts), req.Evidence)...)
 }
@@ -135,7 +140,8 @@ func refusalOf(verdicts []*schedule.Verdict, withStarts bool) (all reason.Refusa
 	return all
 }
 
-func (s *Site) grant(d demand, v *schedule.Verdict, waited float64) ledger.Entry {
+func (s *Site) grant(scene *schedule.Scene, d demand, v *schedule.Verdict, waited float64) ledger.Entry {
+	s.recordMoves(scene, v.Entry, d.need.Claims)
 	offer := v.Offer()
 	e := ledger.Fields{
 		Op:            "allocate",
@@ -159,18 +165,18 @@ func (s *Site) grant(d demand, v *schedule.Verdict, waited float64) ledger.Entry
 	}
 	if v.Kind == registry.Slurm {
 		e.GPUIDs = d.GPUIDs
-	} else if offer.Vendor == capture.AMD {
-		e.Vendor = string(capture.AMD)
+	} else if offer.Vendor == capture.AMD || d.need.Count == 0 {
+		e.Vendor = string(offer.Vendor)
 	}
 	if d.RequestID != "" {
-		e.RequestHash = d.hash
+		e.RequestHash, e.RequestFor = d.hash, d.For
 	}
 	if d.PID > 0 {
 		e.PID, e.Process = d.PID, s.storableProcess(d.Process)
 	}
 	var ofTheEnd []reason.Reason
 	e.ExpectedEnd, ofTheEnd = v.Deadline()
-	s.Warnings = slices.Concat(s.Warnings, v.Caveats(), ofTheEnd)
+	s.Warnings = slices.Concat(s.Warnings, v.Caveats(), ofTheEnd, d.cutShort())
 	return s.append(e)
 }
 

@@ -2,6 +2,7 @@ package operations
 
 import (
 	"cmp"
+	"math"
 
 	"github.com/berth/berth/core/internal/calendar"
 	"github.com/berth/berth/core/internal/field"
@@ -9,6 +10,7 @@ import (
 	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/internal/schedule"
 	"github.com/berth/berth/core/internal/sorting"
+	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/reason"
 )
 
@@ -49,6 +51,7 @@ func (s *Site) Calendar(req CalendarRequest) (Calendar, error) {
 			events = append(events, calendar.Event{
 				AllocID: a.ID, Server: a.Server, GPUCount: a.GPUCount, GPUIDs: a.GPUIDs,
 				User: a.User, Pkg: a.Pkg, Exp: a.Opening().ExpID, StartsAt: a.T, ExpectedEnd: a.ExpectedEnd,
+				Sequence: sequenceOf(a, s.caller.Now),
 			})
 		}
 	}
@@ -71,6 +74,18 @@ func (s *Site) Calendar(req CalendarRequest) (Calendar, error) {
 	return c, nil
 }
 
+// sequenceOf grows with every link, and with the clock while the allocation is shown as lasting until now.
+func sequenceOf(a *ledger.Allocation, now float64) int {
+	changed, links := a.T, a.Links()
+	for _, link := range links {
+		changed = max(changed, link.T)
+	}
+	if a.ExpectedEnd <= now {
+		changed = max(changed, now)
+	}
+	return len(links) + int(min(changed-a.T, math.MaxInt32/2))
+}
+
 func byStart(a, b calendar.Event) int { return cmp.Compare(a.StartsAt, b.StartsAt) }
 
 // reservationsOn is soonest first.
@@ -84,6 +99,10 @@ func reservationsOn(scene *schedule.Scene, servers registry.Registry) []calendar
 			e := calendar.Event{
 				ReservationID: p.ID, Server: p.Server, GPUCount: len(p.IDs), GPUIDs: p.IDs,
 				User: p.User, Pkg: p.Pkg, Exp: p.Exp, StartsAt: p.Start, ExpectedEnd: p.End, Unusable: p.Unusable,
+				Strays: p.Strays, Sequence: p.Revision,
+			}
+			if p.HasMoved() {
+				e.Sequence++ // as it will be once the move is written
 			}
 			for _, a := range p.InTheWay {
 				e.InTheWay = append(e.InTheWay, proof.HolderOf(a))

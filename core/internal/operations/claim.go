@@ -33,13 +33,49 @@ func (s *Site) readClaim(f *field.Faults, scene *schedule.Scene, req AllocateReq
 			r.ID, phrase.Some(r.GPUIDs), r.Server).Hint = "leave out --server, --gpus and --gpu-ids"
 		return demand{}
 	}
-	req.For = cmp.Or(req.For, req.Requirement.For, r.End-max(r.Start, s.caller.Now))
+	asked.For = cmp.Or(req.For, req.Requirement.For)
+	req.For = cmp.Or(asked.For, s.timeLeftOf(r))
 	d := s.readDemand(f, req)
 	if *f == nil {
-		d.claims, d.need.Claims = r, r.ID
+		d.claims, d.need.Claims, d.need.AreReserved = r, r.ID, asked.GPUIDs == nil
 		d.For, d.hash = asked.For, asked.hash(*cmp.Or(asked.GPUCount, new(0)))
 	}
 	return d
+}
+
+func (s *Site) timeLeftOf(r *ledger.Reservation) float64 { return r.End - max(r.Start, s.caller.Now) }
+
+// boundClaim makes a claim end with its reservation, unless a newcomer to the queue would be given its length.
+// Otherwise a reservation of a minute would be a way past everyone who waits.
+func (s *Site) boundClaim(scene *schedule.Scene, d demand, ahead schedule.Line) {
+	if d.claims == nil || d.need.For <= s.timeLeftOf(d.claims) {
+		return
+	}
+	if d.SkipQueue {
+		ahead = schedule.Line{}
+	}
+	if schedule.Best(s.evaluate(scene.Behind(ahead), d.servers, d.need)) == nil {
+		d.need.For = s.timeLeftOf(d.claims)
+		d.need.MinHours = max(d.MinHours, d.need.For/3600)
+	}
+}
+
+// cutShort is the warning for a claim that boundClaim has shortened.
+func (d demand) cutShort() []reason.Reason {
+	if d.claims == nil || d.need.For >= d.For {
+		return nil
+	}
+	return []reason.Reason{reason.New(codes.Reserved,
+		"it ends with its reservation, at %s, since a booking of %s would not be granted now",
+		phrase.Time(d.claims.End), phrase.Duration(d.For)).WithHint("be done by then")}
+}
+
+// keepClaimable puts off the lapse of a reservation whose owner is waiting for others to get out of its way.
+func (s *Site) keepClaimable(r *ledger.Reservation) {
+	const renewWithin = ledger.ClaimWithin * 2 / 3
+	if r.Lapses() < min(r.End, s.caller.Now+renewWithin) {
+		s.revise(r, r.GPUIDs, s.caller.Now+ledger.ClaimWithin)
+	}
 }
 
 // claimedBefore stands in for the reservation that an earlier try of the same request has used up, or is nil.
@@ -73,7 +109,8 @@ func (s *Site) toClaim(f *field.Faults, scene *schedule.Scene, req AllocateReque
 	placed := all[slices.IndexFunc(all, func(p *schedule.Placed) bool { return p.Reservation == found })]
 	var free, others []string
 	for _, id := range placed.IDs {
-		if g := node.GPU(id); g != nil && len(g.Holders) == 0 && !slices.Contains(placed.Unusable, id) {
+		isBlocked := slices.Contains(placed.Unusable, id) || slices.Contains(placed.Strays, id)
+		if !isBlocked && len(node.GPU(id).Holders) == 0 {
 			free = append(free, id)
 		} else {
 			others = append(others, id)

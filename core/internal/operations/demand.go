@@ -58,6 +58,7 @@ func (s *Site) readDemand(f *field.Faults, req AllocateRequest) demand {
 	f.Text("request_id", req.RequestID)
 	checkProcess(f, req.PID, req.Process)
 	f.Text("inherited", strings.Join(req.Inherited, ","))
+	checkVisible(f, req.Visible)
 	if len(req.GPUIDs) > 0 && req.Server == "" && req.Here == nil {
 		f.Add(reason.MissingField, "server", "gpu_ids needs a server").Hint = "give --server or --here"
 	}
@@ -76,13 +77,13 @@ func (s *Site) readDemand(f *field.Faults, req AllocateRequest) demand {
 		return demand{}
 	}
 
-	// Whoever names a server or its GPUs gets them even if they look busy. That is how a running job is booked.
 	need.AvoidsBusy = req.Server == "" && len(req.GPUIDs) == 0
 	need.NeedsIDs = req.NeedIDs
 	d := demand{AllocateRequest: req, need: need, servers: servers, hash: req.hash(need.Count)}
 	need.Inherited = s.confinement(req.Inherited, servers)
+	need.IsConfined = req.InSlurmJob
 	d.Pkg = s.storableName("pkg", req.Pkg)
-	d.Exp = s.storableName("exp", req.Exp)
+	d.Exp = s.storableLabel("exp", req.Exp)
 	d.GPUIDs = s.storableNames("gpu_ids", req.GPUIDs)
 	d.Reason = s.storableProse("reason", req.Reason)
 	d.RequestID = s.storableKey(req.RequestID)

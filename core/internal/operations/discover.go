@@ -73,10 +73,23 @@ func (s *Site) Discover(req DiscoverRequest) (registry.Server, error) {
 		s.Warnings = slices.Concat(s.Warnings, c.Warnings, unknown)
 		err = s.saveEntries(next, e)
 	}
+	if err == nil && req.Here != nil {
+		err = s.snapshotAtRegistration(e.Name, req.Capture)
+	}
 	if !req.Apply {
-		s.Changed = Documents{}
+		s.Changed, s.Use = Documents{}, nil
 	}
 	return e.Server, err
+}
+
+// snapshotAtRegistration keeps what the probe has just seen of a server that this decision registers.
+func (s *Site) snapshotAtRegistration(server string, data []byte) error {
+	after, err := s.withChangedRegistry()
+	if err == nil {
+		_, err = after.takeSnapshot(SnapshotRequest{Server: server, Capture: data, Probed: true}, snapshot.ByRegister)
+		s.Changed.Snapshots, s.Use = after.Changed.Snapshots, after.Use
+	}
+	return err
 }
 
 // withoutPositions is for the faults of a text that the caller never saw.

@@ -65,6 +65,7 @@ func (s *Site) Edit(req EditRequest) (registry.Server, error) {
 	}
 	e = retagged(&f, e, req)
 	f.Include(e.Check())
+	s.checkHeldCardsStay(&f, old, e)
 	if f != nil {
 		return registry.Server{}, f.Err()
 	}

@@ -26,6 +26,8 @@ type Environment struct {
 	Script string `json:"script"`
 	// Docker is flags for `docker run $(…)`. The quotes in it are for Docker, and not for the shell.
 	Docker string `json:"docker"`
+	// Podman is flags for `podman run $(…)`.
+	Podman string `json:"podman"`
 }
 
 // A Variable is to be set, or with a nil value unset.
@@ -44,7 +46,7 @@ func Exports(req EnvironmentRequest) Environment {
 			script.WriteString("export " + v.Name + "=" + shell.Quote(*v.Value) + "\n")
 		}
 	}
-	return Environment{script.String(), dockerFlags(req.Entry)}
+	return Environment{script.String(), containerFlags(req.Entry, dockerGPUs), containerFlags(req.Entry, podmanGPUs)}
 }
 
 func devicesOf(e ledger.Entry) []string {
@@ -65,6 +67,9 @@ func Variables(e ledger.Entry) []Variable {
 	own := []Variable{{"BERTH_ALLOC", &e.AllocID}, {"BERTH_SERVER", &e.Server}, {"BERTH_SBATCH", flags}}
 
 	list, none := new(strings.Join(devicesOf(e), ",")), new("")
+	if e.LocalDevices != nil {
+		list = new(strings.Join(e.LocalDevices, ","))
+	}
 	// Where the machine has both vendors, the other's list is empty.
 	// Elsewhere it is unset, since Ray refuses an empty one.
 	var others *string
@@ -74,6 +79,9 @@ func Variables(e ledger.Entry) []Variable {
 	switch {
 	case e.GPUCount > 0 && e.Sbatch != nil:
 		return own // Slurm assigns its own devices
+	case *list == "" && e.Vendor == string(capture.NVIDIA):
+		// Where there is no AMD card to hide, its variable would only trip Ray and verl.
+		return append(own, Variable{cuda, none}, Variable{rocr, nil}, Variable{order, nil}, Variable{hip, nil})
 	case *list == "":
 		return append(own, Variable{cuda, none}, Variable{rocr, none}, Variable{order, nil}, Variable{hip, nil})
 	case e.Vendor == string(capture.AMD):
@@ -89,28 +97,39 @@ func Variables(e ledger.Entry) []Variable {
 	return append(own, Variable{hip, nil})
 }
 
-// dockerFlags has no word with a space, since a shell splits it and does not unquote it.
-func dockerFlags(e ledger.Entry) string {
+// containerFlags has no word with a space, since a shell splits it and does not unquote it.
+func containerFlags(e ledger.Entry, nvidiaFlags func(devices []string) string) string {
 	devices := devicesOf(e)
 	isOdd := func(id string) bool { return !registry.IsGPUID(id) }
 	if isOdd(e.AllocID) || slices.ContainsFunc(devices, isOdd) {
 		return RefusedDockerFlags
 	}
-	flags, list := "--env BERTH_ALLOC="+e.AllocID, strings.Join(devices, ",")
+	flags := "--env BERTH_ALLOC=" + e.AllocID
 	switch {
-	case list == "" || e.Sbatch != nil:
+	case len(devices) == 0 || e.Sbatch != nil:
 		return flags + " --env NVIDIA_VISIBLE_DEVICES=void"
 	case e.Vendor == string(capture.AMD):
-		return flags + " --device /dev/kfd --device /dev/dri --env ROCR_VISIBLE_DEVICES=" + list +
+		return flags + " --device /dev/kfd --device /dev/dri --env ROCR_VISIBLE_DEVICES=" + strings.Join(devices, ",") +
 			" --env HIP_VISIBLE_DEVICES=" + countFromZero(len(devices))
-	case len(devices) == 1:
-		return flags + " --gpus device=" + list
 	}
-	// Docker reads the value as a line of CSV.
-	return flags + ` --gpus "device=` + list + `"`
+	return flags + " " + nvidiaFlags(devices)
 }
 
-// RefusedDockerFlags stop `docker run`, which would go on after a command that printed nothing.
+// dockerGPUs quotes a list, since Docker reads the value as a line of CSV.
+func dockerGPUs(devices []string) string {
+	if len(devices) == 1 {
+		return "--gpus device=" + devices[0]
+	}
+	return `--gpus "device=` + strings.Join(devices, ",") + `"`
+}
+
+// podmanGPUs names each by the Container Device Interface. Podman does not understand Docker's "device=".
+func podmanGPUs(devices []string) string {
+	const flag = "--device nvidia.com/gpu="
+	return flag + strings.Join(devices, " "+flag)
+}
+
+// RefusedDockerFlags stop `docker run` and `podman run`, which would go on after a command that printed nothing.
 const RefusedDockerFlags = "--berth-booked-no-gpu"
 
 func countFromZero(n int) string {

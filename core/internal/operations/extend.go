@@ -44,11 +44,14 @@ func (s *Site) Extend(req ExtendRequest) (ledger.Entry, error) {
 	if f == nil && end > a.ExpectedEnd {
 		s.checkLonger(&f, scene, a, end)
 	}
+	if f == nil && end > a.ExpectedEnd {
+		s.checkDelays(&f, scene, a, end)
+	}
 	if f != nil {
 		return ledger.Entry{}, f.Err()
 	}
-	if end > a.ExpectedEnd {
-		s.warnOfDelays(scene, a, end)
+	if e := s.lab.Named(a.Server); e != nil {
+		s.recordMoves(scene, e, "")
 	}
 	return s.append(ledger.Fields{Op: "link", AllocID: a.ID, LinkedBy: s.caller.User, ExpectedEnd: end}), nil
 }
@@ -71,7 +74,9 @@ func (s *Site) checkLonger(f *field.Faults, scene *schedule.Scene, a *ledger.All
 	f.Include(scene.CheckLimitsAhead(a, end))
 }
 
-func (s *Site) warnOfDelays(scene *schedule.Scene, a *ledger.Allocation, end float64) {
+// checkDelays warns of the waiters whom a later end would delay. It refuses that for the claim of a reservation,
+// which never stood in their queue.
+func (s *Site) checkDelays(f *field.Faults, scene *schedule.Scene, a *ledger.Allocation, end float64) {
 	// One that is overdue, or has no end, is compared with its ending at once.
 	before := scene.Extending(a, max(a.ExpectedEnd, s.caller.Now+1))
 	line := scene.Order(s.openQueue().Line())
@@ -82,7 +87,12 @@ func (s *Site) warnOfDelays(scene *schedule.Scene, a *ledger.Allocation, end flo
 			delayed = append(delayed, w.String())
 		}
 	}
-	if delayed != nil {
+	switch {
+	case delayed == nil:
+	case a.Opening().ReservationID != "":
+		f.Add(codes.DelaysWaiter, "for", "it was reserved only until %s, and more would delay the wait of %s",
+			phrase.Time(a.ExpectedEnd), phrase.Some(delayed)).Hint = "join the queue for the rest of the work"
+	default:
 		s.warn(codes.DelaysWaiter, "this delays the wait of %s", phrase.Some(delayed))
 	}
 }

@@ -3,7 +3,6 @@ package operations
 import (
 	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/field"
-	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/proof"
 	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/ledger"
@@ -19,6 +18,7 @@ type LinkRequest struct {
 	PID       int             `json:"pid,omitempty"`
 	Process   *ledger.Process `json:"process,omitempty" jsonschema:"What tells the process from a later one with its pid"`
 	RequestID string          `json:"request_id,omitempty" jsonschema:"A repeat with the same id, or of the last link, writes nothing"`
+	Force     bool            `json:"force,omitempty" jsonschema:"Link another user's allocation"`
 }
 
 // Link records a run, a job or a process.
@@ -36,6 +36,10 @@ func (s *Site) Link(req LinkRequest) (ledger.Entry, error) {
 	case req.RunsRoot != "" && req.RunID == "":
 		f.Add(reason.MissingField, "run_id", "runs_root needs a run_id")
 	}
+	if a != nil && s.isAnothers(a) && !req.Force {
+		f.Add(codes.NotOwner, "force", "%s belongs to %s, and would be released once what is linked is over",
+			a.ID, a.User).Hint = "to link it anyway give --force"
+	}
 	if a != nil && req.JobID != "" {
 		req.JobID = s.jobID(&f, a, req.JobID)
 	}
@@ -49,10 +53,6 @@ func (s *Site) Link(req LinkRequest) (ledger.Entry, error) {
 	if a.LinkBytes() > maxLinkBytes {
 		return ledger.Entry{}, reason.New(reason.TooLarge, "the links of %s fill %d MiB", a.ID, maxLinkBytes>>20).
 			WithHint("release it, and allocate again").Refusal()
-	}
-	if s.isAnothers(a) {
-		s.warn(codes.NotOwner,
-			"%s belongs to another user, and is released once all its links are over", phrase.Allocation(a))
 	}
 	return s.append(link), nil
 }

@@ -31,6 +31,8 @@ type Probe struct {
 	Commands []capture.Command `json:"commands"`
 	// Line is a shell line to run on the server.
 	Line string `json:"line"`
+	// HasTool is set if a probe took the last snapshot. A tool that cannot be found is then a failure.
+	HasTool bool `json:"has_tool,omitempty"`
 }
 
 // Probe says which queries fit a server.
@@ -85,7 +87,7 @@ func probeOf(n *lab.Node, vendors []capture.Vendor) Probe {
 	}
 	wanted.Accounts = slices.Compact(slices.Sorted(slices.Values(wanted.Accounts)))
 
-	p := Probe{Server: n.Name}
+	p := Probe{Server: n.Name, HasTool: n.Snapshot != nil && n.Snapshot.TakenBy != ""}
 	for i, vendor := range vendors {
 		p.Commands = append(p.Commands, capture.SingleCommands(vendor)...)
 		for _, q := range capture.Queries(vendor, wanted) {
@@ -113,7 +115,7 @@ type DueRequest struct {
 // Due is the probes to run now.
 type Due struct {
 	Probes []Probe `json:"probes"`
-	// Again is in how many seconds to ask again, or 0 if no server is that machine.
+	// Again is in how many seconds to ask again, or 0 if no server is that machine just now.
 	Again float64 `json:"again"`
 }
 
@@ -130,9 +132,18 @@ func (s *Site) ProbesDue(req DueRequest) (Due, error) {
 		}
 		due.Again = probedLately
 		n := s.lab.Node(e)
-		if req.Confined || !snapshot.IsFresh(n.Snapshot, s.caller.Now, probedLately) || n.Snapshot.Renumbered {
+		if req.Confined || !s.isProbeSpared(n) {
 			due.Probes = append(due.Probes, probeOf(n, vendorsOf(n)))
 		}
 	}
 	return due, nil
+}
+
+// isProbeSpared reports whether a server's snapshot shows all that a probe would. That of a registration is
+// for `status`: the first job on a new server gets a look of its own.
+func (s *Site) isProbeSpared(n *lab.Node) bool {
+	isOutdated := func(g lab.GPU) bool { return g.IsReleasedUnseen() }
+	return snapshot.IsFresh(n.Snapshot, s.caller.Now, probedLately) &&
+		!n.Snapshot.Renumbered && n.Snapshot.TakenBy != snapshot.ByRegister &&
+		!slices.ContainsFunc(n.GPUs, isOutdated)
 }

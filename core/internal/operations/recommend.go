@@ -79,7 +79,7 @@ func (s *Site) Recommend(req schedule.Requirement) (Recommendation, error) {
 		s.Warnings = append(s.Warnings, noServers())
 	}
 
-	need.User = s.caller.User
+	need.User, need.RanksBusy = s.caller.User, true
 	verdicts := s.evaluate(scene.Behind(s.aheadOfNewcomer(scene, need)), servers, need)
 	passed := slices.DeleteFunc(slices.Clone(verdicts), (*schedule.Verdict).Blocked)
 	slices.SortStableFunc(passed, schedule.ByPreference)

@@ -78,7 +78,7 @@ func (s *Site) endOf(a *ledger.Allocation, judge *proof.Judge) (_ *proof.End, li
 }
 
 func (s *Site) lifeOf(a *ledger.Allocation, judge *proof.Judge, end proof.End) string {
-	life := judge.Running(a, false)
+	life := judge.Running(a)
 	if e := s.lab.Named(a.Server); e != nil && life == "" {
 		life = judge.OnItsGPUs(s.lab.Node(e).At(s.caller.Now, snapshot.DefaultMaxAge), a, end)
 	}

@@ -1,6 +1,7 @@
 package operations
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/berth/berth/core/blob"
@@ -64,6 +65,7 @@ func (s *Site) Register(req RegisterRequest) (Registered, error) {
 		switch old, lookalike := s.lab.Named(e.Name), byLowerName[strings.ToLower(e.Name)]; {
 		case old != nil:
 			replacements[e.Name] = e.Succeeding(old)
+			s.checkHeldCardsStay(&f, old, e)
 			s.warnOfReplacing(old, replacements[e.Name])
 		case lookalike != nil:
 			clash := f.Add(codes.NameClash, "name",
@@ -88,16 +90,31 @@ func (s *Site) Register(req RegisterRequest) (Registered, error) {
 			// A hand edit had left a second entry under that name.
 		}
 	}
+	for i, e := range given {
+		given[i] = cmp.Or(replacements[e.Name], e)
+	}
 	return Registered{given.Servers(), single}, s.saveEntries(append(next, added...), given...)
+}
+
+// checkHeldCardsStay refuses an entry in which a card that is held has another id, under which it would look free.
+func (s *Site) checkHeldCardsStay(f *field.Faults, old, next *registry.Entry) {
+	ids := map[string]string{}
+	for _, d := range next.Devices() {
+		ids[strings.ToLower(d.UUID)] = d.ID
+	}
+	for _, g := range s.lab.Node(old).GPUs {
+		id, isThere := ids[strings.ToLower(g.UUID)]
+		if len(g.Holders) > 0 && g.UUID != "" && isThere && id != g.ID {
+			f.Add(codes.InUse, "gpus", "GPU %s of %s is held, and would become GPU %s", g.ID, old.Name, id).
+				Hint = "release what is open there first"
+		}
+	}
 }
 
 func (s *Site) warnOfReplacing(old, next *registry.Entry) {
 	if lost := old.DroppedBy(next); len(lost) > 0 {
 		s.warn(codes.FieldDropped,
 			"%s was replaced whole, which drops %s", next.Name, sensitive.Redact(phrase.Some(lost)))
-	}
-	if old.Status == registry.Disabled && next.Status != registry.Disabled {
-		s.warn(codes.FieldDropped, "%s was DISABLED, and is now ACTIVE", next.Name)
 	}
 	s.warnOfConflicts(next)
 }
@@ -116,9 +133,7 @@ func (s *Site) saveEntries(next registry.Registry, changed ...*registry.Entry) e
 	if err := s.remember(s.changesBy(changed)...); err != nil {
 		return err
 	}
-	stored := s.stored
-	stored.Servers = s.Changed.Servers
-	after, err := new(Cache).Open(s.caller, stored, s.ledger)
+	after, err := s.withChangedRegistry()
 	if err != nil {
 		return err
 	}
@@ -133,6 +148,13 @@ func (s *Site) saveEntries(next registry.Registry, changed ...*registry.Entry) e
 		warned[e.Name] = true
 	}
 	return nil
+}
+
+// withChangedRegistry is the store as it will be with the registry that this decision has saved.
+func (s *Site) withChangedRegistry() (*Site, error) {
+	stored := s.stored
+	stored.Servers = s.Changed.Servers
+	return new(Cache).Open(s.caller, stored, s.ledger)
 }
 
 func (s *Site) warnOfTwin(n *lab.Node, twin lab.Twin) {

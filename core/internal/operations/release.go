@@ -8,6 +8,7 @@ import (
 	"github.com/berth/berth/core/internal/field"
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/proof"
+	"github.com/berth/berth/core/internal/sensitive"
 	"github.com/berth/berth/core/internal/snapshot"
 	"github.com/berth/berth/core/internal/suggest"
 	"github.com/berth/berth/core/ledger"
@@ -45,7 +46,7 @@ func (s *Site) isAnothers(a *ledger.Allocation) bool { return a.User != "" && a.
 type ReleaseRequest struct {
 	Alloc     string      `json:"alloc"`
 	Outcome   string      `json:"outcome,omitempty" jsonschema:"COMPLETED, RUN_FAILED, RUN_HALTED, SKIPPED or ENDED; the default goes by the evidence"`
-	Force     bool        `json:"force,omitempty" jsonschema:"Release another user's allocation; needs a reason"`
+	Force     bool        `json:"force,omitempty" jsonschema:"Release another user's allocation, or work that may still run; needs a reason"`
 	Reason    string      `json:"reason,omitempty"`
 	EndedAt   float64     `json:"ended_at,omitempty" jsonschema:"When the work really ended, in Unix seconds; it affects only usage and cost"`
 	RequestID string      `json:"request_id,omitempty" jsonschema:"A repeat with the same id within a day returns the same entry"`
@@ -75,10 +76,16 @@ func (s *Site) Release(req ReleaseRequest) (ledger.Entry, error) {
 	if a == nil {
 		return ledger.Entry{}, f.Err()
 	}
-	forced := s.isAnothers(a)
-	if forced && (!req.Force || strings.TrimSpace(req.Reason) == "") {
-		notOwner := f.Add(codes.NotOwner, "force", "%s belongs to %s", a.ID, a.User)
-		notOwner.Hint = "to release it anyway give --force and a --reason, which is recorded"
+	const toForce = "to release it anyway give --force and a --reason, which is recorded"
+	isForced := req.Force && strings.TrimSpace(req.Reason) != ""
+	if s.isAnothers(a) && !isForced {
+		f.Add(codes.NotOwner, "force", "%s belongs to %s", a.ID, a.User).Hint = toForce
+	}
+	judge, _ := proof.NewJudge(*cmp.Or(req.Evidence, &proof.Plan{}), s.caller.Now)
+	life := judge.AgainstRelease(a)
+	if life != "" && !isForced {
+		f.Add(codes.StillRunning, "force", "%s keeps its GPUs, since %s", a.ID, life).
+			Hint = "release it on that machine once the work has ended; " + toForce
 	}
 	// The second allows for an end that is given in whole seconds.
 	endsInTime := req.EndedAt > a.T-1 && req.EndedAt <= s.caller.Now+snapshot.ClockSkew
@@ -89,29 +96,19 @@ func (s *Site) Release(req ReleaseRequest) (ledger.Entry, error) {
 	if f != nil {
 		return ledger.Entry{}, f.Err()
 	}
-	release.Forced = forced
-	s.weigh(&release, a, cmp.Or(req.Evidence, &proof.Plan{}))
+	release.Forced, release.StillRunning = s.isAnothers(a) || life != "", sensitive.RedactSure(life)
+	if end, isOver := judge.Over(a); isOver && life == "" && release.Outcome == "" {
+		fillIn(&release, s.releaseOn(end, a))
+	}
+	release.Outcome = cmp.Or(release.Outcome, ledger.Ended)
 	release.Reason = s.storableProse("reason", req.Reason)
 	return s.append(release), nil
 }
 
-// weigh warns of a release whose work is known to run, and fills in an outcome that was not given.
-func (s *Site) weigh(release *ledger.Fields, a *ledger.Allocation, evidence *proof.Plan) {
-	if proof.IsEmpty(*evidence) {
-		release.Outcome = cmp.Or(release.Outcome, ledger.Ended)
-		return
+// fillIn gives a release that names no outcome the one that the evidence shows.
+func fillIn(release *ledger.Fields, proved ledger.Fields) {
+	release.Outcome, release.Evidence = proved.Outcome, proved.Evidence
+	if release.EndedAt == 0 {
+		release.StartedAt, release.EndedAt, release.Runs = proved.StartedAt, proved.EndedAt, proved.Runs
 	}
-	judge, _ := proof.NewJudge(*evidence, s.caller.Now)
-	if life := judge.Running(a, true); life != "" {
-		s.warn(codes.StillRunning, "%s is released, but %s, and its GPUs may now be given to another", a.ID, life).
-			Hint = "stop that work"
-	}
-	if end, over := judge.Over(a); over && release.Outcome == "" {
-		proved := s.releaseOn(end, a)
-		release.Outcome, release.Evidence = proved.Outcome, proved.Evidence
-		if release.EndedAt == 0 {
-			release.StartedAt, release.EndedAt, release.Runs = proved.StartedAt, proved.EndedAt, proved.Runs
-		}
-	}
-	release.Outcome = cmp.Or(release.Outcome, ledger.Ended)
 }

@@ -59,11 +59,19 @@ func (s *Site) repeat(d demand) (first ledger.Entry, repeated bool, err error) {
 	if first.RequestHash != d.hash || first.PID != d.PID || !onRightServer || lacksIDs {
 		return first, false, requestReused("request_id %q was used for %s with another requirement", d.RequestID, a.ID)
 	}
-	if d.For > 0 && math.Abs(first.T+d.For-first.ExpectedEnd) > 0.001 {
-		s.warn(codes.NotExtended, "request_id %q was used for %s with another length; "+
-			"this repeat returns it as it is, and does not move its expected end", d.RequestID, a.ID)
+	if !asksSameLength(first, d.For) {
+		return first, false, reason.New(codes.RequestReused, "request_id %q was used for %s with another length",
+			d.RequestID, a.ID).At("/request_id").WithHint("`berth extend` moves its expected end").Refusal()
 	}
 	return first, true, nil
+}
+
+// asksSameLength compares a request's length with the one that an entry was asked for, if it says, or was given.
+func asksSameLength(first ledger.Entry, seconds float64) bool {
+	if first.RequestFor > 0 || seconds == 0 {
+		return seconds == first.RequestFor
+	}
+	return math.Abs(first.T+seconds-first.ExpectedEnd) <= 0.001
 }
 
 // repeatedLink returns the link that makes a new one needless, if there is one.

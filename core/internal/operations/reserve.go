@@ -70,6 +70,7 @@ func (s *Site) Reserve(req ReserveRequest) (ledger.Entry, error) {
 		return ledger.Entry{}, err
 	}
 	s.Warnings = append(s.Warnings, booking.Warnings...)
+	s.recordMoves(scene, server, "")
 	id := s.newID("r-", func(id string) bool { return findReservation(scene, id) != nil })
 	// It has an alloc_id too, since readers of the ledger take every entry to have one.
 	e := ledger.Fields{
@@ -84,6 +85,23 @@ func (s *Site) Reserve(req ReserveRequest) (ledger.Entry, error) {
 		e.RequestHash = hash
 	}
 	return s.append(e), nil
+}
+
+// recordMoves writes where a server's reservations now lie, but for one that is being claimed.
+// A decision that gives out GPUs rests on those places, and no later reader may work out others.
+func (s *Site) recordMoves(scene *schedule.Scene, e *registry.Entry, claimed string) {
+	for _, p := range scene.Placed(e) {
+		if p.HasMoved() && p.ID != claimed {
+			s.revise(p.Reservation, p.IDs, p.ClaimBy)
+		}
+	}
+}
+
+// revise writes a reservation again, which replaces it.
+func (s *Site) revise(r *ledger.Reservation, gpuIDs []string, claimBy float64) {
+	e := ledger.ParseEntry(r.Entry).Fields
+	e.Server, e.GPUIDs, e.ClaimBy, e.Revision = r.Server, gpuIDs, claimBy, r.Revision+1
+	s.append(e)
 }
 
 func (s *Site) repeatedReservation(scene *schedule.Scene, requestID, hash string) (e ledger.Entry, is bool, err error) {

@@ -13,21 +13,24 @@ import (
 
 // storableProse is a text that only people read, without anything that could be a secret.
 func (s *Site) storableProse(field, text string) string {
-	stored := sensitive.Redact(text)
-	if stored != text {
-		s.warnOfSecret(field)
-	}
-	return stored
+	return s.storable(field, text, sensitive.Redact)
 }
 
-// storableName is a name that programs match. Names often look random, so only a sure secret is left out.
+// storableLabel is the same for a text that may be a hash, as an experiment's id often is.
+func (s *Site) storableLabel(field, label string) string {
+	return s.storable(field, label, sensitive.RedactLabel)
+}
+
+// storableName is a name that programs match. Names often look random, so that alone makes none a secret.
 func (s *Site) storableName(field, name string) string {
-	stored := sensitive.RedactSure(name)
-	switch {
-	case stored != name:
-		s.warnOfSecret(field)
-	case sensitive.NamesSecret(name):
-		s.warn(codes.Secret, "%s may hold a key or token, and is stored as it is", field).Hint = "if it does, revoke it"
+	return s.storable(field, name, sensitive.RedactNamed)
+}
+
+func (s *Site) storable(field, text string, redact func(string) string) string {
+	stored := redact(text)
+	if stored != text {
+		s.warn(codes.Secret, "%s holds what looks like a secret, which is stored as [redacted]", field).
+			Hint = "keep secrets out of it"
 	}
 	return stored
 }
@@ -53,9 +56,4 @@ func (s *Site) storableKey(key string) string {
 		return key
 	}
 	return stored
-}
-
-func (s *Site) warnOfSecret(field string) {
-	warning := s.warn(codes.Secret, "%s holds what looks like a secret, which is stored as [redacted]", field)
-	warning.Hint = "keep secrets out of it"
 }

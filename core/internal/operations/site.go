@@ -20,7 +20,7 @@ type Caller struct {
 	// Now is Unix seconds.
 	Now  float64 `json:"now,omitempty"`
 	User string  `json:"user,omitempty"`
-	// StoreNow is the time by the store's own clock, if it has one. Leases go by it, so that callers agree on them.
+	// StoreNow is the time by the store's own clock, if it has one. Decisions go by it, so that callers agree.
 	StoreNow float64 `json:"store_now,omitempty"`
 	// Nonce is at least 12 random hex digits, from which a new id is made.
 	Nonce string `json:"nonce,omitempty"`
@@ -114,7 +114,7 @@ func (s *Site) saveRegistry(r registry.Registry) (err error) {
 }
 
 func (s *Site) openQueue() *schedule.Queue {
-	return s.cache.Queue.Open(s.stored.Queue, cmp.Or(s.caller.StoreNow, s.caller.Now))
+	return s.cache.Queue.Open(s.stored.Queue, s.caller.Now)
 }
 
 func (s *Site) saveQueue(q *schedule.Queue) {

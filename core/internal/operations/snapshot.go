@@ -2,6 +2,7 @@ package operations
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/berth/berth/core/blob"
 	"github.com/berth/berth/core/capture"
@@ -24,6 +25,9 @@ type SnapshotRequest struct {
 	Modified float64    `json:"modified,omitempty" jsonschema:"When the capture's file was last modified, in Unix seconds"`
 	MaxAge   *float64   `json:"max_age,omitempty" jsonschema:"Seconds for which a snapshot is fresh; the default is 600"`
 	Probed   bool       `json:"probed,omitempty" jsonschema:"The capture is of all that the caller can see, and not one that was picked or cut"`
+	Confined bool       `json:"confined,omitempty" jsonschema:"The caller is known to see only some of the cards, as in a container"`
+	// Contradicted is sent, with no capture, after a probe that was refused for showing other cards.
+	Contradicted bool `json:"contradicted,omitempty" jsonschema:"In place of a capture: the cards have changed, so none is known to be free"`
 }
 
 // Stored is a snapshot and its place in the store.
@@ -32,15 +36,24 @@ type Stored struct {
 	snapshot.Snapshot
 	// Hidden are the UUIDs of the server's cards that the capture did not see.
 	Hidden []string `json:"hidden,omitempty"`
+	// Visible are those of the cards that it did see, in its own order, if that is not the registry's.
+	Visible []string `json:"visible,omitempty"`
 }
 
 // Snapshot replaces a server's snapshot.
 func (s *Site) Snapshot(req SnapshotRequest) (Stored, error) {
+	return s.takeSnapshot(req, snapshot.ByProbe)
+}
+
+func (s *Site) takeSnapshot(req SnapshotRequest, probedBy string) (Stored, error) {
 	var f field.Faults
 	e, err := s.lab.Find(req.Server)
 	f.Include(err)
 	if bound := s.caller.BoundTo; bound != "" && bound != req.Server {
 		f.Add(reason.Forbidden, "server", "this token is the machine %s's, and takes no snapshot of another", bound)
+	}
+	if req.Contradicted && f == nil {
+		return s.doubtSnapshot(s.lab.Node(e))
 	}
 	c, err := s.parseFor(e, req.Capture)
 	f.Include(err)
@@ -57,6 +70,10 @@ func (s *Site) Snapshot(req SnapshotRequest) (Stored, error) {
 
 	now := s.caller.Now
 	snap := s.snapshotOf(node, c, match, cmp.Or(req.TakenAt, min(req.Modified, now), now))
+	snapshot.Follow(&snap, node.Snapshot, absencesFrom(node, c, match, req.Confined))
+	if req.Probed {
+		snap.TakenBy = probedBy
+	}
 	s.Warnings = append(s.Warnings, c.Warnings...)
 	if !snapshot.IsFresh(&snap, now, maxAge) {
 		stale := s.warn(codes.Stale,
@@ -73,14 +90,32 @@ func (s *Site) Snapshot(req SnapshotRequest) (Stored, error) {
 		return Stored{}, err
 	}
 
-	stored := Stored{Path: "_resources/snapshots/" + e.Name + ".json", Snapshot: snap}
-	stored.Recent = nil
+	stored := storedOf(snap)
+	// CUDA does not count a card in MIG mode as its tools do.
+	if match.Renumbered && !slices.ContainsFunc(c.GPUs, func(g capture.GPU) bool { return g.MIG }) {
+		for _, g := range c.GPUs {
+			stored.Visible = append(stored.Visible, g.UUID)
+		}
+	}
 	for _, d := range match.Missing {
 		if d.UUID != "" && (match.ByUUID || registry.IsSlice(d.ID)) {
 			stored.Hidden = append(stored.Hidden, d.UUID)
 		}
 	}
 	return stored, nil
+}
+
+func storedOf(snap snapshot.Snapshot) Stored {
+	snap.Recent = nil
+	return Stored{Path: "_resources/snapshots/" + snap.Server + ".json", Snapshot: snap}
+}
+
+func (s *Site) doubtSnapshot(n *lab.Node) (Stored, error) {
+	if n.Snapshot == nil {
+		return Stored{}, reason.Refuse(codes.NoEvidence, "%s has no snapshot", n.Name)
+	}
+	doubted := snapshot.Doubted(*n.Snapshot)
+	return storedOf(doubted), s.saveSnapshot(doubted)
 }
 
 // parseFor names the server's own command where a capture does not show which tool was meant. The entry may be nil.
@@ -142,20 +177,31 @@ func (s *Site) snapshotOf(n *lab.Node, c capture.Capture, match snapshot.Match, 
 		snap.Accounts = c.Accounts[:min(len(c.Accounts), mostAccounts)]
 	}
 
-	// A card that is missing from a capture with an error is lost, and not merely out of sight.
-	outOfSight := map[string]bool{}
-	for _, d := range match.Missing {
-		outOfSight[d.ID] = match.ByUUID && !reason.Refusal(c.Warnings).Has(capture.ToolError)
-	}
-	snapshot.Follow(&snap, n.Snapshot, func(id string) bool {
-		g := n.GPU(id)
-		if g == nil {
-			return false
-		}
-		isOtherVendors := n.Mixed && (n.Traits[g.Block].Vendor == capture.AMD) != (c.Vendor == capture.AMD)
-		return outOfSight[id] || isOtherVendors
-	})
 	return snap
+}
+
+// absencesFrom says why each of a server's GPUs that a capture lacks is not in it.
+func absencesFrom(n *lab.Node, c capture.Capture, match snapshot.Match, isConfined bool) map[string]snapshot.Absence {
+	absences := map[string]snapshot.Absence{}
+	for _, d := range match.Missing {
+		switch {
+		case !match.ByUUID || reason.Refusal(c.Warnings).Has(capture.ToolError):
+			// It is lost, or cannot be told from another, and its last reading says nothing.
+		case match.Extra > 0:
+			absences[d.ID] = snapshot.Replaced
+		case isConfined:
+			absences[d.ID] = snapshot.OutOfSight
+		default:
+			absences[d.ID] = snapshot.Unexplained
+		}
+	}
+	for _, g := range n.GPUs {
+		isOtherVendors := (n.Traits[g.Block].Vendor == capture.AMD) != (c.Vendor == capture.AMD)
+		if n.Mixed && isOtherVendors {
+			absences[g.ID] = snapshot.OutOfSight
+		}
+	}
+	return absences
 }
 
 func (s *Site) saveSnapshot(snap snapshot.Snapshot) error {

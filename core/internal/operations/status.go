@@ -6,7 +6,9 @@ import (
 	"github.com/berth/berth/core/internal/calendar"
 	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/field"
+	"github.com/berth/berth/core/internal/lab"
 	"github.com/berth/berth/core/internal/proof"
+	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/internal/schedule"
 	"github.com/berth/berth/core/internal/snapshot"
 	"github.com/berth/berth/core/ledger"
@@ -23,6 +25,8 @@ type StatusRequest struct {
 	MaxAge    *float64   `json:"max_age,omitempty" jsonschema:"Seconds for which a snapshot is fresh; the default is 600"`
 	IdleAfter *float64   `json:"idle_after,omitempty" jsonschema:"Seconds after which an allocation on idle GPUs is listed; the default is 1800"`
 	Evidence  proof.Plan `json:"evidence,omitzero"`
+	// Machine is the caller's, on which a suggested command would be run.
+	Machine *lab.Machine `json:"machine,omitempty"`
 }
 
 // Status is the state of the whole store.
@@ -58,6 +62,9 @@ func (s *Site) Status(req StatusRequest) (Status, error) {
 	}
 	if req.Mine {
 		r.user = s.caller.User
+	}
+	if req.Machine != nil {
+		r.here, _ = s.lab.Here(*req.Machine, s.caller.OneMachine)
 	}
 	r.out = emptyStatus(s.caller.Now)
 	if len(s.stored.Servers) == 0 && s.ledger.Offset == 0 {
@@ -123,7 +130,9 @@ type report struct {
 	*Site
 	maxAge, idleAfter float64
 	// user is whose allocations to show, or "" for everyone's.
-	user  string
+	user string
+	// here are the servers that are the caller's machine.
+	here  registry.Registry
 	out   Status
 	judge *proof.Judge
 	scene *schedule.Scene

@@ -47,6 +47,8 @@ type GPUStatus struct {
 	OutOfService *string               `json:"out_of_service,omitempty"`
 	Fault        string                `json:"fault,omitempty"`
 	Processes    []snapshot.GPUProcess `json:"processes,omitempty"`
+	// BusyAt is when an idle GPU was last busy, if it has held memory ever since.
+	BusyAt float64 `json:"busy_at,omitempty"`
 }
 
 // PoolStatus is a cluster's GPUs of one type. Idle comes from a fresh snapshot only.
@@ -70,7 +72,7 @@ func (r *report) addServer(v lab.View) {
 	r.out.Servers = append(r.out.Servers, status)
 	if v.Kind != registry.Slurm {
 		for _, stray := range proof.Strays(v, status.HeldByCount) {
-			stray.Fix = r.bookCommand(v.Entry, stray.GPUID)
+			stray.Fix = r.bookCommand(v, stray)
 			r.out.Strays = append(r.out.Strays, stray)
 		}
 		for _, a := range v.Open {
@@ -137,6 +139,7 @@ func gpuStatus(v lab.View, g *lab.GPU) GPUStatus {
 	}
 	if seen := v.Reading(g); seen != nil {
 		status.MemUsedGB, status.Util, status.Processes = seen.MemUsedGB, seen.Util, snapshot.ProcessesOf(seen)
+		status.BusyAt = seen.BusyAt
 	}
 	for _, a := range g.Holders {
 		status.Holders = append(status.Holders, proof.HolderOf(a))

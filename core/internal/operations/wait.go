@@ -15,6 +15,8 @@ import (
 type WaitRequest struct {
 	AllocateRequest
 	Ticket string `json:"ticket" jsonschema:"Any text that the caller keeps the same from one try to the next"`
+	// Probing is for a caller whose look at the GPUs is slow.
+	Probing bool `json:"probing,omitempty" jsonschema:"Keep the place, and grant nothing yet"`
 }
 
 // Turn is how a wait stands.
@@ -67,15 +69,17 @@ func (s *Site) Wait(req WaitRequest) (Turn, error) {
 	if !repeated {
 		line, row := queue.With(me)
 		ahead := scene.AheadOf(line, row)
+		s.boundClaim(scene, d, ahead)
 		verdicts := s.evaluate(scene.Behind(d.behind(ahead)), d.servers, d.need)
 		best := schedule.Best(verdicts)
 		switch {
-		case best != nil:
-			entry = s.grant(d, best, line.Now-row.Since)
+		case best != nil && !req.Probing:
+			entry = s.grant(scene, d, best, line.Now-row.Since)
 		case !slices.ContainsFunc(verdicts, func(v *schedule.Verdict) bool { return !v.CanNeverFit() }):
 			return Turn{}, refusalOf(verdicts, false)
 		case d.claims != nil:
-			return stillWaiting(schedule.Line{}, verdicts), nil // its reservation keeps its place
+			s.keepClaimable(d.claims) // its reservation is its place
+			return stillWaiting(schedule.Line{}, verdicts), nil
 		default:
 			return stillWaiting(ahead, verdicts), queue.Hold(me, s.lab.Holdings)
 		}
@@ -90,13 +94,16 @@ func (s *Site) Wait(req WaitRequest) (Turn, error) {
 	case !queue.HasGrant(ticket, entry.AllocID):
 		s.shareGrant(queue, entry.AllocID)
 	}
-	return Turn{Entry: &entry, Why: why(nil)}, nil
+	return Turn{Entry: new(s.asSeenWith(entry, d.Visible)), Why: why(nil)}, nil
 }
 
 func stillWaiting(ahead schedule.Line, verdicts []*schedule.Verdict) Turn {
 	turn := Turn{Place: ahead.Place(verdicts), Why: why(inBrief(verdicts))}
 	couldFit := slices.IndexFunc(verdicts, func(v *schedule.Verdict) bool { return !v.CanNeverFit() })
 	turn.Brief = verdicts[couldFit].Brief()
+	if schedule.Best(verdicts) != nil {
+		turn.Brief = "the probe of this machine is slow"
+	}
 	start := schedule.Earliest(verdicts)
 	turn.ExpectedStart, turn.Basis = start.ExpectedStart, start.Basis
 	for _, a := range holdersIn(verdicts) {

@@ -13,20 +13,38 @@ import (
 // Evidence of life outweighs evidence of an end. Each function here gives such evidence, or "".
 
 // Running is of a linked process or job that is known to run, or of a process that a linked one has left behind.
-// A script that releases its own allocation is running too, so the caller's own processes can be left out.
-func (j *Judge) Running(a *ledger.Allocation, besidesCaller bool) string {
+func (j *Judge) Running(a *ledger.Allocation) string { return j.running(a, false) }
+
+// AgainstRelease is why an allocation must not be released by hand: its work is known to run, or a linked process
+// is out of the caller's sight. A script may release its own allocation, so the caller's ancestors do not count.
+func (j *Judge) AgainstRelease(a *ledger.Allocation) string {
+	if life := j.running(a, true); life != "" {
+		return life
+	}
+	for _, link := range a.Work() {
+		_, isGone := j.process(link)
+		isCallers := j.canSee(link.Process) && j.sightings[link.PID].Ancestor
+		if link.PID != 0 && link.Process != nil && !isGone && !isCallers {
+			return fmt.Sprintf("nothing here proves that its process %d on %.255s has ended", link.PID, link.Process.Host)
+		}
+	}
+	return ""
+}
+
+func (j *Judge) running(a *ledger.Allocation, besidesCaller bool) string {
+	counts := func(isAncestor bool) bool { return !besidesCaller || !isAncestor }
 	for _, link := range a.Work() {
 		_, isGone := j.process(link)
 		seen := j.sightings[link.PID]
-		if j.canSee(link.Process) && !isGone && seen.Seen != nil && (!besidesCaller || !seen.Ancestor) {
+		if j.canSee(link.Process) && !isGone && seen.Seen != nil && counts(seen.Ancestor) {
 			return fmt.Sprintf("its process %d is running", link.PID)
 		}
 		if ref, isJob := ParseJobRef(link.JobID); isJob && j.isUnderWay(a.Server, ref) {
 			return fmt.Sprintf("its job %s is queued or running", ref)
 		}
 	}
-	if pid := j.remnants[a.ID].Survivor; pid != 0 {
-		return fmt.Sprintf("process %d, which its work started, is running", pid)
+	if left := j.remnants[a.ID]; left.Survivor != 0 && counts(left.Ancestor) {
+		return fmt.Sprintf("process %d, which its work started, is running", left.Survivor)
 	}
 	return ""
 }
@@ -48,9 +66,7 @@ func (j *Judge) OnItsGPUs(v lab.View, a *ledger.Allocation, end End) string {
 			continue
 		}
 		seen := v.Reading(g)
-		processes := slices.DeleteFunc(slices.Clone(snapshot.ProcessesOf(seen)), func(p snapshot.GPUProcess) bool {
-			return p.Graphics
-		})
+		processes := snapshot.WorkOn(seen)
 		if len(processes) == 0 && v.Activity(g) == lab.Busy && g.Fault == "" && !seen.MIG {
 			return fmt.Sprintf("GPU %s is busy in a snapshot %s", id, v.SnapshotAge())
 		}
@@ -59,7 +75,7 @@ func (j *Judge) OnItsGPUs(v lab.View, a *ledger.Allocation, end End) string {
 			isGone := canSeePIDs && p.Name != "" && j.sightings[p.PID].Gone
 			// Root may be the holder's container.
 			isIntruder := p.User != "root" && isAnothers(v, g, p, func(string) bool { return false })
-			if !isGone && !isIntruder && !isDaemon(p) {
+			if !isGone && !isIntruder {
 				return describe(g, []snapshot.GPUProcess{p}) + "; in a snapshot " + v.SnapshotAge()
 			}
 		}

@@ -18,7 +18,9 @@ type Stray struct {
 	GPUID  string `json:"gpu_id"`
 	// Processes is nil where the snapshot does not list them.
 	Processes *[]snapshot.GPUProcess `json:"processes,omitempty"`
-	Evidence  string                 `json:"evidence"`
+	// Owner is the account whose work it is, if that is known and only one.
+	Owner    string `json:"owner,omitempty"`
+	Evidence string `json:"evidence"`
 	// Fix is a command that books it, or "" if the reader could not.
 	Fix string `json:"fix"`
 }
@@ -45,12 +47,28 @@ func Strays(v lab.View, heldByCount int) (strays []Stray) {
 		if processes := snapshot.ProcessesOf(seen); len(processes) > 0 {
 			evidence = describe(g, processes) + "; " + evidence
 		}
-		strays = append(strays, Stray{Server: v.Name, GPUID: g.ID, Processes: seen.Processes, Evidence: evidence})
+		strays = append(strays, Stray{
+			Server: v.Name, GPUID: g.ID, Processes: seen.Processes, Owner: ownerOf(seen), Evidence: evidence,
+		})
 	}
 	if len(strays) <= heldByCount {
 		return nil
 	}
 	return strays
+}
+
+// isAccountName is false of a bare uid, which ps prints for a user that it has no name for.
+func isAccountName(user string) bool { return strings.Trim(user, "0123456789") != "" }
+
+// ownerOf is "" unless all the work on a GPU is one account's.
+func ownerOf(seen *snapshot.Reading) (owner string) {
+	for i, p := range snapshot.WorkOn(seen) {
+		if !isAccountName(p.User) || i > 0 && p.User != owner {
+			return ""
+		}
+		owner = p.User
+	}
+	return owner
 }
 
 // describe reads like "GPU 3: USER, pid 14518, python3, 7.4 GB".
@@ -107,19 +125,16 @@ func Intrusions(v lab.View, a *ledger.Allocation, books func(account string) boo
 // isAnothers reports whether a process on a held GPU is known not to be a holder's. A server may know a holder by
 // another name than the ledger does, so it must have an account of that very name, or the owner must book GPUs too.
 func isAnothers(v lab.View, g *lab.GPU, p snapshot.GPUProcess, books func(account string) bool) bool {
-	hasOwner := strings.Trim(p.User, "0123456789") != ""
+	hasOwner := isAccountName(p.User)
 	couldBeOwner := func(h *ledger.Allocation) bool {
 		isSpeltAlike := slices.Contains(v.Fresh.Accounts, h.User) || books(p.User)
-		return h.User == "" || couldBeOnePerson(p.User, h.User) || !isSpeltAlike
+		return h.User == "" || CouldBeOnePerson(p.User, h.User) || !isSpeltAlike
 	}
-	return hasOwner && !p.Graphics && !isDaemon(p) && !slices.ContainsFunc(g.Holders, couldBeOwner)
+	return hasOwner && p.IsWork() && !slices.ContainsFunc(g.Holders, couldBeOwner)
 }
 
-// isDaemon is true of NVIDIA's own, such as the MPS server.
-func isDaemon(p snapshot.GPUProcess) bool { return strings.HasPrefix(p.Name, "nvidia-") }
-
-// couldBeOnePerson ignores letter case, punctuation and a domain, as in LAB\j.doe and jdoe@lab.example.
-func couldBeOnePerson(a, b string) bool {
+// CouldBeOnePerson ignores letter case, punctuation and a domain, as in LAB\j.doe and jdoe@lab.example.
+func CouldBeOnePerson(a, b string) bool {
 	bare := func(name string) string {
 		name, _, _ = strings.Cut(name[strings.LastIndexByte(name, '\\')+1:], "@")
 		return strings.NewReplacer(".", "", "_", "", "-", "", " ", "").Replace(name)

@@ -70,13 +70,12 @@ type Remnant struct {
 	Linked []Sighting `json:"linked,omitempty"`
 	// Survivor is the pid of a live process that one of them started.
 	Survivor int `json:"survivor,omitempty"`
+	// Ancestor is set if the only such processes are those that started the one that asks.
+	Ancestor bool `json:"ancestor,omitempty"`
 	// Outcome and EndedAt are what berth-run has noted of an end that it could not yet record.
 	Outcome string  `json:"outcome,omitempty"`
 	EndedAt float64 `json:"ended_at,omitempty"`
 }
-
-// IsEmpty reports whether there is nothing to look at.
-func IsEmpty(p Plan) bool { return len(p.Files)+len(p.Clusters)+len(p.Processes) == 0 }
 
 const runLog = "_live/runs.jsonl"
 

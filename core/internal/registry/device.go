@@ -29,6 +29,20 @@ func (d Device) IsSame(other Device) bool {
 	return d.ID == other.ID
 }
 
+// IsOtherCard reports whether a UUID is known to be another card's. UUIDs of different lengths prove nothing,
+// since AMD's tools and its runtime each have a form of their own.
+func (d Device) IsOtherCard(uuid string) bool {
+	return d.UUID != "" && len(uuid) == len(d.UUID) && !strings.EqualFold(uuid, d.UUID)
+}
+
+// DeclaresSameGPUs reports whether two entries list the same types, counts and sizes.
+func (e *Entry) DeclaresSameGPUs(other *Entry) bool {
+	return slices.EqualFunc(e.Blocks, other.Blocks, func(a, b Block) bool {
+		sizesDiffer := a.MemGB != nil && b.MemGB != nil && *a.MemGB != *b.MemGB
+		return strings.EqualFold(a.Type, b.Type) && a.Count == b.Count && !sizesDiffer
+	})
+}
+
 // Devices lists the GPUs in order. Those whose block gives no ids are numbered by their position.
 func (e *Entry) Devices() []Device {
 	all := e.devices()
@@ -60,12 +74,12 @@ func (s Server) devices() []Device {
 				d.ID, d.Index = ids[k], numberIn(ids[k])
 			}
 			if uuids != nil {
-				d.UUID = uuids[k]
+				d.UUID = capture.Identity(uuids[k])
 			} else if isUUID(d.ID) {
 				d.UUID = d.ID
 			}
 			if runtimeIDs != nil {
-				d.RuntimeID = runtimeIDs[k]
+				d.RuntimeID = capture.Identity(runtimeIDs[k])
 			}
 			d.OutOfService = outOfService[d.ID]
 			all = append(all, d)

@@ -78,15 +78,18 @@ func (e *Entry) WithGPUsOf(other *Entry) *Entry {
 	if slurm := other.doc.Get("slurm"); slurm != nil {
 		doc = doc.With("slurm", filledIn(doc.Get("slurm"), slurm))
 	}
-	next := EntryOf(doc)
-	for _, old := range e.devices() {
+	return EntryOf(doc).withGPUsOutOfServiceIn(e)
+}
+
+func (e *Entry) withGPUsOutOfServiceIn(earlier *Entry) *Entry {
+	for _, old := range earlier.devices() {
 		if old.OutOfService == nil {
 			continue
 		}
 		isOther := func(d Device) bool { return !d.IsSame(old) }
-		next = next.WithDeviceStatus(slices.DeleteFunc(next.devices(), isOther), Disabled, *old.OutOfService)
+		e = e.WithDeviceStatus(slices.DeleteFunc(e.devices(), isOther), Disabled, *old.OutOfService)
 	}
-	return next
+	return e
 }
 
 // filledIn keeps what is given, whatever the letter case of its keys.

@@ -53,7 +53,9 @@ func ReadInput(data []byte) (given Registry, single bool, err error) {
 		}
 		seen[name] = true
 		if len(c.Faults) == 0 {
-			given = append(given, EntryOf(withDefaults(item.Value)))
+			e := EntryOf(withDefaults(item.Value))
+			e.spellsStatus = item.Value.Get("status") != nil
+			given = append(given, e)
 		}
 	}
 	return given, single, reason.Err(located(c.Faults, source))

@@ -38,12 +38,17 @@ func (e *Entry) Renamed(name string, t float64) *Entry {
 	return EntryOf(e.withControl(formerKey, jsondoc.List(former...)).With("name", jsondoc.Str(name)))
 }
 
-// Succeeding returns the entry with the former names of the one that it replaces.
+// Succeeding returns the entry as it replaces another. It has that one's former names, and what was out of service
+// stays so. Only a status that is spelt out brings a disabled server back.
 func (e *Entry) Succeeding(old *Entry) *Entry {
-	if old.Former == nil {
-		return e
+	next := e.withGPUsOutOfServiceIn(old)
+	if old.Status == Disabled && !e.spellsStatus {
+		next = next.WithStatus(Disabled, old.DisabledReason())
 	}
-	return EntryOf(e.withControl(formerKey, old.doc.Get("control").Get(formerKey)))
+	if old.Former != nil {
+		next = EntryOf(next.withControl(formerKey, old.doc.Get("control").Get(formerKey)))
+	}
+	return next
 }
 
 // Renames are those of all the entries.

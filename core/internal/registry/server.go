@@ -50,6 +50,9 @@ type Entry struct {
 	Former ledger.Renames
 	// Fault is why nothing can be booked on it, or "".
 	Fault string
+
+	// spellsStatus is set for input whose status is not merely the default.
+	spellsStatus bool
 }
 
 // Block is a server's GPUs of one type and size.

@@ -104,7 +104,7 @@ func (f *fit) byFitness(a, b *lab.GPU) int {
 	)
 }
 
-// pickGPUs takes a GPU that is not idle only if it must, and mixes types only if no one type has enough.
+// pickGPUs takes a GPU that is not known to be idle only if it must, and mixes types only if no one type has enough.
 func (f *fit) pickGPUs() []*lab.GPU {
 	count := f.need.Count
 	if count > maxIDs {

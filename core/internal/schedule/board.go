@@ -165,7 +165,7 @@ func (b *Board) promise(r *Row, v *Verdict) {
 // holdBackAll is the queue without backfill: no one is given a GPU that a waiter could use.
 func (b *Board) holdBackAll(r *Row) {
 	for _, l := range b.all {
-		if l.room == 0 || !r.couldGo(l.Node) {
+		if l.room == 0 || !r.contends(l.Node) {
 			continue
 		}
 		for i := range l.GPUs {
@@ -185,7 +185,7 @@ func (b *Board) holdBackEnough(r *Row) {
 	var openings []*opening
 	for _, l := range b.all {
 		competes := func(first *Need) bool { return first.competesWith(r.need, l.Node) }
-		if l.Queues || slices.ContainsFunc(l.firsts, competes) || !r.couldGo(l.Node) {
+		if l.Queues || slices.ContainsFunc(l.firsts, competes) || !r.contends(l.Node) {
 			continue
 		}
 		l.firsts = append(l.firsts, r.need)

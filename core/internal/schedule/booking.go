@@ -44,9 +44,12 @@ func (b *Board) BookAt(e *registry.Entry, need *Need, start float64) (Booking, e
 	}
 	f := v.floor
 	afterQueue, isForeseen := b.slotsAfterQueue(f, need)
-	// doubt is 0 for a GPU that will be free, 1 for one that a waiter would have, and 2 for one that may be held.
+	// doubt is 0 for a GPU that will be free, 1 for one that a waiter would have, 2 for one that may be held,
+	// and 3 for one with a stray on it.
 	doubt := func(g *lab.GPU) int {
 		switch {
+		case g.IsStray():
+			return 3
 		case f.slots()[g.Position].at > start:
 			return 2
 		case !isForeseen || afterQueue[g.Position].at > start:
@@ -64,6 +67,7 @@ func (b *Board) BookAt(e *registry.Entry, need *Need, start float64) (Booking, e
 
 	booking := Booking{Start: start, GPUType: f.Blocks[gpus[0].Block].Type}
 	var unsure []*ledger.Allocation
+	var strays []string
 	delaysAWaiter := false
 	for _, g := range gpus {
 		booking.GPUIDs = append(booking.GPUIDs, g.ID)
@@ -73,10 +77,17 @@ func (b *Board) BookAt(e *registry.Entry, need *Need, start float64) (Booking, e
 		if holder := f.slots()[g.Position].holder; doubt(g) == 2 && !slices.Contains(unsure, holder) {
 			unsure = append(unsure, holder)
 		}
+		if g.IsStray() {
+			strays = append(strays, g.ID)
+		}
 		delaysAWaiter = delaysAWaiter || doubt(g) > 0
 	}
+	if strays != nil {
+		booking.Warnings = one(reason.New(codes.Busy,
+			"GPU %s was busy when last seen, and no one knows when that work ends", phrase.Some(strays)))
+	}
 	if unsure != nil {
-		booking.Warnings = one(reason.New(codes.InTheWay,
+		booking.Warnings = append(booking.Warnings, reason.New(codes.InTheWay,
 			"%s may still hold these GPUs then, having no expected end to come", phrase.Allocations(unsure)).
 			WithHint("ask for one to be given with `berth extend`"))
 	}
@@ -95,13 +106,17 @@ func (b *Board) BookAt(e *registry.Entry, need *Need, start float64) (Booking, e
 func (f *floor) unreservedAt(need *Need, start float64) (gpus []*lab.GPU, against reason.Refusal) {
 	var holders []*ledger.Allocation
 	var clash *Placed
+	var strays []string
+	isLater := start > math.Ceil(f.scene.Now)
 	for i := range f.GPUs {
 		g, held := &f.GPUs[i], f.slots()[i]
-		mayHaveLeft := held.at <= start || held.at == unknown && start > math.Ceil(f.scene.Now)
+		mayHaveLeft := held.at <= start || held.at == unknown && isLater
 		switch p := f.reservationAgainst(g, need, start); {
 		case !need.couldUse(f.Node, g):
 		case p != nil:
 			clash = cmp.Or(clash, p)
+		case !isLater && g.IsStray() && need.shuns(g):
+			strays = append(strays, g.ID)
 		case mayHaveLeft:
 			gpus = append(gpus, g)
 		case !slices.Contains(holders, held.holder):
@@ -111,6 +126,10 @@ func (f *floor) unreservedAt(need *Need, start float64) (gpus []*lab.GPU, agains
 	const hint = "--at next takes the earliest free time"
 	if clash != nil {
 		against = append(against, clash.Reason().WithHint(hint))
+	}
+	if strays != nil {
+		against = append(against, reason.New(codes.Busy, "GPU %s was busy when last seen", phrase.Some(strays)).
+			WithHint("take a new snapshot, or name a later time"))
 	}
 	if holders != nil || against == nil {
 		against = append(against, reason.New(codes.Capacity, "%s of %s should be free at %s, need %d; held by %s",

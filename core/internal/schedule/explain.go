@@ -9,6 +9,7 @@ import (
 	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/lab"
 	"github.com/berth/berth/core/internal/phrase"
+	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/reason"
 )
 
@@ -70,6 +71,8 @@ func explainIneligibleGPUs(v *Verdict) (reasons []reason.Reason) {
 			problem = "is out of service (" + *why + ")"
 		} else if v.need.hidden[v.GPU(id).UUID] {
 			problem = "cannot be seen from where the request was made"
+		} else if fault := v.GPU(id).Fault; fault != "" && !v.need.namesGPUs() {
+			problem = "is faulty (" + fault + ")"
 		}
 		reasons = append(reasons, reason.New(codes.GPUIneligible, "gpu_ids: GPU %s %s", id, problem).At("/gpu_ids"))
 	}
@@ -132,29 +135,49 @@ func explainQueue(v *Verdict) []reason.Reason {
 // Brief is in a few words why a need must wait for a server on which it could fit.
 func (v *Verdict) Brief() string {
 	switch shunned, _ := v.shunned(); {
+	case v.need.failedProbeOf(v.Node) != nil:
+		return "the probe of " + v.Name + " fails"
 	case v.excess != nil:
 		return "over a limit of " + phrase.GPUs(v.excess.limit)
 	case v.reserved != nil:
 		return "reserved by " + v.reserved.User
 	case v.heldUpBy != nil:
 		return "behind " + v.heldUpBy.User
+	case shunned != nil && v.free() >= v.need.Count:
+		return "GPU " + phrase.Some(shunned) + " was busy when last seen"
 	case v.free() < v.need.Count || len(v.need.IDs) > 0:
 		return fmt.Sprintf("%d of %d GPUs free on %s", v.free(), v.total(), v.Name)
-	case shunned != nil:
-		return "GPU " + phrase.Some(shunned) + " was busy when last seen"
 	}
 	return v.Name + " needs a new snapshot"
 }
 
+func explainFailedProbe(v *Verdict) []reason.Reason {
+	return one(v.need.failedProbeOf(v.Node).reason())
+}
+
+func (p *FailedProbe) reason() reason.Reason {
+	return reason.New(codes.ProbeFailed, "the probe failed, so what runs on the GPUs is not known: %s", p.Error).
+		WithHint("mend that, or go by the stored snapshot with --no-probe")
+}
+
 func explainBusy(v *Verdict) []reason.Reason {
+	const toName = "take a new snapshot, or book a busy GPU by naming it with --gpu-ids"
 	if v.shunsTooMany() {
 		ids, _ := v.shunned()
 		return one(reason.New(codes.Busy, "GPU %s was busy when last seen, in a snapshot %s",
-			phrase.Some(ids), v.SnapshotAge()).
-			WithHint("take a new snapshot, or name it with --gpu-ids"))
+			phrase.Some(ids), v.SnapshotAge()).WithHint(toName))
 	}
-	return one(reason.New(codes.Busy, "busy-now, with no idle capacity: %s", v.evidence().Message).
-		WithHint("name it with --server to book it anyway"))
+	why := reason.New(codes.Busy, "busy-now, with no idle capacity: %s", v.evidence().Message).WithHint(toName)
+	if v.Kind == registry.Slurm {
+		why.Hint = "name it with --server, and Slurm will queue the job"
+	}
+	return one(why)
+}
+
+func explainConfinement(v *Verdict) []reason.Reason {
+	return one(reason.New(codes.OutsideInherited,
+		"the caller's Slurm job has only GPU %s, and too few of those are free", phrase.Some(v.need.Inherited)).
+		WithHint("ask for fewer, or name others with --gpu-ids"))
 }
 
 func explainUncertain(v *Verdict) []reason.Reason {

@@ -43,6 +43,7 @@ var neverAllowed = []filter[*Verdict]{
 
 // blockedNow are those that a server fails as it is now held, reserved and waited for.
 var blockedNow = []filter[*Verdict]{
+	{codes.ProbeFailed, func(v *Verdict) bool { return v.need.failedProbeOf(v.Node) != nil }, explainFailedProbe},
 	{codes.GPUHeld, func(v *Verdict) bool { return len(v.pair().named(v.pair().isHeld)) > 0 }, explainHeldGPUs},
 	{codes.Capacity, (*Verdict).isTooFull, explainCapacity},
 	{codes.QueuedAhead, func(v *Verdict) bool { return v.heldUpBy != nil }, explainQueue},
@@ -55,6 +56,7 @@ var poorOffer = []filter[*Verdict]{
 	{codes.Busy, (*Verdict).isTooBusy, explainBusy},
 	{codes.IDsUncertain, (*Verdict).lacksIDs, explainUncertain},
 	{codes.IDsUncertain, (*Verdict).lacksSliceUUID, explainUnnamedSlice},
+	{codes.OutsideInherited, (*Verdict).leavesConfinement, explainConfinement},
 }
 
 // couldEverFit is Evaluate for a need that is still waiting, and so is asked about only an empty server.
@@ -162,20 +164,32 @@ func (v *Verdict) isTooFull() bool {
 func (v *Verdict) isOverMaxFor() bool { return v.board.Rules.IsTooLong(v.need.For) }
 
 func (v *Verdict) isTooBusy() bool {
-	return v.need.AvoidsBusy && v.need.Count > 0 && !v.Queues && v.availability == BusyNow || v.shunsTooMany()
+	if v.need.RanksBusy || v.need.Count == 0 || v.Queues {
+		return false
+	}
+	// Slurm makes a job wait for its GPUs, so whoever names a busy cluster may book it.
+	mindsAvailability := v.need.AvoidsBusy || v.Kind != registry.Slurm && len(v.need.IDs) == 0
+	return mindsAvailability && v.availability == BusyNow || v.shunsTooMany()
+}
+
+func (v *Verdict) leavesConfinement() bool {
+	isOutside := func(g *lab.GPU) bool { return !v.isInherited(g) }
+	return v.need.IsConfined && !v.need.namesGPUs() && slices.ContainsFunc(v.picked, isOutside)
 }
 
 func (v *Verdict) lacksIDs() bool { return v.need.NeedsIDs && v.IsByCount() && !v.shunsTooMany() }
 
 func (v *Verdict) lacksSliceUUID() bool { return v.need.NeedsIDs && v.unnamedSlice() != nil }
 
-// shunned are the ids of the GPUs that no one holds, and that the need would rather wait for.
+// shunned are the ids of the GPUs that the need could have if they were not busy, and others counts the rest.
 func (f *fit) shunned() (ids []string, others int) {
 	for _, st := range f.stocks {
 		for _, g := range st.unheld {
-			if f.need.shuns(g) {
+			switch {
+			case !f.need.couldUse(f.Node, g):
+			case f.need.shuns(g) && f.Kind != registry.Slurm:
 				ids = append(ids, g.ID)
-			} else {
+			default:
 				others++
 			}
 		}
@@ -184,9 +198,24 @@ func (f *fit) shunned() (ids []string, others int) {
 }
 
 func (f *fit) shunsTooMany() bool {
-	if !f.need.Waits {
-		return false
-	}
 	ids, others := f.shunned()
 	return ids != nil && others < f.need.Count
+}
+
+// isStalled reports whether a need that would fit the empty server could not start there even if every holder left.
+// No one knows when a stray ends, or when a driver is mended.
+func (p pair) isStalled() bool {
+	if p.need.failedProbeOf(p.node) != nil {
+		return true
+	}
+	if p.node.Strays == 0 || p.need.namesGPUs() || p.node.Kind == registry.Slurm {
+		return false
+	}
+	usable := 0
+	for i := range p.node.GPUs {
+		if g := &p.node.GPUs[i]; p.need.couldUse(p.node, g) && !g.IsStray() {
+			usable++
+		}
+	}
+	return usable < p.need.Count
 }

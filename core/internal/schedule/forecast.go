@@ -71,8 +71,8 @@ func (fc *forecast) serve(r *Row) (best *opening) {
 			best = o
 		}
 	}
-	if best == nil {
-		return nil
+	if best == nil || !r.contends(best.floor.Node) {
+		return best
 	}
 	slots := slices.Clone(fc.slotsOf(best.floor))
 	for _, g := range best.gpus {
@@ -117,6 +117,8 @@ func (b *Board) startOn(f *floor, need *Need) Start {
 func (o *opening) start() Start {
 	s, known := o.floor.scene, Start{ExpectedStart: &o.at}
 	switch {
+	case o.isUnprobed:
+		return Start{Basis: "its server cannot be probed"}
 	case o.isStray:
 		return Start{Basis: "a GPU that no one holds was busy when last seen"}
 	case o.holder != nil && s.isOverdue(o.holder):
@@ -163,7 +165,7 @@ func (v *Verdict) foresee() Start {
 		return v.afterSlurmsQueue(start)
 	case isNow && v.Blocked():
 		return Start{Basis: "the GPUs that no one holds are not known to be idle"}
-	case isNow && v.availability == BusyNow && v.need.Count > 0:
+	case isNow && v.need.Count > 0 && (v.availability == BusyNow || v.shunsTooMany()):
 		return Start{Basis: "work that no one has booked is on its GPUs"}
 	}
 	return start

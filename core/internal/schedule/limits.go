@@ -5,6 +5,7 @@ import (
 
 	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/phrase"
+	"github.com/berth/berth/core/internal/text"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/reason"
 )
@@ -22,7 +23,10 @@ func (p party) String() string {
 	return "the user " + p.name
 }
 
-func partiesOf(user, pkg string) [2]party { return [2]party{{false, user}, {true, pkg}} }
+// partyOf spells a name as the cost reports do, so that no other spelling gets round a limit.
+func partyOf(isPkg bool, name string) party { return party{isPkg, text.Fold(name)} }
+
+func partiesOf(user, pkg string) [2]party { return [2]party{partyOf(false, user), partyOf(true, pkg)} }
 
 // A stake is GPUs that count against a party's limit from one time to another.
 type stake struct {
@@ -127,8 +131,11 @@ func (s *Scene) CheckLimits(user, pkg string, gpus int, from, to float64) error 
 // CheckLimitsAhead is CheckLimits for an allocation that would last until some of its own parties' reservations begin.
 // What is held now does not come into it, so a limit that has been lowered since stops no extension.
 func (s *Scene) CheckLimitsAhead(a *ledger.Allocation, end float64) error {
+	own := partiesOf(a.User, a.Pkg)
 	for _, r := range s.Reservations {
-		if (r.User == a.User || r.Pkg == a.Pkg) && a.ExpectedEnd <= r.Start && r.Start < end {
+		its := partiesOf(r.User, r.Pkg)
+		sharesParty := its[0] == own[0] || its[1] == own[1]
+		if sharesParty && a.ExpectedEnd <= r.Start && r.Start < end {
 			return s.Rules.excessOf(a.User, a.Pkg, stake{a.ID, a.GPUCount, r.Start, end}, s.stakes()).refusal()
 		}
 	}

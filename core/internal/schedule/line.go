@@ -52,7 +52,12 @@ func (r *Row) couldGo(node *lab.Node) bool {
 	return r.wouldTake(node.Name) && pair{r.need, node}.couldEverFit()
 }
 
-func (r *Row) isRival(p pair) bool { return r.couldGo(p.node) && r.need.competesWith(p.need, p.node) }
+// contends reports whether a waiter has a claim on a server: it could go there, and only bookings are in its way.
+func (r *Row) contends(node *lab.Node) bool {
+	return r.couldGo(node) && !pair{r.need, node}.isStalled()
+}
+
+func (r *Row) isRival(p pair) bool { return r.contends(p.node) && r.need.competesWith(p.need, p.node) }
 
 // firstRival is the first waiter that could use a GPU of the server that the need could, or nil.
 func (l Line) firstRival(p pair) *Waiter {

@@ -3,13 +3,16 @@
 package schedule
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/berth/berth/core/capture"
+	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/field"
 	"github.com/berth/berth/core/internal/lab"
 	"github.com/berth/berth/core/internal/registry"
+	"github.com/berth/berth/core/internal/sensitive"
 	"github.com/berth/berth/core/internal/snapshot"
 	"github.com/berth/berth/core/reason"
 )
@@ -31,6 +34,14 @@ type Requirement struct {
 	Here *lab.Machine `json:"here,omitempty" jsonschema:"Consider only the servers that are this machine"`
 	// Hidden comes from a probe of the caller's own, in a container that sees only some cards.
 	Hidden []string `json:"hidden,omitempty" jsonschema:"UUIDs of the cards that the caller cannot see, and so is not given"`
+	// FailedProbes are the caller's own, too.
+	FailedProbes []FailedProbe `json:"failed_probes,omitempty" jsonschema:"Servers that the caller has just failed to probe, and so is not given"`
+}
+
+// A FailedProbe is a server whose tool did not tell what its GPUs are doing.
+type FailedProbe struct {
+	Server string `json:"server"`
+	Error  string `json:"error"`
 }
 
 // A Need is a valid requirement, with its defaults filled in.
@@ -39,14 +50,19 @@ type Need struct {
 	// User is whose limits it counts against, and Claims the id of the reservation that it takes up, if any.
 	User, Claims string
 	Count        int
-	// IDs, when given, are exactly the GPUs to have.
-	IDs []string
-	// AvoidsBusy passes over a server with too few idle GPUs, and NeedsIDs one that could grant only by count.
+	// IDs, when given, are exactly the GPUs to have. If AreReserved is set, a reservation chose them, not the caller.
+	IDs         []string
+	AreReserved bool
+	// AvoidsBusy passes over a cluster with too few idle GPUs, and NeedsIDs a server that could grant only by count.
 	AvoidsBusy, NeedsIDs bool
-	// Waits is set for a need that can wait, and so takes no GPU that was last seen busy unless it names it.
+	// Waits is set for a need that is in the queue.
 	Waits bool
-	// Inherited are the GPUs to which the caller's environment confines it already. They are preferred.
-	Inherited []string
+	// RanksBusy is for a recommendation, which lists a server that has room but is busy, and ranks it last.
+	RanksBusy bool
+	// Inherited are the GPUs to which the caller's environment confines it already. They are preferred,
+	// and if IsConfined is set it is given no others.
+	Inherited  []string
+	IsConfined bool
 
 	maxAge float64
 	// types are those of GPUType, which is among them as it stands.
@@ -84,6 +100,7 @@ func ReadNeed(f *field.Faults, r Requirement, ids []string) *Need {
 		f.Add(reason.InvalidField, "vendor", "vendor must be nvidia or amd")
 	}
 	n.readHidden(f)
+	n.readFailedProbes(f)
 	f.Text("tags", strings.Join(r.Tags, " "))
 	f.Amount("min_mem_gb", r.MinMemGB)
 	f.Amount("min_hours", r.MinHours)
@@ -102,6 +119,33 @@ func (n *Need) readHidden(f *field.Faults) {
 			n.hidden[uuid] = true
 		}
 	}
+}
+
+// readFailedProbes makes the tools' errors fit to keep in the queue.
+func (n *Need) readFailedProbes(f *field.Faults) {
+	const most, longest = 64, 400
+	if len(n.FailedProbes) > most {
+		f.Add(reason.TooLarge, "failed_probes", "failed_probes names more than %d servers", most)
+		return
+	}
+	n.FailedProbes = slices.Clone(n.FailedProbes)
+	for i, p := range n.FailedProbes {
+		f.Text("failed_probes", p.Server+p.Error)
+		n.FailedProbes[i] = FailedProbe{
+			Server: sensitive.RedactSure(p.Server),
+			Error:  fmt.Sprintf("%.*s", longest, sensitive.Redact(p.Error)),
+		}
+	}
+}
+
+// failedProbeOf is nil unless the caller has failed to probe the server. On a cluster that does not matter,
+// since Slurm picks GPUs that are free.
+func (n *Need) failedProbeOf(node *lab.Node) *FailedProbe {
+	i := slices.IndexFunc(n.FailedProbes, func(p FailedProbe) bool { return p.Server == node.Name })
+	if i < 0 || node.Kind == registry.Slurm {
+		return nil
+	}
+	return &n.FailedProbes[i]
 }
 
 // CheckIDs wants a list of distinct GPU ids, and reports whether it is within the limit.
@@ -161,11 +205,14 @@ func (n *Need) suits(node *lab.Node, block int) bool {
 
 // isEligible reports whether a GPU suits the need and can be used. A faulty one can be had only by its id.
 func (n *Need) isEligible(node *lab.Node, g *lab.GPU) bool {
-	return g.OutOfService == nil && (g.Fault == "" || len(n.IDs) > 0) && !n.hidden[g.UUID] && n.suits(node, g.Block)
+	return g.OutOfService == nil && (g.Fault == "" || n.namesGPUs()) && !n.hidden[g.UUID] && n.suits(node, g.Block)
 }
 
-// shuns reports whether the need would rather wait than have a GPU.
-func (n *Need) shuns(g *lab.GPU) bool { return n.Waits && len(n.IDs) == 0 && g.WasLastSeenBusy() }
+// shuns reports whether the need cannot have a GPU because that was busy when last seen, however long ago.
+// Only a need that names the GPU can, which is how work that is running already gets booked.
+func (n *Need) shuns(g *lab.GPU) bool { return !n.namesGPUs() && g.WasLastSeenBusy() }
+
+func (n *Need) namesGPUs() bool { return len(n.IDs) > 0 && !n.AreReserved }
 
 // idsOn is the GPUs that the need names on a server. Slurm picks its own, whatever is asked.
 func (n *Need) idsOn(node *lab.Node) []string {
@@ -204,4 +251,21 @@ func (n *Need) competesWith(other *Need, node *lab.Node) bool {
 		}
 	}
 	return false
+}
+
+// CheckHeld refuses GPUs that the caller holds already, if it cannot see them or they are not what the need asks for.
+func (n *Need) CheckHeld(node *lab.Node, ids []string) error {
+	if failed := n.failedProbeOf(node); failed != nil {
+		return failed.reason().Refusal()
+	}
+	for _, id := range ids {
+		switch g := node.GPU(id); {
+		case g == nil:
+		case n.hidden[g.UUID]:
+			return reason.Refuse(codes.GPUIneligible, "GPU %s cannot be seen from where the request was made", id)
+		case !n.matches(node, g.Block):
+			return reason.Refuse(codes.NoMatchingGPU, "GPU %s does not match gpu_type/min_mem_gb/vendor", id)
+		}
+	}
+	return nil
 }

@@ -24,7 +24,7 @@ type Offer struct {
 	// GPUIDs is nil on Slurm, and for a grant by count. GPUType is "" unless all are known to be of one.
 	GPUIDs  []string
 	GPUType string
-	// Vendor is that of the GPUs, and Devices what its runtime calls them, if that is not their ids.
+	// Vendor is that of the GPUs, or with none the server's. Devices is what its runtime calls them, if not their ids.
 	Vendor  capture.Vendor
 	Devices []string
 	Submission
@@ -42,6 +42,9 @@ func (v *Verdict) Offer() Offer {
 	if v.Fresh != nil {
 		_, notBusy := v.seenFree()
 		o.FreeSeen = new(min(o.Free, notBusy))
+	}
+	if v.need.Count == 0 {
+		o.Vendor = v.SoleVendor()
 	}
 	if v.picked != nil {
 		o.Vendor = v.vendorOf(v.picked[0])
@@ -108,7 +111,11 @@ func (v *Verdict) Ranking() []reason.Reason {
 	} else if v.free() < v.need.Count {
 		free.Message += ", so Slurm will queue the job"
 	}
-	return []reason.Reason{v.evidence(), reason.New(codes.StartLatency, "start_latency=%d", v.StartLatency), free}
+	ranking := []reason.Reason{v.evidence(), reason.New(codes.StartLatency, "start_latency=%d", v.StartLatency), free}
+	if v.shunsTooMany() && v.availability != BusyNow {
+		return append(ranking, explainBusy(v)...)
+	}
+	return ranking
 }
 
 // Caveats are what whoever takes the offer should be warned of.
@@ -147,7 +154,7 @@ func (v *Verdict) Caveats() []reason.Reason {
 func (v *Verdict) doubt() []reason.Reason {
 	var busy, unsure []string
 	for _, g := range v.picked {
-		if v.Activity(g) == lab.Busy && g.Fault == "" {
+		if g.IsStray() {
 			busy = append(busy, g.ID)
 		} else if v.mayBeHeldByCount(g) {
 			unsure = append(unsure, g.ID)

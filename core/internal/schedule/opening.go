@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/berth/berth/core/internal/lab"
@@ -16,6 +17,8 @@ type opening struct {
 	gpus []*lab.GPU
 	// shortfall is how many more it needs than are free now.
 	shortfall int
+	// isUnprobed is set if nothing is known because the need's caller has failed to probe the server.
+	isUnprobed bool
 }
 
 // bySoonest puts the nearest to fitting first among those of which nothing is known.
@@ -28,6 +31,9 @@ func bySoonest(a, b *opening) int {
 
 // openingFor is for a need that would fit on the server were it empty. The slots say when each GPU is free.
 func (f *floor) openingFor(need *Need, slots []slot) (best *opening) {
+	if need.failedProbeOf(f.Node) != nil {
+		return &opening{floor: f, slot: slot{at: unknown}, shortfall: math.MaxInt32, isUnprobed: true}
+	}
 	for _, n := range need.variantsOn(f.Node) {
 		if o := f.openingOfOneVendor(n, slots); best == nil || bySoonest(o, best) < 0 {
 			best = o
@@ -61,7 +67,7 @@ func (f *floor) openingOfOneVendor(n *Need, slots []slot) *opening {
 		chances = append(chances, &all[len(all)-1])
 	}
 	if len(chances) < n.Count {
-		return &opening{floor: f, slot: slot{at: unknown}, shortfall: 1 << 30}
+		return &opening{floor: f, slot: slot{at: unknown}, shortfall: math.MaxInt32}
 	}
 	if n.Count == 0 {
 		return o

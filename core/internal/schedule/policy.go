@@ -99,22 +99,32 @@ func (r *Rules) check(f *field.Faults) {
 		}
 	}
 	r.limits = map[party]int{}
+	spellings := map[party]bool{}
 	for i, l := range r.Limits {
 		at := "limits/" + strconv.Itoa(i)
-		who := party{l.User == "", cmp.Or(l.User, l.Pkg)}
-		_, isRepeat := r.limits[who]
+		name := cmp.Or(l.User, l.Pkg)
+		who := partyOf(l.User == "", name)
+		isRepeat := spellings[party{who.isPkg, name}]
+		spellings[party{who.isPkg, name}] = true
 		switch {
 		case (l.User == "") == (l.Pkg == ""):
 			f.Add(reason.InvalidField, at, "%s must name either a user or a pkg", at)
-		case sensitive.RedactSure(who.name) != who.name:
+		case sensitive.RedactSure(name) != name:
 			f.Add(reason.InvalidField, at, "%s names something that looks like a secret", at)
 		case l.GPUs == nil || *l.GPUs < 0:
 			f.Add(reason.InvalidField, at+"/gpus", "%s/gpus must be given, and be 0 or more", at)
 		case isRepeat:
 			f.Add(reason.InvalidField, at, "%s is a second limit for %s", at, who).Hint = "keep one"
 		default:
-			r.limits[who] = *l.GPUs
+			r.limit(who, *l.GPUs)
 		}
+	}
+}
+
+// limit keeps the lower of two that differ only in their spelling.
+func (r *Rules) limit(who party, gpus int) {
+	if earlier, isLimited := r.limits[who]; !isLimited || gpus < earlier {
+		r.limits[who] = gpus
 	}
 }
 

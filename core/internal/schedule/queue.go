@@ -109,13 +109,14 @@ func (q *Queue) Hold(w Waiter, holdings *lab.Holdings) error {
 	}
 	old := q.rows[at]
 	wasLive := q.isLive(old)
-	if wasLive && old.Expires > w.Expires-renewAfter {
+	seesTheSame := slices.Equal(old.Hidden, w.Hidden) && slices.Equal(old.FailedProbes, w.FailedProbes)
+	if wasLive && seesTheSame && old.Expires > w.Expires-renewAfter {
 		return nil
 	}
 	renewed := old.Waiter
-	renewed.Expires = w.Expires
+	renewed.Expires, renewed.Hidden, renewed.FailedProbes = w.Expires, w.Hidden, w.FailedProbes
 	q.rows[at], q.Changed = newRow(Row{Waiter: renewed}), true
-	if wasLive {
+	if wasLive && seesTheSame {
 		return nil
 	}
 	return q.checkRoom(w.User)

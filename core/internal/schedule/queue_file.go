@@ -42,8 +42,8 @@ func (r *Row) readNeed() {
 	}
 	need.User, need.Waits, need.AvoidsBusy = r.User, true, r.Servers == nil
 	r.need = need
-	r.shape = fmt.Sprintf("%d %t %g %q %q %q %q %q %q",
-		need.Count, r.For > 0, r.MinMemGB, r.GPUType, r.Vendor, r.Tags, r.Servers, r.GPUIDs, r.Hidden)
+	r.shape = fmt.Sprintf("%d %t %g %q %q %q %q %q %q %q",
+		need.Count, r.For > 0, r.MinMemGB, r.GPUType, r.Vendor, r.Tags, r.Servers, r.GPUIDs, r.Hidden, r.FailedProbes)
 }
 
 // NewRow is for a valid request that is only to be weighed, and not stored.

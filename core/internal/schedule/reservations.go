@@ -12,7 +12,7 @@ import (
 // leastRun is the time, in seconds, that a need of unknown length must have before a reservation.
 const leastRun = 3600
 
-// Placed is a reservation, on the GPUs where it now lies. Nothing is written when it moves.
+// Placed is a reservation, on the GPUs where it now lies. A decision that rests on a move must write it.
 type Placed struct {
 	*ledger.Reservation
 	// IDs differ from the reservation's own where it has moved.
@@ -21,6 +21,13 @@ type Placed struct {
 	InTheWay []*ledger.Allocation
 	// Unusable are the ids among them that are out of service, faulty or gone.
 	Unusable []string
+	// Strays are those on which work that no one has booked was last seen.
+	Strays []string
+}
+
+// HasMoved reports whether it lies on other GPUs than the ledger gives it.
+func (p *Placed) HasMoved() bool {
+	return slices.ContainsFunc(p.IDs, func(id string) bool { return !slices.Contains(p.GPUIDs, id) })
 }
 
 // Placed is a server's reservations, soonest first.
@@ -56,12 +63,13 @@ func isUsable(g *lab.GPU) bool { return g != nil && g.OutOfService == nil && g.F
 
 // isReadyFor reports whether a GPU should be free and usable when a reservation is claimed.
 func (f *floor) isReadyFor(p *Placed, g *lab.GPU) bool {
-	return isUsable(g) && f.slots()[g.Position].at <= max(p.Start, f.scene.Now)
+	return isUsable(g) && !g.IsStray() && f.slots()[g.Position].at <= max(p.Start, f.scene.Now)
 }
 
 func (f *floor) moveIfBlocked(p *Placed, i int) {
 	g := f.GPU(p.IDs[i])
-	if f.isReadyFor(p, g) {
+	// Two reservations name one GPU if a writer whose clock was ahead took the first for lapsed.
+	if f.isReadyFor(p, g) && f.reservationIn(g, p.Start, p.End, p.ID) == nil {
 		return
 	}
 	if other := f.standIn(p, g); other != nil {
@@ -70,10 +78,15 @@ func (f *floor) moveIfBlocked(p *Placed, i int) {
 		before := slices.IndexFunc(append(list, nil), func(q *Placed) bool { return q == nil || q.Start > p.Start })
 		f.reserved[other.Position] = slices.Insert(list, before, p)
 		p.IDs[i] = other.ID
-	} else if !isUsable(g) {
+		return
+	}
+	switch {
+	case !isUsable(g):
 		p.Unusable = append(p.Unusable, p.IDs[i])
-	} else if holder := f.slots()[g.Position].holder; !slices.Contains(p.InTheWay, holder) {
-		p.InTheWay = append(p.InTheWay, holder)
+	case g.IsStray():
+		p.Strays = append(p.Strays, g.ID)
+	case !f.isReadyFor(p, g) && !slices.Contains(p.InTheWay, f.slots()[g.Position].holder):
+		p.InTheWay = append(p.InTheWay, f.slots()[g.Position].holder)
 	}
 }
 
@@ -83,8 +96,7 @@ func (f *floor) standIn(p *Placed, g *lab.GPU) *lab.GPU {
 		other := &f.GPUs[i]
 		isEqual := other.Type == g.Type &&
 			sortableMemory(f.Blocks[other.Block].MemGB) == sortableMemory(f.Blocks[g.Block].MemGB)
-		isStray := len(other.Holders) == 0 && other.WasLastSeenBusy()
-		if isEqual && !isStray && f.isReadyFor(p, other) && f.reservationIn(other, p.Start, p.End, "") == nil {
+		if isEqual && f.isReadyFor(p, other) && f.reservationIn(other, p.Start, p.End, "") == nil {
 			return other
 		}
 	}
@@ -105,11 +117,16 @@ func (f *floor) reservationIn(g *lab.GPU, from, to float64, except string) *Plac
 }
 
 // reservationAgainst is the first that keeps a need from a GPU, were it to start at some time, or nil.
+// Of two that are for the same GPU and time, neither keeps the other from being claimed.
 func (f *floor) reservationAgainst(g *lab.GPU, n *Need, start float64) *Placed {
-	if n.For == 0 {
-		return f.reservationIn(g, start, start+leastRun, n.Claims)
+	end := start + cmp.Or(n.For, leastRun)
+	if i := slices.IndexFunc(f.placed, func(p *Placed) bool { return p.ID == n.Claims }); i >= 0 {
+		start = max(start, f.placed[i].End)
 	}
-	return f.reservationIn(g, start, start+n.For, n.Claims)
+	if start >= end {
+		return nil
+	}
+	return f.reservationIn(g, start, end, n.Claims)
 }
 
 // nextReservation is the first on any of some GPUs, or nil.

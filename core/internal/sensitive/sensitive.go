@@ -35,8 +35,10 @@ type Match struct {
 type basis uint8
 
 const (
-	// looksGenerated is also true of hashes and ids.
-	looksGenerated basis = iota
+	// longHex is also true of hashes.
+	longHex basis = iota
+	// looksGenerated is also true of some ids.
+	looksGenerated
 	// namedAsKey is also true of a setting such as max_token=128000.
 	namedAsKey
 	// sure is a provider's shape, a private key, a credential in a URL, or a password.
@@ -63,7 +65,10 @@ func Scan(field, text string) []Match {
 }
 
 // Redact returns text with every secret replaced by "[redacted]".
-func Redact(text string) string { return redact(text, looksGenerated) }
+func Redact(text string) string { return redact(text, longHex) }
+
+// RedactLabel is Redact for a label that only people read, and that may well be a hash.
+func RedactLabel(text string) string { return redact(text, looksGenerated) }
 
 // RedactSure is Redact for the secrets that are no guess. It suits names, which often look random.
 func RedactSure(text string) string { return redact(text, sure) }
@@ -77,14 +82,16 @@ func DigestIfSure(key string) string {
 	return fmt.Sprintf("redacted-%x", digest[:8])
 }
 
-// NamesSecret reports whether text gives a value under a name such as "token".
-func NamesSecret(text string) bool { return redact(text, namedAsKey) != text }
+// RedactNamed is RedactSure, and also replaces a value that is given under a name such as "token".
+func RedactNamed(text string) string { return redact(text, namedAsKey) }
 
 func redact(text string, least basis) string {
 	var out strings.Builder
 	at := 0
 	for _, m := range Scan("", text) {
-		if m.Class == Secret && m.basis >= least {
+		// A small number under a name such as max_token is a setting.
+		isSetting := least > longHex && m.basis < sure && m.End-m.Start < 10 && all(text[m.Start:m.End], isDigit)
+		if m.Class == Secret && m.basis >= least && !isSetting {
 			out.WriteString(text[at:m.Start] + "[redacted]")
 			at = m.End
 		}

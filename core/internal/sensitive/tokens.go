@@ -127,8 +127,10 @@ func (s *scanner) randomStrings() {
 			}
 		case all(word, isHex):
 			mixed := count(word, isDigit) > 0 && count(word, isLetter) > 0
-			if mixed && (named && len(word) >= 24 || !harmless && len(word) >= 32 && len(word) != 40) {
+			if mixed && named && len(word) >= 24 {
 				s.guess(looksGenerated, "a long random string", start, end)
+			} else if mixed && !harmless && len(word) >= 32 && len(word) != 40 {
+				s.guess(longHex, "a long random string", start, end)
 			}
 		case !harmless && looksRandom(word, named):
 			s.guess(looksGenerated, "a long random string", start, end)

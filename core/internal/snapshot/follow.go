@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 
@@ -20,15 +21,36 @@ const (
 	steadyPercent = 10
 )
 
-// Follow gives a snapshot what still holds of the last, which may be nil: how long each GPU has been quiet,
-// and the readings of the GPUs that it could not see.
-func Follow(s, last *Snapshot, unseen func(id string) bool) {
+// An Absence is why a capture has no reading of a GPU.
+type Absence int
+
+// The absences. That of a GPU which the capture shows is the zero one.
+const (
+	// OutOfSight is a GPU that the capture could not have shown. Its last reading still holds.
+	OutOfSight Absence = iota + 1
+	// Unexplained is one that may be out of sight, or may have been taken out. It is no longer known to be free.
+	Unexplained
+	// Replaced is one in whose stead the capture shows a card that the registry lacks.
+	Replaced
+)
+
+// replaced is the fault of such a GPU.
+const replaced = "another card has taken its place, so register the server anew"
+
+// Follow gives a snapshot what still holds of the last, which may be nil: the readings of the GPUs that are absent,
+// by their ids, and what the others have been doing.
+func Follow(s, last *Snapshot, absent map[string]Absence) {
 	before := map[string]Reading{}
 	for r := range All(last) {
 		earlier := *r
 		earlier.T = cmp.Or(r.T, last.T)
 		before[IDOf(r)] = earlier
-		if unseen(IDOf(r)) {
+	}
+	for _, id := range slices.Sorted(maps.Keys(absent)) {
+		switch earlier, wasSeen := before[id]; {
+		case absent[id] == Replaced:
+			s.Earlier = append(s.Earlier, Reading{ID: id, Free: new(false), Fault: replaced})
+		case wasSeen && (absent[id] == OutOfSight || !earlier.IsFree()):
 			s.Earlier = append(s.Earlier, earlier)
 		}
 	}
@@ -38,14 +60,45 @@ func Follow(s, last *Snapshot, unseen func(id string) bool) {
 		if r.UUID == "" || r.UUID == earlier.UUID {
 			r.RuntimeID = cmp.Or(r.RuntimeID, earlier.RuntimeID)
 		}
-		if r.Util == nil || *r.Util > use.QuietPercent || r.Free == nil || *r.Free || r.Fault != "" {
-			continue
+		if r.UUID != "" && earlier.UUID != "" && r.UUID != earlier.UUID {
+			earlier = Reading{}
 		}
-		r.Quiet = &Quiet{Since: s.T, Snapshots: 1}
-		if gap := s.T - earlier.T; earlier.Quiet != nil && gap >= 0 && gap <= quietGap {
-			r.Quiet = &Quiet{earlier.Quiet.Since, earlier.Quiet.Snapshots + 1}
+		r.Quiet, r.BusyAt = quietOf(r, &earlier, s.T), pausedSince(r, &earlier)
+	}
+}
+
+// quietOf is nil unless a reading, taken at some time, shows a GPU that is in use and does no work.
+func quietOf(r, earlier *Reading, t float64) *Quiet {
+	if r.Util == nil || *r.Util > use.QuietPercent || !r.IsBusy() || r.Fault != "" {
+		return nil
+	}
+	if gap := t - earlier.T; earlier.Quiet != nil && gap >= 0 && gap <= quietGap {
+		return &Quiet{earlier.Quiet.Since, earlier.Quiet.Snapshots + 1}
+	}
+	return &Quiet{Since: t, Snapshots: 1}
+}
+
+// pausedSince is a reading's BusyAt. Work whose process was listed does not pause: it is there, or it is over.
+func pausedSince(r, earlier *Reading) float64 {
+	holdsMemory := r.MemUsedGB != nil && *r.MemUsedGB*1024 >= smallestContext
+	switch {
+	case !r.IsFree() || !holdsMemory || len(WorkOn(earlier)) > 0:
+		return 0
+	case earlier.IsBusy():
+		return earlier.T
+	}
+	return earlier.BusyAt
+}
+
+// Doubted returns a snapshot in which no GPU is known to be free.
+func Doubted(s Snapshot) Snapshot {
+	s.GPUs, s.Slices, s.Earlier = slices.Clone(s.GPUs), slices.Clone(s.Slices), slices.Clone(s.Earlier)
+	for r := range All(&s) {
+		if r.IsFree() {
+			r.Free = nil
 		}
 	}
+	return s
 }
 
 // usesOf is the GPUs whose utilisation a snapshot gives.

@@ -30,6 +30,8 @@ type Reading struct {
 	Processes *[]GPUProcess `json:"processes,omitempty"`
 	// Quiet is set for a GPU whose memory is held while it does no work.
 	Quiet *Quiet `json:"quiet,omitempty"`
+	// BusyAt is when a free GPU was last busy, if it has held memory ever since. Its work may only be pausing.
+	BusyAt float64 `json:"busy_at,omitempty"`
 	// T is when it was taken, if that was before its snapshot.
 	T float64 `json:"t,omitempty"`
 }
@@ -50,6 +52,12 @@ type Quiet struct {
 	Snapshots int     `json:"snapshots"`
 }
 
+// IsBusy is false of a GPU that was not judged, and of no reading at all.
+func (r *Reading) IsBusy() bool { return r != nil && r.Free != nil && !*r.Free }
+
+// IsFree is false of those too.
+func (r *Reading) IsFree() bool { return r != nil && r.Free != nil && *r.Free }
+
 // IDOf is the id of a reading's GPU in the registry.
 func IDOf(r *Reading) string {
 	if r.ID != "" {
@@ -67,7 +75,7 @@ func ProcessesOf(r *Reading) []GPUProcess {
 }
 
 const (
-	// A GPU is free while its utilisation and its used memory are both within this many percent.
+	// A GPU with no work on it is free while its utilisation and its used memory are within this many percent.
 	freePercent = 10
 	// smallestContext is the least memory, in MiB, that a process takes by opening a GPU.
 	smallestContext = 100
@@ -141,12 +149,11 @@ func readingOf(g capture.GPU, processes *[]GPUProcess) Reading {
 		Index: g.Index, MemUsedGB: inGB(g.UsedMiB), MemTotalGB: inGB(g.TotalMiB), Util: g.Util, MIG: g.MIG,
 		UUID: g.UUID, RuntimeID: g.RuntimeID, Fault: g.Fault, Processes: processes,
 	}
-	computes := slices.ContainsFunc(ProcessesOf(&r), func(p GPUProcess) bool { return !p.Graphics })
 	switch {
-	case g.MIG, g.Fault != "", g.Util != nil && *g.Util > freePercent, g.Exclusive && computes:
+	case g.MIG, g.Fault != "", g.Util != nil && *g.Util > freePercent, len(WorkOn(&r)) > 0:
 		r.Free = new(false)
 	case g.UsedMiB == nil || g.TotalMiB == nil || *g.TotalMiB <= 0:
-	case *g.UsedMiB*100 > *g.TotalMiB*freePercent:
+	case (*g.UsedMiB-desktopMiB(&r))*100 > *g.TotalMiB*freePercent:
 		r.Free = new(false)
 	case g.Exclusive && len(ProcessesOf(&r)) == 0 && *g.UsedMiB >= smallestContext:
 		// A process that the capture does not show may have the card to itself.

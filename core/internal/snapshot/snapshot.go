@@ -30,6 +30,8 @@ type Snapshot struct {
 	GPUs   []Reading      `json:"gpus"`
 	Pools  []Pool         `json:"pools,omitempty"`
 	Vendor capture.Vendor `json:"vendor,omitempty"`
+	// TakenBy is set if berth ran the vendor's tool itself.
+	TakenBy string `json:"taken_by,omitempty" jsonschema:"probe or register"`
 	// Slices are MIG devices. The index of each is its card's.
 	Slices []Reading `json:"slices,omitempty"`
 	// Earlier are the last readings of GPUs that this capture could not see.
@@ -41,6 +43,12 @@ type Snapshot struct {
 	// Recent is the use before this snapshot that is not yet in the store's history.
 	Recent *use.Span `json:"recent,omitempty"`
 }
+
+// What a snapshot can be taken by.
+const (
+	ByProbe    = "probe"
+	ByRegister = "register"
+)
 
 // All yields the readings of cards, of slices, and the earlier ones.
 func All(s *Snapshot) iter.Seq[*Reading] {
@@ -86,6 +94,9 @@ func Read(data []byte) *Snapshot {
 	isDamage := func(r reason.Reason) bool { return r.Code != reason.UnknownField }
 	if slices.ContainsFunc(reason.Of(reader()(doc, s)), isDamage) || !s.isSound() {
 		return nil
+	}
+	for r := range All(s) {
+		r.UUID, r.RuntimeID = capture.Identity(r.UUID), capture.Identity(r.RuntimeID)
 	}
 	return s
 }

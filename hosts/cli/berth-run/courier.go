@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -26,15 +27,17 @@ const courierFlag = "--courier"
 
 // An errand is a courier's stdin. Any user can read a process's arguments, and a store's URL may hold a password.
 type errand struct {
-	Places  connect.Settings
-	AllocID string
-	Note    machine.Note
+	Places connect.Settings
+	machine.Work
+	// Starters are the wrapper and its ancestors.
+	Starters []int
+	Note     machine.Note
 	// IsNoted is false if the note could not be saved.
 	IsNoted bool
 }
 
 // dispatch returns the courier's pid, or 0.
-func (d *desk) dispatch(allocID string, note machine.Note) (pid int) {
+func (d *desk) dispatch(e errand) (pid int) {
 	closeInheritedOnExec()
 	self, _ := os.Executable()
 	cmd := exec.Command(self, courierFlag)
@@ -42,20 +45,20 @@ func (d *desk) dispatch(allocID string, note machine.Note) (pid int) {
 	stdin, err := cmd.StdinPipe()
 	if err == nil {
 		// Marked as part of the work, it keeps other users from releasing that with a vaguer outcome.
-		err = machine.Marked(allocID, cmd.Start)
+		_, err = machine.StartCommand(e.AllocID, cmd)
 	}
 	if err == nil {
-		note.Courier = cmd.Process.Pid
+		e.Note.Courier = cmd.Process.Pid
 		go cmd.Wait() //nolint:errcheck // only so that a long sweep gathers no zombies
 	}
-	unsaved := note.Save(allocID)
+	e.Places, e.Starters, e.IsNoted = d.places, machine.Ancestors(), e.Note.Save(e.AllocID) == nil
 	if err == nil {
-		err = errors.Join(json.NewEncoder(stdin).Encode(errand{d.places, allocID, note, unsaved == nil}), stdin.Close())
+		err = errors.Join(json.NewEncoder(stdin).Encode(e), stdin.Close())
 	}
 	if err != nil {
 		say("warning: %s; run `berth reconcile --apply` once the work has ended", err)
 	}
-	return note.Courier
+	return e.Note.Courier
 }
 
 // closeInheritedOnExec keeps a courier from holding open the pipes and locks of the wrapper's caller.
@@ -97,14 +100,14 @@ func (e *errand) isOwn() bool {
 // awaitWorkers reports whether there is still anything to deliver.
 func (e *errand) awaitWorkers(d *desk) bool {
 	asked := time.Now()
-	for pid := survivorOf(e.AllocID); pid != 0 && e.Note.EndedAt == 0; {
+	for pid := survivorAmong(e.Work); pid != 0 && e.Note.EndedAt == 0; {
 		time.Sleep(glanceEvery)
 		if !e.isOwn() {
 			return false
 		}
 		isDue := time.Since(asked) > askEvery
 		if isDue || machine.Sight(pid).Gone {
-			pid = survivorOf(e.AllocID)
+			pid = survivorAmong(e.Work)
 		}
 		if isDue {
 			asked = time.Now()
@@ -114,10 +117,7 @@ func (e *errand) awaitWorkers(d *desk) bool {
 			}
 		}
 	}
-	if e.Note.EndedAt == 0 {
-		e.Note.EndedAt = ledger.Seconds(time.Now())
-		_ = e.Note.Save(e.AllocID)
-	}
+	e.noteEnd(cmp.Or(e.Note.EndedAt, ledger.Seconds(time.Now())))
 	return true
 }
 
@@ -125,19 +125,36 @@ func (e *errand) wasReleased(d *desk) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), storeGrace)
 	defer cancel()
 	_, err := service.Do(ctx, d.service, d.caller, core.Find, placement.FindRequest{ID: e.AllocID})
-	return err != nil && isFinal(d.unlessMissing(ctx, err))
+	return isReleased(d.unlessMissing(ctx, err))
 }
 
+// deliver stands aside for a store that turns it down, as when its token is revoked. The allocation is then free for
+// the machine's own reconcile, and the note stays for its user's.
 func (e *errand) deliver(d *desk) {
-	req := placement.ReleaseRequest{Alloc: e.AllocID, Outcome: e.Note.Outcome, EndedAt: e.Note.EndedAt}
-	for began := time.Now(); time.Since(began) < mostAway && e.isOwn(); {
+	began := time.Now()
+	for answered := began; time.Since(answered) < mostAway && e.isOwn(); {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-		err := d.release(ctx, req)
+		req := placement.ReleaseRequest{Alloc: e.AllocID, Outcome: e.Note.Outcome, EndedAt: e.Note.EndedAt}
+		err := d.release(ctx, req, e.Starters...)
 		cancel()
-		if isFinal(err) {
+		switch {
+		case err == nil || isReleased(err):
 			machine.DropNote(e.AllocID)
+			return
+		case isStillRunning(err):
+			answered = time.Now()
+			e.noteEnd(0)
+		case isFinal(err):
 			return
 		}
 		time.Sleep(min(glanceEvery+time.Since(began)/10, 10*time.Second))
+	}
+}
+
+// noteEnd takes 0 for work that turns out not to have ended.
+func (e *errand) noteEnd(t float64) {
+	if t != e.Note.EndedAt {
+		e.Note.EndedAt = t
+		_ = e.Note.Save(e.AllocID)
 	}
 }

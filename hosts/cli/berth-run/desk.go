@@ -31,9 +31,20 @@ type desk struct {
 	// patience is how long to wait for GPUs. Without one, that is for ever.
 	patience *time.Duration
 	waits    bool
+	// loan is set inside another berth-run whose GPUs will do.
+	loan *loan
 	// warned has the warnings that were printed, which a sweep would otherwise repeat for each line.
 	warned sync.Map
 }
+
+// A booking is the GPUs of one job.
+type booking struct {
+	entry ledger.Entry
+	// giveBack is set if they are borrowed from the berth-run that this one runs in.
+	giveBack func()
+}
+
+func (b booking) isBorrowed() bool { return b.giveBack != nil }
 
 func openDesk(in *option.Reader) (*desk, error) {
 	d := &desk{places: in.Places(), request: in.Booking(), waits: !in.Bool("no-wait")}
@@ -45,6 +56,7 @@ func openDesk(in *option.Reader) (*desk, error) {
 		return nil, err
 	}
 	d.request.Here, d.request.NeedIDs, d.request.Inherited = machine.This(), true, machine.VisibleDevices()
+	d.request.InSlurmJob = machine.InSlurmJob()
 	d.request.PID, d.request.Process = os.Getpid(), machine.Sight(os.Getpid()).Seen
 	if d.request.Process == nil {
 		d.request.PID = 0
@@ -68,7 +80,7 @@ func projectName() string {
 }
 
 // book names the package, the experiment and the reason, unless the flags or a reservation have.
-func (d *desk) book(ctx context.Context, exp, reason string, report func(service.Progress)) (ledger.Entry, error) {
+func (d *desk) book(ctx context.Context, exp, reason string, report func(service.Progress)) (booking, error) {
 	req := d.request
 	if req.Reservation == "" {
 		req.Pkg = cmp.Or(req.Pkg, os.Getenv("BERTH_PKG"), projectName())
@@ -78,6 +90,9 @@ func (d *desk) book(ctx context.Context, exp, reason string, report func(service
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, *d.patience)
 		defer cancel()
+	}
+	if d.loan != nil {
+		return d.loan.take(ctx, d.waits)
 	}
 	var a service.Answer[ledger.Entry]
 	var err error
@@ -92,7 +107,7 @@ func (d *desk) book(ctx context.Context, exp, reason string, report func(service
 	if a.Result.Sbatch != nil {
 		d.warn(a.Result.Server + " is a Slurm cluster, so the command has GPUs only through `srun $BERTH_SBATCH`")
 	}
-	return a.Result, err
+	return booking{entry: a.Result}, err
 }
 
 func (d *desk) warn(text string) {
@@ -102,17 +117,18 @@ func (d *desk) warn(text string) {
 }
 
 // adopt links this process to an allocation that exists.
-func (d *desk) adopt(ctx context.Context, id string) (ledger.Entry, error) {
-	req := placement.FindRequest{ID: id, ToRunOn: machine.This()}
-	found, err := service.Do(ctx, d.service, d.caller, core.Find, req)
+func (d *desk) adopt(ctx context.Context, id string) (booking, error) {
+	if d.loan != nil {
+		return d.loan.take(ctx, d.waits)
+	}
+	e, err := d.service.FindToRun(ctx, d.caller, placement.FindRequest{ID: id})
 	if err != nil {
-		return ledger.Entry{}, err
+		return booking{}, err
 	}
-	e := found.Result[0]
 	if pid := survivorOf(e.AllocID); pid != 0 {
-		return e, fmt.Errorf("%s is in use by process %d; wait for that to end, or book other GPUs", e.AllocID, pid)
+		return booking{}, fmt.Errorf("%s is in use by process %d; wait for that to end, or book other GPUs", e.AllocID, pid)
 	}
-	return e, d.link(ctx, e.AllocID, os.Getpid())
+	return booking{entry: e}, d.link(ctx, e.AllocID, os.Getpid())
 }
 
 // link does nothing for a process that has gone already.
@@ -126,4 +142,6 @@ func (d *desk) link(ctx context.Context, allocID string, pid int) error {
 }
 
 // survivorOf is the pid of a live process of an allocation's work, or 0.
-func survivorOf(allocID string) int { return machine.Survivors([]machine.Work{{AllocID: allocID}})[0] }
+func survivorOf(allocID string) int { return survivorAmong(machine.Work{AllocID: allocID}) }
+
+func survivorAmong(w machine.Work) int { return machine.Survivors([]machine.Work{w})[0] }

@@ -19,22 +19,22 @@ import (
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/hosts/internal/machine"
 	"github.com/berth/berth/hosts/internal/service"
-	"github.com/berth/berth/hosts/internal/suspend"
 )
 
 const shell = "/bin/sh"
 
-// A job is one command on one allocation.
+// A job is one command on one booking.
 type job struct {
-	entry ledger.Entry
-	path  string
-	args  []string
+	booking
+	path string
+	args []string
 	// files are its stdin, stdout and stderr.
 	files []*os.File
-	// inBackground gives it a process group of its own. Otherwise it shares the wrapper's, and so its terminal.
+	// inBackground gives it a session of its own, and so no terminal. Otherwise it shares the wrapper's process group.
 	inBackground bool
 
-	process *os.Process
+	// Child is set once it has started.
+	machine.Child
 }
 
 // An ending is how a job ended. The status is the one that a shell would report.
@@ -52,16 +52,16 @@ func runOne(d *desk, signals *relay, args []string, allocID string) (status int,
 	}
 	if allocID == "" {
 		narrate := service.Narrator(func(line string) { say("%s", line) })
-		j.entry, err = d.book(signals.running, filepath.Base(args[0]), "", narrate)
+		j.booking, err = d.book(signals.running, filepath.Base(args[0]), "", narrate)
 	} else {
-		j.entry, err = d.adopt(signals.running, allocID)
+		j.booking, err = d.adopt(signals.running, allocID)
 	}
 	if err != nil {
 		return 0, err
 	}
 	if err := signals.start(j); err != nil {
 		if allocID == "" {
-			d.settle(j.entry.AllocID, ledger.Skipped)
+			d.settle(j, ledger.Skipped)
 		}
 		return 0, err
 	}
@@ -83,25 +83,28 @@ func cannotLaunch(program string, err error) error {
 	return launchError{fmt.Errorf("cannot run %s: %w", program, err), status}
 }
 
-func (j *job) start() error {
+func (j *job) start() (err error) {
 	attributes := &os.ProcAttr{Env: environmentFor(j.entry), Files: j.files}
-	attributes.Sys = &syscall.SysProcAttr{Setpgid: j.inBackground}
-	return machine.Marked(j.entry.AllocID, func() (err error) {
-		j.process, err = os.StartProcess(j.path, j.args, attributes)
+	attributes.Sys = &syscall.SysProcAttr{Setsid: j.inBackground}
+	j.Child, err = machine.Start(j.entry.AllocID, func() (int, error) {
+		process, err := os.StartProcess(j.path, j.args, attributes)
 		if errors.Is(err, syscall.ENOEXEC) {
 			// A script with no #! line is the shell's, as it is for env and nohup.
-			j.process, err = os.StartProcess(shell, slices.Concat([]string{shell, j.path}, j.args[1:]), attributes)
+			process, err = os.StartProcess(shell, slices.Concat([]string{shell, j.path}, j.args[1:]), attributes)
 		}
 		if err != nil {
-			return cannotLaunch(j.args[0], err)
+			return 0, cannotLaunch(j.args[0], err)
 		}
-		return nil
+		pid := process.Pid
+		_ = process.Release() // it is waited for by its pid
+		return pid, nil
 	})
+	return err
 }
 
 func environmentFor(e ledger.Entry) []string {
 	environment := os.Environ()
-	for _, v := range placement.Variables(e) {
+	for _, v := range append(placement.Variables(e), loanOffer(e)) {
 		isIt := func(pair string) bool { return strings.HasPrefix(pair, v.Name+"=") }
 		environment = slices.DeleteFunc(environment, isIt)
 		if v.Value != nil {
@@ -111,14 +114,6 @@ func environmentFor(e ledger.Entry) []string {
 	return environment
 }
 
-func (j *job) signal(s syscall.Signal) {
-	if j.inBackground {
-		_ = syscall.Kill(-j.process.Pid, s)
-	} else {
-		_ = j.process.Signal(s)
-	}
-}
-
 // linkAfter spares a short command a write. A longer one is linked itself, so that status shows its pid, and so that
 // it keeps the GPUs after the wrapper's death even in the eyes of one who cannot see what it started.
 const linkAfter = time.Second
@@ -126,8 +121,12 @@ const linkAfter = time.Second
 // finish waits for a job that has started, and sees to its release.
 func (j *job) finish(d *desk, signals *relay) ending {
 	linking, stopLinking := context.WithCancel(context.Background())
-	timer := time.AfterFunc(linkAfter, func() { _ = d.link(linking, j.entry.AllocID, j.process.Pid) })
-	status, err := j.wait()
+	timer := time.AfterFunc(linkAfter, func() {
+		if !j.isBorrowed() {
+			_ = d.link(linking, j.entry.AllocID, j.PID)
+		}
+	})
+	status, err := j.wait(signals)
 	signals.forget(j)
 	timer.Stop()
 	stopLinking()
@@ -143,21 +142,24 @@ func (j *job) finish(d *desk, signals *relay) ending {
 		end.outcome = ledger.RunHalted
 	case end.status != 0:
 		end.outcome = ledger.RunFailed
+	case j.inBackground && signals.running.Err() != nil:
+		// A line that saves its work and exits with 0 when asked to stop has the rest of that work to do.
+		end.outcome = ledger.RunHalted
 	}
-	d.settle(j.entry.AllocID, end.outcome)
+	d.settle(j, end.outcome)
 	return end
 }
 
 // wait stops the wrapper whenever its command stops at a terminal, so that the shell gets the terminal back.
-func (j *job) wait() (status syscall.WaitStatus, err error) {
+func (j *job) wait(signals *relay) (status syscall.WaitStatus, err error) {
 	for {
-		_, err = syscall.Wait4(j.process.Pid, &status, syscall.WUNTRACED, nil)
+		_, err = syscall.Wait4(j.PID, &status, syscall.WUNTRACED, nil)
 		switch {
 		case errors.Is(err, syscall.EINTR):
 		case err != nil || !status.Stopped():
 			return status, err
 		case !j.inBackground && inForeground() && !isForTheTerminal(status.StopSignal()):
-			suspend.Now()
+			signals.followStop()
 		}
 	}
 }

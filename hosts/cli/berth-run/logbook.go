@@ -3,24 +3,37 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/berth/berth/hosts/internal/disk"
 )
 
-// A logbook is a sweep's folder. It has a log for each line, and the keys of those that have completed.
+// A logbook is a sweep's folder. It has a log for each line, the keys of those that have completed, and where each
+// was last started. Nothing in it is overwritten: what a new run replaces is kept under a number.
 type logbook struct {
-	folder    string
-	journal   *os.File
-	completed map[string]bool
+	folder          string
+	journal, starts *os.File
+	completed       map[string]bool
+	// lastStarts are those of earlier runs, by key.
+	lastStarts map[string]start
+	// startsOver is set until the first line of a sweep that does not resume has its GPUs.
+	startsOver bool
 }
 
-// openLogbook forgets what has completed, unless the sweep resumes.
+// A start is the allocation that a line was given, and the machine that it ran on.
+type start struct{ allocID, host string }
+
+// maxJournalBytes is room for many runs of the largest sweep.
+const maxJournalBytes = 16 * maxSweepBytes
+
 func openLogbook(folder string, resumes bool) (*logbook, error) {
 	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return nil, fmt.Errorf("%w; name another folder with --logs", err)
@@ -32,15 +45,32 @@ func openLogbook(folder string, resumes bool) (*logbook, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &logbook{folder, journal, map[string]bool{}}
-	if !resumes {
-		return b, journal.Truncate(0)
+	b := &logbook{folder: folder, journal: journal, completed: map[string]bool{}, startsOver: !resumes}
+	if resumes {
+		keys, err := disk.ReadAll(journal, maxJournalBytes)
+		if err != nil {
+			return nil, err
+		}
+		for key := range strings.FieldsSeq(string(keys)) {
+			b.completed[key] = true
+		}
 	}
-	keys, err := io.ReadAll(io.LimitReader(journal, 16*maxSweepBytes))
-	for key := range strings.FieldsSeq(string(keys)) {
-		b.completed[key] = true
+	return b, b.readStarts()
+}
+
+func (b *logbook) readStarts() (err error) {
+	b.starts, err = os.OpenFile(filepath.Join(b.folder, "started"), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o666)
+	if err != nil {
+		return err
 	}
-	return b, err
+	records, err := disk.ReadAll(b.starts, maxJournalBytes)
+	b.lastStarts = map[string]start{}
+	for record := range strings.Lines(string(records)) {
+		if words := strings.Fields(record); len(words) == 3 {
+			b.lastStarts[words[0]] = start{words[1], words[2]}
+		}
+	}
+	return err
 }
 
 // openAlone fails with EWOULDBLOCK while any process has the file open from an earlier call.
@@ -69,11 +99,54 @@ func (b *logbook) pathOf(l line) string {
 	return filepath.Join(b.folder, fmt.Sprintf("%03d-%s.log", l.number, l.key))
 }
 
-// openLog refuses a line that has outlived an earlier sweep, since that still has its log open.
-func (b *logbook) openLog(l line) (*os.File, error) {
-	log, err := openAlone(b.pathOf(l))
-	if errors.Is(err, syscall.EWOULDBLOCK) {
-		err = errors.New("it still runs from an earlier sweep; wait for it, or stop it")
+// isLogInUse reports whether a line has outlived an earlier sweep, and still has its log open.
+func (b *logbook) isLogInUse(l line) bool {
+	log, err := os.Open(b.pathOf(l))
+	if err != nil {
+		return false
 	}
-	return log, err
+	defer log.Close() //nolint:errcheck // it was only asked
+	return errors.Is(syscall.Flock(int(log.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK)
+}
+
+// begin is for a line that has its GPUs. It records that, and returns a new log.
+func (b *logbook) begin(l line, where start) (*os.File, error) {
+	if b.startsOver {
+		if err := b.forgetCompleted(); err != nil {
+			return nil, err
+		}
+		b.startsOver = false
+	}
+	if _, err := fmt.Fprintf(b.starts, "\n%s %s %s", l.key, where.allocID, where.host); err != nil {
+		return nil, err
+	}
+	path := b.pathOf(l)
+	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+		if err := os.Rename(path, unusedName(path)); err != nil {
+			return nil, err
+		}
+	}
+	return openAlone(path)
+}
+
+// forgetCompleted copies the journal aside, since the sweep's lock is on the file itself.
+func (b *logbook) forgetCompleted() error {
+	keys, err := disk.ReadAll(b.journal, maxJournalBytes)
+	if err != nil || len(keys) == 0 {
+		return err
+	}
+	if _, err := disk.Replace(disk.Real{}, b.folder, unusedName(b.journal.Name()), bytes.NewReader(keys)); err != nil {
+		return err
+	}
+	return b.journal.Truncate(0)
+}
+
+// unusedName is a path with the first of .1, .2 and so on after it that no file has.
+func unusedName(path string) string {
+	for n := 1; ; n++ {
+		numbered := path + "." + strconv.Itoa(n)
+		if _, err := os.Lstat(numbered); err != nil {
+			return numbered
+		}
+	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/hosts/cli/internal/option"
 	"github.com/berth/berth/hosts/internal/inert"
+	"github.com/berth/berth/hosts/internal/machine"
 	"github.com/berth/berth/hosts/internal/store/files"
 )
 
@@ -63,6 +64,7 @@ func main() {
 		runCourier()
 		return
 	}
+	machine.UseZone()
 	go files.Prepare()
 	signals := newRelay()
 	status := 0
@@ -89,6 +91,9 @@ func run(in *option.Reader, signals *relay) (status int, err error) {
 		in.Complain("--max takes 1 or more")
 	}
 	d, err := openDesk(in)
+	if err == nil {
+		err = d.lookForLoan(signals.running, in.String("alloc"))
+	}
 	if err != nil {
 		return 0, err
 	}
@@ -116,7 +121,9 @@ func checkFlags(in *option.Reader) {
 	}
 	if in.IsSet("alloc") {
 		for _, flag := range option.Booking() {
-			refuse("does not go with --alloc, which is booked already", flag.Names()[0])
+			if name := flag.Names()[0]; name != "no-probe" {
+				refuse("does not go with --alloc, which is booked already", name)
+			}
 		}
 		if in.String("alloc") == "" {
 			in.Complain("--alloc is empty")

@@ -12,7 +12,7 @@ import (
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/hosts/internal/machine"
-	"github.com/berth/berth/hosts/internal/service"
+	"github.com/berth/berth/hosts/internal/store"
 )
 
 const (
@@ -22,57 +22,72 @@ const (
 	storeGrace = 2 * time.Second
 )
 
-// settle releases an allocation whose command has ended. What cannot be done at once is left to a courier.
-func (d *desk) settle(allocID, outcome string) {
-	note := machine.Note{Outcome: outcome}
-	survivor := survivorOf(allocID)
-	for began := time.Now(); survivor != 0 && time.Since(began) < workersGrace; survivor = survivorOf(allocID) {
-		time.Sleep(workersGrace / 10)
+// settle releases the GPUs of a job whose command has ended. What cannot be done at once is left to a courier.
+func (d *desk) settle(j *job, outcome string) {
+	if j.isBorrowed() {
+		j.giveBack()
+		return
+	}
+	allocID := j.entry.AllocID
+	e := errand{Note: machine.Note{Outcome: outcome}}
+	survivor := 0
+	for began := time.Now(); ; time.Sleep(workersGrace / 10) {
+		e.Work = machine.Adopted(allocID, j.Child)
+		survivor = survivorAmong(e.Work)
+		if survivor == 0 || time.Since(began) > workersGrace {
+			break
+		}
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), storeGrace)
 	defer cancel()
-
 	if survivor != 0 {
 		say("%s stays held until process %d, which the command started, has ended", allocID, survivor)
 		// Linked, the courier keeps the GPUs even in the eyes of one who cannot see the workers.
-		_ = d.link(ctx, allocID, d.dispatch(allocID, note))
+		_ = d.link(ctx, allocID, d.dispatch(e))
 		return
 	}
-	note.EndedAt = ledger.Seconds(time.Now())
-	err := d.release(ctx, placement.ReleaseRequest{Alloc: allocID, Outcome: outcome})
-	switch {
-	case isFinal(err) && err != nil:
+	ended := ledger.Seconds(time.Now())
+	switch err := d.release(ctx, placement.ReleaseRequest{Alloc: allocID, Outcome: outcome}); {
+	case err == nil:
+	case isStillRunning(err):
+		say("%s; it will be released as %s after that", reason.Of(err)[0].Message, outcome)
+		d.dispatch(e)
+	case isFinal(err):
 		say("warning: %s could not be recorded: %s", outcome, err)
-	case err != nil:
+	default:
 		say("warning: %s; %s will be released as %s once the store answers", err, allocID, outcome)
-		d.dispatch(allocID, note)
+		e.Note.EndedAt = ended
+		d.dispatch(e)
 	}
 }
 
 var errNoStore = errors.New("the store is not there")
 
-func (d *desk) release(ctx context.Context, req placement.ReleaseRequest) error {
-	_, err := service.Do(ctx, d.service, d.caller, core.Release, req)
+// release leaves some processes out of the work that must have ended: those that started the wrapper.
+func (d *desk) release(ctx context.Context, req placement.ReleaseRequest, starters ...int) error {
+	_, err := d.service.Release(ctx, d.caller, req, starters...)
 	if req.EndedAt != 0 && reason.Of(err).Has(reason.InvalidField) {
 		// The store's clock differs from this machine's. The outcome matters more than its time.
 		req.EndedAt = 0
-		return d.release(ctx, req)
+		return d.release(ctx, req, starters...)
 	}
 	return d.unlessMissing(ctx, err)
 }
 
 // unlessMissing tells an allocation that was released from one in a folder that is not mounted just now.
 func (d *desk) unlessMissing(ctx context.Context, err error) error {
-	if reason.Of(err).Has(placement.CodeNotOpen) {
-		servers, _ := service.Do(ctx, d.service, d.caller, core.List, core.Nothing{})
-		if len(servers.Result) == 0 {
-			return errNoStore
-		}
+	if isReleased(err) && d.service.HasVanished(ctx, d.caller) {
+		return errNoStore
 	}
 	return err
 }
 
-// isFinal reports whether another try would change nothing.
+func isReleased(err error) bool { return reason.Of(err).Has(placement.CodeNotOpen) }
+
+func isStillRunning(err error) bool { return reason.Of(err).Has(placement.CodeStillRunning) }
+
+// isFinal reports whether the store has turned a request down, so that another try would change nothing.
 func isFinal(err error) bool {
-	return err == nil || reason.Of(err).Has(placement.CodeNotOpen) || reason.Of(err).Has(placement.CodeNotOwner)
+	refusal := reason.Of(err)
+	return refusal != nil && !core.IsStoreFault(refusal) || store.IsDenied(err)
 }

@@ -3,7 +3,9 @@
 package main
 
 import (
+	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -158,7 +160,7 @@ func TestSignalsReachTheCommand(t *testing.T) {
 
 	got := b.Shell("sh", `nohup berth-run sh -c 'kill -HUP $PPID $$; sleep 0.1; echo lived'`)
 	assert.Equal(t, "lived\n", got.Stdout)
-	b.Shell("sh", `berth-run --for 5 yes 2>&1 | true`)
+	b.Shell("sh", `berth-run --for 5s yes 2>&1 | true`)
 	assert.Equal(t, []string{ledger.RunHalted, ledger.Completed, ledger.RunHalted}, b.outcomes())
 }
 
@@ -206,6 +208,79 @@ func TestWorkersKeepTheGPUsAndTheOutcomeWaitsForThem(t *testing.T) {
 	b.endLingering()
 	b.awaitRelease()
 	assert.Equal(t, []string{ledger.RunFailed}, b.outcomes())
+}
+
+func TestAWorkerThatHasLoggedInAnewKeepsTheGPUs(t *testing.T) {
+	if os.Getuid() != 0 {
+		testkit.Missing(t, "root")
+	}
+	runuser := testkit.Need(t, "runuser")
+	for _, how := range [][]string{{"sh", "job.sh"}, {"--each", "job.sh"}} {
+		b := newBox(t, 1)
+		testkit.Write(t, b.path("worker.sh"), "cd "+b.Dir+"; "+lingers)
+		testkit.Write(t, b.path("job.sh"), runuser+" -l root -s /bin/sh -c 'sh "+b.path("worker.sh")+" >/dev/null 2>&1 &'")
+		assert.Contains(t, b.run.Run(how...).Stderr, "stays held until process")
+		b.await("up")
+		assert.Empty(t, testkit.JSON[placement.Reconciled](b.Lab, "reconcile", "--apply").Releases)
+		assert.Len(t, b.status().Open, 1)
+		b.endLingering()
+		b.awaitRelease()
+		assert.Equal(t, []string{ledger.Completed}, b.outcomes())
+	}
+}
+
+func TestOrphansOfARunningCommandAreClearedAway(t *testing.T) {
+	got := newBox(t, 1).run.Background("sh", "-c", `pid=$(true & echo $!); while kill -0 $pid; do sleep 0.02; done`)
+	assert.Zero(t, got.Result().Exit)
+}
+
+func TestLinkedWorkKeepsTheGPUsAfterTheCommand(t *testing.T) {
+	b := newBox(t, 1)
+	worker := exec.Command("sleep", "600")
+	testkit.Start(t, worker)
+	got := b.Shell("sh", fmt.Sprintf(`berth-run sh -c 'berth link --alloc $BERTH_ALLOC --pid %d; exit 3'`, worker.Process.Pid))
+	assert.Contains(t, got.Stderr, "keeps its GPUs")
+	assert.Len(t, b.status().Open, 1)
+	testkit.Kill(worker)
+	b.awaitRelease()
+	assert.Equal(t, []string{ledger.RunFailed}, b.outcomes())
+}
+
+func TestARevokedTokenLeavesTheReleaseToTheMachine(t *testing.T) {
+	for _, workersOutliveIt := range []bool{false, true} {
+		b := newBox(t, 1)
+		own := testkit.JSON[struct{ ID, Token string }](b.Lab,
+			"token", "create", "--tokens", "tokens.json", "--user", "leaver", "--role", "user")
+		machineToken := b.MachineToken("rig")
+		remote := b.With("BERTH_URL="+b.Serve("--tokens", "tokens.json").URL, "BERTH_HERE=rig")
+		script := lingers
+		if workersOutliveIt {
+			script = "(" + lingers + ") &"
+		}
+		remote.With("BERTH_TOKEN="+own.Token).Wrapper().Background("sh", "-c", script)
+		b.await("up")
+		require.Zero(t, b.Run("token", "revoke", "--tokens", "tokens.json", own.ID).Exit)
+		b.endLingering()
+		remote.With("BERTH_TOKEN="+machineToken).
+			Background("snapshot", "--server", "rig", "--probe", "--every", "1s", "--reconcile").Says("released")
+	}
+}
+
+func TestABookingThatExistsGetsAContainersOwnNumbers(t *testing.T) {
+	b := newBox(t, 3)
+	book := func(gpu string) string {
+		return testkit.JSON[ledger.Entry](b.Lab,
+			"allocate", "--pkg", "p", "--exp", "e", "--server", "rig", "--gpu-ids", gpu).AllocID
+	}
+	outside, inside := book("0"), book("2")
+	b.Shows("bc")
+	assert.Equal(t, "1\n", b.run.Run("--alloc", inside, "printenv", "CUDA_VISIBLE_DEVICES").Stdout)
+	assert.Contains(t, b.run.Run("--alloc", outside, "true").Stderr, "cannot be seen")
+
+	testkit.Write(t, b.path("gpus"), "Failed to initialize NVML: Driver/library version mismatch")
+	assert.Equal(t, 125, b.run.Run("--alloc", outside, "true").Exit)
+	assert.Equal(t, 125, b.run.Run("--no-wait", "true").Exit)
+	assert.Zero(t, b.run.Run("--alloc", outside, "--no-probe", "true").Exit)
 }
 
 func TestTheOutcomeReachesAStoreThatWasAway(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/berth/berth/hosts/internal/suspend"
+	"github.com/berth/berth/hosts/internal/machine"
 )
 
 // signalled, plus a signal's number, is the status that a shell gives to a process which that signal has ended.
@@ -27,14 +27,16 @@ var (
 	messages = []syscall.Signal{syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM}
 )
 
-// A relay keeps signals from ending the wrapper, and passes them on to its jobs.
+// A relay keeps signals from ending the wrapper, and sees that each reaches all of the work once.
 type relay struct {
 	// running ends with the first signal that asks for the work to end.
 	running context.Context
 	stop    context.CancelFunc
 
-	mutex     sync.Mutex
-	jobs      []*job
+	mutex sync.Mutex
+	jobs  []*job
+	// canary is nil unless a job shares the wrapper's process group.
+	canary    *canary
 	stoppedBy syscall.Signal
 }
 
@@ -51,39 +53,66 @@ func newRelay() *relay {
 	}
 	go func() {
 		for s := range received {
-			r.handle(s.(syscall.Signal))
+			r.handle(s.(syscall.Signal), received)
 		}
 	}()
 	return r
 }
 
-func (r *relay) handle(s syscall.Signal) {
+// handle also takes the signals that arrive while it finds out whom the first was sent to.
+func (r *relay) handle(first syscall.Signal, more <-chan os.Signal) {
+	switch first {
+	case syscall.SIGPIPE:
+		return
+	case syscall.SIGTSTP:
+		r.handleSuspension(inForeground())
+		return
+	}
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	sharesTerminal := len(r.jobs) > 0 && !r.jobs[0].inBackground
+	r.note(first)
+	groupHasIt := r.canary.wasKilled()
+	batch := []syscall.Signal{first}
+	for len(more) > 0 {
+		s := (<-more).(syscall.Signal)
+		if s != syscall.SIGPIPE && s != syscall.SIGTSTP && !slices.Contains(batch, s) {
+			r.note(s)
+			batch = append(batch, s)
+		}
+	}
+	if groupHasIt {
+		r.canary = newCanary()
+	}
+	for _, s := range batch {
+		workOf(r.jobs).pass(s, groupHasIt)
+	}
+}
+
+func (r *relay) note(s syscall.Signal) {
 	if r.stoppedBy == 0 && slices.Contains(stoppers, s) {
 		r.stoppedBy = s
 		r.stop()
 	}
-	switch {
-	case s == syscall.SIGPIPE:
-	case s == syscall.SIGTSTP && sharesTerminal:
-		// The wrapper stops if the command does.
-	case s == syscall.SIGTSTP:
-		r.pass(s)
-		suspend.Now()
-		r.pass(syscall.SIGCONT)
-	case (s == syscall.SIGINT || s == syscall.SIGQUIT) && sharesTerminal && inForeground():
-		// The terminal has sent it to the command as well, and a second would cut its tidying short.
-	default:
-		r.pass(s)
-	}
 }
 
-func (r *relay) pass(s syscall.Signal) {
-	for _, j := range r.jobs {
-		j.signal(s)
+// handleSuspension leaves Ctrl-Z to a command that has the terminal. The wrapper stops if that does.
+func (r *relay) handleSuspension(isFromKeyboard bool) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	all := workOf(r.jobs)
+	if len(r.jobs) == 0 || r.jobs[0].inBackground || !isFromKeyboard {
+		all.suspend()
+		return
 	}
+	isCommand := func(p machine.Relative) bool { return p.PID == r.jobs[0].PID }
+	all.where(isCommand).outsideOwnGroup().signalAll(syscall.SIGTSTP)
+}
+
+// followStop is for a command that has stopped at the terminal.
+func (r *relay) followStop() {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	workOf(r.jobs).outsideOwnGroup().suspend()
 }
 
 // start starts a job, unless a signal has asked for the work to end.
@@ -92,6 +121,10 @@ func (r *relay) start(j *job) error {
 	defer r.mutex.Unlock()
 	if r.stoppedBy != 0 {
 		return errors.New("interrupted before the command started")
+	}
+	machine.AdoptOrphans()
+	if !j.inBackground {
+		r.canary = newCanary()
 	}
 	err := j.start()
 	if err == nil {

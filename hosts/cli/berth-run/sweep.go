@@ -15,7 +15,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
+	"github.com/berth/berth/hosts/internal/machine"
 	"github.com/berth/berth/hosts/internal/service"
 )
 
@@ -39,6 +42,8 @@ type sweep struct {
 	// ended has the numbers of the lines that ended with each outcome.
 	ended map[string][]int
 	count int
+	// elsewhere has the numbers of the lines that still run from an earlier sweep.
+	elsewhere []int
 }
 
 func runSweep(d *desk, signals *relay, options sweepOptions) (status int, err error) {
@@ -56,6 +61,9 @@ func runSweep(d *desk, signals *relay, options sweepOptions) (status int, err er
 	s.ended = map[string][]int{}
 
 	started, err := s.runAll(lines)
+	if err == nil && started == 0 && s.elsewhere != nil {
+		err = errors.New("there is nothing else to start; wait for that to end, or stop it")
+	}
 	if err != nil && started == 0 {
 		return 0, err
 	}
@@ -80,6 +88,12 @@ func (s *sweep) runAll(lines []line) (started int, err error) {
 		case <-s.signals.running.Done():
 			return started, errors.New("interrupted; no more lines are started")
 		}
+		if s.stillRuns(l) {
+			say("line %d is left out: it still runs from an earlier sweep", l.number)
+			s.elsewhere = append(s.elsewhere, l.number)
+			<-slots
+			continue
+		}
 		j, err := s.start(l)
 		if err != nil {
 			return started, fmt.Errorf("line %d did not start: %w", l.number, err)
@@ -95,34 +109,59 @@ func (s *sweep) runAll(lines []line) (started int, err error) {
 	return started, nil
 }
 
-func (s *sweep) start(l line) (*job, error) {
-	log, err := s.logbook.openLog(l)
-	if err != nil {
-		return nil, err
+// stillRuns reports whether a line has outlived an earlier sweep. On another machine, only a release shows that it has not.
+func (s *sweep) stillRuns(l line) bool {
+	last, wasStarted := s.logbook.lastStarts[l.key]
+	switch {
+	case s.logbook.isLogInUse(l):
+		return true
+	case !wasStarted || last.allocID == borrowed:
+		return false
+	case last.host != s.desk.request.Here.Hostname:
+		_, err := service.Do(s.signals.running, s.desk.service, s.desk.caller, core.Find, placement.FindRequest{ID: last.allocID})
+		return !isReleased(err)
 	}
-	defer log.Close() //nolint:errcheck // it is the job that writes
-	nothing, err := os.Open(os.DevNull)
-	if err != nil {
-		return nil, err
+	work := machine.Work{AllocID: last.allocID}
+	if note := machine.ReadNote(last.allocID); note.EndedAt != 0 {
+		work.Except = note.Courier
 	}
-	defer nothing.Close() //nolint:errcheck // it is only read
+	return survivorAmong(work) != 0
+}
 
-	j := &job{path: shell, args: []string{shell, "-c", l.command}, inBackground: true}
-	j.files = []*os.File{nothing, log, log}
-	j.entry, err = s.desk.book(s.signals.running, filepath.Base(s.file), "line "+strconv.Itoa(l.number), s.narrator())
+// borrowed stands in the logbook for the allocation of a line that has none of its own.
+const borrowed = "-"
+
+func (s *sweep) start(l line) (j *job, err error) {
+	j = &job{path: shell, args: []string{shell, "-c", l.command}, inBackground: true}
+	j.booking, err = s.desk.book(s.signals.running, filepath.Base(s.file), "line "+strconv.Itoa(l.number), s.narrator())
 	if err != nil {
 		return nil, err
 	}
-	err = log.Truncate(0)
-	if err == nil {
-		err = s.signals.start(j)
-	}
-	if err != nil {
-		s.desk.settle(j.entry.AllocID, ledger.Skipped)
+	if err := s.launch(l, j); err != nil {
+		s.desk.settle(j, ledger.Skipped)
 		return nil, err
 	}
 	say("line %d started on GPU %s", l.number, cmp.Or(strings.Join(j.entry.GPUIDs, ","), "none"))
 	return j, nil
+}
+
+func (s *sweep) launch(l line, j *job) error {
+	where := start{j.entry.AllocID, s.desk.request.Here.Hostname}
+	if j.isBorrowed() {
+		where.allocID = borrowed
+	}
+	log, err := s.logbook.begin(l, where)
+	if err != nil {
+		return err
+	}
+	defer log.Close() //nolint:errcheck // it is the job that writes
+	nothing, err := os.Open(os.DevNull)
+	if err != nil {
+		return err
+	}
+	defer nothing.Close() //nolint:errcheck // it is only read
+	j.files = []*os.File{nothing, log, log}
+	return s.signals.start(j)
 }
 
 // narrator says nothing of a wait for the sweep's own lines, which is how a sweep goes.
@@ -166,8 +205,11 @@ func (s *sweep) summarise(skipped int) {
 	if halted := s.ended[ledger.RunHalted]; halted != nil {
 		parts = append(parts, fmt.Sprintf("%d halted (%s)", len(halted), lineNumbers(halted)))
 	}
-	if s.count < s.total {
-		parts = append(parts, fmt.Sprintf("%d not started", s.total-s.count))
+	if s.elsewhere != nil {
+		parts = append(parts, fmt.Sprintf("%d still running (%s)", len(s.elsewhere), lineNumbers(s.elsewhere)))
+	}
+	if left := s.total - s.count - len(s.elsewhere); left > 0 {
+		parts = append(parts, fmt.Sprintf("%d not started", left))
 	}
 	say("%s; the logs are in %s", strings.Join(parts, ", "), s.logbook.folder)
 	if len(s.ended[ledger.Completed]) < s.total {

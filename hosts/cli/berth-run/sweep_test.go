@@ -3,8 +3,10 @@
 package main
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -56,12 +58,62 @@ func TestASweepKeepsOnePlaceInTheQueue(t *testing.T) {
 
 func TestALineThatOutlivedItsSweepIsNotRunTwice(t *testing.T) {
 	b := newBox(t, 2)
-	testkit.Write(t, b.path("sweep"), lingers)
+	const line = "exec >/dev/null 2>&1; " + lingers
+	testkit.Write(t, b.path("sweep"), line)
 	sweep := b.run.Background("--each", "sweep")
 	b.await("up")
 	testkit.Kill(sweep.Cmd)
-	assert.Contains(t, b.run.Run("--each", "sweep", "--resume").Stderr, "still runs from an earlier sweep")
-	assert.Len(t, b.history(), 1)
+	got := b.run.Run("--each", "sweep", "--resume")
+	assert.Equal(t, 125, got.Exit)
+	assert.Contains(t, got.Stderr, "still runs from an earlier sweep")
+
+	testkit.Write(t, b.path("sweep"), "true\n"+line+"\ntouch last")
+	got = b.run.Run("--each", "sweep", "--resume")
+	assert.Equal(t, 1, got.Exit)
+	assert.Contains(t, got.Stderr, "2 completed, 1 still running (line 2)")
+	assert.Len(t, b.history(), 3)
+}
+
+func TestALineThatWasAskedToStopIsResumed(t *testing.T) {
+	b := newBox(t, 1)
+	testkit.Write(t, b.path("sweep"), "echo run >>runs; [ -e up ] && exit 0; trap 'exit 0' TERM; "+lingers)
+	sweep := b.run.Background("--each", "sweep")
+	b.await("up")
+	sweep.Send(syscall.SIGTERM)
+	assert.Equal(t, 143, sweep.Result().Exit)
+	assert.Zero(t, b.run.Run("--each", "sweep", "--resume").Exit)
+	assert.Equal(t, []string{ledger.RunHalted, ledger.Completed}, b.outcomes())
+}
+
+func TestASweepDestroysNoLogAndNoJournal(t *testing.T) {
+	b := newBox(t, 1)
+	testkit.Write(t, b.path("sweep"), "cat input")
+	for _, word := range []string{"first", "second", "third"} {
+		testkit.Write(t, b.path("input"), word)
+		require.Zero(t, b.run.Run("--each", "sweep").Exit)
+	}
+	assert.Equal(t, "third first second", b.Shell("sh", "echo $(paste -s sweep.logs/001-*)").Stdout[:18])
+	assert.FileExists(t, b.path("sweep.logs/completed.2"))
+
+	assert.Equal(t, 125, b.run.Run("--each", "sweep", "--gpus", "9").Exit)
+	assert.Contains(t, b.run.Run("--each", "sweep", "--resume").Stderr, "1 skipped")
+}
+
+func TestALineCannotAskAtTheTerminal(t *testing.T) {
+	b := newBox(t, 1)
+	testkit.Write(t, b.path("sweep"), "read answer </dev/tty")
+	assert.Contains(t, b.Terminal().Run("berth-run --each sweep"), "1 failed")
+}
+
+func TestASweepOutlastsAStoreThatIsAway(t *testing.T) {
+	b := newBox(t, 1)
+	testkit.Write(t, b.path("sweep"), "mv outputs away\ntouch second")
+	sweep := b.run.Background("--each", "sweep", "--max", "1")
+	sweep.Says("still trying")
+	require.NoError(t, os.Rename(b.path("away"), b.path("outputs")))
+	assert.Zero(t, sweep.Result().Exit)
+	assert.True(t, b.has("second"))
+	b.awaitRelease()
 }
 
 func TestASweepsFileIsReadAsPeopleSaveIt(t *testing.T) {

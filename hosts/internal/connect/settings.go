@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -69,11 +70,20 @@ func configFiles() []string {
 		return []string{path}
 	}
 	const machines = "/etc/berth/config.json"
-	folder, err := os.UserConfigDir()
+	folder, err := userConfigFolder()
 	if err != nil {
 		return []string{machines}
 	}
 	return []string{filepath.Join(folder, "berth", "config.json"), machines}
+}
+
+// userConfigFolder is ~/.config on macOS too, as for other command-line tools.
+func userConfigFolder() (string, error) {
+	if runtime.GOOS != "darwin" {
+		return os.UserConfigDir()
+	}
+	home, err := os.UserHomeDir()
+	return cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), err
 }
 
 const maxConfig = 64 << 10

@@ -38,7 +38,7 @@ func (w Witness) Look(ctx context.Context, plan placement.Plan) placement.Plan {
 	}
 	if len(plan.Processes) > 0 {
 		plan.Observer = Sight(os.Getpid()).Seen
-		own := ancestors()
+		own := Ancestors()
 		for i, sighting := range plan.Processes {
 			plan.Processes[i].Ancestor = slices.Contains(own, sighting.PID)
 		}

@@ -47,6 +47,9 @@ func IsConfined() bool {
 	return given != "" && given != "all"
 }
 
+// InSlurmJob reports whether VisibleDevices are all that Slurm has given this process.
+func InSlurmJob() bool { return os.Getenv("SLURM_JOB_ID") != "" && os.Getenv("BERTH_ALLOC") == "" }
+
 // VisibleDevices are the GPUs to which this process's environment confines it, or nil.
 func VisibleDevices() []string {
 	list := cmp.Or(

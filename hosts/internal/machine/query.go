@@ -46,7 +46,7 @@ func run(ctx context.Context, c capture.Command) ([]byte, error) {
 	cmd.Stdout = &stdout
 	cmd.Stderr = &stderr
 	cmd.WaitDelay = time.Second
-	if err := cmd.Start(); err != nil {
+	if _, err := StartCommand("", cmd); err != nil {
 		return nil, err
 	}
 	// A process stuck in the driver outlives even SIGKILL, so it is not waited for.
@@ -62,6 +62,16 @@ func run(ctx context.Context, c capture.Command) ([]byte, error) {
 		}
 		return stdout.buffer.Bytes(), err
 	}
+}
+
+// StartCommand is Start for a command.
+func StartCommand(allocID string, cmd *exec.Cmd) (Child, error) {
+	return Start(allocID, func() (int, error) {
+		if err := cmd.Start(); err != nil {
+			return 0, err
+		}
+		return cmd.Process.Pid, nil
+	})
 }
 
 // runAll joins the outputs of some commands. It stops at one that fails, unless that is optional.

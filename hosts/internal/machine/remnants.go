@@ -1,16 +1,33 @@
 package machine
 
 import (
+	"slices"
+
 	"github.com/berth/berth/core/placement"
 )
 
 // Work tells the processes of one allocation from all others.
 type Work struct {
 	AllocID string
-	// Leaders are pids that are gone. A process in the group or the session of one was started by it.
+	// Members are known to be of the work, though they bear no mark.
+	Members []int
+	// Leaders were of the work. A process in the group or the session of one was started by it.
 	Leaders []int
 	// Except is a process that has only come to report the work's end, or 0.
 	Except int
+}
+
+// A Child is a process that this one has started.
+type Child struct {
+	PID int
+	// began is in clock ticks since the machine started.
+	began uint64
+}
+
+// A Relative is a live process that descends from this one.
+type Relative struct {
+	PID, Group int
+	IsStopped  bool
 }
 
 // findRemnants looks only for the allocations that have lost a linked process on this machine.
@@ -40,7 +57,7 @@ func findRemnants(plan placement.Plan) (found []placement.Remnant) {
 		}
 	}
 	for i, pid := range Survivors(work) {
-		found[i].Survivor = pid
+		found[i].Survivor, found[i].Ancestor = pid, pid != 0 && slices.Contains(Ancestors(), pid)
 	}
 	return found
 }

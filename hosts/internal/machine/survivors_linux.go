@@ -3,19 +3,17 @@ package machine
 import (
 	"bytes"
 	"hash/fnv"
+	"maps"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"golang.org/x/sys/unix"
 )
 
 // A job's processes are marked by their limit on file locks, which the kernel has not enforced since Linux 2.4.
 // Unlike a variable, a limit survives env -i and a new process title, and any user can read it.
-
-var marking sync.Mutex
 
 // markOf is a number that stands for an allocation, and that no one would choose for a limit.
 func markOf(allocID string) uint64 {
@@ -24,37 +22,41 @@ func markOf(allocID string) uint64 {
 	return 1<<50 | h.Sum64()>>14
 }
 
-// Marked calls start, and marks the processes that it starts, and all that those start, as an allocation's.
+// isMark tells a mark from any limit that a person would set.
+func isMark(limit uint64) bool { return limit>>50 == 1 }
+
+// mark makes the processes that this one starts an allocation's, and all that those start, until it is undone.
 // Where the limit cannot be set, they are still known by BERTH_ALLOC.
-func Marked(allocID string, start func() error) error {
-	marking.Lock()
-	defer marking.Unlock()
+func mark(allocID string) (undo func()) {
 	var own unix.Rlimit
-	if unix.Getrlimit(unix.RLIMIT_LOCKS, &own) == nil {
-		_ = unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: markOf(allocID), Max: own.Max})
-		defer unix.Setrlimit(unix.RLIMIT_LOCKS, &own) //nolint:errcheck // it was so a moment ago
+	if unix.Getrlimit(unix.RLIMIT_LOCKS, &own) != nil {
+		return func() {}
 	}
-	return start()
+	_ = unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: markOf(allocID), Max: own.Max})
+	return func() { _ = unix.Setrlimit(unix.RLIMIT_LOCKS, &own) }
 }
 
-// A process is what /proc shows of a live one.
+// A process is what /proc shows of one.
 type process struct {
 	pid, parent, group, session int
-	mark                        uint64
+	began, mark                 uint64
+	isStopped, isZombie         bool
 	// allocID is its BERTH_ALLOC, which only its own user and root can read.
 	allocID string
 }
 
-func readStat(pid int) (p process, isAlive bool) {
+// readStat gives a pid of 0 for a process that is gone.
+func readStat(pid int) (p process) {
 	fields := statOf(pid)
-	if len(fields) <= statStarted || isZombie(fields) {
-		return p, false
+	if len(fields) <= statStarted {
+		return p
 	}
-	p.pid = pid
+	p.pid, p.isStopped, p.isZombie = pid, fields[statState] == "T", isZombie(fields)
 	p.parent, _ = strconv.Atoi(fields[statParent])
 	p.group, _ = strconv.Atoi(fields[statGroup])
 	p.session, _ = strconv.Atoi(fields[statSession])
-	return p, true
+	p.began, _ = strconv.ParseUint(fields[statStarted], 10, 64)
+	return p
 }
 
 func (p *process) readMarks() {
@@ -70,7 +72,8 @@ func (p *process) readMarks() {
 }
 
 // processes lists again until no new pid has appeared, since one may fork and exit while the others are read.
-func processes() map[int]process {
+// If withMarks is set, it reads those too, and leaves zombies out.
+func processes(withMarks bool) map[int]process {
 	const mostPasses = 8
 	all, tried := map[int]process{}, map[string]bool{}
 	for pass, isSettled := 0, false; pass < mostPasses && !isSettled; pass++ {
@@ -83,10 +86,15 @@ func processes() map[int]process {
 			}
 			tried[entry.Name()], isSettled = true, false
 			// The kernel's own threads are in session 0, as are processes that entered from another namespace.
-			if p, isAlive := readStat(pid); isAlive && (p.session != 0 || p.parent != kernelThreads || pid == 1) {
-				p.readMarks()
-				all[pid] = p
+			p := readStat(pid)
+			isKernels := p.session == 0 && p.parent == kernelThreads && pid != 1
+			if p.pid == 0 || isKernels || withMarks && p.isZombie {
+				continue
 			}
+			if withMarks {
+				p.readMarks()
+			}
+			all[pid] = p
 		}
 	}
 	return all
@@ -95,29 +103,35 @@ func processes() map[int]process {
 // kernelThreads is the pid of their parent.
 const kernelThreads = 2
 
-func ancestors() (pids []int) {
-	for p, isAlive := readStat(os.Getpid()); isAlive && len(pids) < 100; p, isAlive = readStat(p.parent) {
+// Ancestors are this process, its parent, and so on.
+func Ancestors() (pids []int) {
+	for p := readStat(os.Getpid()); p.pid != 0 && len(pids) < 100; p = readStat(p.parent) {
 		pids = append(pids, p.pid)
 	}
 	return pids
 }
 
-// Survivors gives, for each work, the lowest pid among its live processes, or 0. This process is never among them.
+// Survivors gives, for each work, one of its live processes, or 0. That is never this process,
+// and one of its ancestors only if there is no other.
 func Survivors(work []Work) []int {
 	if len(work) == 0 {
 		return nil
 	}
-	all, own := processes(), ancestors()
+	all, own := processes(true), Ancestors()
+	pids := slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(pid int) bool { return slices.Contains(own, pid) })
+	pids = append(pids, own[min(1, len(own)):]...)
 	found := make([]int, len(work))
 	for i, w := range work {
 		mark := markOf(w.AllocID)
-		for pid, p := range all {
+		at := slices.IndexFunc(pids, func(pid int) bool {
+			p, isAlive := all[pid]
 			isLed := slices.Contains(w.Leaders, p.group) || slices.Contains(w.Leaders, p.session)
 			inherited := p.allocID == w.AllocID && isOrphan(p, all) && !slices.Contains(own, pid)
-			isOfWork := p.mark == mark || isLed || inherited
-			if isOfWork && pid != os.Getpid() && pid != w.Except && (found[i] == 0 || pid < found[i]) {
-				found[i] = pid
-			}
+			isOfWork := p.mark == mark || isLed || inherited || slices.Contains(w.Members, pid)
+			return isAlive && isOfWork && pid != w.Except
+		})
+		if at >= 0 {
+			found[i] = pids[at]
 		}
 	}
 	return found

@@ -6,12 +6,13 @@ import (
 	"fmt"
 	"hash/crc32"
 	"slices"
+	"sync/atomic"
 )
 
 // A checkpoint is a header line with a checksum, the fold as a line of JSON, and its spent request ids as they are.
 const (
 	// checkpointFormat changes whenever the fold would give another state for the same bytes.
-	checkpointFormat = "berth-checkpoint-5"
+	checkpointFormat = "berth-checkpoint-6"
 	// checkpointLag is how far the checkpoint may fall behind, and so the most that a command has to fold.
 	checkpointLag = 32 << 10
 )
@@ -44,6 +45,9 @@ func (f *fold) isWorthSaving() bool {
 // checkpoint packs the fold's request ids away, and takes it to be saved.
 func (f *fold) checkpoint(c Codec) []byte {
 	f.spent, f.State.Released = f.spent.With(f.State.Released), nil
+	if f.standing != nil {
+		f.Standing = f.standing.Load()
+	}
 	state, _ := c.Marshal(f) // a state holds only finite numbers
 	f.saved, f.savedJSON = f.State.Offset, int64(len(state))
 	return withHeader(slices.Concat(state, []byte("\n"), f.spent))
@@ -66,6 +70,7 @@ func readCheckpoint(c Codec, data []byte) *fold {
 	if c.Unmarshal(state, f) != nil || f.State.Offset < 0 {
 		return nil
 	}
-	f.saved = f.State.Offset
+	f.saved, f.standing = f.State.Offset, new(atomic.Pointer[standing])
+	f.standing.Store(f.Standing)
 	return f
 }

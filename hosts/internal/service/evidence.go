@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"slices"
 
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/ledger"
@@ -29,6 +30,7 @@ func (s *Service) Evidence(ctx context.Context, caller Caller, req placement.Pla
 func (s *Service) Status(
 	ctx context.Context, caller Caller, req placement.StatusRequest,
 ) (none Answer[placement.Status], err error) {
+	req.Machine = machine.This()
 	req.Evidence, err = s.Evidence(ctx, caller, placement.PlanRequest{})
 	if err != nil {
 		return none, err
@@ -76,11 +78,19 @@ func (s *Service) evidenceOn(ctx context.Context, caller Caller, allocs ...strin
 	return &plan
 }
 
-// Release gathers the evidence, and then releases. It is for a release by hand, whose work may still run.
+// Release gathers the evidence, and then releases. Without evidence, no allocation with a linked process would be.
+// The pids are of processes that started the caller, and are no longer its ancestors.
 func (s *Service) Release(
-	ctx context.Context, caller Caller, req placement.ReleaseRequest,
-) (Answer[ledger.Entry], error) {
-	req.Evidence = s.evidenceOn(ctx, caller, req.Alloc)
+	ctx context.Context, caller Caller, req placement.ReleaseRequest, starters ...int,
+) (none Answer[ledger.Entry], err error) {
+	plan, err := s.Evidence(ctx, caller, placement.PlanRequest{Allocs: []string{req.Alloc}})
+	if err != nil {
+		return none, err
+	}
+	for i, sighting := range plan.Processes {
+		plan.Processes[i].Ancestor = sighting.Ancestor || slices.Contains(starters, sighting.PID)
+	}
+	req.Evidence = &plan
 	return Do(ctx, s, caller, core.Release, req)
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync/atomic"
 
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/ledger"
@@ -17,6 +18,9 @@ const chunkSize = 1 << 20
 type fold struct {
 	Mark  string       `json:"mark"`
 	State ledger.State `json:"state"`
+	// Standing is only for the checkpoint. In memory, all the folds that follow from one share it as standing.
+	Standing *standing `json:"standing,omitempty"`
+	standing *atomic.Pointer[standing]
 	// spent is the older part of the state's Released.
 	spent ledger.Spent
 	// saved is the offset of the stored checkpoint, and savedJSON the size of its state.
@@ -48,12 +52,12 @@ func (s *Service) bestFold(tx store.Tx) *fold {
 		return own
 	}
 	if !s.NoCheckpoints {
-		if stored := readCheckpoint(s.JSON(), tx.Checkpoint()); trusted(tx, stored) {
+		if stored := readCheckpoint(s.JSON(), tx.Checkpoint(store.OpenCheckpoint)); trusted(tx, stored) {
 			s.fold.Store(stored)
 			return stored
 		}
 	}
-	return &fold{}
+	return &fold{standing: new(atomic.Pointer[standing])}
 }
 
 // isFarBehind reports whether catching up would take more than a moment.
@@ -85,7 +89,7 @@ func (s *Service) catchUp(ctx context.Context, tx store.Tx) (fold, error) {
 		}
 	}
 	if !s.NoCheckpoints && next.isWorthSaving() {
-		tx.SaveCheckpoint(func() []byte { return next.checkpoint(s.JSON()) })
+		tx.SaveCheckpoint(store.OpenCheckpoint, func() []byte { return next.checkpoint(s.JSON()) })
 	}
 	s.fold.Store(&next)
 	current := next

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/hosts/internal/machine"
+	"github.com/berth/berth/hosts/internal/store"
 )
 
 // Probe takes a snapshot of a server that is this machine. The request's capture is not used.
@@ -21,83 +23,111 @@ func (s *Service) Probe(
 	if err != nil {
 		return a, err
 	}
-	return s.runProbe(ctx, caller, probe.Result, req)
+	captures, failure := machine.Capture(ctx, req.Server, machine.QueriesOf(probe.Result))
+	a, err = s.record(ctx, caller, captures, req)
+	return a, cmp.Or(err, failure)
 }
 
-// runProbe gives the last snapshot of a server that takes several, with the warnings and the hidden cards of all.
-func (s *Service) runProbe(
-	ctx context.Context, caller Caller, probe placement.Probe, req placement.SnapshotRequest,
+// record stores what a probe has captured. Of a server that takes several captures it gives the last snapshot,
+// with the warnings of all, and all the cards that they did and did not see.
+func (s *Service) record(
+	ctx context.Context, caller Caller, captures [][]byte, req placement.SnapshotRequest,
 ) (all Answer[placement.Stored], err error) {
-	captures, err := machine.Capture(ctx, req.Server, machine.QueriesOf(probe))
-	for _, capture := range captures {
-		req.Capture, req.Probed = capture, true
+	req.Probed, req.Confined = true, machine.IsConfined()
+	for _, req.Capture = range captures {
 		a, err := Do(ctx, s, caller, core.Snapshot, req)
 		if err != nil {
+			s.contradict(ctx, caller, req, reason.Of(err))
 			return all, err
 		}
 		a.Result.Hidden = append(a.Result.Hidden, all.Result.Hidden...)
+		if all.Result.Visible != nil {
+			a.Result.Visible = all.Result.Visible
+		}
 		all = Answer[placement.Stored]{a.Result, append(all.Warnings, a.Warnings...), append(all.Notes, a.Notes...)}
 	}
-	return all, err
+	return all, nil
 }
 
-// A scout probes this machine for one booking. Whatever goes wrong, the booking goes on without that evidence.
-type scout struct {
-	service *Service
-	caller  Caller
-	server  string
-	// next is when to look again. It is the zero time at first, and done is set once that is of no use.
-	next time.Time
-	done bool
-
-	hidden   []string
-	warnings []reason.Reason
-}
-
-// afterFailure is how long a probe that has failed is left alone.
-const afterFailure = time.Minute
-
-func (s *Service) scout(caller Caller, req placement.AllocateRequest) *scout {
-	asksForNoGPU := req.GPUCount != nil && *req.GPUCount == 0
-	return &scout{service: s, caller: caller, server: req.Server, done: !caller.Probes || asksForNoGPU}
-}
-
-func (sc *scout) look(ctx context.Context) {
-	if sc.done || time.Now().Before(sc.next) {
-		return
+// contradict tells the store that its snapshot is of cards which are no longer there, if a refusal shows that.
+func (s *Service) contradict(ctx context.Context, caller Caller, req placement.SnapshotRequest, why reason.Refusal) {
+	lacksCards := why.Has(placement.CodePartialCapture) && !req.Confined
+	if lacksCards || why.Has(placement.CodeOtherMachine) {
+		_, _ = Do(ctx, s, caller, core.Snapshot, placement.SnapshotRequest{Server: req.Server, Contradicted: true})
 	}
-	req := placement.DueRequest{Machine: *machine.This(), Server: sc.server, Confined: machine.IsConfined()}
-	due, err := Do(ctx, sc.service, sc.caller, core.ProbesDue, req)
-	pause := time.Duration(due.Result.Again * float64(time.Second))
-	sc.done = pause == 0 && (err == nil || reason.Of(err) != nil)
-	if len(due.Result.Probes) > 0 {
-		sc.warnings = nil
+}
+
+// A survey is what one look at this machine's GPUs has found.
+type survey struct {
+	hidden, visible []string
+	failed          []placement.FailedProbe
+	warnings        []reason.Reason
+	// lasts is how soon to look again.
+	lasts time.Duration
+}
+
+// survey probes the servers that are this machine, or one of them, unless a snapshot has just been taken.
+// Its error is the store's. That of a tool is among its findings.
+func (s *Service) survey(ctx context.Context, caller Caller, server string) (found survey, err error) {
+	req := placement.DueRequest{Machine: *machine.This(), Server: server, Confined: machine.IsConfined()}
+	due, err := Do(ctx, s, caller, core.ProbesDue, req)
+	if err != nil {
+		return found, err
 	}
+	found.lasts = time.Duration(due.Result.Again * float64(time.Second))
 	for _, probe := range due.Result.Probes {
-		a, err := sc.service.runProbe(ctx, sc.caller, probe, placement.SnapshotRequest{Server: probe.Server})
-		sc.warnings = append(sc.warnings, a.Warnings...)
-		switch {
-		case errors.Is(err, machine.ErrNoTool):
-			sc.done = true
-		case err != nil:
-			pause = afterFailure
-			sc.warnings = append(sc.warnings, reason.New(placement.CodeNoEvidence,
-				"%s was not probed before booking: %s", probe.Server, err))
-		default:
-			sc.hidden = a.Result.Hidden
+		captures, failure := machine.Capture(ctx, "", machine.QueriesOf(probe))
+		a, err := s.record(ctx, caller, captures, placement.SnapshotRequest{Server: probe.Server})
+		if isOutage(err) && !store.IsDenied(err) {
+			return found, err
+		}
+		found.warnings = append(found.warnings, a.Warnings...)
+		found.hidden = append(found.hidden, a.Result.Hidden...)
+		found.visible = append(found.visible, a.Result.Visible...)
+		if errors.Is(failure, machine.ErrNoTool) && !probe.HasTool {
+			failure = nil
+		}
+		if failure = cmp.Or(err, failure); failure != nil {
+			found.failed = append(found.failed, placement.FailedProbe{Server: probe.Server, Error: failure.Error()})
+			found.warnings = append(found.warnings,
+				reason.New(placement.CodeNoEvidence, "%s could not be probed: %s", probe.Server, failure))
 		}
 	}
-	sc.next = time.Now().Add(max(pause, time.Second))
+	return found, nil
+}
+
+// isOutage tells a store that has failed, or is damaged, from one that has refused a request.
+func isOutage(err error) bool {
+	refusal := reason.Of(err)
+	return err != nil && refusal == nil || core.IsStoreFault(refusal)
+}
+
+// addTo tells a request what the survey has found.
+func (found survey) addTo(req placement.AllocateRequest) placement.AllocateRequest {
+	req.Hidden = slices.Concat(req.Hidden, found.hidden)
+	req.FailedProbes = slices.Concat(req.FailedProbes, found.failed)
+	req.Visible = slices.Concat(req.Visible, found.visible)
+	return req
+}
+
+func wantsSurvey(caller Caller, req placement.AllocateRequest) bool {
+	asksForNoGPU := req.GPUCount != nil && *req.GPUCount == 0
+	return caller.Probes && !asksForNoGPU
 }
 
 // Allocate books at once, after a probe if the caller wants one.
 func (s *Service) Allocate(
 	ctx context.Context, caller Caller, req placement.AllocateRequest,
-) (Answer[ledger.Entry], error) {
-	sc := s.scout(caller, req)
-	sc.look(ctx)
-	req.Hidden = slices.Concat(req.Hidden, sc.hidden)
-	a, err := Do(ctx, s, caller, core.Allocate, req)
+) (a Answer[ledger.Entry], err error) {
+	var found survey
+	if wantsSurvey(caller, req) {
+		found, err = s.survey(ctx, caller, req.Server)
+	}
+	if err != nil {
+		return a, err
+	}
+	req = found.addTo(req)
+	a, err = Do(ctx, s, caller, core.Allocate, req)
 	if refusal := reason.Of(err); refusal.Has(placement.CodeCapacity) || refusal.Has(placement.CodeGPUHeld) {
 		// With evidence, the refusal also says which holders are over.
 		req.Evidence = s.evidenceOn(ctx, caller)
@@ -105,6 +135,31 @@ func (s *Service) Allocate(
 			a, err = Do(ctx, s, caller, core.Allocate, req)
 		}
 	}
-	a.Warnings = slices.Concat(sc.warnings, a.Warnings)
+	if err == nil {
+		a.Warnings = slices.Concat(found.warnings, a.Warnings)
+	}
 	return a, err
+}
+
+// FindToRun is core.Find for an allocation on which work is about to start here, after a probe if the caller wants one.
+func (s *Service) FindToRun(ctx context.Context, caller Caller, req placement.FindRequest) (ledger.Entry, error) {
+	req.ToRunOn = machine.This()
+	a, err := Do(ctx, s, caller, core.Find, req)
+	if err != nil {
+		return ledger.Entry{}, err
+	}
+	e := a.Result[0]
+	if !caller.Probes || e.GPUCount == 0 {
+		return e, nil
+	}
+	found, err := s.survey(ctx, caller, e.Server)
+	if err != nil {
+		return e, err
+	}
+	req.ID, req.Hidden, req.Visible, req.FailedProbes = e.AllocID, found.hidden, found.visible, found.failed
+	a, err = Do(ctx, s, caller, core.Find, req)
+	if err != nil {
+		return e, err
+	}
+	return a.Result[0], nil
 }

@@ -3,14 +3,11 @@ package service
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/blob"
-	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/placement"
-	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/hosts/internal/store"
 )
 
@@ -76,7 +73,7 @@ func (s *Service) answer(ctx context.Context, j *job, w core.World, tx store.Tx)
 		}
 		replayed, w.Ledger = true, *j.effects.Replay
 		if tx != nil {
-			w.Ledger, err = s.feed(ctx, tx, w.Ledger)
+			w.Ledger, err = s.replay(ctx, tx, j, w.Ledger)
 		}
 		if err != nil {
 			return err
@@ -122,30 +119,4 @@ func (s *Service) inventoryFor(op core.Info, w core.World) ([]inventory.File, er
 		return s.Inventory.Records(w.ResourceIDs()), nil
 	}
 	return nil, nil
-}
-
-// budgetPatience is how long a booking's answer waits to hear how its budget stands, which takes the whole ledger.
-const budgetPatience = 5 * time.Second
-
-// consult gives only warnings, and none if it fails: the booking that it follows stands.
-func (s *Service) consult(ctx context.Context, req *core.ConsultRequest) []reason.Reason {
-	if req == nil || s.Inventory == nil {
-		return nil
-	}
-	var w core.World
-	w.Papers, _ = s.Inventory.Budgets()
-	if req.ResourceID != "" {
-		w.Inventory = s.Inventory.Records([]string{req.ResourceID})
-	}
-	if w.Inventory == nil && w.Papers == nil {
-		return nil
-	}
-	d, _ := core.InventoryConsult.On(context.WithoutCancel(ctx), s.Engine, w, *req)
-	if !d.Result.HasBudget {
-		return d.Warnings
-	}
-	ctx, cancel := context.WithTimeout(ctx, budgetPatience)
-	defer cancel()
-	budgets, _ := Do(ctx, s, Caller{}, core.Budget, cost.BudgetRequest{Consumer: req.Consumer})
-	return append(d.Warnings, budgets.Result.Warnings()...)
 }

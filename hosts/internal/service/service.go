@@ -49,6 +49,10 @@ type Service struct {
 	makeLanes sync.Once
 	ownLanes  lanes
 	health    singleflight.Group
+	// hasAnswered is set once a wait has had an answer. The store's address is then right, and a failure an outage.
+	hasAnswered atomic.Bool
+	// weighing is held while the budgets are worked out for a booking.
+	weighing sync.Mutex
 }
 
 // Inventory is a data folder.
@@ -78,6 +82,9 @@ type Caller struct {
 	LargeRequest bool
 	// Probes is set for a caller whose bookings look at this machine's GPUs first.
 	Probes bool
+
+	// keepsReadings is set for the service's own look at the budgets.
+	keepsReadings bool
 }
 
 // Answer is a result whose writes are durable.

@@ -51,6 +51,7 @@ type waiter struct {
 	caller  Caller
 	req     placement.WaitRequest
 	started time.Time
+	scout   scout
 
 	Progress
 	answered bool
@@ -71,15 +72,13 @@ func (s *Service) Wait(
 	if req.RequestID == "" {
 		w.req.RequestID = w.req.Ticket
 	}
-	scout := s.scout(caller, req)
+	w.scout = scout{service: s, caller: caller, server: req.Server, booksHere: req.Here != nil}
 	for {
-		scout.look(ctx)
-		w.req.Hidden = slices.Concat(req.Hidden, scout.hidden)
 		a, err := w.try(ctx)
 		interrupted := errors.Is(ctx.Err(), context.Canceled)
 		switch {
 		case a.Result.Entry != nil && !interrupted:
-			return Answer[ledger.Entry]{*a.Result.Entry, slices.Concat(scout.warnings, a.Warnings), a.Notes}, nil
+			return Answer[ledger.Entry]{*a.Result.Entry, slices.Concat(w.scout.warnings, a.Warnings), a.Notes}, nil
 		case interrupted:
 			return Answer[ledger.Entry]{}, w.giveUp(ctx, ctx.Err())
 		case err != nil && !w.shouldRetry(ctx, err):
@@ -97,26 +96,39 @@ func (s *Service) Wait(
 	}
 }
 
-func (w *waiter) try(wait context.Context) (Answer[placement.Turn], error) {
-	ctx := context.WithoutCancel(wait)
-	if deadline, ok := wait.Deadline(); ok {
-		var stop context.CancelFunc
-		ctx, stop = context.WithDeadline(ctx, deadline.Add(tryGrace))
-		defer stop()
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
+// withGrace is for work that is under way as a wait ends. An interruption stops it at once, and a deadline soon after.
+func withGrace(wait context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(wait))
 	detach := context.AfterFunc(wait, func() {
 		if errors.Is(wait.Err(), context.Canceled) {
 			cancel()
 		}
 	})
-	defer detach()
+	stop := func() {}
+	if deadline, ok := wait.Deadline(); ok {
+		ctx, stop = context.WithTimeout(ctx, max(0, time.Until(deadline))+tryGrace)
+	}
+	return ctx, func() {
+		detach()
+		stop()
+		cancel()
+	}
+}
 
-	a, err := Do(ctx, w.service, w.caller, core.Wait, w.req)
-	w.Failure = err
+func (w *waiter) try(wait context.Context) (Answer[placement.Turn], error) {
+	req, isSurveyed := w.req, true
+	var unsurveyed error
+	if wantsSurvey(w.caller, req.AllocateRequest) {
+		isSurveyed, unsurveyed = w.scout.look(wait)
+	}
+	req.AllocateRequest, req.Probing = w.scout.addTo(req.AllocateRequest), !isSurveyed
+	ctx, cancel := withGrace(wait)
+	defer cancel()
+	a, err := Do(ctx, w.service, w.caller, core.Wait, req)
+	w.Failure = cmp.Or(err, unsurveyed)
 	if err == nil {
 		w.Turn, w.answered = a.Result, true
+		w.service.hasAnswered.Store(true)
 	}
 	w.mayHold = w.mayHold || store.IsUnsure(err) || a.Result.Entry != nil
 	return a, err
@@ -136,10 +148,11 @@ func (w *waiter) inquire(ctx context.Context) []ledger.Entry {
 
 func (w *waiter) shouldRetry(ctx context.Context, err error) bool {
 	_, hasDeadline := ctx.Deadline()
+	hasAnswered := w.service.hasAnswered.Load()
 	switch {
 	case reason.Of(err) != nil:
-		return false
-	case w.answered || w.mayHold || store.IsLocked(err):
+		return hasAnswered && (isOutage(err) || w.service.HasVanished(ctx, w.caller))
+	case hasAnswered || w.mayHold || store.IsLocked(err):
 		return true
 	}
 	return store.IsUnavailable(err) && (hasDeadline || time.Since(w.started) < firstContact)
@@ -203,4 +216,10 @@ func (w *waiter) tidy(ctx context.Context) (held string, err error) {
 		return a.Result.Kept + " stays open, since another call with this request id may be using it", nil
 	}
 	return nothingHeld, nil
+}
+
+// HasVanished reports whether the store has no server, which is how a folder looks that is not mounted just now.
+func (s *Service) HasVanished(ctx context.Context, caller Caller) bool {
+	servers, err := Do(ctx, s, caller, core.List, core.Nothing{})
+	return err == nil && len(servers.Result) == 0
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/hosts/internal/disk"
+	"github.com/berth/berth/hosts/internal/store"
 	"github.com/berth/berth/hosts/internal/store/files"
 	"github.com/berth/berth/internal/testkit"
 )
@@ -41,6 +42,18 @@ func (d *slowDisk) Write(f *os.File, p []byte) (int, error) {
 	return f.Write(p)
 }
 
+// onBubbleTime gives a store the clock of testing/synctest, which its file system does not have.
+type onBubbleTime struct{ store.Store }
+
+type bubbleTx struct{ store.Tx }
+
+func (s onBubbleTime) Begin(ctx context.Context, write bool) (store.Tx, error) {
+	tx, err := s.Store.Begin(ctx, write)
+	return bubbleTx{tx}, err
+}
+
+func (bubbleTx) Facts() store.Facts { return store.Facts{Now: time.Now()} }
+
 func serviceWithThreeGPUs(t *testing.T, d disk.Disk) *Service {
 	outputs := t.TempDir()
 	testkit.Write(t, filepath.Join(outputs, "_resources", "allocations.jsonl"), "")
@@ -48,7 +61,7 @@ func serviceWithThreeGPUs(t *testing.T, d disk.Disk) *Service {
 		`[{"name": "s", "kind": "ssh", "gpus": [{"type": "t", "count": 3}]}]`)
 	s := files.Open(outputs)
 	s.Disk = d
-	return &Service{Engine: core.Native{}, Store: s}
+	return &Service{Engine: core.Native{}, Store: onBubbleTime{s}}
 }
 
 type allocateOp = core.Op[placement.AllocateRequest, ledger.Entry]

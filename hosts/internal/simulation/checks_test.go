@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/ledger"
@@ -111,6 +112,7 @@ func (w *world) checkStore() {
 // checkHistory reads the ledger by itself, and returns it without its random ids.
 func (w *world) checkHistory() (history []string) {
 	holder, opened, reserved := map[string]string{}, map[string]ledger.Entry{}, map[string]ledger.Entry{}
+	var longClaims []ledger.Entry
 	for line := range strings.Lines(string(content(w.disk.ledger))) {
 		e := ledger.ParseEntry(line)
 		switch e.Op {
@@ -123,12 +125,19 @@ func (w *world) checkHistory() (history []string) {
 				holder[gpu] = e.AllocID
 			}
 			w.checkLimit(holder, opened)
-			if _, isThere := reserved[e.ReservationID]; e.ReservationID != "" && !isThere {
+			claimed, isThere := reserved[e.ReservationID]
+			if e.ReservationID != "" && !isThere {
 				w.fail("a reservation is claimed that is not there: %s", line)
 			}
+			if isThere && e.ExpectedEnd > claimed.ExpectedEnd+0.001 {
+				longClaims = append(longClaims, e)
+			}
 			delete(reserved, e.ReservationID)
+			w.checkUnreserved(e, e.T, max(e.T, e.ExpectedEnd), reserved)
+			w.checkNotPassed(e, longClaims)
 		case "reserve":
-			w.checkOverlap(e, reserved)
+			delete(reserved, e.ReservationID)
+			w.checkUnreserved(e, max(e.T, e.StartsAt), e.ExpectedEnd, reserved)
 			reserved[e.ReservationID] = e
 		case "unreserve":
 			delete(reserved, e.ReservationID)
@@ -158,15 +167,31 @@ func (w *world) checkLimit(holder map[string]string, opened map[string]ledger.En
 	}
 }
 
-// checkOverlap counts GPUs, since a reservation may have moved off those that its entry names.
-func (w *world) checkOverlap(e ledger.Entry, others map[string]ledger.Entry) {
-	gpus := e.GPUCount
-	for _, other := range others {
-		if other.Server == e.Server && other.StartsAt <= e.StartsAt && e.StartsAt < other.ExpectedEnd {
-			gpus += other.GPUCount
+// checkUnreserved goes by the GPUs that the ledger gives each reservation, so it also finds a move that was not
+// written, and a writer that took a reservation for over by a clock of its own.
+func (w *world) checkUnreserved(e ledger.Entry, from, to float64, reserved map[string]ledger.Entry) {
+	const rounding = 0.001
+	for _, r := range reserved {
+		sharesGPU := slices.ContainsFunc(gpusOf(r), func(gpu string) bool { return slices.Contains(gpusOf(e), gpu) })
+		if sharesGPU && r.StartsAt+rounding < to && from+rounding < r.ExpectedEnd {
+			w.fail("a reserved GPU is given out: %s has one of %s", e.Line(), r.Line())
 		}
 	}
-	if gpus > map[string]int{"big": 3, "small": 2}[e.Server] {
-		w.fail("reservations overlap: %s", e.Line())
+	if now := ledger.Seconds(time.Now()); e.T > now {
+		w.fail("an entry is dated by its writer's own clock: %s", e.Line())
+	}
+}
+
+// checkNotPassed is for a grant to a waiter, whom no claim may have passed for longer than it had reserved.
+// Only without backfill does each waiter hold back all that it could use, and only within a lease is its place sure.
+func (w *world) checkNotPassed(grant ledger.Entry, longClaims []ledger.Entry) {
+	const lease = 10
+	if w.backfills() || grant.Waited >= lease {
+		return
+	}
+	for _, claim := range longClaims {
+		if claim.Server == grant.Server && grant.T-grant.Waited+0.001 < claim.T && claim.T < grant.T {
+			w.fail("a claim outlasts its reservation past a waiter: %s passed %s", claim.Line(), grant.Line())
+		}
 	}
 }

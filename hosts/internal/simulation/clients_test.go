@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"sync"
 	"time"
 
@@ -135,7 +136,7 @@ func (c *client) reserve(req placement.AllocateRequest) placement.AllocateReques
 	}
 	c.acknowledged(reserved)
 	if c.r.IntN(4) > 0 {
-		req.Reservation, req.For = reserved.ReservationID, 0
+		req.Reservation, req.For = reserved.ReservationID, []float64{0, 10 * 24 * 3600}[c.r.IntN(2)]
 		return req
 	}
 	if undone, err := do(c, core.Unreserve, placement.UnreserveRequest{Reservation: reserved.AllocID}); err == nil {
@@ -154,6 +155,8 @@ const limitOfU1 = 3
 
 func (w *world) policy() string { return policies[w.seed%uint64(len(policies))] }
 
+func (w *world) backfills() bool { return !strings.Contains(w.policy(), "backfill") }
+
 // job books GPUs, uses them, and gives them back or leaves that to evidence.
 func (c *client) job(number int) {
 	exp := fmt.Sprintf("%s-%d", c.name, number)
@@ -167,7 +170,7 @@ func (c *client) job(number int) {
 	req.For = []float64{0, 0.1, 1}[c.r.IntN(3)]
 	if c.greedy {
 		req.GPUCount = new(1)
-	} else if c.r.IntN(5) == 0 {
+	} else if c.r.IntN(5) == 0 || !c.backfills() && c.r.IntN(2) == 0 {
 		req = c.reserve(req)
 	}
 	entry, booked := c.book(req)

@@ -23,6 +23,18 @@ func TestTheSimulationFindsAMendThatIsTakenOut(t *testing.T) {
 			finding: "live work was released",
 		},
 		{
+			name: "the move of a reservation is not written",
+			file: "core/internal/operations/reserve.go",
+			mend: "if p.HasMoved() && p.ID != claimed {", without: "if p.HasMoved() && false {",
+			finding: "a reserved GPU is given out",
+		},
+		{
+			name: "a claim may be of any length",
+			file: "core/internal/operations/claim.go",
+			mend: "if d.claims == nil || d.need.For <= s.timeLeftOf(d.claims) {", without: "if true {",
+			finding: "a claim outlasts its reservation",
+		},
+		{
 			name: "an append is not synced",
 			file: "hosts/internal/store/files/commit.go",
 			mend: "\tif err == nil {\n\t\terr = c.Disk.Sync(c.file)\n\t}\n", without: "",

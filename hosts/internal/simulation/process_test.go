@@ -47,7 +47,7 @@ func (w *world) newProcess(name string) *process {
 	}
 	if r := w.dice(name, "clock"); w.pick(r, []fault{skewedClock}) == skewedClock {
 		w.count(skewedClock)
-		skew := upTo(r, 4*time.Minute) - 2*time.Minute
+		skew := upTo(r, 90*time.Minute) - 45*time.Minute
 		p.service.Clock = func() time.Time { return time.Now().Add(skew) }
 	}
 	return p

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"time"
 )
 
@@ -61,3 +62,13 @@ func AsLocked(err error) error { return Unavailable(locked{err}) }
 func IsLocked(err error) bool { return errors.As(err, &locked{}) }
 
 type locked struct{ error }
+
+// Denied wraps the error of a store that has turned the caller's credentials down.
+func Denied(err error) error { return denied{err} }
+
+// IsDenied reports whether the caller may not use the store, so that trying again is of no use.
+func IsDenied(err error) bool { return errors.As(err, &denied{}) || errors.Is(err, fs.ErrPermission) }
+
+type denied struct{ error }
+
+func (d denied) Unwrap() error { return d.error }

@@ -34,10 +34,10 @@ type Tx interface {
 	Ledger(from int64) (r io.Reader, size int64, err error)
 	// Mark is the same in two views only if their ledgers agree up to the offset.
 	Mark(offset int64) (string, error)
-	// Checkpoint and SaveCheckpoint keep a cache. Neither can fail, since nothing depends on it.
-	Checkpoint() []byte
+	// Checkpoint and SaveCheckpoint keep caches, by name. Neither can fail, since nothing depends on it.
+	Checkpoint(name string) []byte
 	// SaveCheckpoint calls encode before it returns, or not at all if the store keeps none.
-	SaveCheckpoint(encode func() []byte)
+	SaveCheckpoint(name string, encode func() []byte)
 	Facts() Facts
 	// Confirm makes the ledger durable as the view shows it, for an answer that rests on it and writes nothing.
 	Confirm() error
@@ -46,11 +46,17 @@ type Tx interface {
 	Close()
 }
 
+// The names of the checkpoints: that of the open allocations, and that of the GPU time which budgets count.
+const (
+	OpenCheckpoint     = "checkpoint"
+	ReadingsCheckpoint = "readings"
+)
+
 // Facts are what a store knows besides its bytes.
 type Facts struct {
 	// Now is the time by the store's own clock.
 	Now time.Time
-	// Lost is how many bytes shorter the ledger is than the store last knew it. Writing a manifest resets it.
+	// Lost is about how many bytes of entries the ledger has lost. Writing a manifest resets it.
 	Lost int64
 	// Absent is set when there is no ledger, not even an empty one.
 	Absent bool

@@ -279,12 +279,15 @@ export interface Entry {
   expected_end?: number;
   request_id?: string;
   request_hash?: string;
+  request_for?: number;
   skip_queue?: boolean;
   booked_by?: string;
   waited?: number;
   reservation_id?: string;
   starts_at?: number;
   at?: string;
+  revision?: number;
+  claim_by?: number;
   run_id?: string;
   runs_root?: string;
   job_id?: string;
@@ -295,6 +298,7 @@ export interface Entry {
   outcome?: string;
   forced?: boolean;
   evidence?: string;
+  still_running?: string;
   started_at?: number;
   ended_at?: number;
   runs?: Run[];
@@ -302,12 +306,14 @@ export interface Entry {
   mean_util?: number;
   peak_mem_gb?: number;
   observed_share?: number;
+  local_devices?: string[];
   fix?: string;
 }
 
 export interface Environment {
   script: string;
   docker: string;
+  podman: string;
 }
 
 export interface Event {
@@ -323,12 +329,18 @@ export interface Event {
   expected_end?: number;
   in_the_way?: Holder[];
   unusable?: string[];
+  strays?: string[];
 }
 
 export interface Exclusion {
   what: string;
   resource_id?: string;
   see?: string;
+}
+
+export interface FailedProbe {
+  server: string;
+  error: string;
 }
 
 export interface Figures {
@@ -408,6 +420,7 @@ export interface Gpu {
   out_of_service?: string;
   fault?: string;
   processes?: GPUProcess[];
+  busy_at?: number;
 }
 
 export interface History {
@@ -606,6 +619,7 @@ export interface Probe {
   queries: Query[];
   commands: Command[];
   line: string;
+  has_tool?: boolean;
 }
 
 export interface Process {
@@ -666,6 +680,7 @@ export interface Reading {
   fault?: string;
   processes?: GPUProcess[];
   quiet?: Quiet;
+  busy_at?: number;
   t?: number;
 }
 
@@ -732,6 +747,7 @@ export interface Remnant {
   alloc_id: string;
   linked?: Sighting[];
   survivor?: number;
+  ancestor?: boolean;
   outcome?: string;
   ended_at?: number;
 }
@@ -776,6 +792,8 @@ export interface Reservation {
   t: number;
   start: number;
   end: number;
+  claim_by?: number;
+  revision?: number;
   entry: string;
 }
 
@@ -938,18 +956,21 @@ export interface Stored {
   gpus: Reading[];
   pools?: Pool[];
   vendor?: string;
+  taken_by?: string;
   slices?: Reading[];
   earlier?: Reading[];
   renumbered?: boolean;
   accounts?: string[];
   recent?: Span;
   hidden?: string[];
+  visible?: string[];
 }
 
 export interface Stray {
   server: string;
   gpu_id: string;
   processes?: GPUProcess[];
+  owner?: string;
   evidence: string;
   fix: string;
 }
@@ -1025,6 +1046,7 @@ export interface UsageRow {
 export interface Vacancy {
   gpu_id: string;
   t: number;
+  work_ended?: number;
 }
 
 export interface Variance {
@@ -1058,6 +1080,7 @@ export interface Waiter {
   soonest?: boolean;
   here?: Machine;
   hidden?: string[];
+  failed_probes?: FailedProbe[];
   servers?: string[];
   gpu_ids?: string[];
   since: number;

@@ -2,11 +2,13 @@ package option
 
 import (
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/berth/berth/core/placement"
+	"github.com/berth/berth/hosts/internal/machine"
 )
 
 // Moment reads a time to come, and gives it in RFC 3339. One without a zone is local. It is "" for a flag not given.
@@ -42,6 +44,9 @@ func parseMoment(text string, now time.Time) (time.Time, error) {
 			}
 		}
 		if wall, err := time.Parse(layout, text); err == nil {
+			if _, err := machine.Zone(); err != nil {
+				return now, fmt.Errorf("has no zone, and %w; mend that, or add an offset such as +01:00", err)
+			}
 			return onLocalClock(wall, now.Location())
 		}
 	}

@@ -114,7 +114,7 @@ func (r *Reader) Number(name string) float64 {
 	return f
 }
 
-// Seconds reads 90s, 6h, 1h30m or 2d, and a bare number as seconds. It is nil for a flag that is not given.
+// Seconds reads 90s, 6h, 1h30m or 2d. It is nil for a flag that is not given.
 func (r *Reader) Seconds(name string) *float64 {
 	value := r.Setting(name)
 	if value == "" {
@@ -129,7 +129,7 @@ func (r *Reader) Seconds(name string) *float64 {
 	case err != nil || !(seconds >= 0 && seconds <= 9e9):
 		r.Complain("--%s takes a duration such as 90s, 6h or 2d, not %q", name, value)
 	case isBare && seconds != 0 && name != "max-age": // the Python tool took that one in seconds
-		r.Note("warning: --%s %s has no unit, and is taken as seconds; write %[2]ss, %[2]sm or %[2]sh", name, value)
+		r.Complain("--%s %s has no unit; write %[2]ss, %[2]sm or %[2]sh", name, value)
 	}
 	return &seconds
 }

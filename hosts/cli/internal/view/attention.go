@@ -50,7 +50,7 @@ func attention(s *Screen, st placement.Status) {
 func Brief(s *Screen, st placement.Status) {
 	var counts []string
 	blocked := slices.DeleteFunc(slices.Clone(st.Reservations), func(e placement.Event) bool {
-		return e.InTheWay == nil && e.Unusable == nil
+		return e.InTheWay == nil && e.Unusable == nil && e.Strays == nil
 	})
 	for _, kind := range []struct {
 		count     int

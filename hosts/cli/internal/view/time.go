@@ -84,6 +84,9 @@ func events(s *Screen, all []placement.Event, now float64) {
 		for _, h := range e.InTheWay {
 			r.remark(fmt.Sprintf("in its way: %s (%s)", h.AllocID, join(", ", h.User, h.Pkg)))
 		}
+		if e.Strays != nil {
+			r.remark("a stray is on GPU " + strings.Join(e.Strays, ","))
+		}
 		if e.Unusable != nil {
 			r.remark("out of service: GPU " + strings.Join(e.Unusable, ","))
 		}

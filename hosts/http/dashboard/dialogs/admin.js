@@ -35,10 +35,9 @@ export const ownersOf = (stray) => [...new Set(stray.processes?.flatMap((p) => p
 /** @param {Stray} stray */
 export function strayAction(stray) {
   const name = `GPU ${stray.gpu_id} of ${stray.server}`;
-  const owners = ownersOf(stray);
   const fields = [
     h("p", "soft", stray.evidence),
-    field("For whom", h("input", { name: "user", value: owners.length === 1 ? owners[0] : "", ...NOT_BLANK })),
+    field("For whom", h("input", { name: "user", value: stray.owner ?? "", ...NOT_BLANK })),
     field("Project", h("input", { name: "pkg", ...NOT_BLANK })),
     field("Experiment", h("input", { name: "exp", value: stray.processes?.[0]?.name, ...NOT_BLANK })),
   ];

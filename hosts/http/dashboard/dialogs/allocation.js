@@ -93,16 +93,20 @@ function extend(e) {
 function release(e) {
   const leak = live.lab?.leaks.find((one) => one.alloc_id === e.alloc_id);
   if (leak) return releaseLeak(leak);
-  const force = Boolean(e.user) && !isMine(e);
+  const isAnothers = Boolean(e.user) && !isMine(e);
   const fields = [
     h("p", "soft", `This does not stop ${workOf(e)}. Release it only once the work is over.`),
     field("The work has", h("select", { name: "outcome" }, options({ ...OUTCOMES, ENDED: "ended, somehow" }))),
-    field(force ? `Why you release what ${e.user} holds` : "Note, if any",
-      h("input", { name: "reason", ...(force && NOT_BLANK) })),
+    field(isAnothers ? `Why you release what ${e.user} holds` : "Note, if any",
+      h("input", { name: "reason", ...(isAnothers && NOT_BLANK) })),
+    Boolean(e.pid) && !isAnothers && field("Its process cannot be seen from here", h("select", { name: "force" },
+      options({ "": "keep the GPUs unless it is proved over", yes: "release anyway, for the reason in the note" }))),
   ];
   openForm(`Release ${gpusOf(e)} on ${e.server}`, "Release", fields, (form) => act({
     op: "release", doing: "Releasing",
-    request: { alloc: e.alloc_id, outcome: form("outcome"), reason: form("reason"), force },
+    request: {
+      alloc: e.alloc_id, outcome: form("outcome"), reason: form("reason"), force: isAnothers || Boolean(form("force")),
+    },
     done: (released) => `Released ${workOf(e)} as ${outcomeOf(released)}.`,
   }));
 }

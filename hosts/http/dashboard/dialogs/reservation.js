@@ -48,6 +48,7 @@ export function reserve({ server = "", start, wish = {} }) {
 export const obstaclesOf = (r) => [
   ...(r.in_the_way ?? []).map((holder) => `${holder.pkg} of ${holder.user} is not expected to end in time`),
   ...(r.unusable ?? []).map((id) => `GPU ${id} is out of service`),
+  ...(r.strays ?? []).map((id) => `GPU ${id} has a stray on it`),
 ].join("; ");
 
 /** @param {Event} r */

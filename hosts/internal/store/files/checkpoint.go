@@ -10,8 +10,7 @@ import (
 )
 
 const (
-	checkpointName = ".checkpoint"
-	lineageName    = ".lineage"
+	lineageName = ".lineage"
 	// smallLedger is the size up to which folding costs less than keeping a cache.
 	smallLedger = 128 << 10
 )
@@ -68,19 +67,19 @@ func (t *tx) recordOwnChange(size int64) {
 // forgetLineage is for a ledger that is shorter than its lineage says, with berth's knowledge.
 func (t *tx) forgetLineage() { _ = os.Remove(t.path(lineageName)) }
 
-func (t *tx) Checkpoint() []byte {
+func (t *tx) Checkpoint(name string) []byte {
 	if t.size <= smallLedger {
 		return nil
 	}
-	data, _ := t.read(checkpointName)
+	data, _ := t.read("." + name)
 	return data
 }
 
-func (t *tx) SaveCheckpoint(encode func() []byte) {
+func (t *tx) SaveCheckpoint(name string, encode func() []byte) {
 	if !t.settled || t.size <= smallLedger {
 		return
 	}
-	t.saveCache(checkpointName, encode())
+	t.saveCache("."+name, encode())
 	// A ledger that berth has only read gets a lineage too, by which to tell if it shrinks.
 	// A writer's is never replaced.
 	if f, err := os.OpenFile(t.path(lineageName), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err == nil {

@@ -28,6 +28,7 @@ const (
 // they evict it, and make sure that nothing it still writes can land:
 //   - It stages its documents in .lock, which its evictor empties, and renames none unless its claim is still there.
 //   - It appends to an open file, so the ledger is replaced by a copy.
+//   - It renames the ledger's extent, so that is removed, until the next write.
 //   - It reports no commit as done unless its claim is still there afterwards.
 type claim struct {
 	// path is the owner's file.
@@ -165,6 +166,9 @@ func (t *tx) evict(path string) error {
 func (t *tx) fence() error {
 	_, staged := t.readClaim()
 	err := removeAll(staged...)
+	if err == nil && t.lost == 0 {
+		err = t.forgetExtents()
+	}
 	if err == nil {
 		_, err = disk.Replace(t.fenced(), t.staging(), t.path(ledgerName), io.NewSectionReader(t.file, 0, t.size))
 	}

@@ -136,6 +136,9 @@ func (c *commit) documents(changes store.Changes) error {
 	}
 	if changes.Manifest != nil && c.lost > 0 {
 		c.forgetLineage()
+		if err := c.forgetExtents(); err != nil {
+			return err
+		}
 	}
 	return c.snapshots(changes.Snapshots)
 }
@@ -199,6 +202,7 @@ func (c *commit) extend(changes store.Changes) error {
 		}
 		c.wrote = true
 		c.recordOwnChange(size)
+		c.recordExtent(size)
 		return nil
 	}
 	if err := c.Disk.Sync(c.file); err != nil {
@@ -237,6 +241,9 @@ func (c *commit) repair(changes store.Changes) error {
 	}
 	c.notes = append(c.notes, "moved the damaged bytes to "+aside, "kept the ledger as it was in "+original)
 	c.forgetLineage()
+	if err := c.forgetExtents(); err != nil {
+		return err
+	}
 	return c.replace(c.staging(), c.path(ledgerName),
 		store.Without(io.NewSectionReader(c.file, 0, c.size), changes.Drop))
 }

@@ -97,7 +97,10 @@ type tx struct {
 	stamp string
 	// origin is the stamp from which the ledger has grown by berth's own appends.
 	origin string
-	lost   int64
+	// extents are those on record, and reached is the furthest if the ledger still has its last entry in its place.
+	extents []extent
+	reached extent
+	lost    int64
 	// docs is set for a reader, who has read them before letting go of the lock.
 	docs *placement.Documents
 }
@@ -118,8 +121,9 @@ func (t *tx) Close() {
 
 // look notes where the ledger ends, and how it came to be so.
 func (t *tx) look() (err error) {
-	// The lineage is read first. It is written after the ledger, so it can then only be behind it.
+	// These are read first. They are written after the ledger, so they can then only be behind it.
 	recorded := t.readLineage()
+	t.extents = t.readExtents()
 	if t.file != nil {
 		t.size, t.stamp, err = stampOf(t.file)
 		if err != nil {
@@ -127,8 +131,12 @@ func (t *tx) look() (err error) {
 		}
 	}
 	t.origin = t.originOf(recorded)
-	t.lost = max(0, recorded.size()-t.size)
-	return nil
+	if len(t.extents) == 0 {
+		t.lost = max(0, recorded.size()-t.size)
+		return nil
+	}
+	t.lost, err = t.lostSince(t.extents[0])
+	return err
 }
 
 // lookToRead reads all that must be of one moment. The ledger's bytes and the snapshots can follow without the lock.

@@ -86,6 +86,8 @@ func (s *Store) Close() {
 
 // Codes of PostgreSQL's errors.
 const (
+	// invalidAuthorization is a class of codes.
+	invalidAuthorization  = "28"
 	insufficientPrivilege = "42501"
 	undefinedTable        = "42P01"
 	lockNotAvailable      = "55P03"
@@ -111,6 +113,9 @@ func isOutage(err error) bool {
 func markOutage(err error) error {
 	if isOutage(err) {
 		return store.Unavailable(err)
+	}
+	if code := codeOf(err); strings.HasPrefix(code, invalidAuthorization) || code == insufficientPrivilege {
+		return store.Denied(err)
 	}
 	return err
 }
@@ -202,7 +207,7 @@ func (t *tx) begin(lockWait time.Duration) error {
 		t.store.found.Store(nil)
 		return fmt.Errorf("a table of the store has vanished (%w); restore it from a backup", err)
 	case insufficientPrivilege:
-		return notGranted(at.schema)
+		return store.Denied(notGranted(at.schema))
 	}
 	return err
 }

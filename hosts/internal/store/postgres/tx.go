@@ -40,11 +40,13 @@ type tx struct {
 	pg           pgx.Tx
 	allowSuspend func()
 
-	schema     string
-	size       int64
-	lastMark   string
-	facts      store.Facts
-	checkpoint []byte
+	schema   string
+	size     int64
+	lastMark string
+	facts    store.Facts
+	// checkpoint is to be saved under checkpointName.
+	checkpoint     []byte
+	checkpointName string
 }
 
 func (t *tx) Close() {
@@ -59,7 +61,7 @@ func (t *tx) Close() {
 	if t.checkpoint != nil {
 		options := pgx.TxOptions{BeginQuery: beginQuery(true, t.schema, 0)}
 		_ = pgx.BeginTxFunc(ctx, t.conn, options, func(pg pgx.Tx) error {
-			_, err := pg.Exec(ctx, putDocument, "checkpoint", t.checkpoint)
+			_, err := pg.Exec(ctx, putDocument, t.checkpointName, t.checkpoint)
 			return err
 		})
 	}
@@ -151,15 +153,17 @@ func (t *tx) Mark(offset int64) (mark string, err error) {
 	return mark, markOutage(err)
 }
 
-func (t *tx) Checkpoint() (data []byte) {
+func (t *tx) Checkpoint(name string) (data []byte) {
 	if t.pg != nil {
-		_ = t.pg.QueryRow(t.ctx, "SELECT content FROM berth_documents WHERE name = 'checkpoint'").Scan(&data)
+		_ = t.pg.QueryRow(t.ctx, "SELECT content FROM berth_documents WHERE name = $1", name).Scan(&data)
 	}
 	return data
 }
 
 // SaveCheckpoint waits for Close, since a reader's transaction cannot write.
-func (t *tx) SaveCheckpoint(encode func() []byte) { t.checkpoint = encode() }
+func (t *tx) SaveCheckpoint(name string, encode func() []byte) {
+	t.checkpointName, t.checkpoint = name, encode()
+}
 
 func (t *tx) Commit(c store.Changes) (notes []string, err error) {
 	if t.pg == nil {

@@ -1,0 +1,32 @@
+//go:build !linux
+
+package machine
+
+import (
+	"os"
+	"syscall"
+)
+
+// Start only calls start. Here nothing can mark a process.
+func Start(_ string, start func() (pid int, err error)) (Child, error) {
+	pid, err := start()
+	return Child{PID: pid}, err
+}
+
+// AdoptOrphans cannot here.
+func AdoptOrphans() {}
+
+// Adopted is empty for that reason.
+func Adopted(allocID string, _ Child) Work { return Work{AllocID: allocID} }
+
+// Family cannot look here, so it is nil.
+func Family([]int) []Relative { return nil }
+
+// Catches is not known here.
+func (Relative) Catches(syscall.Signal) bool { return false }
+
+// Survivors cannot look here, so it finds none.
+func Survivors(work []Work) []int { return make([]int, len(work)) }
+
+// Ancestors are this process and its parent.
+func Ancestors() []int { return []int{os.Getpid(), os.Getppid()} }
