@@ -22,7 +22,7 @@ const (
 type manifest struct {
 	// Features are those that the store uses and an earlier release lacks. A write that first uses one adds it here.
 	Features []string `json:"features,omitempty"`
-	// LedgerLost is how many bytes release 0.2.0 found the ledger to have lost. It stays until a repair accepts the loss.
+	// LedgerLost is how many bytes release 0.2.0 found the ledger to have lost. It stays until a repair.
 	LedgerLost int64 `json:"ledger_lost,omitempty"`
 }
 

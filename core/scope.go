@@ -51,7 +51,8 @@ func enter(info Info, w World) (*scope, error) {
 		return nil, reason.Refuse(reason.InvalidField, "the world's now and store_now must be Unix seconds")
 	}
 	if skew := math.Abs(w.Now - w.StoreNow); w.StoreNow != 0 && skew > mostSkew && info.Access != Reads {
-		return nil, reason.New(CodeClockWrong, "this machine's clock says %s, and the store's %s, so nothing is written",
+		return nil, reason.New(CodeClockWrong,
+			"this machine's clock says %s, and the store's %s, so nothing is written",
 			phrase.Time(w.Now), phrase.Time(w.StoreNow)).WithHint("set the one that is wrong").Refusal()
 	}
 	// One clock dates every entry, or a writer whose own is fast would take what is still to come for over.

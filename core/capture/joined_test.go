@@ -209,7 +209,8 @@ func TestAUUIDThatManyCardsShareIsNone(t *testing.T) {
 		"GPU-0000000000000000": false, "GPU-XX": false,
 		"5aff74a1-0000-1000-80e3-1b2c3d4e5f60": true, "GPU-00000001-0000-0000-0000-000000000000": true,
 	} {
-		c, err := capture.Parse([]byte(`[{"gpu": 0, "uuid": "` + uuid + `", "vram_used": "1 MB", "vram_total": "9 MB"}]`))
+		listing := `[{"gpu": 0, "uuid": "` + uuid + `", "vram_used": "1 MB", "vram_total": "9 MB"}]`
+		c, err := capture.Parse([]byte(listing))
 		require.NoError(t, err)
 		assert.Equal(t, isIdentity, c.GPUs[0].UUID != "", uuid)
 	}

@@ -113,10 +113,11 @@ func TestPodmanIsGivenEachGPUAsADevice(t *testing.T) {
 func TestALocalTimeIsReadInTheZoneOfTZOrRefused(t *testing.T) {
 	lab := labWith(t, 3)
 	day := time.Now().UTC().Truncate(24*time.Hour).AddDate(0, 0, 5)
-	reserve := []string{"reserve", "--pkg", "p", "--exp", "e", "--for", "1h", "--at", day.Format(time.DateOnly) + "T12:00"}
-	for tz, hourInUTC := range map[string]time.Duration{"JST-9": 3, "<-03>3": 15, "UTC0": 12} {
+	noon := day.Format(time.DateOnly) + "T12:00"
+	reserve := []string{"reserve", "--pkg", "p", "--exp", "e", "--for", "1h", "--at", noon}
+	for tz, hourInUTC := range map[string]int64{"JST-9": 3, "<-03>3": 15, "UTC0": 12} {
 		e := testkit.JSON[ledger.Entry](lab.With("TZ="+tz), reserve...)
-		assert.EqualValues(t, day.Add(hourInUTC*time.Hour).Unix(), e.StartsAt, tz)
+		assert.EqualValues(t, day.Unix()+hourInUTC*3600, e.StartsAt, tz)
 	}
 	got := lab.With("TZ=Europe/Berln").Run(reserve...)
 	assert.Equal(t, 2, got.Exit)

@@ -49,7 +49,8 @@ func TestTheCheckpointNeverOutlivesAChangeOfTheLedger(t *testing.T) {
 		return ids
 	}
 	first := `{"op": "allocate", "alloc_id": "a-1", "server": "box", "gpu_ids": ["0"], "t": 1}` + "\n"
-	backup := first + strings.Repeat(`{"op": "link", "alloc_id": "a-0", "text": "`+strings.Repeat("x", 200)+`"}`+"\n", 2000)
+	filler := `{"op": "link", "alloc_id": "a-0", "text": "` + strings.Repeat("x", 200) + `"}` + "\n"
+	backup := first + strings.Repeat(filler, 2000)
 	testkit.Write(t, path, backup)
 	require.Equal(t, []string{"0"}, held())
 	checkpoint := testkit.Read(t, lab.Resource(".checkpoint"))

@@ -128,7 +128,8 @@ func TestAnAdminMendsWhatNeedsAttention(t *testing.T) {
 func TestWorkThatMayRunIsReleasedOnlyOnPurpose(t *testing.T) {
 	v := newVisit(t, "user")
 	user := v.With("BERTH_USER=user")
-	testkit.JSON[any](user, "allocate", "--server", "atlas", "--pkg", "live", "--exp", "L1", "--pid", strconv.Itoa(os.Getpid()))
+	testkit.JSON[any](user, "allocate", "--server", "atlas", "--pkg", "live", "--exp", "L1",
+		"--pid", strconv.Itoa(os.Getpid()))
 	v.See("#view", "live/L1")
 	v.Press("Release live/L1")
 	v.Press("Release")

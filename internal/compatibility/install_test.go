@@ -61,7 +61,8 @@ func (o outside) runsItsMaintainerScripts(t *testing.T) {
 	t.Helper()
 	printed := o.sh(t, `dpkg-deb -e clone/dist/*.deb control; mkdir -p stand-ins system/run/systemd/system
 		for tool in adduser deb-systemd-helper deb-systemd-invoke systemctl getent; do
-			printf '#!/bin/sh\necho %s "$@" >>calls; [ %s != getent ] || [ -e has-render ]\n' $tool $tool >stand-ins/$tool
+			printf '#!/bin/sh\necho %s "$@" >>calls; [ %s != getent ] || [ -e has-render ]\n' \
+				$tool $tool >stand-ins/$tool
 		done
 		chmod +x stand-ins/*; export PATH=$PWD/stand-ins:$PATH DPKG_ROOT=$PWD/system
 		groups() { grep -rh ^SupplementaryGroups root/lib/systemd system | xargs; }

@@ -164,7 +164,8 @@ func (n *Node) studyBlocks() {
 
 // SoleVendor is "" unless all of its GPUs are known to be of one.
 func (n *Node) SoleVendor() capture.Vendor {
-	if len(n.Traits) == 0 || slices.ContainsFunc(n.Traits, func(t Traits) bool { return t.Vendor != n.Traits[0].Vendor }) {
+	differs := func(t Traits) bool { return t.Vendor != n.Traits[0].Vendor }
+	if len(n.Traits) == 0 || slices.ContainsFunc(n.Traits, differs) {
 		return ""
 	}
 	return n.Traits[0].Vendor

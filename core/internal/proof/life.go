@@ -25,7 +25,8 @@ func (j *Judge) AgainstRelease(a *ledger.Allocation) string {
 		_, isGone := j.process(link)
 		isCallers := j.canSee(link.Process) && j.sightings[link.PID].Ancestor
 		if link.PID != 0 && link.Process != nil && !isGone && !isCallers {
-			return fmt.Sprintf("nothing here proves that its process %d on %.255s has ended", link.PID, link.Process.Host)
+			return fmt.Sprintf("nothing here proves that its process %d on %.255s has ended",
+				link.PID, link.Process.Host)
 		}
 	}
 	return ""

@@ -54,7 +54,7 @@ func ReadInput(data []byte) (given Registry, single bool, err error) {
 		seen[name] = true
 		if len(c.Faults) == 0 {
 			e := EntryOf(withDefaults(item.Value))
-			e.spellsStatus = item.Value.Get("status") != nil
+			e.spellsStatus = item.Get("status") != nil
 			given = append(given, e)
 		}
 	}

@@ -126,7 +126,8 @@ func (d *desk) adopt(ctx context.Context, id string) (booking, error) {
 		return booking{}, err
 	}
 	if pid := survivorOf(e.AllocID); pid != 0 {
-		return booking{}, fmt.Errorf("%s is in use by process %d; wait for that to end, or book other GPUs", e.AllocID, pid)
+		return booking{}, fmt.Errorf("%s is in use by process %d; wait for that to end, or book other GPUs",
+			e.AllocID, pid)
 	}
 	return booking{entry: e}, d.link(ctx, e.AllocID, os.Getpid())
 }

@@ -62,7 +62,8 @@ func (d *desk) lookForLoan(ctx context.Context, allocID string) error {
 		l.ids, l.count = d.request.GPUIDs, len(d.request.GPUIDs)
 	}
 	var err error
-	l.parent, err = d.service.FindToRun(ctx, d.caller, placement.FindRequest{ID: parentID, Suiting: &d.request.Requirement})
+	find := placement.FindRequest{ID: parentID, Suiting: &d.request.Requirement}
+	l.parent, err = d.service.FindToRun(ctx, d.caller, find)
 	refusal := reason.Of(err)
 	switch {
 	case refusal.Has(placement.CodeNotOpen) || refusal.Has(placement.CodeNotHere) || d.request.Reservation != "":

@@ -30,7 +30,7 @@ func (d *desk) settle(j *job, outcome string) {
 	}
 	allocID := j.entry.AllocID
 	e := errand{Note: machine.Note{Outcome: outcome}}
-	survivor := 0
+	var survivor int
 	for began := time.Now(); ; time.Sleep(workersGrace / 10) {
 		e.Work = machine.Adopted(allocID, j.Child)
 		survivor = survivorAmong(e.Work)

@@ -218,7 +218,8 @@ func TestAWorkerThatHasLoggedInAnewKeepsTheGPUs(t *testing.T) {
 	for _, how := range [][]string{{"sh", "job.sh"}, {"--each", "job.sh"}} {
 		b := newBox(t, 1)
 		testkit.Write(t, b.path("worker.sh"), "cd "+b.Dir+"; "+lingers)
-		testkit.Write(t, b.path("job.sh"), runuser+" -l root -s /bin/sh -c 'sh "+b.path("worker.sh")+" >/dev/null 2>&1 &'")
+		testkit.Write(t, b.path("job.sh"),
+			runuser+" -l root -s /bin/sh -c 'sh "+b.path("worker.sh")+" >/dev/null 2>&1 &'")
 		assert.Contains(t, b.run.Run(how...).Stderr, "stays held until process")
 		b.await("up")
 		assert.Empty(t, testkit.JSON[placement.Reconciled](b.Lab, "reconcile", "--apply").Releases)
@@ -238,7 +239,8 @@ func TestLinkedWorkKeepsTheGPUsAfterTheCommand(t *testing.T) {
 	b := newBox(t, 1)
 	worker := exec.Command("sleep", "600")
 	testkit.Start(t, worker)
-	got := b.Shell("sh", fmt.Sprintf(`berth-run sh -c 'berth link --alloc $BERTH_ALLOC --pid %d; exit 3'`, worker.Process.Pid))
+	job := fmt.Sprintf("berth link --alloc $BERTH_ALLOC --pid %d; exit 3", worker.Process.Pid)
+	got := b.Shell("sh", "berth-run sh -c '"+job+"'")
 	assert.Contains(t, got.Stderr, "keeps its GPUs")
 	assert.Len(t, b.status().Open, 1)
 	testkit.Kill(worker)
@@ -366,4 +368,4 @@ func (b box) pidIn(name string) int {
 	return pid
 }
 
-func (b box) stateOf(name string) string { return testkit.ProcessFact(b.t, b.pidIn(name), "State") }
+func (b box) jobState() string { return testkit.ProcessFact(b.t, b.pidIn("pid"), "State") }

@@ -109,7 +109,8 @@ func (s *sweep) runAll(lines []line) (started int, err error) {
 	return started, nil
 }
 
-// stillRuns reports whether a line has outlived an earlier sweep. On another machine, only a release shows that it has not.
+// stillRuns reports whether a line has outlived an earlier sweep.
+// On another machine, only a release shows that it has not.
 func (s *sweep) stillRuns(l line) bool {
 	last, wasStarted := s.logbook.lastStarts[l.key]
 	switch {
@@ -118,7 +119,8 @@ func (s *sweep) stillRuns(l line) bool {
 	case !wasStarted || last.allocID == borrowed:
 		return false
 	case last.host != s.desk.request.Here.Hostname:
-		_, err := service.Do(s.signals.running, s.desk.service, s.desk.caller, core.Find, placement.FindRequest{ID: last.allocID})
+		find := placement.FindRequest{ID: last.allocID}
+		_, err := service.Do(s.signals.running, s.desk.service, s.desk.caller, core.Find, find)
 		return !isReleased(err)
 	}
 	work := machine.Work{AllocID: last.allocID}

@@ -76,7 +76,7 @@ func TestAWaitAndASweepTakeCtrlZAndCtrlC(t *testing.T) {
 	term.Type(ctrlZ)
 	term.Shows("Stopped")
 	term.Shows("ready> ")
-	testkit.Until(t, "the line to stop", func() bool { return b.stateOf("pid") == "T" })
+	testkit.Until(t, "the line to stop", func() bool { return b.jobState() == "T" })
 
 	term.Type("berth-run touch ran\n")
 	term.Shows("waiting")
@@ -85,7 +85,7 @@ func TestAWaitAndASweepTakeCtrlZAndCtrlC(t *testing.T) {
 	term.Shows("ready> ")
 
 	term.Type("fg\n")
-	testkit.Until(t, "the line to go on", func() bool { return b.stateOf("pid") == "S" })
+	testkit.Until(t, "the line to go on", func() bool { return b.jobState() == "S" })
 	term.Type(ctrlC)
 	term.Shows("0 completed, 1 halted (line 1), 1 not started")
 	term.Shows("ready> ")
