@@ -2,9 +2,6 @@
 
 VERSION := 0.2.0
 BUILD   := go build -trimpath -buildvcs=false -tags urfave_cli_no_docs
-# Inlining everywhere would take the module past 2.5 MB gzipped, so only the hot packages have it there.
-HOT     := runtime internal/... bytes strings unicode/utf8 math/bits github.com/berth/berth/core/ledger
-SMALL   := -gcflags=all=-l $(HOT:%=-gcflags=%=)
 
 .PHONY: build wasm web npm demo test lint generate bench fuzz soak dist deb clean
 
@@ -12,8 +9,7 @@ build: wasm
 	CGO_ENABLED=0 $(BUILD) -o bin/ ./hosts/cli/berth...
 
 wasm:
-	GOOS=wasip1 GOARCH=wasm $(BUILD) $(SMALL) -ldflags='-s -w' -buildmode=c-shared -o bin/linked.wasm ./hosts/wasm/guest
-	go run ./scripts/join-segments bin/linked.wasm bin/berth-core.wasm && rm bin/linked.wasm
+	GOOS=wasip1 GOARCH=wasm $(BUILD) -ldflags='-s -w' -buildmode=c-shared -o bin/berth-core.wasm ./hosts/wasm/guest
 	@cmp -s bin/berth-core.wasm hosts/wasm/embedded/berth-core.wasm || cp bin/berth-core.wasm hosts/wasm/embedded/
 
 web: wasm

@@ -12,6 +12,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/blob"
 	"github.com/berth/berth/core/cost"
@@ -19,8 +22,6 @@ import (
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/internal/testkit"
-	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 )
 
 func must[Request, Result any](t *testing.T, b *books, op core.Op[Request, Result], req Request) {
@@ -154,7 +155,7 @@ func TestAClosedMonthGivesTheRowsThatItHad(t *testing.T) {
 		open.chain(r)
 		closed := randomBooks(r)
 		closed.world.Papers = []inventory.File{report(t, open, core.CostClose,
-			cost.MonthRequest{Month: "2026-09"}).File}
+			cost.CloseRequest{MonthRequest: cost.MonthRequest{Month: "2026-09"}}).File}
 		for _, rollup := range []bool{false, true} {
 			request := cost.Request{Period: cost.Period{Month: "2026-09"}, Rollup: rollup}
 			before, after := report(t, open, core.Cost, request), report(t, closed, core.Cost, request)

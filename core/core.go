@@ -29,7 +29,8 @@ type World struct {
 	LedgerLost int64 `json:"ledger_lost,omitempty"`
 	// LedgerAbsent is set when the store has no ledger at all, not even an empty one.
 	LedgerAbsent bool `json:"ledger_absent,omitempty"`
-	// Inventory is the records and views of the data folder, and Papers its budgets, closed months and saved bills.
+	// Inventory is the records and views of the data folder, and Papers its budgets, rates, closed months
+	// and saved bills.
 	Inventory []inventory.File `json:"inventory,omitempty"`
 	Papers    []inventory.File `json:"papers,omitempty"`
 	// Use is the files of the history of use that a Recall has asked for, by their names.

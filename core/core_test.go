@@ -24,7 +24,8 @@ import (
 func TestCoreIsPure(t *testing.T) {
 	allowed := strings.Fields(`bufio bytes cmp context crypto/sha256 io sync sync/atomic regexp net/netip
 		hash/crc32 encoding/xml github.com/aymanbagabas/go-udiff encoding/base64
-		encoding/binary encoding/csv encoding/json errors fmt hash/fnv iter maps math math/big math/bits
+		encoding/binary encoding/csv encoding/hex encoding/json errors fmt hash hash/fnv iter maps
+		math math/big math/bits
 		path reflect slices sort strconv strings time unicode unicode/utf16 unicode/utf8`)
 	banned := strings.Fields(`time.Now time.Since time.Until time.Sleep time.After time.Local time.LoadLocation ` +
 		`time.ParseInLocation fmt.Print fmt.Printf fmt.Println`)

@@ -1,6 +1,9 @@
 package core
 
 import (
+	"bytes"
+	"io"
+
 	"github.com/berth/berth/core/internal/jsondoc"
 	"github.com/berth/berth/core/internal/sensitive"
 	"github.com/berth/berth/core/internal/text"
@@ -36,12 +39,18 @@ func ParseJSON(data []byte) (JSON, error) {
 
 // Indent writes a result as the Python tool printed its own: indented by 2, with keys sorted.
 func Indent[Result any](result Result) ([]byte, error) {
+	var out bytes.Buffer
+	err := IndentTo(&out, result)
+	return out.Bytes(), err
+}
+
+// IndentTo is Indent for a result that may be large. Its error is a refusal, or that of the writer.
+func IndentTo[Result any](w io.Writer, result Result) error {
 	data, err := encode(result)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	doc, err := jsondoc.ParseOwn(string(data))
-	return append(jsondoc.Style{Indent: "  ", SortKeys: true}.Append(nil, doc), '\n'), err
+	return jsondoc.Style{Indent: "  ", SortKeys: true}.Restyle(w, data)
 }
 
 // Redact replaces each secret in a text, for hosts that quote what a user gave them.

@@ -230,7 +230,7 @@ var (
 	}, compareBills)
 
 	CostBillSave = declare(Info{
-		Name: "cost_bill_save", Summary: "Give the files that keep some bills' monthly sums",
+		Name: "cost_bill_save", Summary: "Give the files that keep some bills' sums",
 		Needs: NeedsPapers, Traits: LargeBody,
 	}, saveBills)
 

@@ -64,7 +64,7 @@ func showback(s *scope, req cost.Request) (none cost.Report, err error) {
 	return report, err
 }
 
-func closeMonth(s *scope, req cost.MonthRequest) (none cost.Closed, err error) {
+func closeMonth(s *scope, req cost.CloseRequest) (none cost.Closed, err error) {
 	p, err := s.sound()
 	if err != nil {
 		return none, err
@@ -72,6 +72,10 @@ func closeMonth(s *scope, req cost.MonthRequest) (none cost.Closed, err error) {
 	q, ready, err := ask(s, p, books.AskToClose, req)
 	if !ready {
 		return none, err
+	}
+	if req.NeedsStore && s.world.Servers == nil && s.state.Lines == 0 {
+		return none, reason.New(cost.CodeNoStore, "there is no registry and no ledger").
+			WithHint("check the store's name; to close a month of records alone, name no store").Refusal()
 	}
 	// Whatever the store warns of, a damaged ledger above all, could make these figures wrong for good.
 	if doubts := slices.Concat(s.warnings, s.site.Warnings); len(doubts) > 0 {

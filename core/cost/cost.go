@@ -76,6 +76,8 @@ const (
 	CodeMonthNotOver    = books.CodeMonthNotOver
 	CodeMonthClosed     = books.CodeMonthClosed
 	CodeMonthOpen       = books.CodeMonthOpen
+	CodeNoStore         = books.CodeNoStore
+	CodeBillOverlap     = bill.CodeOverlap
 	CodeUnknownCost     = books.CodeUnknownCost
 	CodeBadBill         = bill.CodeBadBill
 	CodeBillWarning     = bill.CodeBillWarning
@@ -87,6 +89,7 @@ const (
 // Where papers lie in the data folder, and how large one may be.
 const (
 	BudgetsPath   = books.BudgetsPath
+	RatesPath     = books.RatesPath
 	ClosedFolder  = books.ClosedFolder
 	BillsFolder   = books.BillsFolder
 	MaxPaperBytes = books.MaxPaperBytes
@@ -94,10 +97,14 @@ const (
 
 // Closed months.
 type (
-	// MonthRequest names a month to close or reopen.
+	// MonthRequest names a month.
 	MonthRequest = books.MonthRequest
+	// CloseRequest names a month to close.
+	CloseRequest = books.CloseRequest
 	// Closed is the file that closes a month, once it is in the data folder.
 	Closed = books.Closed
+	// ClosedFigures are what a month was closed at.
+	ClosedFigures = books.ClosedFigures
 	// Reopened is the file that must leave the data folder for a month to be open again.
 	Reopened = books.Reopened
 	// Drift is a row of a closed month that today's records would give otherwise.
@@ -110,9 +117,11 @@ type (
 	BillRequest = books.BillRequest
 	// BillSums is one file of a bill, added up.
 	BillSums = bill.Sums
+	// BillTotal is what some bills come to in one currency.
+	BillTotal = books.BillTotal
 	// Variance is some bills, set against the records.
 	Variance = books.Variance
-	// SavedBills is the files that keep some bills' monthly sums.
+	// SavedBills is the files that keep some bills' sums.
 	SavedBills = books.SavedBills
 )
 

@@ -73,6 +73,7 @@ var (
 	amountColumn   = columnIndex("cost_amount")
 	currencyColumn = columnIndex("cost_currency")
 	perColumn      = columnIndex("cost_per")
+	toColumn       = columnIndex("cost_to")
 )
 
 // columnIndex is -1 for a name that is no column's.
@@ -142,6 +143,9 @@ func (c column) value(cell string) (*jsondoc.Value, error) {
 		}
 		return jsondoc.Int(n), nil
 	case list, entries:
+		if c.field == "consumers" {
+			return weighted(c.items(cell), c.key == "actual")
+		}
 		return c.items(cell), nil
 	}
 	return jsondoc.Str(cell), err
@@ -193,20 +197,4 @@ func (c column) set(record, v *jsondoc.Value) *jsondoc.Value {
 		v = withTermsKept(v, field.Get(c.key))
 	}
 	return record.With(c.field, field.With(c.key, v))
-}
-
-// withTermsKept gives the consumers that a record had already their weights and dates.
-func withTermsKept(names, had *jsondoc.Value) *jsondoc.Value {
-	terms := map[string][]*jsondoc.Value{}
-	for _, item := range had.Elements() {
-		terms[consumerName(item)] = append(terms[consumerName(item)], item)
-	}
-	kept := jsondoc.List()
-	for _, name := range names.Items {
-		if terms[name.Text] == nil {
-			terms[name.Text] = []*jsondoc.Value{name}
-		}
-		kept.Items = append(kept.Items, terms[name.Text]...)
-	}
-	return kept
 }

@@ -36,6 +36,8 @@ type Imported struct {
 	Changes []RecordChange `json:"changes,omitempty"`
 	// Totals are the numbers of the rows that were left out as sums.
 	Totals []int `json:"total_rows,omitempty"`
+	// UnknownAmounts are the numbers of the rows whose amount is a mark such as n/a, and so gives no cost.
+	UnknownAmounts []int `json:"unknown_amount_rows,omitempty"`
 }
 
 // RecordChange names the fields of a record that an import sets, and those that it loses.
@@ -84,6 +86,9 @@ func (im *importer) add(r row) {
 	var base *jsondoc.Value
 	if old != nil && im.req.Merge {
 		base = old.root.Value
+	}
+	if r.hasUnknownAmount {
+		im.out.UnknownAmounts = append(im.out.UnknownAmounts, r.number)
 	}
 	record, faults := im.reader.record(r.cells, base)
 	for _, f := range faults {

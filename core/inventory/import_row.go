@@ -7,9 +7,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/core/internal/jsondoc"
-	"github.com/berth/berth/core/internal/money"
 	"github.com/berth/berth/core/internal/sensitive"
-	"github.com/berth/berth/core/internal/sheet"
 )
 
 // A rowReader makes a record of a row's cells.
@@ -18,6 +16,8 @@ type rowReader struct {
 	defaults map[int]string
 	// pointIsDecimal is false for a sheet in which a point could be grouping thousands.
 	pointIsDecimal bool
+	// hasOwnEnds is set if the column of ends has the title that an export gives it, and so berth's meaning.
+	hasOwnEnds bool
 }
 
 // A badCell is one that could not be read.
@@ -74,87 +74,6 @@ func (d *draft) value(column int) *jsondoc.Value {
 		return nil
 	}
 	return v
-}
-
-// addCost changes the record's line that the row means, or else adds one if the row has an amount.
-func (d *draft) addCost() {
-	lines := slices.Clone(d.record.Get("costs").Elements())
-	at := d.lineMeant(lines)
-	if at < 0 && d.cells[amountColumn] == "" {
-		return
-	}
-	if at < 0 {
-		at, lines = len(lines), append(lines, jsondoc.Obj())
-	}
-	line := lines[at]
-	number, sign := sheet.CutSign(d.cells[amountColumn])
-	d.cells[currencyColumn] = d.currency(sign, line.Get("currency").Str())
-	for i, c := range &columns {
-		if c.field == "costs" && i != amountColumn && line.Get(c.key) == nil {
-			d.cells[i] = cmp.Or(d.cells[i], d.defaults[i])
-		}
-	}
-	if number != "" {
-		line = line.With("amount", jsondoc.Str(d.amount(number)))
-	}
-	for i, c := range &columns {
-		if c.field != "costs" || i == amountColumn {
-			continue
-		}
-		if v := d.value(i); v != nil {
-			line = line.With(c.key, v)
-		}
-	}
-	lines[at] = line
-	d.record = d.record.With("costs", jsondoc.List(lines...))
-}
-
-// lineMeant is the only line with the row's start and label, as far as it gives those, or -1.
-func (d *draft) lineMeant(lines []*jsondoc.Value) int {
-	from, _ := sheet.Date(d.cells[columnIndex("from")])
-	label := d.cells[columnIndex("label")]
-	isMeant := func(line *jsondoc.Value) bool {
-		own := line.Get("label").Str()
-		return (from == "" || from == line.Get("from").Str()) && (label == "" || own == "" || own == label)
-	}
-	at := slices.IndexFunc(lines, isMeant)
-	if at >= 0 && slices.ContainsFunc(lines[at+1:], isMeant) {
-		return -1
-	}
-	return at
-}
-
-// currency settles a row's from its own cell, the sign of its amount, what its line has, and the default.
-func (d *draft) currency(sign, had string) string {
-	given := d.cells[currencyColumn]
-	if byCell := sheet.Currencies(given); len(byCell) == 1 {
-		given = byCell[0]
-	}
-	possible := sheet.Currencies(sign)
-	switch usual := cmp.Or(had, strings.ToUpper(d.defaults[currencyColumn])); {
-	case sign == "" || slices.Contains(possible, given):
-	case given != "":
-		d.fault(amountColumn, "has a sign that is not that of "+given, "mend the one or the other")
-	case slices.Contains(possible, usual):
-		return usual
-	case len(possible) > 1:
-		d.fault(amountColumn, "has a sign that several currencies share", "give --default currency="+possible[0])
-		return possible[0]
-	default:
-		return possible[0]
-	}
-	return given
-}
-
-// amount takes 1.250 for a fraction only where three decimals are usual: by the hour, or in a currency that has them.
-func (d *draft) amount(number string) string {
-	decimals, _ := money.Decimals(strings.ToUpper(d.cells[currencyColumn]))
-	isFine := decimals >= 3 || strings.HasSuffix(strings.ToLower(d.cells[perColumn]), "hour")
-	amount, err := sheet.Amount(number, d.pointIsDecimal && isFine)
-	if err != nil {
-		d.fault(amountColumn, err.Error(), "")
-	}
-	return amount
 }
 
 func (d *draft) addRest() {

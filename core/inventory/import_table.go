@@ -41,6 +41,8 @@ type row struct {
 	cells  []string
 	// hasTotalLabel is set if any cell of it, in any column, says "total".
 	hasTotalLabel bool
+	// hasUnknownAmount is set if its amount is a mark such as n/a, which is read as an empty cell.
+	hasUnknownAmount bool
 }
 
 func isTotalLabel(cell string) bool {
@@ -112,7 +114,8 @@ func readTable(req ImportRequest) (*table, error) {
 	}
 	source, err := text.Decode(req.CSV)
 	if err != nil {
-		return nil, err
+		return nil, reason.Of(err)[0].
+			WithHint("or name its encoding, as with --encoding windows-1252 for what Excel saves on Windows").Refusal()
 	}
 	grid := sheet.Open(source, m.columnOf)
 	if grid == nil {
@@ -156,6 +159,7 @@ func (t *table) readHeader(titles []string, req ImportRequest) {
 			t.faultUnder(sensitive.Redact(title), cellFault{absent, t.headerRow, leftOut})
 		}
 	}
+	t.reader.hasOwnEnds = sheet.Name(t.title(toColumn)) == columns[toColumn].name
 	// A title such as "Monthly cost" says what its amounts are per.
 	first, _, _ := strings.Cut(sheet.Name(t.title(amountColumn)), "_")
 	per := map[string]string{"hourly": "hour", "daily": "day", "monthly": "month", "yearly": "year", "annual": "year"}
@@ -185,7 +189,7 @@ func (t *table) readRows(grid *sheet.Table, m mapping) error {
 }
 
 func (t *table) rowOf(number int, cells []string, m mapping) row {
-	r := row{number, make([]string, restIndex+1), slices.ContainsFunc(cells, isTotalLabel)}
+	r := row{number: number, cells: make([]string, restIndex+1), hasTotalLabel: slices.ContainsFunc(cells, isTotalLabel)}
 	for at, cell := range cells {
 		column := unknownColumn
 		if at < len(t.columns) {
@@ -194,6 +198,9 @@ func (t *table) rowOf(number int, cells []string, m mapping) row {
 		switch {
 		case column >= 0:
 			r.cells[column] = m.valueOf(column, cell)
+			if column == amountColumn {
+				r.hasUnknownAmount = r.cells[column] == "" && strings.TrimSpace(cell) != ""
+			}
 		case column == unknownColumn && tidy(cell) != "":
 			stray := reason.New(CodeBadCell, "the cell has no column name above it")
 			t.faultUnder(strconv.Itoa(at+1), cellFault{stray, number, leftOut}).

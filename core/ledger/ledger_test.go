@@ -47,7 +47,7 @@ func feedInChunks(t *testing.T, data []byte, size int) string {
 		require.NoError(t, json.Unmarshal(encoded, &state))
 	}
 	settled, _ := state.Settle()
-	encoded, err := json.Marshal([]any{state, settled.History(), settled.Readings()})
+	encoded, err := json.Marshal([]any{state, settled.History(), slices.Collect(settled.Readings())})
 	require.NoError(t, err)
 	return string(encoded)
 }

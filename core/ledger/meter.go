@@ -1,14 +1,11 @@
 package ledger
 
 import (
-	"cmp"
+	"iter"
 	"math"
 	"slices"
-	"sort"
-	"strings"
 	"time"
 
-	"github.com/berth/berth/core/internal/sorting"
 	"github.com/berth/berth/core/internal/use"
 	"github.com/berth/berth/core/reason"
 )
@@ -26,7 +23,11 @@ type Meter struct {
 	// Use, when set, is how busy the GPUs were. The readings then tell how much of their time was observed.
 	Use use.Timeline `json:"use,omitempty"`
 
-	Readings []Reading `json:"readings,omitempty"`
+	// Servers, Holders and Spans are the readings so far. A large lab has hundreds of thousands, so each name is kept
+	// once, and some more of the ledger copies only the spans that it adds to.
+	Servers []string  `json:"servers,omitempty"`
+	Holders []Holder  `json:"holders,omitempty"`
+	Spans   [][]Tally `json:"spans,omitempty"`
 	// Overflowed is set once the readings have passed a limit. They are then dropped, and no more are taken.
 	Overflowed bool `json:"overflowed,omitempty"`
 
@@ -68,22 +69,16 @@ func (m *Meter) Err() error {
 	return reason.Refuse(reason.TooLarge, "the report has too many groups; ask for a shorter period, or fewer keys")
 }
 
-// A few cuts and a few entries multiply into many readings, so what some bytes of ledger may cost is bounded by
-// their size. Both bounds count a reading as readingBytes and its texts. Real ledgers stay far below them.
-const (
-	readingBytes = 128
-	// The memory of new readings.
-	baseMemory, memoryPerByte = 16 << 20, 16
-	// The work of adding to readings, new or not.
-	baseWork, workPerByte = 64 << 20, 256
-	// maxMemory is that of all readings together.
-	maxMemory = 256 << 20
-)
+// LargestSpan is the most readings that any one span has.
+func (m *Meter) LargestSpan() (n int) {
+	for _, tallies := range m.Spans {
+		n = max(n, len(tallies))
+	}
+	return n
+}
 
-// Group is what a reading is of.
-type Group struct {
-	Span    int    `json:"span"`
-	Server  string `json:"server"`
+// Holder is who held GPUs, and of which type, as far as the meter keeps those apart.
+type Holder struct {
 	Pkg     string `json:"pkg,omitempty"`
 	User    string `json:"user,omitempty"`
 	GPUType string `json:"gpu_type,omitempty"`
@@ -91,9 +86,10 @@ type Group struct {
 	GPUID string `json:"gpu_id,omitempty"`
 }
 
-// Reading is GPU-milliseconds: whole numbers, held as floats so that no ledger can overflow them.
-type Reading struct {
-	Group
+// Held is GPU-milliseconds: whole numbers, kept as floats so that no ledger can overflow them.
+type Held struct {
+	// First is the Unix millisecond at which the time begins.
+	First  int64   `json:"first"`
 	Time   float64 `json:"time"`
 	Failed float64 `json:"failed,omitempty"`
 	// Observed is the part of Time that the meter's Use covers, and Busy is that times its utilisation in percent.
@@ -103,40 +99,19 @@ type Reading struct {
 	Idle float64 `json:"idle,omitempty"`
 }
 
-type metering struct {
-	Meter
-	// index finds a reading by its group's key, which is faster to hash than the group.
-	index map[string]int
-	key   []byte
-	// memory and work are what may still be spent.
-	memory, work int64
+// Tally is a reading as the meter keeps it. It names its server and its holder by their places in the meter's lists.
+type Tally struct {
+	Server int32 `json:"server"`
+	Holder int32 `json:"holder"`
+	Held
 }
 
-// begin opens the meter for that many bytes of ledger.
-func (m *Meter) begin(size int) *metering {
-	if m == nil {
-		return nil
-	}
-	own := &metering{Meter: *m, index: make(map[string]int, len(m.Readings))}
-	own.Readings = slices.Clone(m.Readings)
-	room := int64(maxMemory)
-	for i, r := range own.Readings {
-		key := r.appendKey(nil)
-		own.index[string(key)] = i
-		room -= int64(readingBytes + len(key))
-	}
-	own.memory = min(room, baseMemory+memoryPerByte*int64(size))
-	own.work = baseWork + workPerByte*int64(size)
-	return own
-}
-
-// appendKey parts the texts with a byte that UTF-8 never has.
-func (g *Group) appendKey(key []byte) []byte {
-	key = append(key, byte(g.Span), byte(g.Span>>8), byte(g.Span>>16), byte(g.Span>>24))
-	for _, text := range [...]string{g.Server, g.Pkg, g.User, g.GPUType, g.GPUID} {
-		key = append(append(key, text...), 0xff)
-	}
-	return key
+// Reading is the time for which one holder had GPUs of one server, within one span.
+type Reading struct {
+	Span   int
+	Server string
+	*Holder
+	*Held
 }
 
 // Seconds is a time as entries give it.
@@ -144,121 +119,6 @@ func Seconds(t time.Time) float64 { return float64(t.UnixMicro()) / 1e6 }
 
 // Millis converts a time in an entry.
 func Millis(t float64) int64 { return int64(math.Round(t * 1000)) }
-
-func (m *metering) add(b *booking, release *line) {
-	hasFailed := failed(unquote(release.raw(keyOutcome)))
-	var runs []Run
-	if release.raw(keyRuns) != "" {
-		runs = ParseEntry(release.text).Runs
-	}
-	if len(runs) == 0 {
-		start, end := b.period(release)
-		m.charge(b, 1, Millis(start), Millis(end), hasFailed)
-	}
-	for _, r := range runs {
-		from, to := min(max(0, r.From), latest), min(max(0, r.To), latest)
-		m.charge(b, min(max(1, r.Times), 1<<20), Millis(from), Millis(to), hasFailed)
-	}
-}
-
-func failed(word string) bool {
-	if word == Completed {
-		return false
-	}
-	outcome, _ := Outcome(word)
-	return outcome == RunFailed
-}
-
-// A charge is some GPUs' time, on its way into the readings.
-type charge struct {
-	gpus       int
-	start, end int64
-	failed     bool
-	// observable are the ids of those GPUs, where the meter has their server's use.
-	observable []string
-}
-
-func (m *metering) charge(b *booking, times int, start, end int64, failed bool) {
-	if m.Overflowed || len(m.Cuts) < 2 || end <= m.Cuts[0] || start >= m.Cuts[len(m.Cuts)-1] {
-		return
-	}
-	g, gpus := Group{Server: m.Renames.server(b)}, b.gpus()
-	// The Python tool let a list of ids be longer than the count, and such an entry holds them all.
-	if ids := b.raw(keyIDs); len(ids) > 2 && ids[0] == '[' {
-		gpus = max(gpus, strings.Count(ids, ",")+1)
-	}
-	c := charge{gpus: gpus * times, start: start, end: end, failed: failed}
-	if m.Use[g.Server] != nil {
-		c.observable = slices.Collect(b.eachID())
-	}
-	if m.ByPkg {
-		g.Pkg = b.text(keyPkg)
-	}
-	if m.ByUser {
-		g.User = b.text(keyUser)
-	}
-	if m.ByType {
-		g.GPUType = b.text(keyType)
-		if g.GPUType == "" {
-			if ids := b.ids(); len(ids) >= max(1, gpus) {
-				for i := range ids {
-					g.GPUID, c.gpus, c.observable = ids[i], times, ids[i:i+1]
-					m.spread(g, c)
-				}
-				return
-			}
-		}
-	}
-	m.spread(g, c)
-}
-
-func (m *metering) spread(g Group, c charge) {
-	g.Span = sort.Search(len(m.Cuts)-1, func(i int) bool { return m.Cuts[i+1] > c.start })
-	for ; !m.Overflowed && g.Span < len(m.Cuts)-1 && m.Cuts[g.Span] < c.end; g.Span++ {
-		m.key = g.appendKey(m.key[:0])
-		m.work -= int64(readingBytes + len(m.key))
-		from, to := max(c.start, m.Cuts[g.Span]), min(c.end, m.Cuts[g.Span+1])
-		if used := float64(c.gpus) * float64(to-from); used > 0 {
-			reading := m.readingOf(g)
-			reading.Time += used
-			if c.failed {
-				reading.Failed += used
-			}
-			for _, id := range c.observable {
-				seen := m.Use.Between(g.Server, id, c.start, from, to)
-				reading.Observed += seen.Time
-				reading.Busy += seen.Busy
-				reading.Idle += seen.Idle
-			}
-		}
-		if m.work < 0 || m.memory < 0 {
-			m.Overflowed, m.Readings = true, nil
-		}
-	}
-}
-
-// readingOf finds or starts the reading of a group, whose key is in m.key.
-func (m *metering) readingOf(g Group) *Reading {
-	i, known := m.index[string(m.key)]
-	if !known {
-		// The texts are parts of a chunk, which a reading must not keep alive.
-		for _, text := range [...]*string{&g.Server, &g.Pkg, &g.User, &g.GPUType, &g.GPUID} {
-			*text = strings.Clone(*text)
-		}
-		i = len(m.Readings)
-		m.index[string(m.key)] = i
-		m.Readings = append(m.Readings, Reading{Group: g})
-		m.memory -= int64(readingBytes + len(m.key))
-	}
-	return &m.Readings[i]
-}
-
-func (m *metering) end() *Meter {
-	if m == nil {
-		return nil
-	}
-	return &m.Meter
-}
 
 // WithOpenMetered finishes the state's Meter with the allocations that are still open, which run to its last cut.
 // The state that it returns is for reports, and is not to be fed.
@@ -275,12 +135,24 @@ func (s State) WithOpenMetered() State {
 		b := record.booking()
 		m.charge(b, 1, Millis(number(b.allocate.raw(keyT))), math.MaxInt64, false)
 	}
-	sorting.Stable(m.Readings, func(a, b Reading) int { return cmp.Compare(a.Span, b.Span) })
-	m.Readings = slices.DeleteFunc(m.Readings, func(r Reading) bool { return r.Span < 0 || r.Span >= len(m.Cuts)-1 })
 	m.hasOpen = true
 	s.Meter = m.end()
 	return s
 }
 
 // Readings is those of the closed and the open allocations together, in order of span.
-func (s State) Readings() []Reading { return s.WithOpenMetered().Meter.Readings }
+func (s State) Readings() iter.Seq[Reading] {
+	m := s.WithOpenMetered().Meter
+	return func(yield func(Reading) bool) {
+		for span, tallies := range m.Spans {
+			for i := range tallies {
+				t := &tallies[i]
+				// A state may have come from outside, so its numbers are not trusted.
+				isSound := min(t.Server, t.Holder) >= 0 && int(t.Server) < len(m.Servers) && int(t.Holder) < len(m.Holders)
+				if isSound && !yield(Reading{span, m.Servers[t.Server], &m.Holders[t.Holder], &t.Held}) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -15,19 +15,23 @@ import (
 	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/hosts/cli/internal/option"
 	"github.com/berth/berth/hosts/cli/internal/view"
+	"github.com/berth/berth/hosts/internal/datadir"
 )
 
 func billCommand() *cli.Command {
 	return &cli.Command{
 		Name: "bill", Usage: summary(core.CostBill.Info), ArgsUsage: "FILE...",
 		Description: `A bill is CSV in FOCUS 1.0 or later, plain or gzipped. A record claims rows by its external_ids.
-Give all the files of one bill together.
+Files add up, in one command or over many, and the same file counts once.
 
 berth cost bill aws-2026-09.csv.gz azure-2026-09.csv
-berth cost bill aws-2026-09.csv.gz --save && berth cost --month 2026-09 --actual`,
+berth cost bill aws-2026-09.csv.gz --save && berth cost --month 2026-09 --actual
+berth cost bill aws-2026-09-final.csv.gz --save --replace`,
 		Flags: []cli.Flag{
 			option.String("month", "only the billing period that starts in this `YYYY-MM`"),
-			option.Bool("save", "keep the monthly sums in the data folder, for cost --actual"),
+			option.Bool("save", "keep the sums in the data folder, for cost --actual and the budgets"),
+			option.Bool("replace", "a file that overlaps an earlier or a saved one corrects what it restates"),
+			option.Bool("add", "a file that overlaps an earlier or a saved one adds to it"),
 		},
 		Action: action(compareBills),
 	}
@@ -43,11 +47,15 @@ func compareBills(in *invocation) (err error) {
 	if !in.Args().Present() {
 		return option.Misuse("give the FILE of a bill, or - for stdin")
 	}
-	req := cost.BillRequest{Month: in.String("month")}
+	req := cost.BillRequest{Month: in.String("month"), Replace: in.Bool("replace"), Add: in.Bool("add")}
 	for _, path := range in.Args().Slice() {
 		sums, err := sumBill(path)
 		if err != nil {
 			return err
+		}
+		sums.Name = path
+		if in.NArg() == 1 {
+			sums.RowKeys = nil // they serve only to compare files, and are large to send
 		}
 		req.Sums = append(req.Sums, sums)
 	}
@@ -66,6 +74,11 @@ func (in *invocation) saveBills(req cost.BillRequest) (paths []string, err error
 	if err := in.connectToFiles(); err != nil {
 		return nil, err
 	}
+	unlock, err := datadir.Lock(in.Context.Context, in.Places().Data, in.Duration("lock-timeout"))
+	if err != nil {
+		return nil, writeError{err}
+	}
+	defer unlock()
 	saved, err := do(in, core.CostBillSave, req)
 	if err != nil {
 		return nil, err

@@ -4,14 +4,16 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/berth/berth/core/cost"
-	"github.com/berth/berth/internal/testkit"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/berth/berth/core/cost"
+	"github.com/berth/berth/internal/testkit"
 )
 
 func septemberLab(t *testing.T) *testkit.Lab {
@@ -41,9 +43,53 @@ func TestTheSampleBillAddsUpExactly(t *testing.T) {
 	for range 2 {
 		assert.Equal(t, largest.Billed,
 			testkit.JSON[cost.Variance](lab, "cost", "bill", sample, "--save").Rows[0].Billed)
-		assert.Equal(t, "20.28",
-			testkit.JSON[cost.Report](lab, "cost", "--month", "2024-09", "--actual").Totals[0].Amount)
+		actual := testkit.JSON[cost.Report](lab, "cost", "--month", "2024-09", "--actual")
+		assert.Equal(t, "22.21", actual.Totals[0].Amount)
+		assert.Equal(t, []cost.BillTotal{
+			{Currency: "USD", Billed: "20.28022672899", Effective: "22.21405705299", Gap: "-1.933830324"},
+		}, actual.Bills)
 	}
+}
+
+func TestTheSampleBillAddsUpFromItsPartsAndFromSavesThatRace(t *testing.T) {
+	lines := slices.Collect(strings.Lines(string(testkit.Read(t, testkit.Shared(t, "bills", "focus_sample.csv")))))
+	lab := testkit.NewLab(t)
+	parts := slices.Repeat(lines[:1], 7)
+	for i, line := range lines[1:] {
+		parts[i%len(parts)] += line
+	}
+	for i, part := range parts {
+		testkit.Write(t, filepath.Join(lab.Dir, fmt.Sprint(i, ".csv")), part)
+	}
+	assert.Contains(t, lab.Shell("sh", "berth cost bill ?.csv 0.csv").Stdout, `"billed": "20.52022672899"`)
+
+	got := lab.Shell("sh", `for f in ?.csv ?.csv; do berth cost bill $f --save --add >/dev/null & done; wait`)
+	assert.NotContains(t, got.Stderr, "REJECTED")
+	actual := testkit.JSON[cost.Report](lab, "cost", "--from", "2024-09-01", "--to", "2024-11-01", "--actual")
+	assert.Equal(t, "20.52022672899", actual.Bills[0].Billed)
+	assert.NoFileExists(t, filepath.Join(lab.Dir, "data", ".saving"))
+}
+
+func TestAMonthIsNotClosedAgainstAMistypedStore(t *testing.T) {
+	lab := exampleLab(t, "data")
+	got := lab.Run("cost", "close", "--month", "2026-09", "--outputs-root", "mistyped")
+	assert.Equal(t, 1, got.Exit)
+	assert.Contains(t, got.Stderr, "mistyped")
+	assert.NoDirExists(t, filepath.Join(lab.Dir, "data", "closed"))
+	assert.Zero(t, lab.With("BERTH_OUTPUTS_ROOT=").Run("cost", "close", "--month", "2026-09").Exit)
+}
+
+func TestASheetFromExcelOnWindows(t *testing.T) {
+	lab := testkit.NewLab(t)
+	const sheet = "resource_id;name;kind;status;amount;per;from\r\n" +
+		"a;B\xfcro;k;active;47,90 \x80;month;01.01.2026\r\nb;B;k;active;n/a;;\r\n"
+	assert.Contains(t, lab.Pipe(sheet, "inventory", "import", "-").Stderr, "--encoding windows-1252")
+	assert.Equal(t, 1, lab.Pipe(sheet, "inventory", "import", "-", "--encoding", "utf-8").Exit)
+	assert.Equal(t, 2, lab.Pipe(sheet, "inventory", "import", "-", "--encoding", "excel").Exit)
+	got := lab.Pipe(sheet, "inventory", "import", "-", "--encoding", "cp1252")
+	require.Zero(t, got.Exit, got.Stderr)
+	assert.Contains(t, got.Stderr, "row 3 has a mark such as n/a")
+	assert.Regexp(t, `(?s)Büro.*"47.90".*EUR`, string(testkit.Read(t, filepath.Join(lab.Dir, "data/resources/a.json"))))
 }
 
 func TestAMonthIsClosedInTheDataFolderAndReopened(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/hosts/cli/internal/option"
@@ -80,10 +81,11 @@ func (in *invocation) connect() error {
 	return in.Misused()
 }
 
-// namingTheStore adds to a refusal for want of an allocation, whose usual cause is that another store was meant.
+// namingTheStore adds to a refusal for want of something, whose usual cause is that another store was meant.
 func (in *invocation) namingTheStore(err error) error {
 	for i, r := range reason.Of(err) {
-		if r.Code == placement.CodeNotOpen && in.service != nil {
+		isAbsence := r.Code == placement.CodeNotOpen || r.Code == cost.CodeNoStore
+		if isAbsence && in.service != nil {
 			place := in.Places().URL
 			if in.service.Store != nil {
 				place = in.service.Store.Place()

@@ -15,7 +15,6 @@ import (
 	"github.com/berth/berth/hosts/cli/internal/view"
 	"github.com/berth/berth/hosts/internal/datadir"
 	"github.com/berth/berth/hosts/internal/disk"
-	"github.com/berth/berth/hosts/internal/refcheck"
 )
 
 // A selection is the files that a command names, within the data folder that they belong to.
@@ -24,6 +23,8 @@ type selection struct {
 	only []string
 	// partial is set when they belong to none.
 	partial bool
+	// ignored are the files of a whole data folder that are not read.
+	ignored []string
 }
 
 // homeOf is the data folder that a file lies in, and its path there.
@@ -86,31 +87,68 @@ func validateCommand() *cli.Command {
 		Description: `Exits 1 on any error. --format takes text, json, sarif or github.
 
 berth inventory validate
+berth inventory validate --staged --base HEAD
 berth inventory validate --strict --base origin/main --format github
 berth inventory validate data/resources/backup-bucket.json`,
 		Flags: []cli.Flag{
 			option.Bool("strict", "fail on warnings too"),
+			option.Bool("staged", "check what git is about to commit, and not the working tree"),
 			option.String("base", "also check what changed since the git `REF`"),
 		},
 		Action: action(validate, "text", "sarif", "github"),
 	}
 }
 
-func validate(in *invocation) (err error) {
-	// With nothing here to check, it checks the inventory of a server that is set.
-	s := selection{root: in.Places().Data}
-	if _, missing := os.Stat(s.root); missing == nil || in.Args().Present() || in.Given("data") != "" {
-		s, err = in.selectFiles()
-		if err != nil {
-			return err
-		}
+func (in *invocation) selectStaged() (s selection, err error) {
+	if in.Args().Present() {
+		return s, option.Misuse("--staged checks the whole data folder, and takes no FILE")
 	}
-	req := inventory.ValidateRequest{Strict: in.Bool("strict"), Only: s.only, Partial: s.partial}
+	if err := in.connectToFiles(); err != nil {
+		return s, err
+	}
+	staged, err := datadir.ReadStaged(in.Context.Context, in.Places().Data)
+	if err != nil {
+		return s, option.Misuse("--staged cannot read what git has of %s: %s", in.Places().Data, err)
+	}
+	in.service.Inventory = staged
+	return selection{root: in.Places().Data, ignored: staged.Ignored}, nil
+}
+
+func (in *invocation) selectToValidate() (s selection, err error) {
+	s.root = in.Places().Data
+	_, missing := os.Stat(s.root)
+	switch {
+	case in.Bool("staged"):
+		return in.selectStaged()
+	case missing != nil && !in.Args().Present() && in.Given("data") == "":
+		return s, nil // with nothing here to check, it checks the inventory of a server that is set
+	}
+	s, err = in.selectFiles()
 	if s.only == nil {
-		req.Ignored = datadir.Ignored(s.root)
+		s.ignored = datadir.Ignored(s.root)
 	}
-	if _, missing := os.Stat(s.root); in.IsSet("base") && (missing == nil || s.partial) {
-		req.Base, err = datadir.ReadAt(in.Context.Context, s.root, in.String("base"))
+	return s, err
+}
+
+// base is "" for a --base that names no branch, as "origin/$GITHUB_BASE_REF" does on a push.
+func (in *invocation) base() string {
+	base := in.String("base")
+	if in.IsSet("base") && (base == "" || strings.HasSuffix(base, "/")) {
+		in.Note("--base names no branch, so the records are checked, and not their changes")
+		return ""
+	}
+	return base
+}
+
+func validate(in *invocation) error {
+	s, err := in.selectToValidate()
+	if err != nil {
+		return err
+	}
+	req := inventory.ValidateRequest{Strict: in.Bool("strict"), Only: s.only, Partial: s.partial, Ignored: s.ignored}
+	base := in.base()
+	if _, missing := os.Stat(s.root); base != "" && (missing == nil || s.partial) {
+		req.Base, err = datadir.ReadAt(in.Context.Context, s.root, base)
 		if err != nil {
 			return option.Misuse("--base cannot be read: %s", err)
 		}
@@ -135,40 +173,4 @@ func validate(in *invocation) (err error) {
 		err = show(in, report, func(screen *view.Screen, r inventory.Report) { view.Findings(screen, r, locate) })
 	}
 	return verdict(err, report.OK)
-}
-
-func checkRefsCommand() *cli.Command {
-	return &cli.Command{
-		Name: "check-refs", Usage: "check that reef: references and secret: handles lead somewhere",
-		Description: `Handles are checked when BAO_ADDR or VAULT_ADDR is set, through KV v2 metadata or a KV v1 listing.
-No value is read.
-Exits 1 if any is missing. One that could not be checked is unknown.
-
-berth inventory check-refs --reef storage=../reef-storage`,
-		Flags: []cli.Flag{
-			option.List("reef", "a reef's checkout, as `NAME=DIR`"),
-			option.String("mount", "the KV `MOUNT` that holds every scope (default: each scope is a mount)"),
-			option.Bool("strict", "fail on unknown ones too"),
-		},
-		Action: action(func(in *invocation) error {
-			checker := refcheck.Checker{Reefs: map[string]string{}}
-			for _, pair := range in.StringSlice("reef") {
-				name, dir, _ := strings.Cut(pair, "=")
-				if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-					in.Complain("--reef takes NAME=DIR with a folder that exists, not %q", pair)
-				}
-				checker.Reefs[inventory.ReefID(name)] = dir
-			}
-			refs, err := browse(in, core.InventoryRefs, core.Nothing{})
-			if err != nil {
-				return err
-			}
-			checker.Vault, err = refcheck.VaultFromEnvironment(in.String("mount"))
-			if err != nil {
-				return option.Misuse("%s", err)
-			}
-			report := checker.Check(in.Context.Context, refs, in.Bool("strict"))
-			return verdict(show(in, report, view.Refs), report.OK)
-		}),
-	}
 }

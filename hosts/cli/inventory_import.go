@@ -1,7 +1,13 @@
 package cli
 
 import (
+	"bytes"
 	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/urfave/cli/v2"
 
@@ -18,10 +24,12 @@ func importCommand() *cli.Command {
 		Description: `The sheet needs resource_id, name, kind and status; export shows every column.
 
 berth inventory import inventory.csv
+berth inventory import from-excel.csv --encoding windows-1252
 berth inventory import owners.csv --merge
 berth inventory import ours.csv --dry-run --ignore-unknown --map 'Asset ID=resource_id' \
   --map 'Monthly cost=amount' --map-value 'status:In use=active' --default currency=USD`,
 		Flags: []cli.Flag{
+			option.String("encoding", "the `NAME` of the sheet's encoding, such as windows-1252 (default: UTF-8)"),
 			option.List("map", "read one of the sheet's columns as one of berth's, as `TITLE=COLUMN`"),
 			option.List("map-value", "read a cell as another value, as `COLUMN:CELL=VALUE`"),
 			option.List("default", "fill a column's empty cells, as `COLUMN=VALUE`"),
@@ -83,6 +91,9 @@ func importSheet(in *invocation) (err error) {
 		DryRun:        in.Bool("dry-run"),
 	}
 	req.CSV, _, err = in.input(in.operand(), inventory.MaxSheetBytes)
+	if err == nil && in.IsSet("encoding") {
+		req.CSV, err = decoded(req.CSV, in.String("encoding"))
+	}
 	if err == nil {
 		err = in.connectToFiles()
 	}
@@ -108,6 +119,10 @@ func importSheet(in *invocation) (err error) {
 	for _, row := range sheet.Totals {
 		in.Note("row %d is a total, and is left out", row)
 	}
+	for _, row := range sheet.UnknownAmounts {
+		in.Note("warning: row %d has a mark such as n/a for its amount, so the sheet leaves its cost unknown; "+
+			"write 0 if it is free", row)
+	}
 	for _, c := range sheet.Changes {
 		if c.Dropped != nil {
 			in.Note("warning: replacing %s drops its %s; --merge keeps them", c.ResourceID,
@@ -115,6 +130,19 @@ func importSheet(in *invocation) (err error) {
 		}
 	}
 	return show(in, result, drawImport)
+}
+
+// decoded is a sheet in UTF-8. A decoder marks the bytes that it cannot read, and goes on.
+func decoded(sheet []byte, name string) ([]byte, error) {
+	encoding, err := htmlindex.Get(name)
+	if err != nil {
+		return nil, option.Misuse("--encoding takes a name such as windows-1252, shift_jis or gbk, not %q", name)
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.NewDecoder()), sheet)
+	if err != nil || bytes.ContainsRune(text, utf8.RuneError) {
+		return nil, reason.Refuse(reason.Encoding, "the sheet is not in %s; give the encoding that it was saved in", name)
+	}
+	return text, nil
 }
 
 func drawImport(s *view.Screen, r imported) {

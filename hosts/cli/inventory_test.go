@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -60,19 +61,58 @@ func TestValidateReportsEverythingAndNoSecret(t *testing.T) {
 	assert.Equal(t, 1, lab.Run("inventory", "validate", "--data", "nowhere").Exit)
 }
 
-func TestTheHookStopsAnUnapprovedPurchase(t *testing.T) {
+// hookedLab is a repository with one commit, and the manual's pre-commit hook.
+func hookedLab(t *testing.T) *testkit.Lab {
 	testkit.Need(t, "git")
 	lab := exampleLab(t, "data").With("GIT_CONFIG_GLOBAL=/dev/null")
-	const commit = "git add -A && git -c user.name=t -c user.email=t@example.org commit -qm c"
-	got := lab.Shell("sh", `git init -q && berth inventory new disk && `+commit+` && printf '#!/bin/sh\nexec berth `+
-		`inventory validate --base HEAD\n' >.git/hooks/pre-commit && chmod +x .git/hooks/pre-commit`)
+	got := lab.Shell("sh", `git init -q && git config user.name t && git config user.email t@example.org &&
+		berth inventory new disk && git add -A && git commit -qm c && `+
+		inInventoryManual(t, `(printf .*pre-commit\nchmod .*)`))
 	require.Zero(t, got.Exit, got.Stderr)
+	return lab
+}
+
+func inInventoryManual(t *testing.T, pattern string) string {
+	found := regexp.MustCompile(pattern).FindSubmatch(testkit.Read(t, testkit.Root("docs", "inventory.md")))
+	require.NotNil(t, found, pattern)
+	return string(found[1])
+}
+
+func TestTheHookStopsAnUnapprovedPurchase(t *testing.T) {
+	lab := hookedLab(t)
 	edit(t, lab, "resources/disk.json", `"proposed"`, `"active"`)
 	assert.Zero(t, lab.Run("inventory", "validate").Exit)
-	got = lab.Shell("sh", commit)
-	assert.NotZero(t, got.Exit)
-	assert.Contains(t, got.Stderr, "decision_required")
+	for _, commit := range []string{"git commit -qam c", "git commit -qm c data/resources/disk.json"} {
+		got := lab.Shell("sh", commit)
+		assert.NotZero(t, got.Exit)
+		assert.Contains(t, got.Stderr, "decision_required")
+	}
 	assert.Equal(t, 2, lab.Run("inventory", "validate", "--base", "--output=x").Exit)
+}
+
+func TestTheHookChecksWhatIsStagedAndNothingElse(t *testing.T) {
+	lab := hookedLab(t)
+	const clean, leaking = `"owner": "platform"`, `"owner": "mysql -u root -pS3cr3tPa55"`
+	edit(t, lab, "resources/host-01.json", clean, leaking)
+	require.Zero(t, lab.Shell("sh", "git add data").Exit)
+	edit(t, lab, "resources/host-01.json", leaking, `"owner": "ops"`)
+	got := lab.Shell("sh", "git commit -qm c")
+	assert.Contains(t, got.Stderr, "inline_secret")
+	assert.NotContains(t, got.Stderr, "S3cr3tPa55")
+
+	require.Zero(t, lab.Shell("sh", "git add data").Exit)
+	edit(t, lab, "resources/host-02.json", clean, leaking)
+	got = lab.Shell("sh", "git commit -qm c")
+	assert.Zero(t, got.Exit, got.Stderr)
+}
+
+func TestTheManualsStepForGitHubActionsPassesOnAPushAndOnAPullRequest(t *testing.T) {
+	lab, step := hookedLab(t), inInventoryManual(t, `- run: (.*)`)
+	require.Zero(t, lab.Shell("sh", "git update-ref refs/remotes/origin/main HEAD").Exit)
+	for branch, exit := range map[string]int{"": 0, "main": 0, "mistyped": 2} {
+		got := lab.With("GITHUB_BASE_REF="+branch).Shell("sh", step)
+		assert.Equal(t, exit, got.Exit, got.Stdout+got.Stderr)
+	}
 }
 
 func TestMigrateShowsAPatchThenWritesItOnce(t *testing.T) {

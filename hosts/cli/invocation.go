@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -24,6 +25,8 @@ type invocation struct {
 	service *service.Service
 	caller  service.Caller
 	closers []func()
+	// warned is what it has been warned of, since two operations of one command can warn alike.
+	warned []string
 }
 
 // action makes a command's action. Its formats are those that it has besides json and table.
@@ -72,7 +75,12 @@ func printWarnings[Result any](in *invocation, a service.Answer[Result]) Result 
 		fmt.Fprintln(os.Stderr, inert.Text(note))
 	}
 	for _, w := range a.Warnings {
-		in.Note("warning: %s", w)
+		if !slices.Contains(in.warned, w.String()) {
+			in.Note("warning: %s", w)
+		}
+	}
+	for _, w := range a.Warnings {
+		in.warned = append(in.warned, w.String())
 	}
 	return a.Result
 }
@@ -84,18 +92,23 @@ func show[Result any](in *invocation, result Result, draw func(*view.Screen, Res
 		draw(screen, result)
 		return emit(screen.String())
 	}
-	data, err := core.Indent(result)
+	return core.IndentTo(inert.JSONLines(output{}), result)
+}
+
+// output is stdout, with an error that says what a failure means.
+type output struct{}
+
+func (output) Write(p []byte) (int, error) {
+	n, err := os.Stdout.Write(p)
 	if err != nil {
-		return err
+		return n, fmt.Errorf("the command was carried out, but its output was lost: %w", err)
 	}
-	return emit(string(inert.JSON(data)))
+	return n, nil
 }
 
 func emit(s string) error {
-	if _, err := os.Stdout.WriteString(s); err != nil {
-		return fmt.Errorf("the command was carried out, but its output was lost: %w", err)
-	}
-	return nil
+	_, err := io.WriteString(output{}, s)
+	return err
 }
 
 // emitText prints a text of many lines, such as CSV, which a terminal must not take orders from.

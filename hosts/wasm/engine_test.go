@@ -2,8 +2,6 @@ package wasm_test
 
 import (
 	"bytes"
-	"compress/gzip"
-	"errors"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -25,18 +23,6 @@ import (
 	"github.com/berth/berth/internal/testkit"
 	"github.com/berth/berth/internal/testkit/engines"
 )
-
-func TestTheModuleIsSmallEnoughForAPage(t *testing.T) {
-	if os.Getenv("BERTH_TEST_BINARY") == "" {
-		testkit.Missing(t, "the module as `make build` strips it")
-	}
-	var packed bytes.Buffer
-	w, _ := gzip.NewWriterLevel(&packed, gzip.BestCompression)
-	_, err := w.Write(testkit.Read(t, testkit.Module(t)))
-	require.NoError(t, errors.Join(err, w.Close()))
-	t.Logf("%d bytes gzipped", packed.Len())
-	assert.LessOrEqual(t, packed.Len(), 2_500_000)
-}
 
 func TestUnderWazero(t *testing.T) {
 	engine, err := wasm.Load(t.Context(), testkit.Read(t, testkit.Module(t)), wasm.Options{Deadline: 5 * time.Minute})

@@ -36,7 +36,6 @@ var spelledOut = map[reflect.Type]string{
 var renamed = map[reflect.Type]string{
 	reflect.TypeFor[ledger.State]():        "LedgerState",
 	reflect.TypeFor[ledger.Record]():       "LedgerRecord",
-	reflect.TypeFor[ledger.Reading]():      "MeterReading",
 	reflect.TypeFor[inventory.File]():      "DataFile",
 	reflect.TypeFor[placement.GPUStatus](): "Gpu",
 	reflect.TypeFor[cost.Report]():         "Cost",

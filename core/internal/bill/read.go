@@ -1,196 +1,163 @@
-// Package bill adds up providers' bills, which are CSV in the FinOps Foundation's FOCUS format.
 package bill
 
 import (
-	"bufio"
 	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
 	"errors"
-	"fmt"
+	"hash"
 	"io"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/berth/berth/core/internal/money"
-	"github.com/berth/berth/core/internal/sensitive"
 	"github.com/berth/berth/core/internal/sheet"
 	"github.com/berth/berth/core/reason"
 )
 
-// CodeBadBill is of a bill that cannot be read.
-const CodeBadBill reason.Code = "bad_bill"
-
 // A bill is read as it comes, so its size has no limit but these.
 const (
-	maxRowBytes = 1 << 20
 	maxRows     = 1_000_000_000
 	maxCharges  = 200_000
 	maxKeptText = 64 << 20
-	// headBytes is how much may come before the header's end.
-	headBytes = 64 << 10
+	// mostKeyedRows is the size of the largest file that gets RowKeys.
+	mostKeyedRows = 1_000_000
 )
 
-// The columns that are read. The first three are required.
-const (
-	billedCost = iota
-	billingCurrency
-	billingPeriodStart
-	serviceProviderName
-	providerName
-	billingAccountID
-	subAccountID
-	resourceID
-	resourceName
-	resourceType
-	serviceName
-	columnCount
-)
+// Besides its resource, category and period, these columns say what a row is for.
+var keyColumns = [...]int{subAccountID, serviceName, skuID, skuPriceID, chargeDescription}
 
-var titles = [columnCount]string{
-	"BilledCost", "BillingCurrency", "BillingPeriodStart", "ServiceProviderName", "ProviderName", "BillingAccountId",
-	"SubAccountId", "ResourceId", "ResourceName", "ResourceType", "ServiceName",
-}
-
-// columnOf takes a title in any letter case, and with its words parted, as databases export them.
-func columnOf(name string) int {
-	name = strings.ReplaceAll(name, "_", "")
-	return slices.IndexFunc(titles[:], func(title string) bool { return strings.EqualFold(title, name) })
-}
-
-// A reader is one bill being added up.
+// A reader is one file being added up.
 type reader struct {
-	rows
-	header *sheet.Table
-	// places are those of the columns among a row's cells, or -1.
-	places [columnCount]int
-
-	sums     Sums
-	totals   []*money.Decimal
-	index    map[string]int
+	*table
+	tally    *tally
+	rowCount int
 	keptText int
-	// These carry over from row to row, to spare work.
-	key                  []byte
-	amount               money.Decimal
+	digest   hash.Hash
+	rowKeys  []uint64
+	// times are those that have been read, since a bill has few and repeats them.
+	times map[string]int64
+	// These are reused from row to row.
+	sum                  sum
+	buffer               []byte
 	lastStart, lastMonth string
 }
 
 // Read adds up the rows of a bill in UTF-8. Its error is a refusal, or that of the source.
 func Read(source io.Reader) (Sums, error) {
-	r, err := open(source)
+	t, err := openTable(source)
+	r := &reader{table: t, tally: newTally(byPeriod, mostPeriodsOfFile), digest: sha256.New(), times: map[string]int64{}}
 	for err == nil {
 		err = r.addRow()
 	}
 	if !errors.Is(err, io.EOF) {
 		return Sums{}, err
 	}
-	for i := range r.sums.Charges {
-		c := &r.sums.Charges[i]
-		c.Billed = money.Exact(r.totals[i].Rat(), c.Currency)
+	sums := Sums{
+		Rows: r.rowCount, Digest: hex.EncodeToString(r.digest.Sum(nil)[:16]),
+		Grain: r.tally.grain, Charges: chargesOf(r.tally.items()),
 	}
-	slices.SortFunc(r.sums.Charges, Charge.compare)
-	return r.sums, nil
-}
-
-func open(source io.Reader) (*reader, error) {
-	buffered := bufio.NewReaderSize(source, headBytes)
-	head, err := buffered.Peek(headBytes)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
+	if r.rowCount <= mostKeyedRows {
+		sums.RowKeys, sums.KeyColumns = r.packedKeys()
 	}
-	r := &reader{rows: rows{input: buffered}, index: map[string]int{}, sums: Sums{Charges: []Charge{}}}
-	r.header = sheet.Open(strings.TrimPrefix(string(head), "\uFEFF"), columnOf)
-	if r.header == nil {
-		return nil, reason.New(CodeBadBill, "the bill has no header with BilledCost and BillingCurrency").
-			WithHint("export it in the FOCUS format, as CSV; berth reads no Parquet or zip").Refusal()
-	}
-	for column, title := range titles {
-		r.places[column] = slices.Index(r.header.Columns, column)
-		if r.places[column] < 0 && column <= billingPeriodStart {
-			return nil, reason.New(CodeBadBill, "the bill has no column %s", title).
-				WithHint("export it with all the columns of FOCUS").Refusal()
-		}
-	}
-	for r.linesRead < r.header.Line() {
-		line, _ := buffered.ReadString('\n') // a fault of the source comes up again at the first row
-		if strings.Contains(strings.TrimRight(line, "\r\n"), "\r") {
-			return nil, reason.New(CodeBadBill, "the bill's lines end in a bare carriage return").
-				WithHint("save it as CSV in UTF-8").Refusal()
-		}
-		r.linesRead++
-	}
-	r.separator = byte(r.header.Separator())
-	return r, nil
-}
-
-// cell is "" for a null, which providers write as nothing or as a word.
-func (r *reader) cell(column int) string {
-	at := r.places[column]
-	if at < 0 {
-		return ""
-	}
-	cell := unquoted(r.cells[at])
-	if strings.EqualFold(cell, "null") {
-		return ""
-	}
-	return cell
-}
-
-func (r *reader) fault(format string, args ...any) reason.Reason {
-	return reason.Reason{Code: CodeBadBill, Message: fmt.Sprintf(format, args...), Line: r.line}
-}
-
-func (r *reader) badCell(column int, problem string) error {
-	return r.fault("%s %.40q %s", titles[column], sensitive.Redact(r.cell(column)), problem).Refusal()
-}
-
-// nextRow passes over empty rows, and the headers of files that were joined.
-func (r *reader) nextRow() error {
-	const cutShort = "the file may be cut short; download it again"
-	isFilled := func(cell string) bool { return unquoted(cell) != "" }
-	width := len(r.header.Titles)
-	for {
-		switch err := r.next(); {
-		case errors.Is(err, errLongRow):
-			return reason.Refuse(reason.TooLarge, "line %d: %s", r.line, err)
-		case errors.Is(err, errOpenQuote), errors.Is(err, errBareQuote):
-			return r.fault("%s", err).WithHint(cutShort).Refusal()
-		case err != nil:
-			return err
-		case !slices.ContainsFunc(r.cells, isFilled):
-		case len(r.cells) < width || slices.ContainsFunc(r.cells[width:], isFilled):
-			return r.fault("the row has %d cells, and the header %d", len(r.cells), width).WithHint(cutShort).Refusal()
-		case r.cell(billingCurrency) != strings.TrimSpace(r.header.Titles[r.places[billingCurrency]]):
-			return nil
-		}
-	}
+	return sums, nil
 }
 
 func (r *reader) addRow() error {
-	if err := r.nextRow(); err != nil {
+	if err := r.next(); err != nil {
 		return err
 	}
-	r.sums.Rows++
-	switch cost := r.cell(billedCost); {
-	case r.sums.Rows > maxRows:
+	r.rowCount++
+	if r.rowCount > maxRows {
 		return reason.Refuse(reason.TooLarge, "the bill has more than %d rows; split it by month", maxRows)
-	case cost == "":
-		r.sums.NullRows++
-		return nil
-	case !r.amount.Set(cost) && !r.amount.Set(r.asSpreadsheetsWrite(cost)):
-		return r.badCell(billedCost, "is not a number such as 12.50")
 	}
-	if start := r.cell(billingPeriodStart); start != r.lastStart || r.lastMonth == "" {
-		month, err := monthOf(start)
-		if err != nil {
-			return r.badCell(billingPeriodStart, err.Error())
+	if err := cmp.Or(r.readAmounts(), r.readMonth(), r.readPeriod()); err != nil {
+		return err
+	}
+	subject, known := r.subject(), len(r.tally.subjects)
+	r.tally.add(subject, &r.sum)
+	r.noteCells()
+	r.noteKey(subject)
+	if len(r.tally.subjects) > known {
+		return r.checkNew(subject)
+	}
+	return nil
+}
+
+func (r *reader) subject() Subject {
+	s := Subject{
+		Month:      r.lastMonth,
+		Provider:   cmp.Or(r.cell(serviceProviderName), r.cell(providerName)),
+		Account:    r.cell(billingAccountID),
+		SubAccount: r.cell(subAccountID),
+		ID:         r.cell(resourceID),
+		Name:       r.cell(resourceName),
+		Type:       r.cell(resourceType),
+		Service:    r.cell(serviceName),
+		Category:   r.cell(chargeCategory),
+		OneTime:    r.isOneTime(),
+		Currency:   strings.ToUpper(r.cell(billingCurrency)),
+	}
+	for _, text := range s.texts() {
+		*text = strings.ToValidUTF8(*text, "\uFFFD")
+	}
+	return s
+}
+
+func (r *reader) isOfCategory(name string) bool {
+	return strings.EqualFold(r.cell(chargeCategory), name)
+}
+
+// isOneTime goes by the category where the bill gives no frequency, which FOCUS only recommends.
+func (r *reader) isOneTime() bool {
+	if frequency := r.cell(chargeFrequency); frequency != "" {
+		return strings.EqualFold(frequency, "One-Time")
+	}
+	return r.isOfCategory("Purchase") || r.isOfCategory("Credit") || r.isOfCategory("Adjustment")
+}
+
+// checkNew takes a subject that no earlier row had.
+func (r *reader) checkNew(s Subject) error {
+	if _, ok := money.Decimals(s.Currency); !ok {
+		return r.badCell(billingCurrency, "is not a code such as USD")
+	}
+	for _, text := range s.texts() {
+		r.keptText += len(*text)
+	}
+	if len(r.tally.subjects) > maxCharges || r.keptText > maxKeptText {
+		return reason.Refuse(reason.TooLarge,
+			"the bill names more than %d resources, or %d MiB of their names; split it by account",
+			maxCharges, maxKeptText>>20)
+	}
+	return nil
+}
+
+// readAmounts takes the billed cost for the effective one where a row gives none. By FOCUS, only a purchase that
+// covers later use is billed at an effective cost of 0. Providers also write 0 for a cost that they have not worked out.
+func (r *reader) readAmounts() error {
+	if r.cell(billedCost) == "" {
+		return r.fault("the row has no BilledCost").WithHint("write 0 if it is free, or export the bill again").Refusal()
+	}
+	if err := r.readAmount(billedCost, &r.sum.billed); err != nil {
+		return err
+	}
+	if r.cell(effectiveCost) != "" {
+		err := r.readAmount(effectiveCost, &r.sum.effective)
+		if err != nil || !r.sum.effective.IsZero() || r.isOfCategory("Purchase") {
+			return err
 		}
-		r.lastStart, r.lastMonth = start, month
 	}
-	total, err := r.totalOfRow()
-	if err == nil {
-		total.Add(&r.amount)
+	r.sum.effective.Copy(&r.sum.billed)
+	return nil
+}
+
+func (r *reader) readAmount(column int, into *money.Decimal) error {
+	if cell := r.cell(column); !into.Set(cell) && !into.Set(r.asSpreadsheetsWrite(cell)) {
+		return r.badCell(column, "is not a number such as 12.50")
 	}
-	return err
+	return nil
 }
 
 // asSpreadsheetsWrite reads a number with a decimal comma or with grouping. It gives "" for anything else.
@@ -203,62 +170,103 @@ func (r *reader) asSpreadsheetsWrite(cell string) string {
 	return strings.TrimSuffix(cell, digits) + number
 }
 
-// monthOf is the billing month that starts at a time, in whichever zone the provider counts its months.
-func monthOf(start string) (string, error) {
+// readMonth finds the billing month that starts at a time, in whichever zone the provider counts its months.
+func (r *reader) readMonth() error {
 	const furthestZoneAhead = 14 * time.Hour
-	spelled := strings.Replace(strings.TrimSuffix(start, " UTC"), " ", "T", 1)
-	for _, layout := range [...]string{
-		time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05Z07", "2006-01-02T15:04:05Z0700",
-		"2006-01-02T15:04:05", "2006-01-02T15:04", "2006-01",
-	} {
-		if t, err := time.Parse(layout, spelled); err == nil {
-			return t.UTC().Add(furthestZoneAhead).Format("2006-01"), nil
-		}
+	start := r.cell(billingPeriodStart)
+	if start == r.lastStart && r.lastMonth != "" {
+		return nil
 	}
-	day, err := sheet.Date(start)
+	t, err := parseTime(start)
 	if err != nil {
-		return "", err
+		return r.badCell(billingPeriodStart, err.Error())
 	}
-	return day[:len("2006-01")], nil
+	r.lastStart, r.lastMonth = start, t.Add(furthestZoneAhead).Format("2006-01")
+	return nil
 }
 
-// totalOfRow finds or starts the sum that the row in hand belongs to.
-func (r *reader) totalOfRow() (*money.Decimal, error) {
-	c := Charge{
-		Month:      r.lastMonth,
-		Provider:   cmp.Or(r.cell(serviceProviderName), r.cell(providerName)),
-		Account:    r.cell(billingAccountID),
-		SubAccount: r.cell(subAccountID),
-		ID:         r.cell(resourceID),
-		Currency:   strings.ToUpper(r.cell(billingCurrency)),
+// readPeriod gives a row that has no end, or ends as it starts, one second.
+func (r *reader) readPeriod() error {
+	from, badStart := r.secondsIn(chargePeriodStart)
+	to, badEnd := r.secondsIn(chargePeriodEnd)
+	r.sum.period = period{}
+	if from > 0 {
+		r.sum.period = period{from, max(to, from+1)}
 	}
-	if c.ID == "" {
-		c.Service = r.cell(serviceName)
-	}
-	r.key = r.key[:0]
-	for _, part := range c.key() {
-		r.key = append(append(r.key, part...), 0xff)
-	}
-	if i, isKnown := r.index[string(r.key)]; isKnown {
-		return r.totals[i], nil
-	}
+	return cmp.Or(badStart, badEnd)
+}
 
-	if _, ok := money.Decimals(c.Currency); !ok {
-		return nil, r.badCell(billingCurrency, "is not a code such as USD")
+// secondsIn is 0 for a null.
+func (r *reader) secondsIn(column int) (int64, error) {
+	const mostRemembered = 10_000
+	cell := r.cell(column)
+	if seconds, isKnown := r.times[cell]; isKnown || cell == "" {
+		return seconds, nil
 	}
-	c.Service, c.Name, c.Type = r.cell(serviceName), r.cell(resourceName), r.cell(resourceType)
-	for _, text := range c.texts() {
-		// A cell is a part of its row, which a charge must not keep alive.
-		*text = strings.Clone(strings.ToValidUTF8(*text, "\uFFFD"))
-		r.keptText += len(*text)
+	t, err := parseTime(cell)
+	if err != nil {
+		return 0, r.badCell(column, err.Error())
 	}
-	if len(r.totals) == maxCharges || r.keptText > maxKeptText {
-		return nil, reason.Refuse(reason.TooLarge,
-			"the bill names more than %d resources, or %d MiB of their names; split it by account",
-			maxCharges, maxKeptText>>20)
+	if len(r.times) < mostRemembered {
+		r.times[strings.Clone(cell)] = t.Unix()
 	}
-	r.index[string(r.key)] = len(r.totals)
-	r.sums.Charges = append(r.sums.Charges, c)
-	r.totals = append(r.totals, new(money.Decimal))
-	return r.totals[len(r.totals)-1], nil
+	return t.Unix(), nil
+}
+
+func parseTime(cell string) (time.Time, error) {
+	const lastYear = 9000
+	spelled := strings.Replace(strings.TrimSuffix(cell, " UTC"), " ", "T", 1)
+	if date, err := sheet.Date(cell); err == nil {
+		spelled = date + "T00:00"
+	}
+	for _, layout := range [...]string{
+		time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05Z07", "2006-01-02T15:04:05Z0700",
+		"2006-01-02T15:04:05", "2006-01-02T15:04", "2.1.2006T15:04:05", "2.1.2006T15:04", "2006-01",
+	} {
+		if t, err := time.Parse(layout, spelled); err == nil && t.Year() <= lastYear {
+			return t.UTC(), nil
+		}
+	}
+	return time.Time{}, errors.New("is not a time that can be read in only one way; write it as 2026-09-01T00:00:00Z")
+}
+
+// partition is a byte that UTF-8 never has, and so parts texts in what is digested.
+const partition = 0xff
+
+func (r *reader) noteCells() {
+	r.buffer = r.buffer[:0]
+	for _, cell := range r.cells[:len(r.header.Titles)] {
+		r.buffer = append(append(r.buffer, strings.TrimSpace(cell)...), partition)
+	}
+	r.digest.Write(r.buffer)
+}
+
+func (r *reader) noteKey(s Subject) {
+	if r.rowCount > mostKeyedRows {
+		r.rowKeys = nil
+		return
+	}
+	r.buffer = binary.BigEndian.AppendUint64(r.buffer[:0], uint64(r.sum.from))
+	for _, text := range [...]string{s.Month, s.ID, s.Category} {
+		r.buffer = append(append(r.buffer, strings.ToLower(text)...), partition)
+	}
+	for _, column := range keyColumns {
+		r.buffer = append(append(r.buffer, r.cell(column)...), partition)
+	}
+	digest := sha256.Sum256(r.buffer)
+	r.rowKeys = append(r.rowKeys, binary.BigEndian.Uint64(digest[:]))
+}
+
+func (r *reader) packedKeys() (keys []byte, columns string) {
+	slices.Sort(r.rowKeys)
+	for _, key := range slices.Compact(r.rowKeys) {
+		keys = binary.BigEndian.AppendUint64(keys, key)
+	}
+	var present []string
+	for _, column := range append([]int{chargePeriodStart, chargeCategory}, keyColumns[:]...) {
+		if r.places[column] >= 0 {
+			present = append(present, titles[column])
+		}
+	}
+	return keys, strings.Join(present, " ")
 }

@@ -25,17 +25,17 @@ func unrecordedAsset(provider string) *asset {
 // A savedBill is bills/MONTH.json.
 type savedBill struct {
 	heading
-	Charges []bill.Charge `json:"charges"`
+	bill.Saved
 }
 
-// bill is nil for a month that has none saved.
-func (p Papers) bill(month string) ([]bill.Charge, error) {
+// bill is empty for a month that has none saved.
+func (p Papers) bill(month string) (bill.Saved, error) {
 	if !p.has(billPath(month)) {
-		return nil, nil
+		return bill.Saved{}, nil
 	}
 	var saved savedBill
 	err := cmp.Or(p.read(billPath(month), &saved), saved.check(month), bill.Check(saved.Charges))
-	return saved.Charges, badPaper(billPath(month), err, "restore it from git, or delete it and save the bills again")
+	return saved.Saved, badPaper(billPath(month), err, "restore it from git, or delete it and save the bills again")
 }
 
 // claims finds the record that a charge belongs to. Providers spell an id in either case.
@@ -97,16 +97,16 @@ func (c claims) warnings() (warnings []reason.Reason) {
 // addBilled adds the saved bills, in the place of the prices of every resource that has external_ids.
 func (p *pricing) addBilled(f *figures) {
 	claims, unbilled := p.claims(), map[*asset][]string{}
-	for _, s := range p.slices {
+	for _, s := range p.months {
 		month := monthOf(s.from)
-		parts, isBilled := p.billedIn(month, claims)
+		parts, isBilled := p.billedIn(s, p.billed[month], claims)
 		f.parts = append(f.parts, parts...)
 		for _, a := range p.assets {
 			if !isBilled[a.ID] && len(a.ExternalIDs()) > 0 && p.isExpected(a, s) {
 				unbilled[a] = append(unbilled[a], month)
 			}
 		}
-		if p.billed[month] == nil && p.kept(month) == nil && len(p.warnings) < 12 {
+		if p.billed[month] == nil && p.kept(month, view{isActual: true}) == nil && len(p.warnings) < 12 {
 			p.warnings = append(p.warnings, reason.New(bill.CodeBillWarning, "no bill is saved for %s", month).
 				WithHint("save one with `berth cost bill FILE --save`"))
 		}
@@ -128,12 +128,14 @@ func (p *pricing) isExpected(a *asset, s stretch) bool {
 	return p.isCharged(a) && slices.ContainsFunc(a.lines, func(l line) bool { return l.overlaps(s) })
 }
 
-// billedIn rounds a month's bill once in each currency, and splits each resource's share among its consumers.
-func (p *pricing) billedIn(month string, claims claims) (parts []part, isBilled map[string]bool) {
+// billedIn rounds a month's effective cost once in each currency, and splits each resource's among its consumers.
+func (p *pricing) billedIn(month stretch, charges []bill.Charge, claims claims) (_ []part, isBilled map[string]bool) {
+	var parts []part
 	// A payee is a resource, or else the provider of what is unrecorded.
 	type payee struct{ id, provider string }
 	sums, isBilled := map[string]money.Sums[payee]{}, map[string]bool{}
-	for _, c := range p.billed[month] {
+	since := map[payee]int64{}
+	for _, c := range charges {
 		who := payee{provider: c.Provider}
 		if a := claims.of(c); a != nil {
 			who, isBilled[a.ID] = payee{id: a.ID}, true
@@ -141,7 +143,11 @@ func (p *pricing) billedIn(month string, claims claims) (parts []part, isBilled 
 		if sums[c.Currency] == nil {
 			sums[c.Currency] = money.Sums[payee]{}
 		}
-		sums[c.Currency].Add(who, c.Amount())
+		cost, start := c.EffectiveCost(), min(max(month.from, c.Start().UnixMilli()), month.to-1)
+		sums[c.Currency].Add(who, cost)
+		if earlier, hasOne := since[who]; cost.Sign() != 0 && (!hasOne || start < earlier) {
+			since[who] = start
+		}
 	}
 	for _, currency := range slices.Sorted(maps.Keys(sums)) {
 		decimals, _ := money.Decimals(currency)
@@ -155,8 +161,8 @@ func (p *pricing) billedIn(month string, claims claims) (parts []part, isBilled 
 		}
 		for i, units := range money.Apportion(exact) {
 			a := cmp.Or(p.byID[payees[i].id], unrecordedAsset(payees[i].provider))
-			for _, one := range p.split(a, p.portions(a, month), units) {
-				one.currency = currency
+			for _, one := range split(a, p.portions(a, month), month, units) {
+				one.currency, one.since = currency, max(one.since, since[payees[i]])
 				parts = append(parts, one)
 			}
 		}
@@ -171,4 +177,48 @@ func (p *pricing) atPrice(costs []part) (ids []string) {
 		}
 	}
 	return slices.Compact(ids)
+}
+
+// BillTotal is what some bills come to in one currency.
+type BillTotal struct {
+	Currency string `json:"currency"`
+	// Billed is what was invoiced, and Effective has purchases spread over the use that they cover.
+	Billed    string `json:"billed"`
+	Effective string `json:"effective"`
+	// Gap is Billed less Effective. It is above 0 where more was paid ahead than was used up.
+	Gap string `json:"gap"`
+}
+
+func totalsOfBills(charges []bill.Charge) (totals []BillTotal) {
+	billed, effective := money.Sums[string]{}, money.Sums[string]{}
+	for _, c := range charges {
+		billed.Add(c.Currency, c.BilledCost())
+		effective.Add(c.Currency, c.EffectiveCost())
+	}
+	for _, currency := range slices.Sorted(maps.Keys(billed)) {
+		gap := new(big.Rat).Sub(billed[currency], effective[currency])
+		totals = append(totals, BillTotal{
+			Currency: currency, Billed: money.Exact(billed[currency], currency),
+			Effective: money.Exact(effective[currency], currency), Gap: money.Exact(gap, currency),
+		})
+	}
+	return totals
+}
+
+func (t BillTotal) asCharge(month string) bill.Charge {
+	return bill.Charge{Subject: bill.Subject{Month: month, Currency: t.Currency}, Billed: t.Billed, Effective: t.Effective}
+}
+
+// billTotals takes a month's bills as it was closed with them, if it was.
+func (q *Query) billTotals() []BillTotal {
+	var charges []bill.Charge
+	for _, s := range q.months {
+		month := monthOf(s.from)
+		if closed := q.closed[month]; closed != nil && closed.Bills != nil {
+			charges = append(charges, closed.billsAsCharges()...)
+		} else {
+			charges = append(charges, q.billed[month]...)
+		}
+	}
+	return totalsOfBills(charges)
 }

@@ -1,7 +1,8 @@
 // Package books joins the ledger to the inventory: who used which GPUs, and what that cost.
 //
 // A Query is a request that has been checked. A pricing is a query with the ledger read: it turns each resource's
-// cost lines into exact charges, and rounds those to parts. Every report is parts, passed on, converted or grouped.
+// cost lines into exact charges, month by month, and rounds those to parts.
+// Every report is parts, passed on, converted or grouped.
 package books
 
 import (
@@ -122,7 +123,7 @@ func (b *Books) Price(server string, now float64) *placement.Price {
 	}
 	_, gpus := a.serversToday()
 	t := ledger.Millis(now)
-	rates := a.rates(stretch{t, t + 1}, float64(gpus))
+	rates := ratesOf(a.lines, a.Status, stretch{t, t + 1}, float64(gpus))
 	if gpus == 0 || len(rates) != 1 {
 		return nil
 	}

@@ -7,7 +7,6 @@ import (
 	"math/big"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/berth/berth/core/internal/money"
 	"github.com/berth/berth/core/internal/sensitive"
@@ -47,6 +46,14 @@ func (a allowance) limit() *big.Rat {
 		return limit
 	}
 	return exactly(a.GPUHours)
+}
+
+func (a allowance) isInMoney() bool { return a.Currency != "" }
+
+// periodOf is its month or year that holds a month.
+func (a allowance) periodOf(month stretch) stretch {
+	start := floor(a.Per, utc(month.from))
+	return stretchOf(start, next(a.Per, start))
 }
 
 func (a allowance) problem() string {
@@ -100,7 +107,7 @@ type BudgetRequest struct {
 	Month    string `json:"month,omitempty" jsonschema:"As of the end of this YYYY-MM, and not of now"`
 }
 
-// Budgets is how they stand. OK is set while none is spent.
+// Budgets is how they stand. OK is set while none is spent, and each counts all of its cost.
 type Budgets struct {
 	OK      bool     `json:"ok"`
 	Budgets []Budget `json:"budgets"`
@@ -120,7 +127,8 @@ type Budget struct {
 	Spent bool    `json:"spent"`
 	// RunsOut is the day on which it will at the pace so far. It is null if that is not within the period.
 	RunsOut *string `json:"runs_out"`
-	// Uncounted is the consumer's cost in other currencies, and its GPU-hours whose cost is not known.
+	// Missing says what it cannot count, if anything. Uncounted is that cost where only a rate is missing.
+	Missing          []string          `json:"missing,omitempty"`
 	Uncounted        []placement.Price `json:"uncounted,omitempty"`
 	UnpricedGPUHours float64           `json:"unpriced_gpu_hours,omitempty"`
 	// Warning is set once most of it is used.
@@ -157,10 +165,12 @@ func (b Budgets) Warnings() (warnings []reason.Reason) {
 	return warnings
 }
 
-// A Budgeting is some budgets, with the queries for their month and their year.
+// A Budgeting is some budgets, with the query for the longest of their periods.
 type Budgeting struct {
+	*Query
 	allowances []allowance
-	queries    map[string]*Query
+	// month is the whole of the one that they are asked about.
+	month stretch
 }
 
 // AskOfBudgets reads the budgets.
@@ -174,7 +184,7 @@ func AskOfBudgets(b *Books, papers Papers, req BudgetRequest, now float64) (Budg
 		return Budgeting{}, invalid("month", "has not begun").Refusal()
 	}
 	var names []string
-	asked := Budgeting{queries: map[string]*Query{}}
+	asked := Budgeting{month: stretch{from, to}}
 	for _, a := range all {
 		names = append(names, a.Consumer)
 		if req.Consumer == "" || a.isOf(req.Consumer) {
@@ -185,40 +195,43 @@ func AskOfBudgets(b *Books, papers Papers, req BudgetRequest, now float64) (Budg
 		return asked, reason.New(CodeUnknownConsumer, "%.200q has no budget%s",
 			sensitive.Redact(req.Consumer), suggest.Hint(req.Consumer, names)).At("/consumer").Refusal()
 	}
-	for _, per := range [...]string{"month", "year"} {
-		period := Period{From: floor(per, utc(from)).Format(time.DateOnly), To: dayOf(to)}
-		asked.queries[per], err = Ask(b, papers, Request{Period: period, Rollup: true}, now)
-		if err != nil {
-			break
-		}
+	for _, a := range asked.allowances {
+		from = min(from, a.periodOf(asked.month).from)
+	}
+	period := Period{From: dayOf(from), To: dayOf(to)}
+	asked.Query, err = Ask(b, papers, Request{Period: period, Rollup: true, Actual: true}, now)
+	if err == nil && slices.ContainsFunc(asked.allowances, allowance.isInMoney) {
+		asked.exchange, err = papers.exchange()
 	}
 	return asked, err
 }
 
-// Meter is what the ledger must be read with. The year's serves for its last month too.
-func (b Budgeting) Meter() *ledger.Meter { return b.queries["year"].Meter() }
-
-// Report takes a ledger that was read with the Meter.
+// Report takes a ledger that was read with the query's Meter.
 func (b Budgeting) Report(state ledger.State) (Budgets, []reason.Reason, error) {
-	all, spendings := Budgets{OK: true, Budgets: []Budget{}}, map[string]*spending{}
+	all, p := Budgets{OK: true, Budgets: []Budget{}}, b.price(state)
+	spendings := make([]*spending, len(b.allowances))
+	for i, a := range b.allowances {
+		spendings[i] = newSpending(a, b.month)
+	}
+	for _, month := range p.months {
+		if err := p.during(month).count(spendings); err != nil {
+			return all, nil, err
+		}
+	}
 	var warnings []reason.Reason
-	for _, a := range b.allowances {
-		if spendings[a.Per] == nil {
-			s, err := spendingOf(b.queries[a.Per], state)
-			if err != nil {
-				return all, nil, err
-			}
-			spendings[a.Per] = s
-		}
-		s := spendings[a.Per]
-		if !slices.ContainsFunc(s.consumers, a.isOf) {
+	consumers, isNamed := p.valuesOf("consumer"), map[string]bool{}
+	for _, name := range consumers {
+		isNamed[text.Fold(name)] = true
+	}
+	for _, s := range spendings {
+		if !isNamed[text.Fold(s.Consumer)] {
 			warnings = append(warnings, reason.New(CodeUnknownConsumer,
-				"%q has a budget, but no record or allocation names it%s", a.Consumer,
-				suggest.Hint(a.Consumer, s.consumers)))
+				"%q has a budget, but no record or allocation names it%s", s.Consumer,
+				suggest.Hint(s.Consumer, consumers)))
 		}
-		budget := s.against(a)
+		budget := s.standing(p.period.to)
 		budget.Warning = budget.warning()
-		all.Budgets, all.OK = append(all.Budgets, budget), all.OK && !budget.Spent
+		all.Budgets, all.OK = append(all.Budgets, budget), all.OK && !budget.Spent && budget.Missing == nil
 	}
 	return all, warnings, nil
 }

@@ -5,103 +5,67 @@ import (
 	"maps"
 	"math/big"
 	"slices"
-	"sort"
 	"strings"
 
 	"github.com/berth/berth/core/internal/money"
-	"github.com/berth/berth/core/internal/sorting"
 	"github.com/berth/berth/core/inventory"
 )
 
-// A charge is exactly what one consumer owes for one asset, in one currency and one slice of the period.
-type charge struct {
-	account
-	// prepaid is the part of amount that was paid ahead.
-	amount, prepaid *big.Rat
-	// time is GPU-milliseconds.
-	time float64
-}
-
-type account struct{ currency, month, consumer string }
-
-// A tab gathers an asset's charges.
+// A tab is what some cost lines make of the use of one asset in one month.
 type tab struct {
-	charges map[account]*charge
-	// unpriced is GPU time that no cost line covers.
-	unpriced float64
+	*pricing
+	asset *asset
+	lines []line
+	// isAllTimed is set if every charge must remember when it arose, and not only those that a rollup passes on.
+	isAllTimed bool
+
+	// accounts are in order of their currencies.
+	accounts []*account
+	// unpriced is the use that no line covers.
+	unpriced []usedTime
+	// spare is an account that is no longer needed, or nil.
+	spare *account
 }
 
-func (t *tab) of(currency, month, consumer string) *charge {
-	key := account{currency, month, consumer}
-	if t.charges[key] == nil {
-		t.charges[key] = &charge{account: key, amount: new(big.Rat), prepaid: new(big.Rat)}
-	}
-	return t.charges[key]
-}
-
-func (c *charge) add(amount *big.Rat, isPrepaid bool) {
-	c.amount.Add(c.amount, amount)
-	if isPrepaid {
-		c.prepaid.Add(c.prepaid, amount)
-	}
-}
-
-// addTime charges GPU-milliseconds at a price, of which some is prepaid.
-func (c *charge) addTime(time float64, price, prepaid *big.Rat) {
-	exact := exactly(time)
-	c.amount.Add(c.amount, new(big.Rat).Mul(price, exact))
-	c.prepaid.Add(c.prepaid, exact.Mul(prepaid, exact))
-	c.time += time
-}
-
-func (t *tab) sorted() []*charge {
-	all := slices.Collect(maps.Values(t.charges))
-	sorting.Stable(all, func(a, b *charge) int {
-		return cmp.Or(cmp.Compare(a.currency, b.currency), cmp.Compare(a.month, b.month),
-			byName(a.consumer, b.consumer))
-	})
-	return all
-}
-
-// byName puts (idle) and its like after the names.
-func byName(a, b string) int {
-	switch isNoOne := strings.HasPrefix(a, "("); {
-	case isNoOne == strings.HasPrefix(b, "("):
-		return cmp.Compare(a, b)
-	case isNoOne:
-		return 1
-	}
-	return -1
-}
-
-// tabOf charges the use of one asset at the prices of another, which is mostly the same one.
-func (p *pricing) tabOf(a, priced *asset) *tab {
-	t := &tab{charges: map[account]*charge{}}
-	segments := p.segments(a)
-	used := make([]map[string]float64, len(segments))
-	for _, u := range p.uses[a] {
-		i := pieceHolding(segments, u.start)
-		if used[i] == nil {
-			used[i] = map[string]float64{}
-		}
-		used[i][p.spell(u.Pkg)] += u.Time
-	}
-	for i, s := range segments {
-		gpus := p.gpusAt(a, s.from)
+func (t *tab) fill(month stretch) *tab {
+	for _, s := range t.segments(t.asset, month) {
+		gpus, uses := t.gpusAt(t.asset, s.from), usesIn(t.uses[t.asset], s)
 		if gpus == 0 {
-			p.chargeByWeight(t, priced, s)
+			t.chargeByWeight(s)
 		}
-		if gpus > 0 || used[i] != nil {
-			p.chargeByUse(t, priced, s, gpus, used[i])
+		if gpus > 0 || len(uses) > 0 {
+			t.chargeByUse(s, gpus, uses)
 		}
 	}
-	for _, l := range priced.lines {
-		if left := l.writeOff(); left != nil && p.period.holds(l.to-1) {
-			t.of(l.Currency, p.monthAt(l.to-1), writtenOff).add(left, true)
+	for _, l := range t.lines {
+		if left := l.writeOff(); left != nil && month.holds(l.to-1) {
+			acc := t.accountIn(l.Currency)
+			acc.add(t.itemOf(writtenOff, stretch{l.to - 1, l.to}), acc.priceOf(left, left))
 		}
+	}
+	for _, acc := range t.accounts {
+		acc.settle()
 	}
 	return t
 }
+
+func (t *tab) accountIn(currency string) *account {
+	i, found := slices.BinarySearchFunc(t.accounts, currency,
+		func(acc *account, currency string) int { return strings.Compare(acc.currency, currency) })
+	if !found {
+		t.accounts = slices.Insert(t.accounts, i, cmp.Or(t.spare, &account{}).reopen(currency))
+		t.spare = nil
+	}
+	return t.accounts[i]
+}
+
+// itemOf is one unit, of no GPU time.
+func (t *tab) itemOf(consumer string, s stretch) item {
+	isPassedOn := t.req.Rollup && t.byID[consumer] != nil
+	return item{consumer: consumer, stretch: s, units: oneUnit, isTimed: t.isAllTimed || isPassedOn}
+}
+
+var oneUnit = big.NewInt(1)
 
 // weightsAt are those of the declared consumers. Where a name has two at once, the larger counts.
 func (p *pricing) weightsAt(a *asset, t int64) map[string]*big.Rat {
@@ -119,74 +83,105 @@ func (p *pricing) weightsAt(a *asset, t int64) map[string]*big.Rat {
 	return weights
 }
 
+// sharesAt are the declared consumers' weights, as parts of 1.
+func (p *pricing) sharesAt(a *asset, t int64) map[string]*big.Rat {
+	shares := p.weightsAt(a, t)
+	whole := money.Sum(slices.Collect(maps.Values(shares))...)
+	for consumer, weight := range shares {
+		shares[consumer] = new(big.Rat).Quo(weight, whole)
+	}
+	return shares
+}
+
 // chargeByWeight splits a segment in which the asset has no GPUs among its declared consumers.
-func (p *pricing) chargeByWeight(t *tab, a *asset, s stretch) {
-	weights, month := p.weightsAt(a, s.from), p.monthAt(s.from)
-	whole := money.Sum(slices.Collect(maps.Values(weights))...)
-	for _, l := range a.lines {
+func (t *tab) chargeByWeight(s stretch) {
+	shares := t.sharesAt(t.asset, s.from)
+	consumers := slices.SortedFunc(maps.Keys(shares), byName)
+	var fractions []*big.Rat
+	for _, consumer := range consumers {
+		fractions = append(fractions, shares[consumer])
+	}
+	weights, whole := money.OverOneDenominator(fractions)
+	for _, l := range t.lines {
 		if l.isMetered() || !l.overlaps(s) {
 			continue
 		}
-		perWeight := l.over(s)
-		perWeight.Quo(perWeight, whole)
-		for consumer, weight := range weights {
-			t.of(l.Currency, month, consumer).add(new(big.Rat).Mul(perWeight, weight), l.isPrepaid())
+		perWeight, prepaid := l.over(s), new(big.Rat)
+		perWeight.Quo(perWeight, new(big.Rat).SetInt(whole))
+		if l.isPrepaid() {
+			prepaid = perWeight
+		}
+		acc := t.accountIn(l.Currency)
+		price := acc.priceOf(perWeight, prepaid)
+		for i, consumer := range consumers {
+			it := t.itemOf(consumer, s.within(l.stretch))
+			it.units = weights[i]
+			acc.add(it, price)
 		}
 	}
 }
 
 // chargeByUse splits a segment by GPU time. What no package used is idle.
-func (p *pricing) chargeByUse(t *tab, a *asset, s stretch, gpus int, used map[string]float64) {
-	pkgs, month := slices.Sorted(maps.Keys(used)), p.monthAt(s.from)
-	total := 0.0
-	for _, pkg := range pkgs {
-		total += used[pkg]
-	}
+func (t *tab) chargeByUse(s stretch, gpus int, uses []usedTime) {
+	used := timeOf(uses)
 	// Overbooked hours lower the rate, so that idle is never negative.
-	base := max(total, float64(gpus)*float64(s.length()))
+	base := max(used, float64(gpus)*float64(s.length()))
 	if gpus == 0 {
 		base = 0
 	}
 	spare := Idle
-	if s.from >= p.now {
+	if s.from >= t.now {
 		spare = future
 	}
-	rates := a.rates(s, base)
+	rates := ratesOf(t.lines, t.asset.Status, s, base)
 	if len(rates) == 0 {
-		t.unpriced += total
+		t.unpriced = append(t.unpriced, uses...)
+	}
+	milliseconds := new(big.Int)
+	chargeTime := func(acc *account, consumer string, s stretch, time float64, p price) {
+		it := t.itemOf(consumer, s)
+		it.units, it.time = setWhole(milliseconds, time), time
+		acc.add(it, p)
 	}
 	for currency, r := range rates {
-		price := r.whole()
-		for _, pkg := range pkgs {
-			t.of(currency, month, pkg).addTime(used[pkg], price, &r.prepaid)
+		acc := t.accountIn(currency)
+		price := acc.priceOf(r.whole(), &r.prepaid)
+		for _, u := range uses {
+			chargeTime(acc, u.consumer.name, u.stretch, u.time, price)
 		}
 		if r.hasFixed {
-			t.of(currency, month, spare).addTime(base-total, &r.fixed, &r.prepaid)
+			chargeTime(acc, spare, s, base-used, acc.priceOf(&r.fixed, &r.prepaid))
 		}
 	}
 }
 
-// portions says who bears a cost that comes to an asset from outside its own lines, in one month: the charges
-// of a nominal price. GPUs that are rented by the hour are never idle.
-func (p *pricing) portions(a *asset, month string) []*charge {
-	if p.portionsOf[a] == nil {
-		nominal := *a
-		nominal.lines = []line{lineOf(inventory.CostLine{Amount: big.NewRat(1, 1), Per: "hour", From: utc(0)})}
-		p.portionsOf[a] = p.tabOf(a, &nominal).sorted()
+// setWhole gives n the value of a float that is a whole number.
+func setWhole(n *big.Int, f float64) *big.Int {
+	if f < 1<<62 {
+		return n.SetInt64(int64(f))
 	}
-	all := p.portionsOf[a]
-	first := sort.Search(len(all), func(i int) bool { return all[i].month >= month })
-	end := sort.Search(len(all), func(i int) bool { return all[i].month > month })
-	isRented := len(a.lines) > 0 && !slices.ContainsFunc(a.lines, func(l line) bool { return !l.isMetered() })
-	if isRented && end-first > 1 {
-		return slices.DeleteFunc(slices.Clone(all[first:end]), func(c *charge) bool { return c.consumer == Idle })
-	}
-	return all[first:end]
+	return n.Set(exactly(f).Num())
 }
 
-func amountsOf(charges []*charge) (amounts []*big.Rat) {
-	for _, c := range charges {
-		amounts = append(amounts, c.amount)
+// portions says who bears a cost that comes to an asset from outside its own lines, in one month: the account
+// of a nominal price. GPUs that are rented by the hour are never idle.
+func (p *pricing) portions(a *asset, month stretch) *account {
+	key := assetMonth{a, month}
+	if p.portionsOf[key] != nil {
+		return p.portionsOf[key]
 	}
-	return amounts
+	nominal := lineOf(inventory.CostLine{Amount: big.NewRat(1, 1), Per: "hour", From: utc(0)})
+	t := &tab{pricing: p, asset: a, lines: []line{nominal}, isAllTimed: true}
+	acc := t.fill(month).accountIn(nominal.Currency)
+	isRented := len(a.lines) > 0 && !slices.ContainsFunc(a.lines, func(l line) bool { return !l.isMetered() })
+	if isRented && len(acc.charges) > 1 {
+		acc.charges = slices.DeleteFunc(acc.charges, func(c *charge) bool { return c.consumer == Idle })
+	}
+	p.portionsOf[key] = acc
+	return acc
+}
+
+type assetMonth struct {
+	*asset
+	month stretch
 }

@@ -2,25 +2,12 @@ package books
 
 import (
 	"cmp"
-	"maps"
 	"math/big"
 	"slices"
-	"time"
 
-	"github.com/berth/berth/core/internal/jsondoc"
+	"github.com/berth/berth/core/internal/bill"
 	"github.com/berth/berth/core/internal/money"
-	"github.com/berth/berth/core/inventory"
-	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/reason"
-)
-
-// Why a month cannot be closed or reopened.
-const (
-	CodeMonthNotOver reason.Code = "month_not_over"
-	CodeMonthClosed  reason.Code = "month_closed"
-	CodeMonthOpen    reason.Code = "month_not_closed"
-	// CodeUnknownCost warns that a month is closed without some of its cost.
-	CodeUnknownCost reason.Code = "cost_unknown"
 )
 
 // A closedMonth is closed/MONTH.json.
@@ -29,8 +16,18 @@ type closedMonth struct {
 	ClosedAt string `json:"closed_at"`
 	ClosedBy string `json:"closed_by,omitempty"`
 	keptFigures
-	// Actual is there if a bill had been saved by then.
+	// Actual and Bills are there if a bill had been saved by then.
 	Actual *keptFigures `json:"actual,omitempty"`
+	Bills  []BillTotal  `json:"bills,omitempty"`
+	// Rates are those that held for its currencies on its last day.
+	Rates []Rate `json:"rates,omitempty"`
+}
+
+func (m *closedMonth) billsAsCharges() (charges []bill.Charge) {
+	for _, total := range m.Bills {
+		charges = append(charges, total.asCharge(m.Month))
+	}
+	return charges
 }
 
 type keptFigures struct {
@@ -93,25 +90,26 @@ func (f *keptFigures) check() error {
 
 func (p Papers) closed(month string) (*closedMonth, error) {
 	m := &closedMonth{}
-	err := cmp.Or(p.read(closedPath(month), m), m.heading.check(month), m.keptFigures.check(), m.Actual.check())
+	err := cmp.Or(p.read(closedPath(month), m), m.heading.check(month), m.keptFigures.check(), m.Actual.check(),
+		bill.Check(m.billsAsCharges()), checkRates(m.Rates))
 	return m, badPaper(closedPath(month), err, "restore it from git, or reopen the month and close it again")
 }
 
-// kept is nil if the month is open, or was closed before it had the bill that the query asks for.
-func (q *Query) kept(month string) *keptFigures {
+// kept is nil if the month is open, or was closed before it had the bill that the view asks for.
+func (q *Query) kept(month string, v view) *keptFigures {
 	switch m := q.closed[month]; {
 	case m == nil:
 		return nil
-	case q.req.Actual:
+	case v.isActual:
 		return m.Actual
 	default:
 		return &m.keptFigures
 	}
 }
 
-func (q *Query) closedMonths() (months []string) {
-	for _, month := range slices.Sorted(maps.Keys(q.closed)) {
-		if q.kept(month) != nil {
+func (q *Query) closedMonths(v view) (months []string) {
+	for _, s := range q.months {
+		if month := monthOf(s.from); q.kept(month, v) != nil {
 			months = append(months, month)
 		}
 	}
@@ -119,14 +117,14 @@ func (q *Query) closedMonths() (months []string) {
 }
 
 // settled puts the figures of the closed months in the place of the live ones.
-func (q *Query) settled(live figures) figures {
-	closed := q.closedMonths()
+func (q *Query) settled(live figures, v view) figures {
+	closed := q.closedMonths(v)
 	if closed == nil {
 		return live
 	}
-	isClosed := func(p part) bool { return q.kept(p.month) != nil }
+	isClosed := func(p part) bool { return q.kept(p.month, v) != nil }
 	f := figures{parts: slices.DeleteFunc(slices.Clone(live.parts), isClosed)}
-	if len(closed) < len(q.slices) {
+	if len(closed) < len(q.months) {
 		f.unknown = slices.Clone(live.unknown)
 	}
 	isListed := map[[3]string]bool{}
@@ -134,9 +132,9 @@ func (q *Query) settled(live figures) figures {
 		isListed[[3]string{u.ResourceID, u.Server, u.Reason}] = true
 	}
 	for _, month := range closed {
-		kept := q.kept(month)
+		kept := q.kept(month, v)
 		rows := kept.Rows
-		if q.req.Rollup && kept.RolledUp != nil {
+		if v.isRolledUp && kept.RolledUp != nil {
 			rows = kept.RolledUp
 		}
 		f.parts = append(f.parts, partsIn(month, rows)...)
@@ -160,16 +158,18 @@ type Drift struct {
 }
 
 // drift compares by resource and consumer, and by any other key that the report goes by.
-func (q *Query) drift(settled, live []part) []Drift {
+func (q *Query) drift(settled, live []part, v view) []Drift {
 	by := slices.Concat([]string{"month"}, defaultCostKeys, q.req.keys())
-	isOpen := func(p part) bool { return q.kept(p.month) == nil }
-	closed, today := sumsBy(slices.DeleteFunc(settled, isOpen), by), sumsBy(slices.DeleteFunc(live, isOpen), by)
-	for group := range today {
-		closed[group] = cmp.Or(closed[group], &sum{})
+	isOpen := func(p part) bool { return q.kept(p.month, v) == nil }
+	settled, live = without(settled, isOpen), without(live, isOpen)
+	today := map[Row]*big.Int{}
+	for group, s := range groups(live, by) {
+		today[group] = new(big.Int).Set(&s.units)
 	}
 	drift := []Drift{}
-	for _, group := range inOrder(closed, by) {
-		then, now := &closed[group].units, &cmp.Or(today[group], &sum{}).units
+	for group, both := range groups(slices.Concat(settled, live), by) {
+		now := cmp.Or(today[group], new(big.Int))
+		then := new(big.Int).Sub(&both.units, now)
 		if change := new(big.Int).Sub(now, then); change.Sign() != 0 {
 			drift = append(drift, Drift{
 				Month: group.Month, Keys: group.Keys, Currency: group.Currency,
@@ -179,90 +179,4 @@ func (q *Query) drift(settled, live []part) []Drift {
 		}
 	}
 	return drift
-}
-
-// MonthRequest names a month to close or reopen.
-type MonthRequest struct {
-	Month string `json:"month" jsonschema:"YYYY-MM"`
-}
-
-// Closed is the file that closes a month, once it is in the data folder. The core writes nothing.
-type Closed struct {
-	Month   string         `json:"month"`
-	Totals  []Total        `json:"totals"`
-	Unknown []Unknown      `json:"unknown"`
-	File    inventory.File `json:"file"`
-}
-
-// Reopened is the file that must leave the data folder for a month to be open again.
-type Reopened struct {
-	Month string `json:"month"`
-	Path  string `json:"path"`
-}
-
-func (req MonthRequest) bounds(now float64) (stretch, error) {
-	from, to, err := Period{Month: cmp.Or(req.Month, "none")}.Bounds(now)
-	return stretch{from, to}, err
-}
-
-// AskToClose checks that a month can be closed, and gives the query for Close.
-func AskToClose(b *Books, papers Papers, req MonthRequest, now float64) (*Query, error) {
-	month, err := req.bounds(now)
-	switch {
-	case err != nil:
-		return nil, err
-	case month.to > ledger.Millis(now):
-		return nil, reason.New(CodeMonthNotOver, "%s has not ended", req.Month).At("/month").
-			WithHint("close it on or after " + dayOf(month.to) + ", in UTC").Refusal()
-	case papers.has(closedPath(req.Month)):
-		return nil, reason.New(CodeMonthClosed, "%s is closed already", req.Month).At("/month").
-			WithHint("to change its figures, run `berth cost reopen --month " + req.Month + "` first").Refusal()
-	}
-	return Ask(b, papers, Request{Period: Period{Month: req.Month}, Actual: true}, now)
-}
-
-// Close keeps a month's figures in each way that they can be asked for.
-func Close(q *Query, state ledger.State, user string) (Closed, []reason.Reason, error) {
-	p, month := q.price(state), q.req.Month
-	m := closedMonth{heading: heading{paperVersion, month}, ClosedAt: utc(q.now).Format(time.RFC3339), ClosedBy: user}
-	var err error
-	m.keptFigures, err = p.keep(false)
-	if err == nil && len(q.billed[month]) > 0 {
-		m.Actual = &keptFigures{}
-		*m.Actual, err = p.keep(true)
-	}
-	if err != nil {
-		return Closed{}, nil, err
-	}
-	for _, u := range m.Unknown[:min(len(m.Unknown), 10)] {
-		p.warnings = append(p.warnings, reason.New(CodeUnknownCost,
-			"%s is closed with the cost of %s unknown: %s", month, u.ResourceID+u.Server, u.Reason))
-	}
-	file, err := paperOf(closedPath(month), jsondoc.From(m))
-	return Closed{month, m.Totals, append([]Unknown{}, m.Unknown...), file}, p.warnings, err
-}
-
-func (p *pricing) keep(actual bool) (keptFigures, error) {
-	p.req.Actual = actual
-	f, err := p.live()
-	if err != nil {
-		return keptFigures{}, err
-	}
-	rolled, err := p.rolledUp(f.parts)
-	kept := keptFigures{totalsOf(costsAmong(f.parts)), keep(f.parts), keep(rolled), f.unknown}
-	if slices.Equal(groupedRows(f.parts, filterKeys), groupedRows(rolled, filterKeys)) {
-		kept.RolledUp = nil
-	}
-	return kept, err
-}
-
-// Reopen finds the file of a closed month, whether or not it can be read.
-func Reopen(papers Papers, req MonthRequest) (Reopened, error) {
-	if _, err := req.bounds(0); err != nil {
-		return Reopened{}, err
-	}
-	if !papers.has(closedPath(req.Month)) {
-		return Reopened{}, reason.New(CodeMonthOpen, "%s is not closed", req.Month).At("/month").Refusal()
-	}
-	return Reopened{req.Month, closedPath(req.Month)}, nil
 }

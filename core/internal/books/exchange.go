@@ -6,16 +6,13 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"math/big"
 	"slices"
 	"sort"
-	"strconv"
 	"strings"
 
 	"github.com/berth/berth/core/internal/money"
 	"github.com/berth/berth/core/internal/sensitive"
 	"github.com/berth/berth/core/internal/sheet"
-	"github.com/berth/berth/core/internal/sorting"
 	"github.com/berth/berth/core/internal/text"
 	"github.com/berth/berth/core/reason"
 )
@@ -34,8 +31,23 @@ type Rate struct {
 	Rate string `json:"rate"`
 }
 
-// An exchange has the rates between one currency and each other, oldest first.
-type exchange map[string][]Rate
+// An exchange has the rates between each pair of currencies, in either direction, oldest first.
+type exchange map[pair][]Rate
+
+type pair [2]string
+
+func pairOf(a, b string) pair { return pair{min(a, b), max(a, b)} }
+
+func exchangeOf(rates []Rate) exchange {
+	e := exchange{}
+	for _, r := range rates {
+		e[pairOf(r.From, r.To)] = append(e[pairOf(r.From, r.To)], r)
+	}
+	for _, ofPair := range e {
+		slices.SortStableFunc(ofPair, func(a, b Rate) int { return cmp.Compare(a.Date, b.Date) })
+	}
+	return e
+}
 
 const (
 	dateColumn = iota
@@ -50,7 +62,8 @@ func rateColumnOf(name string) int {
 	})
 }
 
-func readExchange(currency string, rates []byte) (exchange, error) {
+// exchangeFor reads the rates that a request for a currency gives, or else those of the data folder.
+func (p Papers) exchangeFor(currency string, rates []byte) (exchange, error) {
 	_, isCurrency := money.Decimals(currency)
 	switch {
 	case currency == "" && rates == nil:
@@ -58,8 +71,22 @@ func readExchange(currency string, rates []byte) (exchange, error) {
 	case !isCurrency:
 		return nil, invalid("currency", "must be a code in capitals, such as EUR, and goes with rates").Refusal()
 	case rates == nil:
+		return p.exchange()
+	}
+	return readExchange(rates)
+}
+
+// exchange is empty if the data folder has no rates.
+func (p Papers) exchange() (exchange, error) {
+	if !p.has(RatesPath) {
 		return nil, nil
-	case len(rates) > MaxRatesBytes:
+	}
+	e, err := readExchange(p[p.index(RatesPath)].Content)
+	return e, badPaper(RatesPath, err, "mend it, or move it out of the data folder")
+}
+
+func readExchange(rates []byte) (exchange, error) {
+	if len(rates) > MaxRatesBytes {
 		return nil, reason.Refuse(reason.TooLarge, "the rates are larger than %d MiB", MaxRatesBytes>>20)
 	}
 	source, err := text.Decode(rates)
@@ -72,15 +99,20 @@ func readExchange(currency string, rates []byte) (exchange, error) {
 		return nil, reason.New(CodeBadRates, "the rates need a header with date, from, to and rate").
 			WithHint("a row such as 2026-09-30,USD,EUR,0.91 says that 1 USD was 0.91 EUR").Refusal()
 	}
-	return readRates(table, currency)
+	all, err := readRates(table)
+	return exchangeOf(all), err
 }
 
-func readRates(table *sheet.Table, currency string) (exchange, error) {
-	e, lineOf := exchange{}, map[[2]string]int{}
+func readRates(table *sheet.Table) (all []Rate, err error) {
+	type stated struct {
+		rate string
+		line int
+	}
+	firsts := map[Rate]stated{}
 	for {
 		cells, err := table.Next()
 		if errors.Is(err, io.EOF) {
-			break
+			return all, nil
 		}
 		if err != nil {
 			return nil, reason.Refuse(CodeBadRates, "the rates are not CSV: %s", err)
@@ -89,23 +121,15 @@ func readRates(table *sheet.Table, currency string) (exchange, error) {
 		if err != nil {
 			return nil, reason.Refuse(CodeBadRates, "line %d of the rates: %s", table.Line(), err)
 		}
-		other, isWanted := map[string]string{r.From: r.To, r.To: r.From}[currency]
-		key := [2]string{r.Date, r.From + r.To}
-		switch first := lineOf[key]; {
-		case !isWanted:
-		case first == 0:
-			lineOf[key], e[other] = table.Line(), append(e[other], r)
-		case !slices.Contains(e[other], r):
+		key := Rate{Date: r.Date, From: r.From, To: r.To}
+		switch first, isRepeat := firsts[key]; {
+		case !isRepeat:
+			firsts[key], all = stated{r.Rate, table.Line()}, append(all, r)
+		case first.rate != r.Rate:
 			return nil, reason.Refuse(CodeBadRates, "lines %d and %d of the rates give two for one day; keep one",
-				first, table.Line())
+				first.line, table.Line())
 		}
 	}
-	for _, rates := range e {
-		// Of one day's two directions, the one into the wanted currency comes last, and so counts.
-		rank := func(r Rate) string { return r.Date + strconv.FormatBool(r.To == currency) }
-		sorting.Stable(rates, func(a, b Rate) int { return cmp.Compare(rank(a), rank(b)) })
-	}
-	return e, nil
 }
 
 func readRate(table *sheet.Table, cells []string) (r Rate, err error) {
@@ -132,79 +156,39 @@ func readRate(table *sheet.Table, cells []string) (r Rate, err error) {
 	if err != nil {
 		return r, fmt.Errorf("the rate %w", err)
 	}
-	if value := money.ParseSigned(r.Rate); value == nil || value.Sign() <= 0 {
+	if !r.isPositive() {
 		return r, errors.New("the rate must be above 0")
 	}
 	return r, nil
 }
 
-// on is the last rate for a currency that is dated no later than a day, and what it multiplies an amount by.
-func (e exchange) on(day, currency string) (Rate, *big.Rat) {
-	rates := e[currency]
-	i := sort.Search(len(rates), func(i int) bool { return rates[i].Date > day }) - 1
-	if i < 0 {
-		return Rate{}, nil
-	}
-	factor := money.ParseSigned(rates[i].Rate)
-	if rates[i].From != currency {
-		factor.Inv(factor)
-	}
-	return rates[i], factor
+func (r Rate) isPositive() bool {
+	value := money.ParseSigned(r.Rate)
+	return value != nil && value.Sign() > 0
 }
 
-// converted rounds each month's cost in each currency once, at the rate of that month's last day in the period.
-func (p *pricing) converted(f figures) (out figures, used []Rate) {
-	out.unknown = slices.Clone(f.unknown)
-	target := p.req.Currency
-	byMonth := map[string]map[string][]part{}
-	for _, one := range f.parts {
-		if byMonth[one.month] == nil {
-			byMonth[one.month] = map[string][]part{}
-		}
-		byMonth[one.month][one.currency] = append(byMonth[one.month][one.currency], one)
+// checkRates is for those that a closed month keeps.
+func checkRates(rates []Rate) error {
+	if slices.ContainsFunc(rates, func(r Rate) bool { return !r.isPositive() }) {
+		return reason.Refuse(reason.InvalidField, "a rate is not a number above 0")
 	}
-	for _, month := range p.slices {
-		lastDay, byCurrency := dayOf(month.to-1), byMonth[monthOf(month.from)]
-		for _, currency := range slices.Sorted(maps.Keys(byCurrency)) {
-			parts := byCurrency[currency]
-			switch rate, factor := p.exchange.on(lastDay, currency); {
-			case currency == target:
-				out.parts = append(out.parts, parts...)
-			case factor == nil:
-				why := fmt.Sprintf("no rate from %s to %s is dated %s or earlier", currency, target, lastDay)
-				out.unknown = append(out.unknown, unconverted(p.asked(costsAmong(parts)), why)...)
-			default:
-				payments := slices.DeleteFunc(slices.Clone(parts), func(one part) bool { return !one.isPayment() })
-				out.parts = append(out.parts, convert(costsAmong(parts), factor, target)...)
-				out.parts = append(out.parts, convert(payments, factor, target)...)
-				if !slices.Contains(used, rate) {
-					used = append(used, rate)
-				}
-			}
+	return nil
+}
+
+// latest is a pair's rates of the last date that is no later than a day: one, or one in each direction.
+func (e exchange) latest(currencies pair, day string) []Rate {
+	rates := e[currencies]
+	end := sort.Search(len(rates), func(i int) bool { return rates[i].Date > day })
+	first := sort.Search(end, func(i int) bool { return rates[i].Date == rates[end-1].Date })
+	return rates[first:end]
+}
+
+// inForce is the latest rates between some currencies and any other.
+func (e exchange) inForce(day string, currencies []string) (rates []Rate) {
+	for _, p := range slices.SortedFunc(maps.Keys(e), func(a, b pair) int { return slices.Compare(a[:], b[:]) }) {
+		if slices.Contains(currencies, p[0]) || slices.Contains(currencies, p[1]) {
+			rates = append(rates, e.latest(p, day)...)
 		}
 	}
-	return out, used
-}
-
-// convert changes the parts in place.
-func convert(parts []part, factor *big.Rat, target string) []part {
-	decimals, _ := money.Decimals(target)
-	perUnit := money.Scale(factor, decimals)
-	exact := make([]*big.Rat, len(parts))
-	for i, one := range parts {
-		exact[i] = new(big.Rat).Mul(one.value(), perUnit)
-	}
-	for i, units := range money.Apportion(exact) {
-		parts[i].units, parts[i].currency = units, target
-	}
-	return parts
-}
-
-func unconverted(parts []part, why string) (unknown []Unknown) {
-	for _, row := range groupedRows(parts, []string{"resource_id"}) {
-		unknown = append(unknown, Unknown{
-			ResourceID: row.ResourceID, GPUHours: row.GPUHours, Amount: row.Amount, Currency: row.Currency, Reason: why,
-		})
-	}
-	return unknown
+	return rates
 }

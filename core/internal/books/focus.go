@@ -47,7 +47,7 @@ func (p *pricing) focus(parts []part) string {
 var focusKeys = []string{"month", "resource_id", "consumer", "owner", "provider", "kind"}
 
 func (p *pricing) usageRows(costs []part) (rows []focusRow) {
-	sums, byResource := sumsBy(costs, focusKeys), map[Row]int{}
+	sums, byResource := groups(costs, focusKeys), map[Row]int{}
 	resourceOf := func(group Row) Row {
 		group.Consumer = ""
 		return group
@@ -55,8 +55,7 @@ func (p *pricing) usageRows(costs []part) (rows []focusRow) {
 	for group := range sums {
 		byResource[resourceOf(group)]++
 	}
-	for _, group := range inOrder(sums, focusKeys) {
-		s := sums[group]
+	for group, s := range sums {
 		row := p.focusRow(group, amount(&s.units, group.Currency))
 		row["BilledCost"] = amount(new(big.Int).Sub(&s.units, &s.prepaidUnits), group.Currency)
 		row["ChargeCategory"], row["ChargeFrequency"] = "Usage", "Recurring"
@@ -83,10 +82,9 @@ func (p *pricing) purchaseRows(parts []part) (rows []focusRow) {
 		nature    nature
 		frequency string
 	}{{bought, "One-Time"}, {renewed, "Recurring"}} {
-		sums := sumsBy(slices.DeleteFunc(slices.Clone(parts), func(one part) bool { return one.nature != kind.nature }),
-			focusKeys)
-		for _, group := range inOrder(sums, focusKeys) {
-			row := p.focusRow(group, amount(&sums[group].units, group.Currency))
+		payments := without(parts, func(one part) bool { return one.nature != kind.nature })
+		for group, s := range groups(payments, focusKeys) {
+			row := p.focusRow(group, amount(&s.units, group.Currency))
 			row["EffectiveCost"] = amount(new(big.Int), group.Currency)
 			row["ChargeCategory"], row["ChargeFrequency"] = "Purchase", kind.frequency
 			row["ChargeDescription"] = row["ResourceName"] + ": paid ahead"

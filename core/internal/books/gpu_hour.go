@@ -2,7 +2,6 @@ package books
 
 import (
 	"math/big"
-	"slices"
 
 	"github.com/berth/berth/core/internal/money"
 	"github.com/berth/berth/core/internal/use"
@@ -25,17 +24,20 @@ type GPUHourCost struct {
 
 // gpuHourCosts are of the resources that were booked, and have a part among those asked for.
 func (p *pricing) gpuHourCosts(all, asked []part) (costs []GPUHourCost) {
-	by := []string{"resource_id"}
-	whole := sumsBy(slices.DeleteFunc(slices.Clone(all), func(one part) bool { return one.Consumer == future }), by)
-	for _, group := range inOrder(sumsBy(asked, by), by) {
-		var booked float64
-		var seen use.Seen
-		for _, u := range p.uses[p.byID[group.ResourceID]] {
-			booked += u.Time
-			seen = seen.Plus(use.Seen{Time: u.Observed, Idle: u.Idle})
+	isAsked := map[[2]string]bool{}
+	for i := range asked {
+		if one := &asked[i]; i == 0 || one.ResourceID != asked[i-1].ResourceID || one.currency != asked[i-1].currency {
+			isAsked[[...]string{one.ResourceID, one.currency}] = true
 		}
-		if booked > 0 && whole[group] != nil {
-			costs = append(costs, gpuHourCost(group, whole[group], booked, seen))
+	}
+	past := all
+	if p.req.Forecast {
+		past = without(all, func(one part) bool { return one.Consumer == future })
+	}
+	for group, s := range groups(past, []string{"resource_id"}) {
+		a := p.byID[group.ResourceID]
+		if booked := timeOf(p.uses[a]); booked > 0 && isAsked[[...]string{group.ResourceID, group.Currency}] {
+			costs = append(costs, gpuHourCost(group, s, booked, p.seen[a]))
 		}
 	}
 	return costs
@@ -55,7 +57,8 @@ func gpuHourCost(group Row, s *sum, booked float64, seen use.Seen) GPUHourCost {
 	if seen.Time == 0 {
 		return c
 	}
-	wasted := money.Value(&s.bookedUnits, group.Currency)
+	bookedUnits := new(big.Int).Sub(&s.units, &s.idleUnits)
+	wasted := money.Value(bookedUnits.Sub(bookedUnits, &s.unusedUnits), group.Currency)
 	wasted.Mul(wasted, exactly(seen.Idle/booked))
 	c.SeenIdleGPUHours, c.SeenIdleAmount = new(hours(seen.Idle)), new(money.Text(wasted, group.Currency))
 	if booked > seen.Idle {

@@ -102,14 +102,15 @@ type rate struct {
 
 func (r *rate) whole() *big.Rat { return money.Sum(&r.fixed, &r.metered) }
 
-// rates are by currency, for a time in which no line starts or ends. A fixed cost is spread over base GPU-milliseconds.
-func (a *asset) rates(s stretch, base float64) map[string]*rate {
+// ratesOf are by currency, for a time in which none of an asset's lines starts or ends.
+// A fixed cost is spread over base GPU-milliseconds.
+func ratesOf(lines []line, status string, s stretch, base float64) map[string]*rate {
 	rates := map[string]*rate{}
 	rateIn := func(currency string) *rate {
 		rates[currency] = cmp.Or(rates[currency], &rate{})
 		return rates[currency]
 	}
-	for _, l := range a.lines {
+	for _, l := range lines {
 		switch {
 		case !l.holds(s.from):
 		case l.isMetered():
@@ -125,8 +126,8 @@ func (a *asset) rates(s stretch, base float64) map[string]*rate {
 		}
 	}
 	isPaidOff := func(l line) bool { return l.isOutright() && l.to <= s.from }
-	if i := slices.IndexFunc(a.lines, isPaidOff); i >= 0 && len(rates) == 0 {
-		rateIn(a.lines[i].Currency).hasFixed = base > 0 && a.Status != inventory.Retired
+	if i := slices.IndexFunc(lines, isPaidOff); i >= 0 && len(rates) == 0 {
+		rateIn(lines[i].Currency).hasFixed = base > 0 && status != inventory.Retired
 	}
 	return rates
 }

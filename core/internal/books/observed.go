@@ -26,7 +26,7 @@ func (b *Books) observed(state ledger.State) map[string][]Observed {
 			times[e.payer][pkg] += time
 		}
 	}
-	for _, r := range state.Readings() {
+	for r := range state.Readings() {
 		note(r.Server, r.Pkg, state.Meter.Cuts[r.Span], r.Time)
 	}
 	for _, a := range state.Allocations() {

@@ -13,22 +13,24 @@ import (
 	"github.com/berth/berth/core/reason"
 )
 
-// Papers are the files of a data folder besides its records: budgets.json, closed/MONTH.json and bills/MONTH.json.
+// Papers are the files of a data folder besides its records: budgets.json, rates.csv, closed/MONTH.json and
+// bills/MONTH.json.
 type Papers []inventory.File
 
 // Where papers lie in the data folder, and how large one may be.
 const (
 	BudgetsPath   = "budgets.json"
+	RatesPath     = "rates.csv"
 	ClosedFolder  = "closed"
 	BillsFolder   = "bills"
 	MaxPaperBytes = 32 << 20
 )
 
-// CodeBadPaper is of a closed month, a saved bill or a list of budgets that cannot be read.
+// CodeBadPaper is of a closed month, a saved bill, or a list of budgets or rates that cannot be read.
 const CodeBadPaper reason.Code = "bad_paper"
 
-// paperVersion is that of closed months and saved bills.
-const paperVersion = "0.1"
+// paperVersion is that in which closed months and saved bills are written. It has only added to the first.
+const paperVersion, firstPaperVersion = "0.2", "0.1"
 
 func closedPath(month string) string { return ClosedFolder + "/" + month + ".json" }
 
@@ -76,9 +78,9 @@ type heading struct {
 }
 
 func (h heading) check(month string) error {
-	if h.SchemaVersion != paperVersion {
+	if h.SchemaVersion != paperVersion && h.SchemaVersion != firstPaperVersion {
 		return reason.Refuse(reason.InvalidField,
-			"its schema_version is not %s, the one that this berth reads", paperVersion)
+			"its schema_version is neither %s nor %s, which this berth reads", firstPaperVersion, paperVersion)
 	}
 	if h.Month != month {
 		return reason.Refuse(reason.InvalidField, "its month is not the one in its name")
@@ -125,6 +127,8 @@ func (p Papers) Findings() (findings []inventory.Finding) {
 		switch _, notMonth := time.Parse("2006-01.json", name); {
 		case f.Path == BudgetsPath:
 			_, err = p.budgets()
+		case f.Path == RatesPath:
+			_, err = p.exchange()
 		case notMonth != nil:
 			err = reason.New(CodeBadPaper, "%s is not named after a month, so it is ignored", f.Path).
 				WithHint("name it like 2026-09.json, or move it elsewhere").Refusal()

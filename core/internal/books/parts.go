@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/berth/berth/core/internal/money"
-	"github.com/berth/berth/core/inventory"
 )
 
 // noReef is the share of a resource that no reef claims.
@@ -21,6 +20,9 @@ type part struct {
 	// time is GPU-milliseconds.
 	time     float64
 	isClosed bool
+	// since and when are those of its charge. A closed part has neither.
+	since int64
+	when  timing
 }
 
 // A nature is how a part relates to the money that was paid.
@@ -39,39 +41,68 @@ func (p part) isPayment() bool { return p.nature == bought || p.nature == renewe
 
 func (p part) value() *big.Rat { return money.Value(p.units, p.currency) }
 
-func costsAmong(parts []part) []part { return slices.DeleteFunc(slices.Clone(parts), part.isPayment) }
-
-// runs cuts a list into its runs of one key.
-func runs(charges []*charge, keyOf func(*charge) string) (all [][]*charge) {
-	for i, c := range charges {
-		if i == 0 || keyOf(c) != keyOf(charges[i-1]) {
-			all = append(all, nil)
-		}
-		all[len(all)-1] = append(all[len(all)-1], c)
+// without is the parts themselves, and no copy, if none is unwanted.
+func without(parts []part, isUnwanted func(part) bool) []part {
+	if !slices.ContainsFunc(parts, isUnwanted) {
+		return parts
 	}
-	return all
+	return slices.DeleteFunc(slices.Clone(parts), isUnwanted)
 }
 
-// partsOf rounds an asset's charges, which are in order. Its cost in each currency is rounded once,
-// but for each closed month, which stands alone.
-func (p *pricing) partsOf(a *asset, charges []*charge) (parts []part) {
-	for _, inCurrency := range runs(charges, func(c *charge) string { return c.currency }) {
-		decimals, _ := money.Decimals(inCurrency[0].currency)
-		var open [][]*charge
-		var costs []*big.Rat
-		for _, inMonth := range runs(inCurrency, func(c *charge) string { return c.month }) {
-			cost := money.Sum(amountsOf(inMonth)...)
-			if p.closed[inMonth[0].month] != nil {
-				parts = append(parts, p.split(a, inMonth, money.Round(cost, decimals))...)
-			} else {
-				open, costs = append(open, inMonth), append(costs, money.Scale(cost, decimals))
-			}
-		}
-		for i, units := range money.Apportion(costs) {
-			parts = append(parts, p.split(a, open[i], units)...)
+func costsAmong(parts []part) []part { return without(parts, part.isPayment) }
+
+// add makes it the sum of itself and another.
+func (p *part) add(other *part) {
+	p.units = new(big.Int).Add(p.units, other.units)
+	p.time, p.since, p.when = p.time+other.time, min(p.since, other.since), p.when.plus(other.when)
+}
+
+// mergedParts adds up those that differ only in their amounts.
+func mergedParts(parts []part) (merged []part) {
+	type key struct {
+		Keys
+		month, currency string
+		nature          nature
+	}
+	places := map[key]int{}
+	for _, one := range parts {
+		k := key{one.Keys, one.month, one.currency, one.nature}
+		if i, isKnown := places[k]; isKnown {
+			merged[i].add(&one)
+		} else {
+			places[k], merged = len(merged), append(merged, one)
 		}
 	}
-	return parts
+	return merged
+}
+
+// appendParts prices an asset's use by some of its lines, and also returns the use that they do not cover.
+// Each month is rounded by itself, so that it has one figure in any report.
+func (p *pricing) appendParts(parts []part, a *asset, lines []line) (_ []part, unpriced []usedTime) {
+	if !p.isCharged(a) {
+		return parts, usesIn(p.uses[a], p.period)
+	}
+	for _, month := range p.months {
+		if a.eras == nil && !slices.ContainsFunc(lines, func(l line) bool { return l.overlaps(month) }) {
+			continue
+		}
+		t := (&tab{pricing: p, asset: a, lines: lines, spare: p.spareAccount}).fill(month)
+		unpriced = append(unpriced, t.unpriced...)
+		for _, acc := range t.accounts {
+			decimals, _ := money.Decimals(acc.currency)
+			units := money.Round(acc.total(), decimals)
+			if p.keepsMonths {
+				parts = append(parts, split(a, acc, month, units)...)
+			} else {
+				p.assetSum.add(sharesOf(a, acc, units, &p.splitter))
+			}
+			p.spareAccount = acc
+		}
+	}
+	if p.keepsMonths {
+		return append(parts, p.paymentsOf(a, lines)...), unpriced
+	}
+	return p.assetSum.moveTo(parts, a), unpriced
 }
 
 func (a *asset) keys() Keys {
@@ -80,88 +111,19 @@ func (a *asset) keys() Keys {
 	}
 }
 
-// wholeShares is the reefs' shares, and what they leave.
-func (a *asset) wholeShares() []inventory.Share {
-	rest := big.NewRat(1, 1)
-	for _, s := range a.Shares {
-		rest.Sub(rest, s.Share)
-	}
-	if rest.Sign() <= 0 {
-		return a.Shares
-	}
-	return append(slices.Clone(a.Shares), inventory.Share{Reef: noReef, Share: rest})
-}
-
-// split shares a total out among the charges of one month and currency, and then each of those by what each reef
-// has yet to take, so that both reefs and consumers sum exactly.
-func (p *pricing) split(a *asset, charges []*charge, total *big.Int) (parts []part) {
-	shares := a.wholeShares()
-	var fractions, due, accruedShares []*big.Rat
-	for _, s := range shares {
-		fractions = append(fractions, s.Share)
-	}
-	for _, units := range money.Split(total, fractions) {
-		due = append(due, new(big.Rat).SetInt(units))
-	}
-	for k, owed := range money.Split(total, amountsOf(charges)) {
-		c := charges[k]
-		for i, units := range money.Split(owed, due) {
-			due[i].Sub(due[i], new(big.Rat).SetInt(units))
-			fraction, _ := fractions[i].Float64()
-			one := part{Keys: a.keys(), month: c.month, currency: c.currency, units: units}
-			one.Consumer, one.Reef, one.time = c.consumer, shares[i].Reef, float64(c.time*fraction)
-			parts, accruedShares = append(parts, one), append(accruedShares, c.accruedShare())
-		}
-	}
-	if !p.isMonthly {
-		return parts
-	}
-	return withPrepaidApart(parts, accruedShares)
-}
-
-func (c *charge) accruedShare() *big.Rat {
-	if c.prepaid.Sign() == 0 {
-		return big.NewRat(1, 1)
-	}
-	share := new(big.Rat).Sub(c.amount, c.prepaid)
-	return share.Quo(share, c.amount)
-}
-
-// withPrepaidApart makes two of each part that is partly prepaid.
-func withPrepaidApart(parts []part, accruedShares []*big.Rat) (apart []part) {
-	exact := make([]*big.Rat, len(parts))
-	for i, p := range parts {
-		exact[i] = new(big.Rat).Mul(accruedShares[i], new(big.Rat).SetInt(p.units))
-	}
-	for i, units := range money.Apportion(exact) {
-		own, ahead := parts[i], parts[i]
-		own.units = units
-		ahead.units, ahead.nature = new(big.Int).Sub(ahead.units, units), prepaid
-		switch {
-		case accruedShares[i].Sign() == 0:
-			apart = append(apart, ahead)
-		case ahead.units.Sign() == 0:
-			apart = append(apart, own)
-		default:
-			ahead.time = 0
-			apart = append(apart, own, ahead)
-		}
-	}
-	return apart
-}
-
-// paymentsOf are what is paid ahead for an asset within the period.
-func (p *pricing) paymentsOf(a *asset) (parts []part) {
-	for _, l := range a.lines {
+// paymentsOf are what is paid ahead for some of an asset's lines within the period.
+func (p *pricing) paymentsOf(a *asset, lines []line) (parts []part) {
+	for _, l := range lines {
 		decimals, _ := money.Decimals(l.Currency)
 		for _, due := range l.payments(p.period) {
-			c := &charge{account: account{l.Currency, monthOf(due.at), ""}, amount: due.amount, prepaid: new(big.Rat)}
-			for _, one := range p.split(a, []*charge{c}, money.Round(due.amount, decimals)) {
-				one.nature = renewed
+			acc, moment := newAccount(l.Currency), stretch{due.at, due.at + 1}
+			acc.add(item{stretch: moment, units: oneUnit}, acc.priceOf(due.amount, new(big.Rat)))
+			for _, paid := range split(a, acc, moment, money.Round(due.amount, decimals)) {
+				paid.nature = renewed
 				if l.isOutright() {
-					one.nature = bought
+					paid.nature = bought
 				}
-				parts = append(parts, one)
+				parts = append(parts, paid)
 			}
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"math"
 	"math/big"
 	"slices"
-	"sort"
 	"time"
 
 	"github.com/berth/berth/core/ledger"
@@ -195,9 +194,4 @@ func (s stretch) cutAt(instants []int64) (pieces []stretch) {
 		pieces = append(pieces, stretch{bounds[i], bounds[i+1]})
 	}
 	return pieces
-}
-
-// pieceHolding finds an instant among stretches that follow each other.
-func pieceHolding(pieces []stretch, t int64) int {
-	return sort.Search(len(pieces), func(i int) bool { return pieces[i].to > t })
 }

@@ -28,13 +28,13 @@ var (
 	defaultCostKeys = []string{"resource_id", "consumer"}
 )
 
-func (k *Keys) field(name string) *string {
-	fields := [...]*string{&k.ResourceID, &k.Consumer, &k.Reef, &k.Owner, &k.Provider, &k.Kind}
-	return fields[slices.Index(filterKeys, name)]
+// at is the key that filterKeys names at a place.
+func (k *Keys) at(i int) *string {
+	return [...]*string{&k.ResourceID, &k.Consumer, &k.Reef, &k.Owner, &k.Provider, &k.Kind}[i]
 }
 
 // Key returns one of the keys by its name.
-func (k Keys) Key(name string) string { return *k.field(name) }
+func (k Keys) Key(name string) string { return *k.at(slices.Index(filterKeys, name)) }
 
 // matches takes k for a filter.
 func (k Keys) matches(keys Keys) bool {
@@ -58,7 +58,7 @@ type Request struct {
 	Rollup       bool       `json:"rollup,omitempty" jsonschema:"Pass cost on through consumers that are resources"`
 	Actual       bool       `json:"actual,omitempty" jsonschema:"Charge the saved bills in place of the prices"`
 	Currency     string     `json:"currency,omitempty" jsonschema:"Convert every amount to this one"`
-	Rates        blob.Bytes `json:"rates,omitempty" jsonschema:"CSV with date, from, to and rate"`
+	Rates        blob.Bytes `json:"rates,omitempty" jsonschema:"CSV with date, from, to and rate; the default is the data folder's rates.csv"`
 	CSV          bool       `json:"csv,omitempty" jsonschema:"Also give the rows as CSV"`
 	Focus        bool       `json:"focus,omitempty" jsonschema:"Also give the charges as CSV in FOCUS"`
 	FocusVersion string     `json:"focus_version,omitempty" jsonschema:"1.0, the default, or 1.2"`
@@ -82,10 +82,10 @@ type Query struct {
 	// period ends at now, unless this is a forecast.
 	period stretch
 	now    int64
-	// slices are the period's months if anything depends on them, and otherwise the period in one piece.
-	slices    []stretch
-	isMonthly bool
-	exchange  exchange
+	// months are the period, cut at the start of each. keepsMonths is set if its parts must say which they are of.
+	months      []stretch
+	keepsMonths bool
+	exchange    exchange
 	// closed and billed are the papers of the period's whole months, by month.
 	closed map[string]*closedMonth
 	billed map[string][]bill.Charge
@@ -105,28 +105,22 @@ func Ask(b *Books, papers Papers, req Request, now float64) (*Query, error) {
 		q.req.Reef = inventory.ReefID(req.Reef)
 	}
 	against := slices.Concat(reason.Of(err), checkKeys(req.keys(), costKeys), q.checkOptions())
-	q.exchange, err = readExchange(req.Currency, req.Rates)
+	q.exchange, err = papers.exchangeFor(req.Currency, req.Rates)
 	if against = append(against, reason.Of(err)...); len(against) > 0 {
 		return q, against
 	}
+	q.months = q.period.cutAt(cuts("month", q.period.from, q.period.to))
 	if err := q.readPapers(papers); err != nil {
 		return q, err
 	}
-
-	q.isMonthly = slices.Contains(req.By, "month") || len(q.closed) > 0 ||
+	q.keepsMonths = slices.Contains(req.By, "month") || len(q.closed) > 0 ||
 		req.Rollup || req.Actual || req.Focus || req.Currency != ""
-	q.slices = q.period.cutAt(nil)
-	if q.isMonthly {
-		q.slices = q.months()
-	}
 	if q.steps() > maxSteps {
 		return q, reason.Refuse(reason.TooLarge,
 			"the period has too many months for this inventory; ask for a shorter one")
 	}
 	return q, nil
 }
-
-func (q *Query) months() []stretch { return q.period.cutAt(cuts("month", q.period.from, q.period.to)) }
 
 func (q *Query) checkOptions() (against []reason.Reason) {
 	if version := q.req.FocusVersion; version != "" && !slices.Contains(focusVersions, version) {
@@ -148,13 +142,15 @@ func (q *Query) readPapers(papers Papers) (err error) {
 	if len(papers) == 0 {
 		return nil
 	}
-	for _, m := range q.months() {
+	for _, m := range q.months {
 		month := monthOf(m.from)
 		if isMonthStart(m.from) && isMonthStart(m.to) && papers.has(closedPath(month)) {
 			q.closed[month], err = papers.closed(month)
 		}
 		if err == nil && q.req.Actual {
-			q.billed[month], err = papers.bill(month)
+			var saved bill.Saved
+			saved, err = papers.bill(month)
+			q.billed[month] = saved.Charges
 		}
 		if err != nil {
 			return err
@@ -173,10 +169,7 @@ func (q *Query) steps() (n int64) {
 	for _, a := range q.assets {
 		changes := int64(len(a.termChanges(q.period)))
 		for _, l := range a.lines {
-			pieces := changes
-			if a.eras != nil || q.isMonthly {
-				pieces += l.within(q.period).length() / month
-			}
+			pieces := changes + l.within(q.period).length()/month
 			n += pieces * int64(1+len(a.terms)/10)
 		}
 	}
@@ -192,38 +185,35 @@ func (a *asset) termChanges(s stretch) (instants []int64) {
 	return ascending(slices.DeleteFunc(instants, func(t int64) bool { return !s.holds(t) }))
 }
 
-// segments cuts the period wherever an asset's cost, or who bears it, can change.
-func (q *Query) segments(a *asset) []stretch {
-	instants := a.termChanges(q.period)
-	if a.eras != nil || q.isMonthly {
-		instants = append(instants, cuts("month", q.period.from, q.period.to)...)
+// changes are the instants within some time at which an asset's rate, or who bears it, can change.
+func (q *Query) changes(a *asset, s stretch) []int64 {
+	instants := a.termChanges(s)
+	if a.eras == nil {
+		return instants
 	}
 	for _, e := range a.eras {
 		instants = append(instants, e.from, e.to)
 	}
-	if a.eras != nil {
-		instants = append(instants, q.now)
-		for _, l := range a.lines {
-			instants = append(instants, l.from, l.to)
-		}
+	for _, l := range a.lines {
+		instants = append(instants, l.from, l.to)
 	}
-	return q.period.cutAt(instants)
+	return slices.DeleteFunc(append(instants, q.now), func(t int64) bool { return !s.holds(t) })
 }
+
+// segments are a month, cut at an asset's changes.
+func (q *Query) segments(a *asset, month stretch) []stretch { return month.cutAt(q.changes(a, month)) }
 
 // Meter is what the ledger must be read with. It starts in 1970, so that it also tells who has ever used a server.
 func (q *Query) Meter() *ledger.Meter {
-	instants := []int64{0, q.period.from, q.period.to, q.now}
-	pieces := slices.Clone(q.slices)
+	instants := append(cuts("month", q.period.from, q.period.to), 0, q.now)
 	for _, a := range q.assets {
-		if a.eras != nil {
-			pieces = append(pieces, q.segments(a)...)
+		// A rollup can pass use on through any resource, to those who were its consumers at the time.
+		if a.eras != nil || q.req.Rollup {
+			instants = append(instants, q.changes(a, q.period)...)
 		}
 	}
 	for _, e := range q.eras {
-		pieces = append(pieces, e.stretch)
-	}
-	for _, s := range pieces {
-		instants = append(instants, s.from, s.to)
+		instants = append(instants, e.from, e.to)
 	}
 	return &ledger.Meter{
 		Cuts: ascending(slices.DeleteFunc(instants, func(t int64) bool { return t > q.now })), ByPkg: true,

@@ -36,11 +36,15 @@ type Report struct {
 	// Cycles are of resources that are each other's consumers, where a rollup stops.
 	Cycles [][]string `json:"cycles,omitempty"`
 	// AtPrice is the resources that an actual report takes at their recorded price, since they have no external_ids.
-	AtPrice  []string  `json:"at_price,omitempty"`
-	Rates    []Rate    `json:"rates,omitempty"`
-	Renewals []Renewal `json:"renewals,omitzero"`
-	Focus    string    `json:"focus,omitempty"`
-	Sheet    string    `json:"csv,omitempty"`
+	AtPrice []string `json:"at_price,omitempty"`
+	// Bills are the saved ones that an actual report draws on, whole, whatever its filters.
+	Bills []BillTotal `json:"bills,omitempty"`
+	// PassesCostOnTo is set where a rollup is asked for a consumer that is a resource, and has consumers of its own.
+	PassesCostOnTo []string  `json:"passes_cost_on_to,omitempty"`
+	Rates          []Rate    `json:"rates,omitempty"`
+	Renewals       []Renewal `json:"renewals,omitzero"`
+	Focus          string    `json:"focus,omitempty"`
+	Sheet          string    `json:"csv,omitempty"`
 }
 
 // Renewal is a contract that is about to renew.
@@ -67,30 +71,35 @@ func Showback(q *Query, state ledger.State) (Report, []reason.Reason, error) {
 }
 
 func (p *pricing) report() (Report, error) {
-	live, err := p.live()
+	v := view{isActual: p.req.Actual, isRolledUp: p.req.Rollup}
+	live, err := p.viewed(p.live(v.isActual), v)
 	if err != nil {
 		return Report{}, err
 	}
 	r := Report{Span: spanOf(p.period.from, p.period.to), By: p.req.keys(), Cycles: p.cycles}
-	f := p.settled(live)
-	r.ClosedMonths = p.closedMonths()
+	f := p.settled(live, v)
+	r.ClosedMonths = p.closedMonths(v)
 	if r.ClosedMonths != nil {
-		r.Closed = len(r.ClosedMonths) == len(p.slices)
-		r.Drift = p.drift(p.asked(costsAmong(f.parts)), p.asked(costsAmong(live.parts)))
+		r.Closed = len(r.ClosedMonths) == len(p.months)
+		r.Drift = p.drift(p.asked(costsAmong(f.parts)), p.asked(costsAmong(live.parts)), v)
 	}
 	if p.req.Currency != "" {
 		f, r.Rates = p.converted(f)
 	}
 
 	// Only now is anything filtered, so that a filter changes no amount.
-	costs := p.asked(costsAmong(f.parts))
+	all := costsAmong(f.parts)
+	costs := p.asked(all)
 	r.Rows, r.Totals = groupedRows(costs, r.By), totalsOf(costs)
 	r.Unknown = slices.DeleteFunc(append([]Unknown{}, f.unknown...), func(u Unknown) bool {
 		return p.req.ResourceID != "" && p.req.ResourceID != u.ResourceID
 	})
-	r.GPUHourCosts = p.gpuHourCosts(costsAmong(f.parts), costs)
+	r.GPUHourCosts = p.gpuHourCosts(all, costs)
 	if p.req.Actual {
-		r.AtPrice = p.atPrice(costs)
+		r.AtPrice, r.Bills = p.atPrice(costs), p.billTotals()
+	}
+	if p.req.Rollup && p.req.Consumer != "" {
+		r.PassesCostOnTo = p.passesOnTo(p.req.Consumer)
 	}
 	if p.req.Forecast {
 		r.Renewals = p.renewals()
@@ -104,8 +113,22 @@ func (p *pricing) report() (Report, error) {
 	return r, nil
 }
 
+// A view is one of the ways in which a month's cost can be asked for.
+type view struct{ isActual, isRolledUp bool }
+
+// viewed rolls figures up, if the view asks for that.
+func (p *pricing) viewed(f figures, v view) (_ figures, err error) {
+	if v.isRolledUp {
+		f.parts, err = p.rolledUp(f.parts)
+	}
+	return f, err
+}
+
 func (q *Query) asked(parts []part) []part {
-	return slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return !q.req.matches(p.Keys) })
+	if q.req.Keys == (Keys{}) {
+		return parts
+	}
+	return without(parts, func(p part) bool { return !q.req.matches(p.Keys) })
 }
 
 // checkFilters refuses a value that no record, no allocation and no closed month has, since it is surely mistyped.

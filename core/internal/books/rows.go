@@ -2,12 +2,13 @@ package books
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"math/big"
 	"slices"
+	"strings"
 
 	"github.com/berth/berth/core/internal/money"
-	"github.com/berth/berth/core/internal/sorting"
 	"github.com/berth/berth/core/placement"
 )
 
@@ -39,31 +40,71 @@ type Total struct {
 
 // A sum is some parts in one currency, added up.
 type sum struct {
-	// Of the units, some are idle, some are charged for booked GPU time, and some were paid ahead.
-	units, idleUnits, bookedUnits, prepaidUnits big.Int
+	// Of the units, some are idle, some are otherwise no one's use, and some were paid ahead.
+	units, idleUnits, unusedUnits, prepaidUnits big.Int
 	time                                        float64
 	hasOpen                                     bool
 }
 
-// sumsBy has a sum for each currency and each value of the keys, under a row that has only those set.
-func sumsBy(parts []part, by []string) map[Row]*sum {
-	sums := map[Row]*sum{}
-	for _, p := range parts {
-		group := Row{Currency: p.currency}
-		for _, name := range by {
-			if name == "month" {
-				group.Month = p.month
-			} else {
-				*group.field(name) = p.Key(name)
-			}
+// A grouping is the keys that a report goes by, as fields of a row.
+type grouping []func(*Keys, *string) *string
+
+func groupingBy(names []string) (g grouping) {
+	for _, name := range names {
+		field := func(_ *Keys, month *string) *string { return month }
+		if i := slices.Index(filterKeys, name); i >= 0 {
+			field = func(k *Keys, _ *string) *string { return k.at(i) }
 		}
-		sums[group] = cmp.Or(sums[group], &sum{})
-		sums[group].add(p)
+		g = append(g, field)
 	}
-	return sums
+	return g
 }
 
-func (s *sum) add(p part) {
+func (g grouping) compare(a, b *part) int {
+	for _, field := range g {
+		if mine, theirs := *field(&a.Keys, &a.month), *field(&b.Keys, &b.month); mine != theirs {
+			return byName(mine, theirs)
+		}
+	}
+	return strings.Compare(a.currency, b.currency)
+}
+
+// groups gives a sum for each currency and each value of the keys, in order, under a row that has only those set.
+// A sum holds until the next one is given.
+func groups(parts []part, by []string) iter.Seq2[Row, *sum] {
+	g, order := groupingBy(by), make([]int, len(parts))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(g.compare(&parts[a], &parts[b]), a-b) })
+	return func(yield func(Row, *sum) bool) {
+		s, row := &sum{}, &Row{}
+		for n, i := range order {
+			last := &parts[i]
+			s.add(last)
+			if n+1 < len(order) && g.compare(last, &parts[order[n+1]]) == 0 {
+				continue
+			}
+			row.Currency = last.currency
+			for _, field := range g {
+				*field(&row.Keys, &row.Month) = *field(&last.Keys, &last.month)
+			}
+			if !yield(*row, s) {
+				return
+			}
+			s.clear()
+		}
+	}
+}
+
+func (s *sum) clear() {
+	for _, units := range [...]*big.Int{&s.units, &s.idleUnits, &s.unusedUnits, &s.prepaidUnits} {
+		units.SetInt64(0)
+	}
+	s.time, s.hasOpen = 0, false
+}
+
+func (s *sum) add(p *part) {
 	s.units.Add(&s.units, p.units)
 	s.time += p.time
 	s.hasOpen = s.hasOpen || !p.isClosed
@@ -71,25 +112,11 @@ func (s *sum) add(p part) {
 	case Idle:
 		s.idleUnits.Add(&s.idleUnits, p.units)
 	case writtenOff, future:
-	default:
-		s.bookedUnits.Add(&s.bookedUnits, p.units)
+		s.unusedUnits.Add(&s.unusedUnits, p.units)
 	}
 	if p.nature == prepaid {
 		s.prepaidUnits.Add(&s.prepaidUnits, p.units)
 	}
-}
-
-func inOrder(sums map[Row]*sum, by []string) []Row {
-	groups := slices.Collect(maps.Keys(sums))
-	sorting.Stable(groups, func(a, b Row) int {
-		for _, name := range by {
-			if c := byName(a.Key(name), b.Key(name)); c != 0 {
-				return c
-			}
-		}
-		return cmp.Compare(a.Currency, b.Currency)
-	})
-	return groups
 }
 
 func amount(units *big.Int, currency string) string {
@@ -98,9 +125,8 @@ func amount(units *big.Int, currency string) string {
 }
 
 func groupedRows(parts []part, by []string) []Row {
-	rows, sums := []Row{}, sumsBy(parts, by)
-	for _, row := range inOrder(sums, by) {
-		s := sums[row]
+	rows := make([]Row, 0, len(parts))
+	for row, s := range groups(parts, by) {
 		row.GPUHours, row.Amount, row.Closed = hours(s.time), amount(&s.units, row.Currency), !s.hasOpen
 		rows = append(rows, row)
 	}
@@ -108,9 +134,9 @@ func groupedRows(parts []part, by []string) []Row {
 }
 
 func totalsOf(parts []part) []Total {
-	totals, sums := []Total{}, sumsBy(parts, nil)
-	for _, group := range inOrder(sums, nil) {
-		s, currency := sums[group], group.Currency
+	totals := []Total{}
+	for group, s := range groups(parts, nil) {
+		currency := group.Currency
 		totals = append(totals, Total{amount(&s.units, currency), amount(&s.idleUnits, currency), currency})
 	}
 	return totals

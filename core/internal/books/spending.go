@@ -5,83 +5,99 @@ import (
 	"maps"
 	"math"
 	"math/big"
+	"slices"
 
 	"github.com/berth/berth/core/internal/money"
-	"github.com/berth/berth/core/internal/text"
-	"github.com/berth/berth/core/ledger"
 )
 
-// A spending is what each consumer has used in a period, by its folded name.
+// A spending is what has been counted against one budget.
 type spending struct {
-	period    stretch
-	consumers []string
-	money     map[string]money.Sums[string]
-	// time and pricedTime are GPU-milliseconds.
-	time, pricedTime map[string]float64
+	allowance
+	period stretch
+	used   *big.Rat
+	// paces are of the cost that goes on, by the time at which it will stop.
+	paces map[int64]*pace
+	// uncounted is the cost for which there is no rate, and unpriced the GPU-milliseconds that have no price.
+	uncounted money.Sums[string]
+	unpriced  float64
+	// missing has the first reason for each thing that cannot be counted.
+	missing map[string]string
 }
 
-// spendingOf takes a query for a rollup. A consumer that is itself a resource has what it is charged directly.
-func spendingOf(q *Query, state ledger.State) (*spending, error) {
-	p := q.price(state)
-	s := &spending{
-		period: q.period, consumers: p.valuesOf("consumer"),
-		money: map[string]money.Sums[string]{}, time: map[string]float64{}, pricedTime: map[string]float64{},
-	}
-	for _, reading := range state.Readings() {
-		if q.period.holds(state.Meter.Cuts[reading.Span]) {
-			s.time[text.Fold(reading.Pkg)] += reading.Time
-		}
-	}
-	for _, isRollup := range [...]bool{false, true} {
-		q.req.Rollup = isRollup
-		live, err := p.live()
-		if err != nil {
-			return nil, err
-		}
-		for _, one := range costsAmong(p.settled(live).parts) {
-			name := text.Fold(one.Consumer)
-			if !isRollup {
-				s.pricedTime[name] += one.time
-			}
-			if isResource := q.byID[one.Consumer] != nil; isResource != isRollup {
-				s.add(name, one)
-			}
-		}
-	}
-	return s, nil
+// A pace is what has been spent since the first spending.
+type pace struct {
+	amount *big.Rat
+	since  int64
 }
 
-func (s *spending) add(name string, one part) {
-	if s.money[name] == nil {
-		s.money[name] = money.Sums[string]{}
+func newSpending(a allowance, month stretch) *spending {
+	return &spending{
+		allowance: a, period: a.periodOf(month), used: new(big.Rat), paces: map[int64]*pace{},
+		uncounted: money.Sums[string]{}, missing: map[string]string{},
 	}
-	s.money[name].Add(one.currency, one.value())
 }
 
-func (s *spending) against(a allowance) Budget {
-	name, start := text.Fold(a.Consumer), utc(s.period.from)
-	b := Budget{Consumer: a.Consumer, Per: a.Per, Period: monthOf(s.period.from), Unit: cmp.Or(a.Currency, gpuHours)}
-	if a.Per == "year" {
-		b.Period = start.Format("2006")
+// valueOf is a part in the budget's unit.
+func (s *spending) valueOf(one part) *big.Rat {
+	if s.isInMoney() {
+		return one.value()
 	}
-	limit, used := a.limit(), exactly(hours(s.time[name]))
+	return new(big.Rat).Quo(exactly(one.time), big.NewRat(hour, 1))
+}
+
+func (s *spending) addUsed(one part) { s.used.Add(s.used, s.valueOf(one)) }
+
+func (s *spending) addToPace(one part, until int64) {
+	value := s.valueOf(one)
+	if value.Sign() == 0 {
+		return
+	}
+	p := cmp.Or(s.paces[until], &pace{new(big.Rat), one.since})
+	s.paces[until] = &pace{money.Sum(p.amount, value), min(p.since, one.since)}
+}
+
+func (s *spending) miss(what, why string) { s.missing[what] = cmp.Or(s.missing[what], why) }
+
+// standing is how the budget stands at the end of what has been counted.
+func (s *spending) standing(now int64) Budget {
+	b := Budget{Consumer: s.Consumer, Per: s.Per, Period: monthOf(s.period.from), Unit: cmp.Or(s.Currency, gpuHours)}
+	if s.Per == "year" {
+		b.Period = utc(s.period.from).Format("2006")
+	}
 	write := func(x *big.Rat) string { return x.FloatString(1) }
-	if a.Currency != "" {
-		others := maps.Clone(s.money[name])
-		delete(others, a.Currency)
-		used = cmp.Or(s.money[name][a.Currency], new(big.Rat))
-		write = func(x *big.Rat) string { return money.Text(x, a.Currency) }
-		b.Uncounted = amounts(others)
-		b.UnpricedGPUHours = max(0, math.Round((s.time[name]-s.pricedTime[name])/hour*10)/10)
+	if s.isInMoney() {
+		write = func(x *big.Rat) string { return money.Text(x, s.Currency) }
+		b.Uncounted, b.UnpricedGPUHours = amounts(s.uncounted), math.Round(s.unpriced/hour*10)/10
 	}
-	b.Limit, b.Used, b.Left = write(limit), write(used), write(new(big.Rat).Sub(limit, used))
-	b.Spent = used.Cmp(limit) >= 0
-
-	share, _ := new(big.Rat).Quo(used, limit).Float64()
+	left := new(big.Rat).Sub(s.limit(), s.used)
+	b.Limit, b.Used, b.Left, b.Spent = write(s.limit()), write(s.used), write(left), left.Sign() <= 0
+	share, _ := new(big.Rat).Quo(s.used, s.limit()).Float64()
 	b.Share = math.Round(share*1e4) / 1e4
-	whole := stretchOf(start, next(a.Per, start))
-	if soFar := float64(s.period.length()); !b.Spent && soFar < share*float64(whole.length()) {
-		b.RunsOut = new(dayOf(whole.from + int64(soFar/share)))
+	if end, runsOut := s.runsOut(left, now); runsOut && !b.Spent {
+		b.RunsOut = new(dayOf(end))
+	}
+	const mostMissing = 20
+	for _, what := range slices.Sorted(maps.Keys(s.missing))[:min(len(s.missing), mostMissing)] {
+		b.Missing = append(b.Missing, s.missing[what])
 	}
 	return b
+}
+
+// runsOut is when what is left will be gone, if each pace holds until its cost stops, and if that is in the period.
+func (s *spending) runsOut(left *big.Rat, now int64) (_ int64, isInPeriod bool) {
+	left = new(big.Rat).Set(left)
+	for _, ahead := range (stretch{now, s.period.to}).cutAt(slices.Collect(maps.Keys(s.paces))) {
+		perMillisecond := new(big.Rat)
+		for until, p := range s.paces {
+			if until > ahead.from && p.since < now {
+				perMillisecond.Add(perMillisecond, new(big.Rat).Quo(p.amount, big.NewRat(now-p.since, 1)))
+			}
+		}
+		spent := new(big.Rat).Mul(perMillisecond, big.NewRat(ahead.length(), 1))
+		if spent.Sign() > 0 && spent.Cmp(left) > 0 {
+			return ahead.from + money.Round(left.Quo(left, perMillisecond), 0).Int64(), true
+		}
+		left.Sub(left, spent)
+	}
+	return 0, false
 }

@@ -2,7 +2,6 @@ package books
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -38,6 +37,10 @@ func (p *pricing) unknownOf(a *asset, unpriced float64) []Unknown {
 	})
 	u := Unknown{ResourceID: a.ID, GPUHours: hours(unpriced)}
 	switch {
+	case !p.isCharged(a) && unpriced > 0:
+		u.Reason = "its servers were used, though it is " + a.Status
+	case !p.isCharged(a):
+		return nil
 	case len(a.lines) == 0:
 		u.Reason = "its record has no costs"
 	case unpriced > 0:
@@ -57,18 +60,6 @@ func (p *pricing) unknownOf(a *asset, unpriced float64) []Unknown {
 	return []Unknown{u}
 }
 
-func (p *pricing) usedUnbought(a *asset) []Unknown {
-	if p.uses[a] == nil {
-		return nil
-	}
-	used := 0.0
-	for _, u := range p.uses[a] {
-		used += u.Time
-	}
-	why := "its servers were used, though it is " + a.Status
-	return []Unknown{{ResourceID: a.ID, GPUHours: hours(used), Reason: why}}
-}
-
 // An unpaidServer is one that no record pays for.
 type unpaidServer struct{ name, why string }
 
@@ -85,7 +76,12 @@ func unpaidIn(server string, e *era) unpaidServer {
 
 // unpaidServers are those of the period, used or not.
 func (p *pricing) unpaidServers() (unknown []Unknown) {
-	unpaid := maps.Clone(p.unpaid)
+	unpaid := map[unpaidServer]float64{}
+	for server, uses := range p.unpaid {
+		if used := timeOf(usesIn(uses, p.period)); used > 0 {
+			unpaid[server] = used
+		}
+	}
 	for _, e := range p.eras {
 		if e.payer == nil && p.counts(e) && (e.overlaps(p.period) || e.holds(p.period.from)) {
 			unpaid[unpaidIn(e.server.Name, e)] += 0
@@ -107,7 +103,7 @@ func (p *pricing) unpaidServers() (unknown []Unknown) {
 // warnOfLateRecords is for whoever has just given a server its resource_id, and looks for the months before.
 func (p *pricing) warnOfLateRecords() {
 	for _, e := range p.eras {
-		wasUsedWithout := e.server.ResourceID == "" && e.overlaps(p.period) && p.unpaid[unpaidIn(e.server.Name, e)] > 0
+		wasUsedWithout := e.server.ResourceID == "" && e.overlaps(p.period) && p.unpaid[unpaidIn(e.server.Name, e)] != nil
 		if payer := p.payerToday(e.server.Name); payer != nil && wasUsedWithout {
 			p.warnings = append(p.warnings, reason.New(CodeNotBackdated,
 				"%s had no resource_id until %s, so %s is not charged for its earlier use",

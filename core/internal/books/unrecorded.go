@@ -35,14 +35,14 @@ func (b *Books) unrecorded(charges []bill.Charge) []Unrecorded {
 		billed *big.Rat
 	}
 	var items []item
-	sums := money.Sums[bill.Charge]{}
+	sums := money.Sums[bill.Subject]{}
 	for _, c := range charges {
-		key := bill.Charge{Provider: c.Provider, ID: text.Fold(c.ID), Currency: c.Currency}
+		key := bill.Subject{Provider: c.Provider, ID: text.Fold(c.ID), Currency: c.Currency}
 		if c.ID == "" {
 			key.SubAccount, key.Service = c.SubAccount, c.Service
 		}
 		isFirst := sums[key] == nil
-		sums.Add(key, c.Amount())
+		sums.Add(key, c.BilledCost())
 		if isFirst {
 			items = append(items, item{c, sums[key]})
 		}

@@ -149,7 +149,7 @@ func (req UsageRequest) Report(state ledger.State, servers []placement.Server) U
 	types := typesOf(b.eras, state.Meter.ByType)
 	seenIn, seenInAll := map[UsageKeys]use.Seen{}, use.Seen{}
 	span, all := -1, UsageKeys{}
-	for _, r := range state.Readings() {
+	for r := range state.Readings() {
 		e := eraAt(b.erasOf[r.Server], instants[r.Span])
 		isUsed[e] = true
 		if !req.covers(r) {

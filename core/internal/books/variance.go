@@ -2,55 +2,14 @@ package books
 
 import (
 	"cmp"
-	"maps"
 	"math/big"
 	"slices"
-	"strings"
 
-	"github.com/berth/berth/core/blob"
 	"github.com/berth/berth/core/internal/bill"
-	"github.com/berth/berth/core/internal/jsondoc"
 	"github.com/berth/berth/core/internal/money"
-	"github.com/berth/berth/core/internal/phrase"
-	"github.com/berth/berth/core/internal/text"
-	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/reason"
 )
-
-// BillRequest gives some bills, each as it is or as SumBill has added it up.
-type BillRequest struct {
-	CSV   []blob.Bytes `json:"csv,omitempty" jsonschema:"Files of CSV in FOCUS 1.0 or later"`
-	Sums  []bill.Sums  `json:"sums,omitempty" jsonschema:"Or their sums, for files that are too large to send"`
-	Month string       `json:"month,omitempty" jsonschema:"Only this billing period, as YYYY-MM"`
-}
-
-// charges are in order of month.
-func (req BillRequest) charges() ([]bill.Charge, []reason.Reason, error) {
-	if _, _, err := (Period{Month: req.Month}).Bounds(0); err != nil {
-		return nil, nil, err
-	}
-	files := slices.Clone(req.Sums)
-	for _, content := range req.CSV {
-		sums, err := bill.Read(strings.NewReader(text.Repair(content)))
-		if err != nil {
-			return nil, nil, err
-		}
-		files = append(files, sums)
-	}
-	charges, warnings, err := bill.Join(files)
-	months := monthsOf(charges)
-	switch {
-	case err != nil:
-	case len(charges) == 0:
-		err = reason.Refuse(bill.CodeBadBill, "the bill has a header, but no charge")
-	case req.Month != "" && !slices.Contains(months, req.Month):
-		err = reason.New(bill.CodeBadBill, "the bill has nothing for %s; its billing periods are %s",
-			req.Month, phrase.Some(months)).At("/month").Refusal()
-	}
-	isLeftOut := func(c bill.Charge) bool { return req.Month != "" && c.Month != req.Month }
-	return slices.DeleteFunc(charges, isLeftOut), warnings, err
-}
 
 func monthsOf(charges []bill.Charge) (months []string) {
 	for _, c := range charges {
@@ -73,8 +32,7 @@ type Variance struct {
 
 // BilledTotal is all that was billed in one currency, and the part of it that no record claims.
 type BilledTotal struct {
-	Currency   string `json:"currency"`
-	Billed     string `json:"billed"`
+	BillTotal
 	Unrecorded string `json:"unrecorded"`
 }
 
@@ -85,7 +43,9 @@ type BilledRow struct {
 	Planned  *string `json:"planned"`
 	Billed   string  `json:"billed"`
 	Variance *string `json:"variance"`
-	Currency string  `json:"currency"`
+	// Effective is what an actual report charges for it.
+	Effective string `json:"effective"`
+	Currency  string `json:"currency"`
 }
 
 // NotBilled is a resource with external_ids that none of the bills names. Planned is null where it is not known.
@@ -117,29 +77,26 @@ func AskToCompare(b *Books, papers Papers, req BillRequest, now float64) (Compar
 // Compare takes a ledger that was read with the query's Meter.
 func (c Comparison) Compare(state ledger.State) (Variance, []reason.Reason) {
 	p := c.price(state)
-	live, _ := p.live() // only a rollup can fail
-	plan := planOf(p.settled(live))
+	plan := planOf(p.settled(p.live(false), view{}))
 
 	claims := c.claims()
-	all, unclaimed := money.Sums[string]{}, money.Sums[string]{}
+	unclaimed := money.Sums[string]{}
 	claimed := map[*asset][]bill.Charge{}
 	var strays []bill.Charge
 	for _, charge := range c.charges {
-		all.Add(charge.Currency, charge.Amount())
 		if a := claims.of(charge); a != nil {
 			claimed[a] = append(claimed[a], charge)
 		} else {
 			strays = append(strays, charge)
-			unclaimed.Add(charge.Currency, charge.Amount())
+			unclaimed.Add(charge.Currency, charge.BilledCost())
 		}
 	}
 
 	v := Variance{Months: monthsOf(c.charges), Rows: []BilledRow{}, NotBilled: []NotBilled{}}
 	v.Unrecorded = c.unrecorded(strays)
-	for _, currency := range slices.Sorted(maps.Keys(all)) {
-		rest := cmp.Or(unclaimed[currency], new(big.Rat))
-		v.Totals = append(v.Totals,
-			BilledTotal{currency, money.Exact(all[currency], currency), money.Exact(rest, currency)})
+	for _, total := range totalsOfBills(c.charges) {
+		rest := cmp.Or(unclaimed[total.Currency], new(big.Rat))
+		v.Totals = append(v.Totals, BilledTotal{total, money.Exact(rest, total.Currency)})
 	}
 	for _, a := range c.assets {
 		if claimed[a] != nil {
@@ -191,15 +148,13 @@ func (p plan) of(a *asset, months []string) money.Sums[string] {
 }
 
 func (p plan) billedRows(a *asset, charges []bill.Charge) (rows []BilledRow) {
-	billed, planned := money.Sums[string]{}, p.of(a, monthsOf(charges))
-	for _, c := range charges {
-		billed.Add(c.Currency, c.Amount())
-	}
-	for _, currency := range slices.Sorted(maps.Keys(billed)) {
-		row := BilledRow{ResourceID: a.ID, Billed: money.Exact(billed[currency], currency), Currency: currency}
-		if price := planned[currency]; price != nil {
-			row.Planned = new(money.Exact(price, currency))
-			row.Variance = new(money.Exact(new(big.Rat).Sub(billed[currency], price), currency))
+	planned := p.of(a, monthsOf(charges))
+	for _, total := range totalsOfBills(charges) {
+		row := BilledRow{ResourceID: a.ID, Billed: total.Billed, Effective: total.Effective, Currency: total.Currency}
+		if price := planned[row.Currency]; price != nil {
+			billed, _ := new(big.Rat).SetString(row.Billed)
+			row.Planned = new(money.Exact(price, row.Currency))
+			row.Variance = new(money.Exact(billed.Sub(billed, price), row.Currency))
 		}
 		rows = append(rows, row)
 	}
@@ -215,40 +170,4 @@ func (p plan) notBilled(a *asset, months []string) (rows []NotBilled) {
 		rows = append(rows, NotBilled{a.ID, &price.Amount, price.Currency})
 	}
 	return rows
-}
-
-// SavedBills is the files to write, all or none. The core writes nothing.
-type SavedBills struct {
-	Files []inventory.File `json:"files"`
-	// Unchanged are the months that had these sums already.
-	Unchanged []string `json:"unchanged"`
-}
-
-// SaveBills adds some bills' monthly sums to those in the data folder.
-func SaveBills(papers Papers, req BillRequest) (SavedBills, []reason.Reason, error) {
-	out := SavedBills{[]inventory.File{}, []string{}}
-	charges, _, err := req.charges()
-	if err != nil {
-		return out, nil, err
-	}
-	var warnings []reason.Reason
-	for _, month := range monthsOf(charges) {
-		saved, err := papers.bill(month)
-		if err != nil {
-			return out, nil, err
-		}
-		fresh := slices.DeleteFunc(slices.Clone(charges), func(c bill.Charge) bool { return c.Month != month })
-		next, restated := bill.Update(saved, fresh)
-		warnings = append(warnings, restated...)
-		if slices.Equal(saved, next) {
-			out.Unchanged = append(out.Unchanged, month)
-			continue
-		}
-		file, err := paperOf(billPath(month), jsondoc.From(savedBill{heading{paperVersion, month}, next}))
-		if err != nil {
-			return out, nil, err
-		}
-		out.Files = append(out.Files, file)
-	}
-	return out, warnings, nil
 }

@@ -96,9 +96,9 @@ func (d *decoder) value(v *Value, into reflect.Value, at *path) {
 	case reflect.Bool:
 		want, ok = Bool.String(), v.Is(Bool)
 		into.SetBool(v.True())
-	case reflect.Int, reflect.Int64:
+	case reflect.Int, reflect.Int32, reflect.Int64:
 		n, whole := v.Int()
-		want, ok = "a whole number", whole
+		want, ok = "a whole number", whole && !into.OverflowInt(int64(n))
 		into.SetInt(int64(n))
 	case reflect.Float64:
 		f, finite := v.Float()

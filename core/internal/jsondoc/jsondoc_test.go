@@ -57,3 +57,20 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func FuzzRestyleAgainstTheTree(f *testing.F) {
+	f.Add(`{"b": [1, {"z": null, "a": "x\u2028<\"é\u007f"}, [], {}], "a\n": {"k": -1.5e3, "": "}],:"}}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		tree, err := Parse(text)
+		if err != nil {
+			t.Skip()
+		}
+		encoded, err := Encode(tree)
+		require.NoError(t, err)
+		for _, style := range []Style{{}, {Indent: "  ", SortKeys: true}, {ASCII: true}} {
+			var out strings.Builder
+			require.NoError(t, style.Restyle(&out, encoded))
+			require.Equal(t, string(style.Append(nil, tree))+"\n", out.String())
+		}
+	})
+}

@@ -55,6 +55,18 @@ func (d *Decimal) Add(other *Decimal) {
 	d.digits.Add(&d.digits, &other.digits)
 }
 
+// Copy gives it another's value.
+func (d *Decimal) Copy(other *Decimal) {
+	d.digits.Set(&other.digits)
+	d.places = other.places
+}
+
+// IsZero reports whether it is 0.
+func (d *Decimal) IsZero() bool { return d.digits.Sign() == 0 }
+
+// Equals reports whether another has the same value, to whatever precision.
+func (d *Decimal) Equals(other *Decimal) bool { return d.Rat().Cmp(other.Rat()) == 0 }
+
 // Rat is its value.
 func (d *Decimal) Rat() *big.Rat { return new(big.Rat).SetFrac(&d.digits, power(d.places)) }
 

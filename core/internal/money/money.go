@@ -2,10 +2,11 @@
 package money
 
 import (
+	"bytes"
 	"math/big"
+	"slices"
 	"strings"
-
-	"github.com/berth/berth/core/internal/sorting"
+	"sync"
 )
 
 // Codes of ISO 4217 by their number of decimals, with those withdrawn recently enough to be in a record.
@@ -25,13 +26,19 @@ var currencies = [...]string{
 
 // Decimals is the number of digits in a currency's minor unit.
 func Decimals(currency string) (int, bool) {
+	decimals, ok := decimalsByCode()[currency]
+	return decimals, ok
+}
+
+var decimalsByCode = sync.OnceValue(func() map[string]int {
+	byCode := map[string]int{}
 	for decimals, codes := range currencies {
-		if len(currency) == 3 && !strings.Contains(currency, " ") && strings.Contains(codes, currency) {
-			return decimals, true
+		for code := range strings.FieldsSeq(codes) {
+			byCode[code] = decimals
 		}
 	}
-	return 0, false
-}
+	return byCode
+})
 
 // Parse reads at most 18 digits, and after a point at most 12.
 func Parse(s string) (*big.Rat, bool) {
@@ -44,7 +51,15 @@ func Parse(s string) (*big.Rat, bool) {
 	return new(big.Rat).SetFrac(digits, power(len(fraction))), true
 }
 
-func power(n int) *big.Int { return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil) }
+// power is ten to the n. The caller must not change it.
+func power(n int) *big.Int {
+	if n < len(smallPowers) {
+		return smallPowers[n]
+	}
+	return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil)
+}
+
+var smallPowers = [...]*big.Int{big.NewInt(1), big.NewInt(10), big.NewInt(100), big.NewInt(1000), big.NewInt(10_000)}
 
 // Round gives an amount in minor units, with a half rounded away from zero.
 func Round(amount *big.Rat, decimals int) *big.Int {
@@ -70,7 +85,16 @@ func Value(units *big.Int, currency string) *big.Rat {
 
 // Format writes minor units as a decimal.
 func Format(units *big.Int, decimals int) string {
-	return new(big.Rat).SetFrac(units, power(decimals)).FloatString(decimals)
+	var buffer [32]byte
+	text := units.Append(buffer[:0], 10)
+	if decimals == 0 {
+		return string(text)
+	}
+	firstDigit := len(text) - len(bytes.TrimPrefix(text, []byte("-")))
+	for len(text)-firstDigit <= decimals {
+		text = slices.Insert(text, firstDigit, '0')
+	}
+	return string(slices.Insert(text, len(text)-decimals, '.'))
 }
 
 // Text writes an amount rounded to its currency's minor unit.
@@ -104,40 +128,4 @@ func (s Sums[Key]) Add(key Key, amount *big.Rat) {
 		s[key] = new(big.Rat)
 	}
 	s[key].Add(s[key], amount)
-}
-
-// Split shares units out by weight, so that the parts sum exactly.
-func Split(units *big.Int, weights []*big.Rat) []*big.Int {
-	if len(weights) == 1 {
-		return []*big.Int{units}
-	}
-	perWeight := new(big.Rat)
-	if sum := Sum(weights...); sum.Sign() != 0 {
-		perWeight.Quo(perWeight.SetInt(units), sum)
-	}
-	shares := make([]*big.Rat, len(weights))
-	for i, w := range weights {
-		shares[i] = new(big.Rat).Mul(w, perWeight)
-	}
-	return Apportion(shares)
-}
-
-// Apportion rounds numbers to whole ones whose sum is their own sum, rounded. The largest remainders get the odd
-// units, and of equal ones the first.
-func Apportion(exact []*big.Rat) []*big.Int {
-	whole := make([]*big.Int, len(exact))
-	remainders := make([]*big.Rat, len(exact))
-	rank := make([]int, len(exact))
-	left := Round(Sum(exact...), 0)
-	for i, x := range exact {
-		whole[i] = new(big.Int).Div(x.Num(), x.Denom())
-		remainders[i] = new(big.Rat).Sub(x, new(big.Rat).SetInt(whole[i]))
-		rank[i] = i
-		left.Sub(left, whole[i])
-	}
-	sorting.Stable(rank, func(a, b int) int { return remainders[b].Cmp(remainders[a]) })
-	for _, i := range rank[:left.Int64()] {
-		whole[i].Add(whole[i], big.NewInt(1))
-	}
-	return whole
 }

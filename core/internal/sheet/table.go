@@ -2,6 +2,7 @@ package sheet
 
 import (
 	"encoding/csv"
+	"io"
 	"slices"
 	"strings"
 )
@@ -21,16 +22,20 @@ func Name(title string) string {
 	return strings.Join(strings.FieldsFunc(strings.ToLower(title), isGap), "_")
 }
 
+// NewReader reads rows of any width, and passes over spaces before a cell.
+func NewReader(source io.Reader, separator rune) *csv.Reader {
+	r := csv.NewReader(source)
+	r.Comma, r.FieldsPerRecord, r.TrimLeadingSpace = separator, -1, separator != '\t'
+	return r
+}
+
 // Open finds the separator and the header, which is the first row with several known columns, or else returns nil.
 // It asks for the number of each title by its Name.
 func Open(source string, numberOf func(name string) int) *Table {
 	const mostRowsAbove, mostColumns = 20, 1000
 	source = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source)
 	for _, separator := range ",;\t|" {
-		t := &Table{reader: csv.NewReader(strings.NewReader(source))}
-		t.reader.Comma = separator
-		t.reader.FieldsPerRecord = -1
-		t.reader.TrimLeadingSpace = separator != '\t'
+		t := &Table{reader: NewReader(strings.NewReader(source), separator)}
 		for range mostRowsAbove {
 			t.Titles, _ = t.reader.Read()
 			t.Columns = nil

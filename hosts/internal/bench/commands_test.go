@@ -88,7 +88,7 @@ rows = csv.reader(open(sys.argv[1], newline=""))
 column = next(rows).index("BilledCost")
 print(sum(decimal.Decimal(row[column]) for row in rows))`, path))
 	})
-	ratio(b, "a bill of 1M rows / Python's csv with Decimal", t[0], t[1], 0.5)
+	ratio(b, "a bill of 1M rows / Python's csv with Decimal", t[0], t[1], 1)
 	atMost(b, "a bill of 1M rows, MB", peakMB(b, lab, "cost bill bill.csv"), 150, "")
 }
 

@@ -36,6 +36,13 @@ type times []float64
 func (t times) median() float64 { return t[len(t)/2] }
 func (t times) p99() float64    { return t[len(t)*99/100] }
 
+func (t times) mean() (sum float64) {
+	for _, one := range t {
+		sum += one
+	}
+	return sum / float64(len(t))
+}
+
 // interleaved times the contenders in turns, so that a noisy machine slows them alike.
 func interleaved(rounds int, contenders ...func()) []times {
 	all := make([]times, len(contenders))

@@ -22,7 +22,12 @@ type Settings struct {
 	// Outputs is also where runs leave their evidence.
 	Outputs string `json:"outputs_root,omitempty"`
 	Data    string `json:"data,omitempty"`
+
+	isDefault bool
 }
+
+// NamesAStore reports whether a folder or a database was chosen, and is not just the default.
+func (s Settings) NamesAStore() bool { return s.URL == "" && !s.isDefault }
 
 func (s Settings) namesAPlace() bool { return s.URL+s.Store+s.Outputs != "" }
 
@@ -54,7 +59,7 @@ func Resolve(flags Settings) (Settings, error) {
 		}
 		layers = append(layers, config)
 	}
-	layers = append(layers, Settings{Outputs: "outputs", Data: "data"})
+	layers = append(layers, Settings{Outputs: "outputs", Data: "data", isDefault: true})
 
 	s := layers[slices.IndexFunc(layers, Settings.namesAPlace)]
 	s.Outputs, s.Data = "", ""

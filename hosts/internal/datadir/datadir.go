@@ -2,6 +2,7 @@
 package datadir
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -95,22 +96,22 @@ func (root Folder) Records(ids []string) (files []inventory.File) {
 }
 
 // Budgets is the one paper that has them, if it is there.
-func (root Folder) Budgets() ([]inventory.File, error) {
-	content, err := disk.ReadFile(filepath.Join(string(root), cost.BudgetsPath), cost.MaxPaperBytes)
+func (root Folder) Budgets() ([]inventory.File, error) { return root.paper(cost.BudgetsPath) }
+
+func (root Folder) paper(path string) ([]inventory.File, error) {
+	content, err := disk.ReadFile(filepath.Join(string(root), path), cost.MaxPaperBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	return []inventory.File{{Path: cost.BudgetsPath, Content: content}}, err
+	return []inventory.File{{Path: path, Content: content}}, err
 }
 
-// Papers is the budgets, the closed months and the saved bills.
+// Papers is the budgets, the rates, the closed months and the saved bills.
 func (root Folder) Papers() ([]inventory.File, error) {
-	budgets, err := root.Budgets()
-	if err != nil {
-		return nil, err
-	}
-	months, err := readFolders(string(root), paperFolders[:], cost.MaxPaperBytes)
-	return append(budgets, months...), err
+	budgets, badBudgets := root.Budgets()
+	rates, badRates := root.paper(cost.RatesPath)
+	months, badMonths := readFolders(string(root), paperFolders[:], cost.MaxPaperBytes)
+	return slices.Concat(budgets, rates, months), cmp.Or(badBudgets, badRates, badMonths)
 }
 
 // Files is an inventory that has been read already.
@@ -128,10 +129,15 @@ func (Files) Budgets() ([]inventory.File, error) { return nil, nil }
 // Papers is none.
 func (Files) Papers() ([]inventory.File, error) { return nil, nil }
 
+func isPaper(path string) bool {
+	folder, _, _ := strings.Cut(path, "/")
+	return slices.Contains(paperFolders[:], folder) || path == cost.BudgetsPath || path == cost.RatesPath
+}
+
 // Locate is where a file of the inventory lies. One from outside the data folder has its own path.
 func Locate(root, path string) string {
 	folder, _, _ := strings.Cut(path, "/")
-	if slices.Contains(Folders[:], folder) || slices.Contains(paperFolders[:], folder) || path == cost.BudgetsPath {
+	if slices.Contains(Folders[:], folder) || isPaper(path) {
 		return filepath.Join(root, path)
 	}
 	return path

@@ -50,7 +50,7 @@ func JSON(data []byte) []byte {
 	return append(out, data[copied:]...)
 }
 
-// JSONLines applies JSON to each write, which must be of whole lines.
+// JSONLines applies JSON to each write, which must not end within a character.
 func JSONLines(w io.Writer) io.Writer { return jsonLines{w} }
 
 type jsonLines struct{ w io.Writer }

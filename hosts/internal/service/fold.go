@@ -106,7 +106,8 @@ func (s *Service) feed(ctx context.Context, tx store.Tx, state ledger.State) (le
 	var chunk []byte
 	for done := state.Offset; done < size; {
 		// Each chunk costs a pass over the state, so a large state gets large chunks.
-		if want := min(size-done, max(chunkSize, min(16<<20, 512*int64(weight(state))))); int64(len(chunk)) < want {
+		want := min(size-done, max(chunkSize, min(16<<20, 512*int64(weight(state)))))
+		if 2*int64(len(chunk)) <= want {
 			chunk = make([]byte, want)
 		}
 		n, err := io.ReadFull(rest, chunk)
@@ -131,7 +132,7 @@ func (s *Service) feed(ctx context.Context, tx store.Tx, state ledger.State) (le
 func weight(state ledger.State) int {
 	n := len(state.Open) + len(state.Released)
 	if state.Meter != nil {
-		n += len(state.Meter.Readings)
+		n += state.Meter.LargestSpan() / 4 // readings are small, and a chunk copies only the spans that it adds to
 	}
 	return n
 }

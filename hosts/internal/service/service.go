@@ -60,7 +60,7 @@ type Inventory interface {
 	All() ([]inventory.File, error)
 	// Records is those of some resources, as far as they can be read.
 	Records(ids []string) []inventory.File
-	// Papers is the budgets, the closed months and the saved bills.
+	// Papers is the budgets, the rates, the closed months and the saved bills.
 	Papers() ([]inventory.File, error)
 	Budgets() ([]inventory.File, error)
 }

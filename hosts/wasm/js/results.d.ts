@@ -63,17 +63,27 @@ export interface Results {
   check: Checked;
 }
 
+export interface BillTotal {
+  currency: string;
+  billed: string;
+  effective: string;
+  gap: string;
+}
+
 export interface BilledRow {
   resource_id: string;
   planned: string | null;
   billed: string;
   variance: string | null;
+  effective: string;
   currency: string;
 }
 
 export interface BilledTotal {
   currency: string;
   billed: string;
+  effective: string;
+  gap: string;
   unrecorded: string;
 }
 
@@ -96,6 +106,7 @@ export interface Budget {
   share: number;
   spent: boolean;
   runs_out: string | null;
+  missing?: string[];
   uncounted?: Price[];
   unpriced_gpu_hours?: number;
   warning?: Reason;
@@ -161,6 +172,9 @@ export interface Claimed {
 export interface Closed {
   month: string;
   totals: Total[];
+  actual?: Total[];
+  bills?: BillTotal[];
+  rates?: Rate[];
   unknown: Unknown[];
   file: DataFile;
 }
@@ -212,6 +226,8 @@ export interface Cost {
   gpu_hour_costs?: GPUHourCost[];
   cycles?: string[][];
   at_price?: string[];
+  bills?: BillTotal[];
+  passes_cost_on_to?: string[];
   rates?: Rate[];
   renewals?: Renewal[];
   focus?: string;
@@ -448,6 +464,7 @@ export interface Imported {
   unchanged: string[];
   changes?: RecordChange[];
   total_rows?: number[];
+  unknown_amount_rows?: number[];
 }
 
 export interface Intrusion {
@@ -525,22 +542,10 @@ export interface Meter {
   by_type?: boolean;
   renames?: Rename[];
   use?: Record<string, Record<string, Content>>;
-  readings?: MeterReading[];
+  servers?: string[];
+  holders?: Holder[];
+  spans?: Tally[][];
   overflowed?: boolean;
-}
-
-export interface MeterReading {
-  span: number;
-  server: string;
-  pkg?: string;
-  user?: string;
-  gpu_type?: string;
-  gpu_id?: string;
-  time: number;
-  failed?: number;
-  observed?: number;
-  busy?: number;
-  idle?: number;
 }
 
 export interface Migration {
@@ -978,6 +983,17 @@ export interface Stray {
 export interface Tail {
   size: number;
   bytes: Content;
+}
+
+export interface Tally {
+  server: number;
+  holder: number;
+  first: number;
+  time: number;
+  failed?: number;
+  observed?: number;
+  busy?: number;
+  idle?: number;
 }
 
 export interface Total {

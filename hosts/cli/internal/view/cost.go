@@ -22,6 +22,9 @@ func Cost(s *Screen, r cost.Report) {
 	if r.AtPrice != nil {
 		s.tell(faint, "At their recorded price, since they have no external_ids: %s", strings.Join(r.AtPrice, ", "))
 	}
+	for _, total := range r.Bills {
+		s.tell(faint, "The saved bills: %s", billed(total))
+	}
 	drift(s, r)
 	unknown(s, r.Unknown)
 	gpuHourCosts(s, r.GPUHourCosts)
@@ -48,16 +51,36 @@ func costRows(s *Screen, r cost.Report) {
 	}
 	for _, total := range r.Totals {
 		idle := ""
-		if strings.Trim(total.Idle, "0.") != "" {
+		if !isZero(total.Idle) {
 			idle = ", of which " + total.Idle + " idle"
 		}
 		t.add(bold.of("total")).skip(len(r.By)).add(bold.of(total.Amount), bold.of(total.Currency+idle))
 	}
-	if t.rows == nil {
-		s.Say("No known cost falls in this period.")
-	} else {
+	if t.rows != nil {
 		s.table(t)
 	}
+	if r.PassesCostOnTo != nil {
+		s.Say("%s", PassedOn(r))
+	} else if t.rows == nil {
+		s.Say("No known cost falls in this period.")
+	}
+}
+
+// PassedOn says why a rollup has little or nothing for the consumer that was asked for.
+func PassedOn(r cost.Report) string {
+	return "This consumer is a resource, and passes its cost on to " + strings.Join(r.PassesCostOnTo, ", ") +
+		". Leave out --rollup to see what it is charged."
+}
+
+func isZero(amount string) bool { return strings.Trim(amount, "0.") == "" }
+
+// billed tells of the effective cost too, where that differs.
+func billed(total cost.BillTotal) string {
+	text := total.Billed + " " + total.Currency + " billed"
+	if !isZero(total.Gap) {
+		text += ", and " + total.Effective + " effective, which leaves a gap of " + total.Gap
+	}
+	return text
 }
 
 func drift(s *Screen, r cost.Report) {
@@ -111,12 +134,22 @@ func gpuHourCosts(s *Screen, costs []cost.GPUHourCost) {
 }
 
 // Closed tells what a month was closed at.
-func Closed(s *Screen, month string, totals []cost.Total, path string) {
+func Closed(s *Screen, c cost.ClosedFigures, path string) {
+	s.Say("Closed %s at %s: wrote %s", c.Month, sumsOf(c.Totals), path)
+	for _, total := range c.Bills {
+		s.Say("Its bills: %s", billed(total))
+	}
+	if c.Bills != nil {
+		s.Say("With them in the place of prices: %s", sumsOf(c.Actual))
+	}
+}
+
+func sumsOf(totals []cost.Total) string {
 	var sums []string
 	for _, total := range totals {
 		sums = append(sums, total.Amount+" "+total.Currency)
 	}
-	s.Say("Closed %s at %s: wrote %s", month, cmp.Or(strings.Join(sums, " and "), "no known cost"), path)
+	return cmp.Or(strings.Join(sums, " and "), "no known cost")
 }
 
 // Variance draws some bills against the records, and the files in which they were saved, if they were.
@@ -132,6 +165,11 @@ func Variance(s *Screen, v cost.Variance, written []string) {
 		t.add(bold.of("total")).skip(1).add(bold.of(total.Billed)).skip(1).add(bold.of(total.Currency))
 	}
 	s.table(t)
+	for _, total := range v.Totals {
+		if !isZero(total.Gap) {
+			s.Say("%s. `berth cost --actual` charges the effective cost.", billed(total.BillTotal))
+		}
+	}
 	unrecorded(s, v)
 	if len(v.NotBilled) > 0 {
 		s.heading(yellow, "Recorded, but on none of these bills")
@@ -172,10 +210,13 @@ func Budgets(s *Screen, all cost.Budgets) {
 	t := newTable("CONSUMER", "PERIOD", ">USED", ">OF", ">LEFT", "", "RUNS OUT")
 	for _, b := range all.Budgets {
 		end := green.of("not this " + b.Per)
-		if b.Spent {
+		switch {
+		case b.Spent:
 			end = red.of("spent")
-		} else if b.RunsOut != nil {
+		case b.RunsOut != nil:
 			end = yellow.of(*b.RunsOut)
+		case b.Missing != nil:
+			end = yellow.of("unknown")
 		}
 		r := t.add(bold.of(b.Consumer)).text(b.Period, b.Used, b.Limit, b.Left, b.Unit).add(end)
 		if len(b.Uncounted) > 0 {
@@ -183,6 +224,9 @@ func Budgets(s *Screen, all cost.Budgets) {
 		}
 		if b.UnpricedGPUHours > 0 {
 			r.remark("not counted: " + gpuHours(b.UnpricedGPUHours) + " GPU-hours of unknown cost")
+		}
+		for _, missing := range b.Missing {
+			r.remark(missing)
 		}
 	}
 	s.table(t)

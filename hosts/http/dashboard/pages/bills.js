@@ -78,12 +78,19 @@ function unrecorded(v) {
     pager);
 }
 
+/** @type {(total: Variance["totals"][number]) => [string, string][]} */
+const gapOf = (total) => [
+  [priced(total.effective, total), "effective, which is what consumers are charged"],
+  [priced(total.gap, total), "billed less effective"],
+];
+
 /** @type {(v: Variance, name: string) => import("/validator/dom.js").Child} */
 const variance = (v, name) => [
   h("p", {}, `${name} bills ${v.months.map((month) => monthName(month)).join(" and ")}.`),
   figures(v.totals.flatMap((total) => [
     [priced(total.billed, total), "billed"],
     [priced(total.unrecorded, total), "of it with no record"],
+    ...(Number(total.gap) === 0 ? [] : gapOf(total)),
   ])),
   amounts("Against the records", { planned: "Planned", billed: "Billed", variance: "Variance" }, v.rows),
   unrecorded(v),

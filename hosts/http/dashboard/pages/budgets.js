@@ -12,9 +12,10 @@ const EXAMPLE = `[{"consumer": "vision", "per": "month", "amount": "500", "curre
 
 /** @param {Budget} b */
 function card(b) {
-  const tone = b.spent ? "error" : b.warning ? "warning" : "good";
+  const tone = b.spent ? "error" : b.warning || b.missing ? "warning" : "good";
   const unit = b.unit.replace("gpu", "GPU");
-  const outlook = b.runs_out ? `At this pace it runs out on ${b.runs_out}.` : `At this pace it lasts the ${b.per}.`;
+  const lasts = b.missing ? "Whether it lasts is not known." : `At this pace it lasts the ${b.per}.`;
+  const outlook = b.runs_out ? `At this pace it runs out on ${b.runs_out}.` : lasts;
   const uncounted = [
     ...(b.uncounted ?? []).map(money),
     ...(b.unpriced_gpu_hours ? [`${hours(b.unpriced_gpu_hours)} GPU-hours with no price`] : []),
@@ -26,7 +27,8 @@ function card(b) {
     meter(b.share, tone),
     h("p", {}, h("strong", {}, b.used), ` of ${b.limit} ${unit}, which leaves ${b.left}.`),
     !b.spent && h("p", "soft", outlook),
-    uncounted.length > 0 && h("p", "soft", `Not counted: ${uncounted.join(", ")}.`));
+    uncounted.length > 0 && h("p", "soft", `Not counted: ${uncounted.join(", ")}.`),
+    b.missing?.map((why) => h("p", "soft", `Missing: ${why}.`)));
 }
 
 const none = () =>
