@@ -189,7 +189,11 @@ func (t *table) readRows(grid *sheet.Table, m mapping) error {
 }
 
 func (t *table) rowOf(number int, cells []string, m mapping) row {
-	r := row{number: number, cells: make([]string, restIndex+1), hasTotalLabel: slices.ContainsFunc(cells, isTotalLabel)}
+	r := row{
+		number:        number,
+		cells:         make([]string, restIndex+1),
+		hasTotalLabel: slices.ContainsFunc(cells, isTotalLabel),
+	}
 	for at, cell := range cells {
 		column := unknownColumn
 		if at < len(t.columns) {

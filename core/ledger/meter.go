@@ -148,7 +148,8 @@ func (s State) Readings() iter.Seq[Reading] {
 			for i := range tallies {
 				t := &tallies[i]
 				// A state may have come from outside, so its numbers are not trusted.
-				isSound := min(t.Server, t.Holder) >= 0 && int(t.Server) < len(m.Servers) && int(t.Holder) < len(m.Holders)
+				isSound := min(t.Server, t.Holder) >= 0 && int(t.Server) < len(m.Servers) &&
+					int(t.Holder) < len(m.Holders)
 				if isSound && !yield(Reading{span, m.Servers[t.Server], &m.Holders[t.Holder], &t.Held}) {
 					return
 				}

@@ -9,7 +9,8 @@ import (
 )
 
 // A few cuts and a few entries multiply into many readings, so what some bytes of ledger may cost is bounded by
-// their size. Both bounds count a reading as readingBytes, and so a name with its text. Real ledgers stay far below them.
+// their size. Both bounds count a reading as readingBytes, and a name as that and its text.
+// Real ledgers stay far below them.
 const (
 	readingBytes = 128
 	// The memory of new readings.

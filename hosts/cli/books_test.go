@@ -53,7 +53,7 @@ func TestTheSampleBillAddsUpExactly(t *testing.T) {
 
 func TestTheSampleBillAddsUpFromItsPartsAndFromSavesThatRace(t *testing.T) {
 	lines := slices.Collect(strings.Lines(string(testkit.Read(t, testkit.Shared(t, "bills", "focus_sample.csv")))))
-	lab := testkit.NewLab(t)
+	lab := exampleLab(t, "data")
 	parts := slices.Repeat(lines[:1], 7)
 	for i, line := range lines[1:] {
 		parts[i%len(parts)] += line

@@ -140,7 +140,11 @@ func decoded(sheet []byte, name string) ([]byte, error) {
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.NewDecoder()), sheet)
 	if err != nil || bytes.ContainsRune(text, utf8.RuneError) {
-		return nil, reason.Refuse(reason.Encoding, "the sheet is not in %s; give the encoding that it was saved in", name)
+		return nil, reason.Refuse(
+			reason.Encoding,
+			"the sheet is not in %s; give the encoding that it was saved in",
+			name,
+		)
 	}
 	return text, nil
 }

@@ -3,6 +3,8 @@ package cli
 import (
 	"encoding/json"
 	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -45,6 +47,24 @@ func fieldsOf(path string, s *jsonschema.Schema) (all []string) {
 	return all
 }
 
+// isInTheManual tells whether the manual's code names every part of a field's path.
+func isInTheManual(t *testing.T) func(path string) bool {
+	pages, _ := filepath.Glob(testkit.Root("docs", "*.md"))
+	named := map[string]bool{}
+	word := regexp.MustCompile(`\w+`)
+	for _, page := range pages {
+		for _, code := range regexp.MustCompile("(?s)```.*?```|`[^`]+`").FindAll(testkit.Read(t, page), -1) {
+			for _, name := range word.FindAll(code, -1) {
+				named[string(name)] = true
+			}
+		}
+	}
+	return func(path string) bool {
+		return !slices.ContainsFunc(word.FindAllString(path, -1)[1:], func(name string) bool { return !named[name] })
+	}
+}
+
+// The public surface is every command, flag and route, and the fields that the manual names.
 func TestNothingLeavesThePublicSurface(t *testing.T) {
 	var api struct {
 		Paths      map[string]map[string]any
@@ -65,6 +85,10 @@ func TestNothingLeavesThePublicSurface(t *testing.T) {
 		return r == '\n'
 	})
 	if os.Getenv("BERTH_UPDATE") != "" {
+		isNamed := isInTheManual(t)
+		now = slices.DeleteFunc(now, func(line string) bool {
+			return !strings.Contains(line, " ") && !isNamed(line) && !slices.Contains(released, line)
+		})
 		released = slices.Compact(slices.Sorted(slices.Values(slices.Concat(released, now))))
 		testkit.Write(t, "testdata/surface.txt", strings.Join(released, "\n")+"\n")
 	}

@@ -35,6 +35,7 @@ var spelledOut = map[reflect.Type]string{
 // renamed has the types whose name in TypeScript is not their name in Go.
 var renamed = map[reflect.Type]string{
 	reflect.TypeFor[ledger.State]():        "LedgerState",
+	reflect.TypeFor[ledger.Holder]():       "MeterHolder",
 	reflect.TypeFor[ledger.Record]():       "LedgerRecord",
 	reflect.TypeFor[inventory.File]():      "DataFile",
 	reflect.TypeFor[placement.GPUStatus](): "Gpu",

@@ -64,13 +64,17 @@ func TestALaterFileAgainstASavedOne(t *testing.T) {
 		"a credit for a saved day": {
 			[]string{strings.Replace(row("-5", "vm", "", 0, 24), "Usage", "Credit", 1)}, "25.00", "25.00", "25.00",
 		},
-		"a longer export":        {[]string{day1, day2, row("1", "vm", "cpu", 48, 72)}, refused, "31.00", "61.00"},
-		"the rows reordered":     {[]string{day2, day1}, refused, "30.00", "60.00"},
-		"one day corrected":      {[]string{row("12", "vm", "cpu", 0, 24)}, refused, "32.00", "42.00"},
-		"another SKU":            {[]string{row("10", "vm", "disk", 0, 24)}, refused, "30.00", "40.00"},
-		"one hour of a day":      {[]string{row("1", "vm", "cpu", 3, 4)}, refused, refused, "31.00"},
-		"the ends of a day":      {[]string{row("1", "vm", "cpu", 0, 1), row("1", "vm", "cpu", 23, 24)}, refused, refused, "32.00"},
-		"a day in two halves":    {[]string{row("1", "vm", "cpu", 0, 12), row("1", "vm", "cpu", 12, 24)}, refused, "22.00", "32.00"},
+		"a longer export":    {[]string{day1, day2, row("1", "vm", "cpu", 48, 72)}, refused, "31.00", "61.00"},
+		"the rows reordered": {[]string{day2, day1}, refused, "30.00", "60.00"},
+		"one day corrected":  {[]string{row("12", "vm", "cpu", 0, 24)}, refused, "32.00", "42.00"},
+		"another SKU":        {[]string{row("10", "vm", "disk", 0, 24)}, refused, "30.00", "40.00"},
+		"one hour of a day":  {[]string{row("1", "vm", "cpu", 3, 4)}, refused, refused, "31.00"},
+		"the ends of a day": {
+			[]string{row("1", "vm", "cpu", 0, 1), row("1", "vm", "cpu", 23, 24)}, refused, refused, "32.00",
+		},
+		"a day in two halves": {
+			[]string{row("1", "vm", "cpu", 0, 12), row("1", "vm", "cpu", 12, 24)}, refused, "22.00", "32.00",
+		},
 		"a row that has no time": {[]string{"7,,EUR,2026-09-01,,,Usage,vm,cpu\n"}, refused, "7.00", "37.00"},
 	} {
 		for choice, want := range map[Choice]string{Refuse: tc.plain, Replace: tc.replaced, Add: tc.addedUp} {
@@ -104,7 +108,9 @@ func TestFilesInOneCommand(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, map[string]string{"VM": "11.00", "vm": "5.00"}, billedByResource(saved.Charges))
 
-	fewerColumns, err := Read(strings.NewReader("BilledCost,BillingCurrency,BillingPeriodStart,ResourceId\n10,EUR,2026-09,vm"))
+	fewerColumns, err := Read(
+		strings.NewReader("BilledCost,BillingCurrency,BillingPeriodStart,ResourceId\n10,EUR,2026-09,vm"),
+	)
 	require.NoError(t, err)
 	_, err = save(Saved{}, Refuse, read(t, cpu), fewerColumns)
 	assert.True(t, reason.Of(err).Has(CodeOverlap), "rows of other columns cannot be told apart")

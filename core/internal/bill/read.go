@@ -48,7 +48,12 @@ type reader struct {
 // Read adds up the rows of a bill in UTF-8. Its error is a refusal, or that of the source.
 func Read(source io.Reader) (Sums, error) {
 	t, err := openTable(source)
-	r := &reader{table: t, tally: newTally(byPeriod, mostPeriodsOfFile), digest: sha256.New(), times: map[string]int64{}}
+	r := &reader{
+		table:  t,
+		tally:  newTally(byPeriod, mostPeriodsOfFile),
+		digest: sha256.New(),
+		times:  map[string]int64{},
+	}
 	for err == nil {
 		err = r.addRow()
 	}
@@ -135,10 +140,13 @@ func (r *reader) checkNew(s Subject) error {
 }
 
 // readAmounts takes the billed cost for the effective one where a row gives none. By FOCUS, only a purchase that
-// covers later use is billed at an effective cost of 0. Providers also write 0 for a cost that they have not worked out.
+// covers later use is billed at an effective cost of 0.
+// Providers also write 0 for a cost that they have not worked out.
 func (r *reader) readAmounts() error {
 	if r.cell(billedCost) == "" {
-		return r.fault("the row has no BilledCost").WithHint("write 0 if it is free, or export the bill again").Refusal()
+		return r.fault("the row has no BilledCost").
+			WithHint("write 0 if it is free, or export the bill again").
+			Refusal()
 	}
 	if err := r.readAmount(billedCost, &r.sum.billed); err != nil {
 		return err

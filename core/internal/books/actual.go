@@ -206,7 +206,11 @@ func totalsOfBills(charges []bill.Charge) (totals []BillTotal) {
 }
 
 func (t BillTotal) asCharge(month string) bill.Charge {
-	return bill.Charge{Subject: bill.Subject{Month: month, Currency: t.Currency}, Billed: t.Billed, Effective: t.Effective}
+	return bill.Charge{
+		Subject:   bill.Subject{Month: month, Currency: t.Currency},
+		Billed:    t.Billed,
+		Effective: t.Effective,
+	}
 }
 
 // billTotals takes a month's bills as it was closed with them, if it was.

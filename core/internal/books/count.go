@@ -131,7 +131,10 @@ func (c count) countMoney() error {
 	for _, one := range bills.parts {
 		c.isActual[one.ResourceID] = true
 	}
-	parts := slices.Concat(bills.parts, without(prices.parts, func(one part) bool { return c.isActual[one.ResourceID] }))
+	parts := slices.Concat(
+		bills.parts,
+		without(prices.parts, func(one part) bool { return c.isActual[one.ResourceID] }),
+	)
 	for _, currency := range c.currencies() {
 		converted := c.convert(parts, c.period, currency)
 		c.each(currency, converted.parts, (*spending).addUsed)
@@ -187,7 +190,10 @@ func (c count) unknownParts(u Unknown) []part {
 		_, unpriced := c.appendParts(nil, a, a.lines)
 		return c.timeParts(a.ID, unpriced)
 	}
-	return without(split(a, c.portions(a, c.period), c.period, new(big.Int)), func(one part) bool { return one.time > 0 })
+	return without(
+		split(a, c.portions(a, c.period), c.period, new(big.Int)),
+		func(one part) bool { return one.time > 0 },
+	)
 }
 
 // countPaces leaves out what will not be spent again: a bill's one-time charges, and a purchase once its months are

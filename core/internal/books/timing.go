@@ -25,7 +25,10 @@ func (t timing) plus(other timing) (sum timing) {
 		return t
 	}
 	all := slices.Concat(t, other)
-	slices.SortStableFunc(all, func(a, b piece) int { return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(a.to, b.to)) })
+	slices.SortStableFunc(
+		all,
+		func(a, b piece) int { return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(a.to, b.to)) },
+	)
 	for _, p := range all {
 		if last := len(sum) - 1; last >= 0 && sum[last].stretch == p.stretch {
 			sum[last].amount, sum[last].time = money.Sum(sum[last].amount, p.amount), sum[last].time+p.time

@@ -103,7 +103,8 @@ func (p *pricing) unpaidServers() (unknown []Unknown) {
 // warnOfLateRecords is for whoever has just given a server its resource_id, and looks for the months before.
 func (p *pricing) warnOfLateRecords() {
 	for _, e := range p.eras {
-		wasUsedWithout := e.server.ResourceID == "" && e.overlaps(p.period) && p.unpaid[unpaidIn(e.server.Name, e)] != nil
+		wasUsedWithout := e.server.ResourceID == "" && e.overlaps(p.period) &&
+			p.unpaid[unpaidIn(e.server.Name, e)] != nil
 		if payer := p.payerToday(e.server.Name); payer != nil && wasUsedWithout {
 			p.warnings = append(p.warnings, reason.New(CodeNotBackdated,
 				"%s had no resource_id until %s, so %s is not charged for its earlier use",

@@ -76,7 +76,10 @@ func (s *Splitter) roundTo(total, factor *big.Int, weights []*big.Int, divisor *
 		left.Sub(left, part)
 		s.parts, s.rank = append(s.parts, part), append(s.rank, i)
 	}
-	slices.SortFunc(s.rank, func(a, b int) int { return cmp.Or(s.shares[b].remainder.Cmp(&s.shares[a].remainder), a-b) })
+	slices.SortFunc(
+		s.rank,
+		func(a, b int) int { return cmp.Or(s.shares[b].remainder.Cmp(&s.shares[a].remainder), a-b) },
+	)
 	one := big.NewInt(1)
 	for _, i := range s.rank[:left.Int64()] {
 		s.parts[i].Add(s.parts[i], one)

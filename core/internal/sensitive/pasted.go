@@ -16,7 +16,7 @@ func (s *scanner) pingURLs() {
 		url := s.text[start:end]
 		_, afterScheme, hasScheme := strings.Cut(url, "://")
 		if hasScheme {
-			start, url = end-len(afterScheme), afterScheme
+			url = afterScheme
 		}
 		host, path, hasPath := strings.Cut(url, "/")
 		name, _, _ := strings.Cut(asciiLower(host), ":")
@@ -43,8 +43,10 @@ func (s *scanner) pingKey(host, path string, at int) {
 }
 
 func isPingKey(part string) bool {
-	isMixed := count(part, isDigit) > 0 && count(part, isLetter) > 0 || count(part, isUpper) > 1 && count(part, isLower) > 1
-	return isUUID(part) || len(part) >= 10 && isMixed && !wordy(part) && !isCamelCase(part)
+	mixesInDigits := count(part, isDigit) > 0 && count(part, isLetter) > 0
+	mixesCases := count(part, isUpper) > 1 && count(part, isLower) > 1
+	isRandom := (mixesInDigits || mixesCases) && !wordy(part) && !isCamelCase(part)
+	return isUUID(part) || len(part) >= 10 && isRandom
 }
 
 // recoveryWords come before "codes" where those open an account that has lost its second factor.
@@ -148,7 +150,8 @@ func isPasted(part, previous string, isAssigned bool) bool {
 	case isHash, looksRandom(part, true), looksLikePassword(part) && hasSymbol(part) && count(part, isDigit) > 0:
 		return true
 	case isNamed:
-		return isUUID(part) || isAssigned && isValue(part) || hasCapitals && looksLikePassword(part) && all(part, isAlnum)
+		isPassword := hasCapitals && looksLikePassword(part) && all(part, isAlnum)
+		return isUUID(part) || isAssigned && isValue(part) || isPassword
 	}
 	return hasCapitals && isStrong(part) && !isCamelCase(part) && !wordy(part)
 }

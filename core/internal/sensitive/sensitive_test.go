@@ -122,13 +122,15 @@ func TestPingURLsRecoveryCodesAndSecretsInHandles(t *testing.T) {
 		"https://hc-ping.com/‹fqOOd6-F4MMNuCEnzTU01w›/db-backups", "https://checks.example.org/ping/‹" + uuid + "›",
 		"https://cronitor.link/p/‹0f3a9c1b7e5d4a2c8b6e0f3a9c1b7e5d›/nightly", "https://nosnch.in/‹c2354d53d2›",
 		"https://uptime.betterstack.com/api/v1/heartbeat/‹Xk3vQ9mZr7TbW2nLp8YcD4sH›",
-		"http://kuma:3001/api/push/‹Q7xK2mZr9T›?status=up", "https://push.statuscake.com/?PK=‹9f3a7c1b5e2d4a6›&TestID=1",
+		"http://kuma:3001/api/push/‹Q7xK2mZr9T›?status=up",
+		"https://push.statuscake.com/?PK=‹9f3a7c1b5e2d4a6›&TestID=1",
 		"Recovery codes: ‹4f9a2-c81d7› 93be0-7a5c4", "Recovery codes: 4f9a2-c81d7, ‹93be0-7a5c4›.",
 		"2FA backup codes for the registrar are 1234 5678 and ‹8765 4321›", "recovery code is ‹X7K2-9QMZ-R4TB›",
 		"Emergency scratch codes\n1. 48291037\n2. ‹90217463›\n", "MFA recovery code: ‹abcde-fghi7›",
 		"secret:platform/‹Tr0ub4dor&3›", "secret:db/prod#‹S3cr3tPa55›", "secret:‹S3cr3tPa55›",
 		"secret:lab/wandb/‹0f3a9c1b7e5d4a2c8b6e0f3a9c1b7e5d4a2c8b6e›", "secret:lab/db/password=‹plumtree›",
-		"secret:lab/password/‹Summer2026›", "secret:scaleway/secret-key/‹" + uuid + "›", "secret:lab/‹Xk3vQ9mZr7TbW2nL›",
+		"secret:lab/password/‹Summer2026›", "secret:scaleway/secret-key/‹" + uuid + "›",
+		"secret:lab/‹Xk3vQ9mZr7TbW2nL›",
 	} {
 		secret := text[strings.Index(text, "‹")+len("‹") : strings.Index(text, "›")]
 		text = strings.NewReplacer("‹", "", "›", "").Replace(text)
@@ -138,7 +140,8 @@ func TestPingURLsRecoveryCodesAndSecretsInHandles(t *testing.T) {
 	for _, text := range []string{
 		"https://healthchecks.io/docs/http_api/", "Pings hc-ping.com after each run", "https://hc-ping.com/<uuid>",
 		"https://github.com/lab/ping/commit/9fceb02d0ae598e9", "https://example.org/push/notifications-guide",
-		"Recovery codes are in the safe, since 2026-01-15", "Backup codes: see OPS-12345", "The backup code runs nightly",
+		"Recovery codes are in the safe, since 2026-01-15", "Backup codes: see OPS-12345",
+		"The backup code runs nightly",
 		"Recovery codes are in secret:lab/registrar/recovery", "secret:k8s-prod01/s3backup2/gpu01node7#password",
 		"secret:lab/GpuNode7/AdminPassword", "secret:scaleway/" + uuid + "/writer", "secret:lab/users/ops@example.org",
 		"secret:lab/tokens/runner-2026", "secret:aws/prod#AWS_SECRET_ACCESS_KEY", "secret:lab/keys/id_ed25519",

@@ -29,7 +29,9 @@ func spreadLab(b *testing.B, servers, projects, lines int) *testkit.Lab {
 			Server: fmt.Sprintf("gpu%04d", r.IntN(servers)), Pkg: fmt.Sprint("project-", r.IntN(projects)),
 		}).Line())
 		end := t + float64(60+r.IntN(7000))
-		entries.Write(ledger.NewEntry(ledger.Fields{Op: "release", AllocID: id, T: end, Outcome: ledger.Completed}).Line())
+		entries.Write(
+			ledger.NewEntry(ledger.Fields{Op: "release", AllocID: id, T: end, Outcome: ledger.Completed}).Line(),
+		)
 	}
 	testkit.Write(b, lab.Resource("allocations.jsonl"), entries.String())
 	return lab
@@ -53,7 +55,10 @@ func BenchmarkBudgets(b *testing.B) {
 	with, without := spreadLab(b, 50, 100, million), spreadLab(b, 50, 100, million)
 	var budgets []string
 	for i := range 100 {
-		budgets = append(budgets, fmt.Sprintf(`{"consumer": "project-%d", "per": "year", "amount": "1", "currency": "EUR"}`, i))
+		budgets = append(
+			budgets,
+			fmt.Sprintf(`{"consumer": "project-%d", "per": "year", "amount": "1", "currency": "EUR"}`, i),
+		)
 	}
 	testkit.Write(b, filepath.Join(with.Dir, "data", "budgets.json"), "["+strings.Join(budgets, ",")+"]")
 	const booking = "allocate --pkg project-1 --exp e"

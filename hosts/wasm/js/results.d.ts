@@ -543,9 +543,16 @@ export interface Meter {
   renames?: Rename[];
   use?: Record<string, Record<string, Content>>;
   servers?: string[];
-  holders?: Holder[];
+  holders?: MeterHolder[];
   spans?: Tally[][];
   overflowed?: boolean;
+}
+
+export interface MeterHolder {
+  pkg?: string;
+  user?: string;
+  gpu_type?: string;
+  gpu_id?: string;
 }
 
 export interface Migration {
