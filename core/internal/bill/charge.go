@@ -65,11 +65,9 @@ type Subject struct {
 	Currency   string `json:"currency"`
 }
 
-// A subjectKey is what tells one charge from another.
-type subjectKey [9]string
-
-func (s Subject) key() subjectKey {
-	return subjectKey{
+// key is what tells one charge from another.
+func (s Subject) key() [9]string {
+	return [...]string{
 		s.Month, s.Provider, s.Account, s.SubAccount, s.ID, s.serviceIfUnnamed(), s.Currency, s.Category,
 		strconv.FormatBool(s.OneTime),
 	}

@@ -75,8 +75,8 @@ func (p period) continues(last period) bool {
 func amountsOf(sums []*sum, currency string) (billed, effective string) {
 	var billeds, effectives []string
 	for _, s := range sums {
-		billeds = append(billeds, money.Exact(s.billed.Rat(), currency))
-		effectives = append(effectives, money.Exact(s.effective.Rat(), currency))
+		billeds = append(billeds, s.billed.Exact(currency))
+		effectives = append(effectives, s.effective.Exact(currency))
 	}
 	if slices.Equal(billeds, effectives) {
 		effectives = nil

@@ -92,7 +92,7 @@ func (r *reader) addRow() error {
 }
 
 func (r *reader) subject() Subject {
-	s := Subject{
+	return Subject{
 		Month:      r.lastMonth,
 		Provider:   cmp.Or(r.cell(serviceProviderName), r.cell(providerName)),
 		Account:    r.cell(billingAccountID),
@@ -105,10 +105,6 @@ func (r *reader) subject() Subject {
 		OneTime:    r.isOneTime(),
 		Currency:   strings.ToUpper(r.cell(billingCurrency)),
 	}
-	for _, text := range s.texts() {
-		*text = strings.ToValidUTF8(*text, "\uFFFD")
-	}
-	return s
 }
 
 func (r *reader) isOfCategory(name string) bool {
@@ -244,7 +240,7 @@ const partition = 0xff
 func (r *reader) noteCells() {
 	r.buffer = r.buffer[:0]
 	for _, cell := range r.cells[:len(r.header.Titles)] {
-		r.buffer = append(append(r.buffer, strings.TrimSpace(cell)...), partition)
+		r.buffer = append(append(r.buffer, cell...), partition)
 	}
 	r.digest.Write(r.buffer)
 }
@@ -255,8 +251,8 @@ func (r *reader) noteKey(s Subject) {
 		return
 	}
 	r.buffer = binary.BigEndian.AppendUint64(r.buffer[:0], uint64(r.sum.from))
-	for _, text := range [...]string{s.Month, s.ID, s.Category} {
-		r.buffer = append(append(r.buffer, strings.ToLower(text)...), partition)
+	for _, text := range [...]string{s.Month, strings.ToLower(s.ID), s.Category} {
+		r.buffer = append(append(r.buffer, text...), partition)
 	}
 	for _, column := range keyColumns {
 		r.buffer = append(append(r.buffer, r.cell(column)...), partition)

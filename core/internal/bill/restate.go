@@ -126,7 +126,7 @@ func (c coverage) covers(p period) bool {
 // describe names the first sum of some items, and counts the others.
 func describe(items []item) string {
 	first, s := items[0], items[0].sums[0]
-	what := fmt.Sprintf("%s %s for %.200s", money.Exact(s.billed.Rat(), first.Currency), first.Currency,
+	what := fmt.Sprintf("%s %s for %.200s", s.billed.Exact(first.Currency), first.Currency,
 		cmp.Or(first.ID, first.Service, "no resource"))
 	if first.Category != "" {
 		what += fmt.Sprintf(" (%.40s)", first.Category)

@@ -94,7 +94,7 @@ func openTable(source io.Reader) (*table, error) {
 		}
 	}
 	t.allowance = &io.LimitedReader{R: buffered}
-	t.rows = sheet.NewReader(t.allowance, t.header.Separator())
+	t.rows = sheet.NewReader(bufio.NewReaderSize(t.allowance, headBytes), t.header.Separator())
 	t.rows.ReuseRecord = true
 	return t, nil
 }
@@ -105,7 +105,7 @@ func (t *table) next() error {
 	isFilled := func(cell string) bool { return strings.TrimSpace(cell) != "" }
 	width := len(t.header.Titles)
 	for {
-		t.allowance.N = maxRowBytes
+		t.allowance.N = maxRowBytes + headBytes // the rows are read ahead by that much
 		cells, err := t.rows.Read()
 		t.cells = cells
 		malformed, isMalformed := errors.AsType[*csv.ParseError](err)

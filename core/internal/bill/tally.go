@@ -39,8 +39,10 @@ type tally struct {
 	// mostPeriods is how many sums it keeps at the finest grain.
 	mostPeriods int
 	subjects    []Subject
-	numbers     map[subjectKey]int
-	sums        map[slot]*sum
+	// numbers are places among the subjects, by their keys as one text, which is faster to find than several.
+	numbers map[string]int
+	key     []byte
+	sums    map[slot]*sum
 }
 
 type slot struct {
@@ -49,19 +51,23 @@ type slot struct {
 }
 
 func newTally(grain Grain, mostPeriods int) *tally {
-	return &tally{grain: grain, mostPeriods: mostPeriods, numbers: map[subjectKey]int{}, sums: map[slot]*sum{}}
+	return &tally{grain: grain, mostPeriods: mostPeriods, numbers: map[string]int{}, sums: map[slot]*sum{}}
 }
 
 // add leaves the sum that it is given as it was.
 func (t *tally) add(subject Subject, s *sum) {
-	number, isKnown := t.numbers[subject.key()]
+	t.key = t.key[:0]
+	for _, text := range subject.key() {
+		t.key = append(append(t.key, text...), partition)
+	}
+	number, isKnown := t.numbers[string(t.key)]
 	if !isKnown {
 		// A cell is a part of its row, which the tally must not keep alive.
 		for _, text := range subject.texts() {
-			*text = strings.Clone(*text)
+			*text = strings.Clone(strings.ToValidUTF8(*text, "\uFFFD"))
 		}
 		number = len(t.subjects)
-		t.subjects, t.numbers[subject.key()] = append(t.subjects, subject), number
+		t.subjects, t.numbers[string(t.key)] = append(t.subjects, subject), number
 	}
 	t.put(number, s)
 	for t.isTooFine() {

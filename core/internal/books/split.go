@@ -25,15 +25,20 @@ func (a *asset) wholeShares() []inventory.Share {
 
 // A share is the minor units that one reef has of one charge.
 type share struct {
-	consumer, reef, currency string
-	units                    *big.Int
-	time                     float64
+	consumer, currency string
+	// reef is a place among the asset's wholeShares.
+	reef  int
+	units *big.Int
+	time  float64
 }
 
-func (s share) part(a *asset, month string) part {
-	keys := a.keys()
-	keys.Consumer, keys.Reef = s.consumer, s.reef
-	return part{Keys: keys, month: month, currency: s.currency, units: s.units, time: s.time}
+// partMaker gives the function that makes an asset's shares its parts in a month.
+func (a *asset) partMaker(month string) func(share) part {
+	keys, reefs := a.keys(), a.wholeShares()
+	return func(s share) part {
+		keys.Consumer, keys.Reef = s.consumer, reefs[s.reef].Reef
+		return part{Keys: keys, month: month, currency: s.currency, units: s.units, time: s.time}
+	}
 }
 
 // sharesOf shares a total out among an account's charges, and then each of those by what each reef has yet to take,
@@ -55,7 +60,7 @@ func sharesOf(a *asset, acc *account, total *big.Int, splitter *money.Splitter) 
 			}
 			for i, units := range byReef {
 				due[i].Sub(due[i], units)
-				if !yield(c, share{c.consumer, reefs[i].Reef, acc.currency, units, float64(c.time * rough[i])}) {
+				if !yield(c, share{c.consumer, acc.currency, i, units, float64(c.time * rough[i])}) {
 					return
 				}
 			}
@@ -66,10 +71,10 @@ func sharesOf(a *asset, acc *account, total *big.Int, splitter *money.Splitter) 
 // split is the shares of a month's total as parts, with what is prepaid apart.
 func split(a *asset, acc *account, month stretch, total *big.Int) (parts []part) {
 	var accruedShares []*big.Rat
-	name := monthOf(month.from)
+	partOf := a.partMaker(monthOf(month.from))
 	isPrepaid := slices.ContainsFunc(acc.charges, func(c *charge) bool { return c.prepaid.Sign() != 0 })
 	for c, s := range sharesOf(a, acc, total, &money.Splitter{}) {
-		one := s.part(a, name)
+		one := partOf(s)
 		one.since, one.when = c.since, c.when
 		parts = append(parts, one)
 		if isPrepaid {
@@ -107,38 +112,41 @@ func withPrepaidApart(parts []part, accruedShares []*big.Rat) (apart []part) {
 
 // A periodSum adds one asset's months up as they come, for a report that has no use for them apart.
 type periodSum struct {
-	places map[[3]string]int
-	shares []share
+	// shares are in the order that rows have by default. The spare list is for merging.
+	shares, spare []share
 }
 
-func (sum *periodSum) add(shares iter.Seq2[*charge, share]) {
-	if sum.places == nil {
-		sum.places = map[[3]string]int{}
+func (s share) compare(other *share) int {
+	if s.consumer != other.consumer {
+		return byName(s.consumer, other.consumer)
 	}
+	return cmp.Or(strings.Compare(s.currency, other.currency), s.reef-other.reef)
+}
+
+// add takes shares in order of their consumers.
+func (sum *periodSum) add(shares iter.Seq2[*charge, share]) {
+	earlier, merged := sum.shares, sum.spare[:0]
 	for _, s := range shares {
-		key := [...]string{s.consumer, s.reef, s.currency}
-		if i, isKnown := sum.places[key]; isKnown {
-			sum.shares[i].units.Add(sum.shares[i].units, s.units)
-			sum.shares[i].time += s.time
+		for len(earlier) > 0 && s.compare(&earlier[0]) > 0 {
+			merged, earlier = append(merged, earlier[0]), earlier[1:]
+		}
+		if len(earlier) > 0 && s.compare(&earlier[0]) == 0 {
+			s.units, s.time = earlier[0].units.Add(earlier[0].units, s.units), earlier[0].time+s.time
+			earlier = earlier[1:]
 		} else {
 			s.units = new(big.Int).Set(s.units)
-			sum.places[key], sum.shares = len(sum.shares), append(sum.shares, s)
 		}
+		merged = append(merged, s)
 	}
+	sum.shares, sum.spare = append(merged, earlier...), sum.shares
 }
 
-// moveTo appends its shares as parts, in the order that rows have by default, and is then ready for the next asset.
+// moveTo appends its shares as parts, and is then ready for the next asset.
 func (sum *periodSum) moveTo(parts []part, a *asset) []part {
-	slices.SortFunc(sum.shares, func(x, y share) int {
-		if x.consumer != y.consumer {
-			return byName(x.consumer, y.consumer)
-		}
-		return cmp.Or(strings.Compare(x.currency, y.currency), strings.Compare(x.reef, y.reef))
-	})
+	partOf := a.partMaker("")
 	for _, s := range sum.shares {
-		parts = append(parts, s.part(a, ""))
+		parts = append(parts, partOf(s))
 	}
 	sum.shares = sum.shares[:0]
-	clear(sum.places)
 	return parts
 }

@@ -75,12 +75,13 @@ func (ids newIDs) commandFor(c bill.Charge) string {
 	if externalID == "" {
 		return ""
 	}
+	name, kind = slug(name), slug(kind)
 	// A name that looks like a secret would have the record refused.
-	if slug(name) == "" || sensitive.Redact(slug(name)) != slug(name) {
-		name = cmp.Or(slug(kind), "resource")
+	if name == "" || sensitive.Redact(name) != name {
+		name = cmp.Or(kind, "resource")
 	}
-	words := []string{"berth", "inventory", "new", ids.idFor(externalID, slug(name)), "--status", inventory.Active}
-	flags := [...][2]string{{"--kind", slug(kind)}, {"--provider", c.Provider}, {"--external-id", externalID}}
+	words := []string{"berth", "inventory", "new", ids.idFor(externalID, name), "--status", inventory.Active}
+	flags := [...][2]string{{"--kind", kind}, {"--provider", c.Provider}, {"--external-id", externalID}}
 	for _, flag := range flags {
 		if flag[1] != "" {
 			words = append(words, flag[:]...)

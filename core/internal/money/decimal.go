@@ -65,7 +65,22 @@ func (d *Decimal) Copy(other *Decimal) {
 func (d *Decimal) IsZero() bool { return d.digits.Sign() == 0 }
 
 // Equals reports whether another has the same value, to whatever precision.
-func (d *Decimal) Equals(other *Decimal) bool { return d.Rat().Cmp(other.Rat()) == 0 }
+func (d *Decimal) Equals(other *Decimal) bool {
+	d.widen(other.places)
+	other.widen(d.places)
+	return d.digits.Cmp(&other.digits) == 0
+}
+
+// Exact is the function of that name, for a Decimal.
+func (d *Decimal) Exact(currency string) string {
+	decimals, _ := Decimals(currency)
+	d.widen(decimals)
+	text := Format(&d.digits, d.places)
+	for range d.places - decimals {
+		text = strings.TrimSuffix(text, "0")
+	}
+	return strings.TrimSuffix(text, ".")
+}
 
 // Rat is its value.
 func (d *Decimal) Rat() *big.Rat { return new(big.Rat).SetFrac(&d.digits, power(d.places)) }

@@ -53,13 +53,20 @@ func Parse(s string) (*big.Rat, bool) {
 
 // power is ten to the n. The caller must not change it.
 func power(n int) *big.Int {
-	if n < len(smallPowers) {
-		return smallPowers[n]
+	if n < len(smallPowers()) {
+		return smallPowers()[n]
 	}
 	return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil)
 }
 
-var smallPowers = [...]*big.Int{big.NewInt(1), big.NewInt(10), big.NewInt(100), big.NewInt(1000), big.NewInt(10_000)}
+var smallPowers = sync.OnceValue(func() *[24]*big.Int {
+	var powers [24]*big.Int
+	powers[0] = big.NewInt(1)
+	for n := 1; n < len(powers); n++ {
+		powers[n] = new(big.Int).Mul(powers[n-1], big.NewInt(10))
+	}
+	return &powers
+})
 
 // Round gives an amount in minor units, with a half rounded away from zero.
 func Round(amount *big.Rat, decimals int) *big.Int {
