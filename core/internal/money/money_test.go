@@ -37,7 +37,8 @@ func TestEachPartOfASplitIsWithinOneUnitOfItsShare(t *testing.T) {
 
 func TestADecimalIsWrittenWholeAndNoLonger(t *testing.T) {
 	for text, want := range map[string][2]string{
-		"100": {"100.00", "100"}, "100.000": {"100.00", "100"}, "-0.0150": {"-0.015", "-0.015"}, "1E3": {"1000.00", "1000"},
+		"100": {"100.00", "100"}, "100.000": {"100.00", "100"}, "-0.0150": {"-0.015", "-0.015"},
+		"1E3": {"1000.00", "1000"},
 	} {
 		for i, currency := range []string{"EUR", "JPY"} {
 			var d Decimal

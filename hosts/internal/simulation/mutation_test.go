@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"encoding/json"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -15,7 +16,11 @@ import (
 
 // Each case takes one mend out of the source, builds the simulation on that, and expects it to fail.
 func TestTheSimulationFindsAMendThatIsTakenOut(t *testing.T) {
-	for _, c := range []struct{ name, file, mend, without, finding string }{
+	for _, c := range []struct {
+		name, file, mend, without, finding string
+		// isRare is set where finding it takes a minute, and so is left to `make soak`.
+		isRare bool
+	}{
 		{
 			name: "an interrupted wait releases whatever its request id names",
 			file: "core/internal/operations/withdraw.go",
@@ -26,13 +31,13 @@ func TestTheSimulationFindsAMendThatIsTakenOut(t *testing.T) {
 			name: "the move of a reservation is not written",
 			file: "core/internal/operations/reserve.go",
 			mend: "if p.HasMoved() && p.ID != claimed {", without: "if p.HasMoved() && false {",
-			finding: "a reserved GPU is given out",
+			finding: "a reserved GPU is given out", isRare: true,
 		},
 		{
 			name: "a claim may be of any length",
 			file: "core/internal/operations/claim.go",
 			mend: "if d.claims == nil || d.need.For <= s.timeLeftOf(d.claims) {", without: "if true {",
-			finding: "a claim outlasts its reservation",
+			finding: "a claim outlasts its reservation", isRare: true,
 		},
 		{
 			name: "an append is not synced",
@@ -41,6 +46,9 @@ func TestTheSimulationFindsAMendThatIsTakenOut(t *testing.T) {
 			finding: "an acknowledged entry is lost",
 		},
 	} {
+		if c.isRare && os.Getenv("BERTH_SOAK") == "" {
+			continue
+		}
 		t.Run(c.name, func(t *testing.T) {
 			source := string(testkit.Read(t, testkit.Root(c.file)))
 			require.Equal(t, 1, strings.Count(source, c.mend), "the mend has moved")
