@@ -3,7 +3,7 @@
 VERSION := 0.2.0
 BUILD   := go build -trimpath -buildvcs=false -tags urfave_cli_no_docs
 
-.PHONY: build wasm web npm demo test lint generate bench fuzz soak dist deb clean
+.PHONY: build wasm web npm demo test check lint generate bench fuzz soak dist deb clean
 
 build: wasm
 	CGO_ENABLED=0 $(BUILD) -o bin/ ./hosts/cli/berth...
@@ -29,6 +29,12 @@ demo: build
 test: build
 	BERTH_TEST_BINARY=$(CURDIR)/bin/berth go test -timeout 30m $(TESTFLAGS) ./...
 
+# The rules and the hosts' own logic, without the tests that start servers, databases or browsers.
+FAST := ./core/... ./conformance ./schemas ./hosts/cli/internal/... ./hosts/internal/service
+
+check: lint
+	go test -vet=off $(FAST)
+
 lint:
 	golangci-lint run
 	GOOS=wasip1 GOARCH=wasm golangci-lint run ./hosts/wasm/guest
@@ -36,7 +42,8 @@ lint:
 	tsc -p tsconfig.json
 
 generate:
-	BERTH_UPDATE=1 go test ./hosts/http ./hosts/wasm -run 'TestOpenAPI|TestTheTypeScriptTypes'
+	BERTH_UPDATE=1 go test ./hosts/http ./hosts/wasm ./hosts/cli ./hosts/cli/berth-run \
+	  -run 'TestOpenAPI|TestTheTypeScriptTypes|TestTheManualPages'
 
 bench: build
 	BERTH_TEST_BINARY=$(CURDIR)/bin/berth go test -timeout 60m -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x ./hosts/internal/bench

@@ -119,7 +119,11 @@ func (h *host) call(op string, world object, request json.RawMessage) (answer, e
 }
 
 func (h *host) fold(state json.RawMessage) (json.RawMessage, error) {
-	for chunk := range slices.Chunk(h.ledger, h.chunk) {
+	chunks := slices.Collect(slices.Chunk(h.ledger, h.chunk))
+	if chunks == nil {
+		chunks = [][]byte{nil} // an empty ledger is the fold of no bytes
+	}
+	for _, chunk := range chunks {
 		a, err := h.call("fold", nil, encode(object{"state": state, "data": encode(blob.Bytes(chunk))}))
 		if err != nil || !*a.OK {
 			return nil, fmt.Errorf("the ledger was not folded: %w", cmp.Or(err, error(reason.Refusal(a.Reasons))))

@@ -206,7 +206,7 @@ func FuzzBillAndRates(f *testing.F) {
 		}
 		b.world.Papers = saved.Result.Files
 		request := cost.Request{Period: cost.Period{Month: "2026-09"}, Actual: true, Currency: "EUR", Rates: rates}
-		if _, err := core.Cost.Decide(b.world, request); err == nil {
+		if _, err := core.Cost.Answer(b.world, b.ledger, request); err == nil {
 			requireBalanced(t, report(t, b, core.Cost, request))
 		} else {
 			require.NotEqual(t, cost.CodeBadPaper, reason.Of(err)[0].Code, "what was saved can be read")

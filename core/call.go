@@ -23,6 +23,7 @@ const maxCallBytes = 64 << 20
 const (
 	CodeVersion   reason.Code = "unsupported_version"
 	CodeUnknownOp reason.Code = "unknown_op"
+	CodeNoLedger  reason.Code = "no_ledger"
 )
 
 type call[Request any] struct {
@@ -74,7 +75,7 @@ func dispatch(input []byte) (none Decision[json.RawMessage], err error) {
 	var names []string
 	for _, op := range Operations() {
 		if op.Name == c.Op {
-			return op.Decide(c.World, c.Request)
+			return op.decideOrReplay(c.World, c.Request)
 		}
 		names = append(names, op.Name)
 	}
@@ -98,10 +99,6 @@ func (op Op[Request, Result]) On(ctx context.Context, e Engine, w World, req Req
 	if _, native := e.(Native); native {
 		return op.Decide(w, req)
 	}
-	// The machine matters only between two local servers. Without it, an engine of release 0.1.0 takes the call too.
-	if bytes.Count(w.Servers, []byte(`"local"`)) < 2 {
-		w.Machine = nil
-	}
 	input, err := encode(call[Request]{Version, op.Name, w, req})
 	if err != nil {
 		return d, err
@@ -120,7 +117,7 @@ func (op Op[Request, Result]) On(ctx context.Context, e Engine, w World, req Req
 	if !a.OK {
 		return d, reason.Refusal(a.Reasons)
 	}
-	return Decision[Result]{a.Result, a.Effects}, nil
+	return unlessReplay(Decision[Result]{a.Result, a.Effects}, nil)
 }
 
 // Feed is Fold on any engine. The bytes travel beside the JSON, not escaped within it.

@@ -173,7 +173,7 @@ func (c *checkup) checkFolder() {
 
 func (c *checkup) readServers(file inventory.File, k *FileKind) []reason.Reason {
 	world := World{Documents: placement.Documents{Servers: c.registry}}
-	d, err := Register.Decide(world, placement.RegisterRequest{Servers: file.Content})
+	d, err := Register.Answer(world, nil, placement.RegisterRequest{Servers: file.Content})
 	if d.Writes != nil {
 		c.registry = d.Writes.Servers
 	}

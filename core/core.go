@@ -22,7 +22,7 @@ import (
 type World struct {
 	placement.Caller
 	placement.Documents
-	// Ledger is the fold of the whole ledger.
+	// Ledger is the fold of the whole ledger. For an empty one that is ledger.State{}.Feed(nil).
 	Ledger ledger.State `json:"ledger,omitzero"`
 	// LedgerLost is above 0 if the ledger lacks entries that the host knows it to have had: about their bytes.
 	// A repair accepts the loss by writing a Manifest, and the host then goes by the ledger as it is.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/cost"
+	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/internal/testkit/engines"
@@ -26,7 +27,8 @@ func TestCoreIsPure(t *testing.T) {
 		hash/crc32 encoding/xml github.com/aymanbagabas/go-udiff encoding/base64
 		encoding/binary encoding/csv encoding/hex encoding/json errors fmt hash hash/fnv iter maps
 		math math/big math/bits
-		path reflect slices sort strconv strings time unicode unicode/utf16 unicode/utf8`)
+		path reflect slices sort strconv strings time unicode unicode/utf16 unicode/utf8
+		golang.org/x/text/encoding/unicode golang.org/x/text/transform github.com/arran4/golang-ical`)
 	banned := strings.Fields(`time.Now time.Since time.Until time.Sleep time.After time.Local time.LoadLocation ` +
 		`time.ParseInLocation fmt.Print fmt.Printf fmt.Println`)
 	files := 0
@@ -81,7 +83,7 @@ func FuzzCall(f *testing.F) {
 }
 
 func TestNothingIsWrittenThatCouldNotBeReadBack(t *testing.T) {
-	world := core.World{}
+	world := core.World{Ledger: ledger.State{}.Feed(nil)}
 	world.User, world.Nonce = strings.Repeat("\x01", 200_000), "000000000001"
 	world.Servers = []byte(`[{"name": "s", "kind": "ssh", "gpus": [{"type": "t", "count": 1}]}]`)
 	_, err := core.Allocate.Decide(world, placement.AllocateRequest{
@@ -91,7 +93,7 @@ func TestNothingIsWrittenThatCouldNotBeReadBack(t *testing.T) {
 
 	// Alone it is within the limit of 100 levels, and in the registry's list it would not be.
 	deep := `{"name": "s", "kind": "ssh", "env": ` + strings.Repeat(`{"a": `, 99) + "1" + strings.Repeat("}", 100)
-	_, err = core.Register.Decide(core.World{}, placement.RegisterRequest{Servers: []byte(deep)})
+	_, err = core.Register.Answer(core.World{}, nil, placement.RegisterRequest{Servers: []byte(deep)})
 	assert.ErrorContains(t, err, "could not be read back")
 }
 
@@ -104,8 +106,7 @@ func TestHistoryAnswersItsOwnQueryOnAStateThatWasKept(t *testing.T) {
 	var world core.World
 	for _, pkg := range []string{"one", "two"} {
 		d, err := core.History.Decide(world, core.HistoryRequest{Pkg: pkg})
-		require.NoError(t, err)
-		require.NotNil(t, d.Replay)
+		require.ErrorIs(t, err, core.ErrReplay)
 		world.Ledger = d.Replay.Feed(entries)
 		d, err = core.History.Decide(world, core.HistoryRequest{Pkg: pkg})
 		require.NoError(t, err)
@@ -152,4 +153,24 @@ func TestAnswerReplaysTheLedgerForAReport(t *testing.T) {
 	require.NoError(t, err)
 	assert.Nil(t, d.Replay)
 	assert.InDelta(t, 3, d.Result.GPUHours, 1e-9)
+}
+
+func TestALedgerThatIsLeftOutIsNotTakenForAnEmptyOne(t *testing.T) {
+	var world core.World
+	world.Servers = []byte(`[{"name": "s", "kind": "ssh", "gpus": [{"type": "t", "count": 1}]}]`)
+	world.Nonce = "5c01be77d2f0"
+	booking := placement.AllocateRequest{Requirement: placement.Requirement{Pkg: "p", Exp: "e"}}
+	_, err := core.Allocate.Decide(world, booking)
+	assert.True(t, reason.Of(err).Has(core.CodeNoLedger))
+
+	asBytes := engines.Func(func(call []byte) ([]byte, error) { return core.Call(call), nil })
+	asked, err := core.Usage.On(t.Context(), asBytes, world, cost.UsageRequest{})
+	require.ErrorIs(t, err, core.ErrReplay)
+	world.Ledger = *asked.Replay
+	_, err = core.Usage.Decide(world, cost.UsageRequest{})
+	assert.True(t, reason.Of(err).Has(core.CodeNoLedger), "a replay that was not folded")
+
+	world.Ledger = ledger.State{}.Feed(nil)
+	_, err = core.Allocate.Decide(world, booking)
+	assert.NoError(t, err)
 }

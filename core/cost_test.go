@@ -70,12 +70,8 @@ func randomBooks(r *rand.Rand) books {
 }
 
 func report[Request, Result any](t *testing.T, b books, op core.Op[Request, Result], req Request) Result {
-	d, err := op.Decide(b.world, req)
+	d, err := op.Answer(b.world, b.ledger, req)
 	require.NoError(t, err)
-	b.world.Ledger = d.Replay.Feed(b.ledger)
-	d, err = op.Decide(b.world, req)
-	require.NoError(t, err)
-	require.Nil(t, d.Replay)
 	return d.Result
 }
 

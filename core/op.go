@@ -2,12 +2,11 @@ package core
 
 import (
 	"encoding/json"
+	"errors"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/berth/berth/core/internal/sensitive"
-	"github.com/berth/berth/core/internal/text"
 	"github.com/berth/berth/core/ledger"
 )
 
@@ -66,6 +65,8 @@ const (
 	Destructive
 	// ForMachines operations are the writes that a caller which is bound to a server may make.
 	ForMachines
+	// LedgerOptional operations give the same result without the ledger, and look at it only to warn of damage.
+	LedgerOptional
 )
 
 // Info describes an operation to the hosts that offer it.
@@ -79,17 +80,6 @@ type Info struct {
 
 // Is reports whether the operation has a trait.
 func (i Info) Is(trait Traits) bool { return i.Traits&trait != 0 }
-
-// ReadsInventory reports whether the inventory could matter, given the registry.
-//
-// Deprecated: it has a host read every record. Give those of World.ResourceIDs, or follow Effects.Consult.
-func (i Info) ReadsInventory(servers []byte) bool {
-	if i.Needs&LikesInventory == 0 {
-		return i.Needs&NeedsInventory != 0
-	}
-	registry := text.Repair(servers)
-	return strings.Contains(registry, "resource_id") || strings.Contains(registry, `\u00`)
-}
 
 // Op is one operation. Each is declared once, and every host is a view of them.
 type Op[Request, Result any] struct {
@@ -114,11 +104,23 @@ func declare[Request, Result any](info Info, decide rule[Request, Result]) Op[Re
 	return op
 }
 
-// Decide runs the operation natively. The only error is a reason.Refusal.
-//
-// A report, which is an operation that NeedsNoFold, may ask for a Replay, and then has no Result yet.
-// Answer does that for the caller.
-func (op Op[Request, Result]) Decide(w World, req Request) (d Decision[Result], err error) {
+// ErrReplay is the error of a report that has yet to see the whole ledger. Its decision has no Result, and only
+// says from which state to Replay the ledger.
+var ErrReplay = errors.New("the report needs a replay of the ledger; call Answer, or fold the decision's Replay")
+
+// Decide runs the operation natively. The error is a reason.Refusal, or ErrReplay.
+func (op Op[Request, Result]) Decide(w World, req Request) (Decision[Result], error) {
+	return unlessReplay(op.decideOrReplay(w, req))
+}
+
+func unlessReplay[Result any](d Decision[Result], err error) (Decision[Result], error) {
+	if d.Replay != nil {
+		return d, ErrReplay
+	}
+	return d, err
+}
+
+func (op Op[Request, Result]) decideOrReplay(w World, req Request) (d Decision[Result], err error) {
 	s, err := enter(op.Info, w)
 	if err == nil {
 		d.Result, err = op.decide(s, req)
@@ -133,7 +135,7 @@ func (op Op[Request, Result]) Decide(w World, req Request) (d Decision[Result], 
 }
 
 // Answer is Decide for a caller that has the ledger's bytes, which take the place of the world's Ledger.
-// It always gives a Result or an error, and never a Replay.
+// It replays the ledger itself, so its only error is a reason.Refusal.
 func (op Op[Request, Result]) Answer(w World, entries []byte, req Request) (Decision[Result], error) {
 	w.Ledger = ledger.State{}
 	if op.Needs&NeedsNoFold == 0 {

@@ -28,7 +28,7 @@ var (
 
 	List = declare(Info{
 		Name: "list", Summary: "List the registered servers",
-		Needs: toRecord, Traits: ForAgents,
+		Needs: toRecord, Traits: ForAgents | LedgerOptional,
 	}, onSite(list))
 
 	Disable = declare(Info{
@@ -170,7 +170,7 @@ var (
 
 	PolicyShow = declare(Info{
 		Name: "policy_show", Summary: "Show the queue's order and the limits",
-		Needs: toRecord, Traits: ForAgents,
+		Needs: toRecord, Traits: ForAgents | LedgerOptional,
 	}, onSite(policy))
 
 	Simulate = declare(Info{

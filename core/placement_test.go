@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/blob"
+	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 )
 
@@ -18,7 +19,7 @@ func TestNoSequenceOverbooksAndRecommendForetellsAllocate(t *testing.T) {
 	granted := 0
 	for seed := range uint64(150) {
 		r := rand.New(rand.NewPCG(seed, 3))
-		var w core.World
+		w := core.World{Ledger: ledger.State{}.Feed(nil)}
 		w.Now, w.Servers = 1e9, fmt.Appendf(nil,
 			`[{"name": "s", "kind": %q, "gpus": [{"type": "a", "count": 3, "mem_gb": 80},
 			{"type": "b", "count": 2, "mem_gb": 24},

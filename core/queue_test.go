@@ -27,6 +27,7 @@ type job struct {
 const midnight = 20_000 * 24 * 3600
 
 func labOf(servers int, policy string) (w core.World) {
+	w.Ledger = w.Ledger.Feed(nil)
 	var entries []string
 	for i := range servers {
 		entries = append(entries, fmt.Sprintf(`{"name": "%d", "kind": "ssh", "gpus": [{"type": "t", "count": 4}]}`, i))

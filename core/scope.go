@@ -55,6 +55,10 @@ func enter(info Info, w World) (*scope, error) {
 			"this machine's clock says %s, and the store's %s, so nothing is written",
 			phrase.Time(w.Now), phrase.Time(w.StoreNow)).WithHint("set the one that is wrong").Refusal()
 	}
+	if info.lacksLedger(w.Ledger) {
+		return nil, reason.New(CodeNoLedger, "%s needs the ledger, and the world has none", info.Name).At("/ledger").
+			WithHint("give the result of fold; for an empty ledger, fold no bytes").Refusal()
+	}
 	// One clock dates every entry, or a writer whose own is fast would take what is still to come for over.
 	w.Now = cmp.Or(w.StoreNow, w.Now)
 	w.Cache = w.cache()
@@ -64,6 +68,15 @@ func enter(info Info, w World) (*scope, error) {
 		s.manifest, s.unwritable = readManifest(w.Manifest)
 	}
 	return s, nil
+}
+
+// lacksLedger reports whether an operation would take a ledger that was left out for an empty one.
+// A report may come with none, since it then asks for a replay.
+func (i Info) lacksLedger(state ledger.State) bool {
+	isReplay := state.Meter != nil || state.Search != nil
+	needsFold := i.Needs&NeedsNoFold == 0 || isReplay
+	isGiven := state.Folded || state.Offset > 0
+	return i.Needs&NeedsStore != 0 && needsFold && !isGiven && !i.Is(LedgerOptional)
 }
 
 // open reads the store for an operation that relies on it. Damage stops writes, and readers are warned of it.

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/berth/berth/core/internal/jsondoc"
-	"github.com/berth/berth/core/internal/sorting"
 )
 
 // AMD's tools tell of a card a little at a time, so a capture may hold the output of several commands.
@@ -150,7 +149,7 @@ func (r *amdReader) runtimeIDs() map[int]string {
 	}
 	ids := r.distinct(func(c *amdCard) string { return c.node }, isDigits)
 	inOrder := slices.Collect(maps.Keys(ids))
-	sorting.Stable(inOrder, func(a, b int) int {
+	slices.SortStableFunc(inOrder, func(a, b int) int {
 		return cmp.Or(len(ids[a])-len(ids[b]), strings.Compare(ids[a], ids[b]))
 	})
 	for rank, card := range inOrder {

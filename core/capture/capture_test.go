@@ -65,10 +65,10 @@ func realCaptures(t *testing.T, each func(t *testing.T, data []byte, want expect
 func TestRealCaptures(t *testing.T) {
 	realCaptures(t, func(t *testing.T, data []byte, want expectation) {
 		if want.Jobs != nil {
-			jobs, err := capture.ParseSacct(data, 0)
+			jobs, err := capture.ReadAccounts(data, 0)
 			require.NoError(t, err)
 			for _, job := range want.Jobs {
-				if rows := jobs.Find(job.ID); job.Step {
+				if rows := capture.Latest(jobs.Attempts(job.ID)); job.Step {
 					assert.Empty(t, rows)
 				} else if assert.Len(t, rows, 1) {
 					assert.Equal(t, job.State, rows[0].State)
@@ -264,9 +264,9 @@ func TestSinfoColumns(t *testing.T) {
 
 func TestSacct(t *testing.T) {
 	states := func(data []byte, id string) (all []string) {
-		jobs, err := capture.ParseSacct(data, 0)
+		jobs, err := capture.ReadAccounts(data, 0)
 		require.NoError(t, err)
-		for _, job := range jobs.Find(id) {
+		for _, job := range capture.Latest(jobs.Attempts(id)) {
 			all = append(all, job.State)
 		}
 		return all
@@ -312,7 +312,7 @@ func FuzzParse(f *testing.F) {
 		for _, pool := range snapshot.Pools(c, nil) {
 			require.True(t, pool.Free == nil || *pool.Free >= 0 && *pool.Free <= pool.Total)
 		}
-		_, err = capture.ParseSacct(data, 0)
+		_, err = capture.ReadAccounts(data, 0)
 		require.True(t, err == nil || reason.Of(err) != nil)
 	})
 }

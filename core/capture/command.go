@@ -45,14 +45,14 @@ func (c Command) optional() Command {
 	return c
 }
 
-// IsQuery reports whether the command is exactly one that this package gives, or that an earlier release gave.
+// IsQuery reports whether the command is exactly one that this package gives.
 func (c Command) IsQuery() bool {
 	known := slices.Concat(fixedCommands(), c.candidates())
 	return slices.ContainsFunc(known, func(k Command) bool { return k.String() == c.String() })
 }
 
 func fixedCommands() []Command {
-	all := slices.Concat(SingleCommands(NVIDIA), SingleCommands(AMD), SingleCommands(""), completions())
+	all := completions()
 	everything := Wanted{Names: true, Slices: true}
 	for _, q := range slices.Concat(Queries(NVIDIA, everything), Queries(NVIDIA, Wanted{}), Queries(AMD, everything),
 		Queries("", everything)) {

@@ -2,10 +2,9 @@ package capture
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/berth/berth/core/internal/sorting"
 )
 
 // maxGPUs bounds the GPUs of one machine, and of one type on one node.
@@ -168,7 +167,7 @@ func (s samples) capture() Capture {
 	for _, g := range s {
 		c.GPUs = append(c.GPUs, g)
 	}
-	sorting.Stable(c.GPUs, func(a, b GPU) int { return a.Index - b.Index })
+	slices.SortStableFunc(c.GPUs, func(a, b GPU) int { return a.Index - b.Index })
 	return c
 }
 

@@ -72,25 +72,6 @@ func Latest(attempts []Job) (latest []Job) {
 	return latest
 }
 
-// Jobs is the latest row of each job and task, by the id that sbatch printed. Steps are left out.
-type Jobs map[string][]Job
-
-// ParseSacct is ReadAccounts for a caller that wants only the latest rows.
-func ParseSacct(data []byte, utcOffset int) (Jobs, error) {
-	accounts, err := ReadAccounts(data, utcOffset)
-	if err != nil {
-		return nil, err
-	}
-	jobs := Jobs{}
-	for id, attempts := range accounts.rows {
-		jobs[id] = Latest(attempts)
-	}
-	return jobs, nil
-}
-
-// Find returns the rows of a job: one, or one for each task or component.
-func (j Jobs) Find(id string) []Job { return Accounts{rows: j}.Attempts(id) }
-
 func baseID(id string) string { return id[:len(id)-len(strings.TrimLeft(id, "0123456789"))] }
 
 // covers reports whether a row is a task's: its own, or that of tasks which never started, such as 7_[1-9:2,12%2].

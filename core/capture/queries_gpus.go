@@ -51,21 +51,6 @@ func Queries(vendor Vendor, w Wanted) []Query {
 	return []Query{{Commands: []Command{Sinfo(), command("scontrol -o show reservation").optional()}}}
 }
 
-// SingleCommands are for a host that runs one command, as release 0.1.0 does. The later ones are that release's own.
-func SingleCommands(vendor Vendor) []Command {
-	switch vendor {
-	case NVIDIA:
-		return []Command{
-			NVIDIASMI(),
-			nvidiaQuery("index,name,memory.used,memory.total,utilization.gpu,mig.mode.current"),
-			OldNVIDIASMI(),
-		}
-	case AMD:
-		return []Command{AMDSMI(), ROCmSMI(), command("rocm-smi --showuse --showmeminfo vram --json")}
-	}
-	return []Command{Sinfo(), command("sinfo -N -O NodeList:|,Partition:|,StateLong:|,Gres:|,GresUsed:")}
-}
-
 func nvidiaQuery(fields string) Command {
 	return command("nvidia-smi --query-gpu=" + fields + " --format=csv")
 }
@@ -79,9 +64,6 @@ func NVIDIASMI() Command {
 func preMIGNVIDIASMI() Command {
 	return nvidiaQuery("index,uuid,name,memory.used,memory.total,utilization.gpu,compute_mode")
 }
-
-// OldNVIDIASMI asks only for what the Python tool did, which any driver knows.
-func OldNVIDIASMI() Command { return nvidiaQuery("index,memory.used,memory.total,utilization.gpu") }
 
 // AMDSMI lists AMD GPUs.
 func AMDSMI() Command { return command("amd-smi metric --usage --mem-usage --json") }

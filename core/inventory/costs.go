@@ -9,7 +9,6 @@ import (
 
 	"github.com/berth/berth/core/internal/jsondoc"
 	"github.com/berth/berth/core/internal/money"
-	"github.com/berth/berth/core/internal/sorting"
 )
 
 // CostLine is one price. To is zero when the line has no end.
@@ -70,7 +69,7 @@ func (l CostLine) Hourly() *big.Rat {
 
 func byStart(lines []CostLine) []CostLine {
 	sorted := slices.Clone(lines)
-	sorting.Stable(sorted, func(a, b CostLine) int { return a.From.Compare(b.From) })
+	slices.SortStableFunc(sorted, func(a, b CostLine) int { return a.From.Compare(b.From) })
 	return sorted
 }
 
@@ -104,7 +103,7 @@ func lapses(record *jsondoc.Value) []Lapse {
 	for _, label := range slices.Sorted(maps.Keys(recurring)) {
 		found = append(found, lapsesBetween(recurring[label])...)
 	}
-	sorting.Stable(found, func(a, b Lapse) int { return cmp.Compare(a.next, b.next) })
+	slices.SortStableFunc(found, func(a, b Lapse) int { return cmp.Compare(a.next, b.next) })
 	return slices.CompactFunc(found, func(a, b Lapse) bool { return a.next == b.next })
 }
 

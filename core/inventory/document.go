@@ -9,7 +9,6 @@ import (
 	"github.com/berth/berth/core/internal/jsondoc"
 	"github.com/berth/berth/core/internal/sensitive"
 	"github.com/berth/berth/core/internal/shape"
-	"github.com/berth/berth/core/internal/sorting"
 	"github.com/berth/berth/core/internal/text"
 	"github.com/berth/berth/core/reason"
 )
@@ -105,7 +104,7 @@ func (d *document) id() string {
 func (d *document) findings() []Finding {
 	all := slices.Clone(d.unplaced)
 	locator := text.NewLocator(d.source)
-	sorting.Stable(d.Faults, func(a, b shape.Fault) int { return a.Offset - b.Offset })
+	slices.SortStableFunc(d.Faults, func(a, b shape.Fault) int { return a.Offset - b.Offset })
 	for _, f := range d.Faults {
 		line, column := locator.Locate(f.Offset)
 		switch f.Code {

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/berth/berth/core/blob"
-	"github.com/berth/berth/core/internal/sorting"
 	"github.com/berth/berth/core/reason"
 )
 
@@ -94,7 +93,7 @@ type Report struct {
 
 // NewReport sorts the findings and gives the verdict.
 func NewReport(files int, findings []Finding, strict bool) Report {
-	sorting.Stable(findings, func(a, b Finding) int {
+	slices.SortStableFunc(findings, func(a, b Finding) int {
 		return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column)
 	})
 	failed := slices.ContainsFunc(findings, func(f Finding) bool {

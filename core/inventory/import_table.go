@@ -12,7 +12,6 @@ import (
 
 	"github.com/berth/berth/core/internal/sensitive"
 	"github.com/berth/berth/core/internal/sheet"
-	"github.com/berth/berth/core/internal/sorting"
 	"github.com/berth/berth/core/internal/suggest"
 	"github.com/berth/berth/core/internal/text"
 	"github.com/berth/berth/core/reason"
@@ -88,7 +87,7 @@ func (t *table) faultUnder(title string, f cellFault) *reason.Reason {
 
 // err has the faults in the order of their rows.
 func (t *table) err() error {
-	sorting.Stable(t.faults, func(a, b cellFault) int { return a.row - b.row })
+	slices.SortStableFunc(t.faults, func(a, b cellFault) int { return a.row - b.row })
 	var all []reason.Reason
 	for _, f := range t.faults {
 		all = append(all, f.Reason)

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/berth/berth/core/internal/sensitive"
-	"github.com/berth/berth/core/internal/sorting"
 	"github.com/berth/berth/core/reason"
 )
 
@@ -142,7 +141,7 @@ func (p *Portfolio) Resources() []Resource {
 			all = append(all, p.resource(d))
 		}
 	}
-	sorting.Stable(all, func(a, b Resource) int { return strings.Compare(a.ID, b.ID) })
+	slices.SortStableFunc(all, func(a, b Resource) int { return strings.Compare(a.ID, b.ID) })
 	return all
 }
 

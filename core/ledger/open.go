@@ -5,8 +5,6 @@ import (
 	"slices"
 	"sort"
 	"strings"
-
-	"github.com/berth/berth/core/internal/sorting"
 )
 
 // openSet is the open allocations while a chunk is being fed. A small chunk touches few of many,
@@ -71,7 +69,7 @@ func (o *openSet) inOrder() []Record {
 	for _, b := range o.scanned {
 		changed = append(changed, b.record())
 	}
-	sorting.Stable(changed, func(a, b Record) int {
+	slices.SortStableFunc(changed, func(a, b Record) int {
 		return cmp.Or(a.Line-b.Line, strings.Compare(a.Allocate, b.Allocate))
 	})
 

@@ -3,8 +3,6 @@ package ledger
 import (
 	"slices"
 	"strings"
-
-	"github.com/berth/berth/core/internal/sorting"
 )
 
 // Search collects the newest allocations that match.
@@ -78,7 +76,7 @@ func (s *searching) add(b *booking, release *line) {
 }
 
 func (s *searching) trim() {
-	sorting.Stable(s.Found, func(a, b Record) int { return b.Line - a.Line })
+	slices.SortStableFunc(s.Found, func(a, b Record) int { return b.Line - a.Line })
 	if keep := max(0, s.Limit); len(s.Found) > keep {
 		s.Found, s.floor = s.Found[:keep], s.Found[keep].Line
 	}

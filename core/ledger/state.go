@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/berth/berth/core/blob"
-	"github.com/berth/berth/core/internal/sorting"
 	"github.com/berth/berth/core/reason"
 )
 
@@ -30,6 +29,8 @@ const (
 // State is the fold of a ledger's first bytes. The zero State is that of an empty ledger. No method changes
 // a State, and its JSON holds all of it, so hosts share it, cache it and pass it to other engines freely.
 type State struct {
+	// Folded is set by Feed, so that an empty ledger can be told from one that a host has left out.
+	Folded bool `json:"folded,omitempty"`
 	// Offset is where the last finished line ends, and Lines is how many lines that is.
 	Offset int64 `json:"offset"`
 	Lines  int   `json:"lines"`
@@ -89,6 +90,7 @@ type Damage struct {
 
 // Feed returns the state after more bytes. How the bytes are cut into chunks makes no difference.
 func (s State) Feed(data []byte) State {
+	s.Folded = true
 	if len(data) == 0 {
 		return s
 	}
@@ -136,7 +138,7 @@ func (s State) Allocations() []Allocation {
 	for i, record := range s.Open {
 		open[i] = record.Allocation()
 	}
-	sorting.Stable(open, func(a, b Allocation) int { return cmp.Compare(a.T, b.T) })
+	slices.SortStableFunc(open, func(a, b Allocation) int { return cmp.Compare(a.T, b.T) })
 	return open
 }
 

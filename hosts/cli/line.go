@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth/berth/hosts/cli/internal/option"
 	"github.com/urfave/cli/v2"
 )
 
@@ -65,7 +64,7 @@ func readLine(app *cli.App, args []string) line {
 }
 
 func (l *line) note(flag cli.Flag, value string) {
-	single, isSingle := flag.(option.Value)
+	single, isSingle := flag.(*cli.StringFlag)
 	if !isSingle {
 		return
 	}
@@ -87,6 +86,6 @@ func findFlag(flags []cli.Flag, name string) cli.Flag {
 }
 
 func takesValue(flag cli.Flag) bool {
-	_, isSwitch := flag.(option.Switch)
+	_, isSwitch := flag.(*cli.BoolFlag)
 	return flag != nil && !isSwitch
 }

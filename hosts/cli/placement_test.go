@@ -34,6 +34,26 @@ func oldToolLab(t *testing.T) *testkit.Lab {
 	return lab
 }
 
+// This store is made up, in the Python tool's formats, so that the test needs nothing outside the clone.
+func TestAStoreOfThePythonToolOpensWhole(t *testing.T) {
+	lab := testkit.NewLab(t)
+	testkit.CopyTree(t, filepath.Join("testdata", "python-tool"), filepath.Join(lab.Dir, "outputs"))
+	before := testkit.Tree(t, lab.Dir)
+	now := status(lab)
+	require.Len(t, now.Open, 2)
+	require.Len(t, now.Leaks, 1)
+	assert.Equal(t, "a-00000002", now.Leaks[0].AllocID)
+	assert.Equal(t, []int{1, 1}, []int{now.Servers[0].HeldGPUs, now.Servers[1].HeldGPUs})
+	assert.NotNil(t, now.Servers[0].SnapshotAge)
+	assert.Len(t, testkit.JSON[ledger.History](lab, "history").Allocations, 3)
+	assert.Equal(t, before, testkit.Tree(t, lab.Dir), "reading changes nothing")
+
+	released := testkit.JSON[placement.Reconciled](lab, "reconcile", "--apply").Releases
+	require.Len(t, released, 1)
+	assert.Equal(t, ledger.RunFailed, released[0].Outcome)
+	assert.Equal(t, "birch", testkit.JSON[ledger.Entry](lab, allocate("--gpus", "4")...).Server)
+}
+
 func TestGivesTheOldToolsAnswers(t *testing.T) {
 	lab := oldToolLab(t)
 	before := testkit.Tree(t, lab.Dir)

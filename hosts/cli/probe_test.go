@@ -191,20 +191,6 @@ func TestUseOverTimeOnBothStores(t *testing.T) {
 	t.Run("postgres", func(t *testing.T) { check(t, "BERTH_STORE="+testkit.StartPostgres(t).Database()) })
 }
 
-func TestTheFirstReleaseFollowsARenameAndAContainersSnapshot(t *testing.T) {
-	r := testkit.NewRig(t)
-	r.Install("abc")
-	testkit.JSON[any](r.Lab, allocate()...)
-	r.Shows("B")
-	testkit.JSON[any](r.Lab, "snapshot", "--server", "rig", "--probe")
-	testkit.JSON[any](r.Lab, "rename", "--server", "rig", "--to", "box")
-
-	old := r.OnFirstRelease()
-	got := old.Run("verify")
-	assert.Equal(t, []any{0, ""}, []any{got.Exit, got.Stderr})
-	assert.Equal(t, []string{"2"}, testkit.JSON[ledger.Entry](old, allocate("--server", "box")...).GPUIDs)
-}
-
 func TestARemovedServerIsStillPaidFor(t *testing.T) {
 	lab := exampleLab(t, "data")
 	lab.Register(string(testkit.Read(t, testkit.Root("examples", "servers.json"))))

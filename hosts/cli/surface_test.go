@@ -3,6 +3,7 @@ package cli
 import (
 	"encoding/json"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -102,4 +103,31 @@ func TestTheVersionAgreesEverywhere(t *testing.T) {
 	assert.Contains(t, string(testkit.Read(t, testkit.Root("Makefile"))), "VERSION := "+option.Version+"\n")
 	assert.Contains(t, string(testkit.Read(t, testkit.Root("hosts", "wasm", "js", "package.json"))),
 		`"version": "`+option.Version+`"`)
+}
+
+func TestTheManualPagesAreCurrent(t *testing.T) {
+	testkit.ManPageIsCurrent(t, newApp())
+	testkit.ManPageIsCurrent(t, newServerApp(Server{}))
+}
+
+func TestOnlyBerthdLinksTheServer(t *testing.T) {
+	linked := func(program string) string {
+		return testkit.Run(exec.Command("go", "list", "-deps", "./"+program)).Stdout
+	}
+	for _, part := range []string{"berth/hosts/http\n", "bytedance/sonic", "prometheus/client_golang"} {
+		assert.Contains(t, linked("berthd"), part)
+		assert.NotContains(t, linked("berth")+linked("berth-run"), part)
+	}
+}
+
+func TestServeFindsBerthdOnThePathOrSaysThatThereIsNone(t *testing.T) {
+	alone := filepath.Join(t.TempDir(), "berth")
+	require.NoError(t, os.WriteFile(alone, testkit.Read(t, testkit.Berth(t)), 0o755))
+	serve := func(path string) testkit.Result {
+		cmd := exec.Command(alone, "--lock-timeout", "1s", "serve", "--rate", "0")
+		cmd.Env = testkit.Env("PATH=" + path)
+		return testkit.Run(cmd)
+	}
+	assert.Contains(t, serve("").Stderr, "found no berthd")
+	assert.Contains(t, serve(filepath.Dir(testkit.Berth(t))).Stderr, "give a --rate of at least 1")
 }

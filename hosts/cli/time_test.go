@@ -64,21 +64,18 @@ func planAhead(t *testing.T, lab *testkit.Lab) {
 	assert.Equal(t, 4, testkit.JSON[placement.Simulation](lab, "simulate", "--from", "2020-01-01").Jobs)
 }
 
-func TestTheFirstReleaseReadsAStoreWithReservationsAndACopyKeepsThem(t *testing.T) {
+func TestACopyKeepsThePolicyAndTheReservations(t *testing.T) {
 	lab := labWith(t, 2)
 	require.Zero(t, lab.Pipe(`{"order": "fair"}`, "policy", "set").Exit)
 	held := testkit.JSON[ledger.Entry](lab, allocate()...)
 	end := testkit.JSON[ledger.Entry](lab, "extend", held.AllocID, "--for", "1h").ExpectedEnd
 	testkit.JSON[any](lab, "reserve", "--pkg", "p", "--exp", "e", "--gpus", "2", "--at", "+2h", "--for", "1h")
 
-	old := lab.OnFirstRelease()
-	assert.Zero(t, old.Run("verify").Exit)
-	assert.Equal(t, end, status(old).Open[0].ExpectedEnd)
-
 	testkit.JSON[any](lab, "store", "copy", "--to", "copy")
 	copied := lab.With("BERTH_OUTPUTS_ROOT=copy")
 	assert.Equal(t, "fair", testkit.JSON[placement.Policy](copied, "policy", "show").Order)
 	assert.Len(t, status(copied).Reservations, 1)
+	assert.Equal(t, end, status(copied).Open[0].ExpectedEnd)
 }
 
 func TestASimulationNamesTheRowAtFaultAndWritesNothing(t *testing.T) {

@@ -10,11 +10,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth/berth/hosts/internal/remote"
+
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
-	berthhttp "github.com/berth/berth/hosts/http"
 	"github.com/berth/berth/hosts/internal/connect"
 	"github.com/berth/berth/hosts/internal/datadir"
 	"github.com/berth/berth/hosts/internal/machine"
@@ -63,7 +64,7 @@ func Open(place string, o Options) (*Client, error) {
 	}
 	var err error
 	if isServer {
-		c.service.Remote, err = berthhttp.NewClient(place, o.Token)
+		c.service.Remote, err = remote.NewClient(place, o.Token)
 	} else {
 		c.service.Store, err = connect.Store(place, cmp.Or(o.LockTimeout, 30*time.Second))
 	}

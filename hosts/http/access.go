@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/berth/berth/hosts/internal/remote"
+
 	"golang.org/x/time/rate"
 
 	"github.com/berth/berth/core"
@@ -71,7 +73,7 @@ func (s *server) guard(route route) http.Handler {
 		}
 		switch {
 		case err != nil:
-			failWith(w, problem{
+			failWith(w, remote.Problem{
 				Status: http.StatusServiceUnavailable, Detail: "the server cannot read its tokens file",
 			}, err)
 		case !good:

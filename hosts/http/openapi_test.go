@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/berth/berth/hosts/internal/remote"
+
 	"github.com/stretchr/testify/require"
 
 	"github.com/berth/berth/core"
@@ -96,7 +98,7 @@ func TestOpenAPIDescribesTheRoutes(t *testing.T) {
 		"info": object{
 			"title":       "berth",
 			"version":     fmt.Sprint(core.Version),
-			"description": "With Accept: " + answerType + ", an operation's body is {result, warnings, notes}.",
+			"description": "With Accept: " + remote.AnswerType + ", an operation's body is {result, warnings, notes}.",
 		},
 		"components": object{
 			"schemas": components, "securitySchemes": object{"bearer": object{"type": "http", "scheme": "bearer"}},
@@ -109,7 +111,10 @@ func TestOpenAPIDescribesTheRoutes(t *testing.T) {
 			"responses": object{
 				"problem": object{
 					"description": "A refusal or a failure, as in RFC 9457",
-					"content":     content("application/problem+json", opschema.Result(reflect.TypeFor[problem]())),
+					"content": content(
+						"application/problem+json",
+						opschema.Result(reflect.TypeFor[remote.Problem]()),
+					),
 				},
 			},
 		},

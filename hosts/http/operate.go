@@ -9,17 +9,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth/berth/hosts/internal/remote"
+
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/hosts/internal/service"
-)
-
-const (
-	// answerType asks for a result together with its warnings, which otherwise travel in a header.
-	answerType = "application/vnd.berth.answer+json"
-	// timeoutHeader gives the seconds after which the client will stop listening. The server then gives up
-	// in time to say why, and that nothing was written.
-	timeoutHeader = "Berth-Timeout"
 )
 
 // withBody reads a request's whole body, and then has it used. A large one takes many times its size once it is
@@ -30,10 +24,10 @@ func (s *server) withBody(v visitor, use func(ctx context.Context, body []byte) 
 		return err
 	}
 	ctx := v.Context()
-	if seconds, err := strconv.ParseFloat(v.Header.Get(timeoutHeader), 64); err == nil && seconds > 0 {
+	if seconds, err := strconv.ParseFloat(v.Header.Get(remote.TimeoutHeader), 64); err == nil && seconds > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx,
-			time.Duration(min(seconds, requestTimeout.Seconds())*float64(time.Second)))
+			time.Duration(min(seconds, remote.RequestTimeout.Seconds())*float64(time.Second)))
 		defer cancel()
 	}
 	if len(body) > smallBody {
@@ -87,9 +81,9 @@ func (s *server) operate(w http.ResponseWriter, v visitor, op core.Untyped) {
 	switch {
 	case err != nil:
 		fail(w, err)
-	case strings.Contains(v.Header.Get("Accept"), answerType):
+	case strings.Contains(v.Header.Get("Accept"), remote.AnswerType):
 		data, _ := s.Service.JSON().Marshal(a) // it holds only JSON and strings
-		send(w, http.StatusOK, answerType, data)
+		send(w, http.StatusOK, remote.AnswerType, data)
 	default:
 		for _, warning := range a.Warnings[:min(len(a.Warnings), 10)] {
 			message := fmt.Sprintf("%.500s", warning)

@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/berth/berth/hosts/internal/remote"
+
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/inventory"
@@ -14,18 +16,6 @@ import (
 	"github.com/berth/berth/hosts/internal/inert"
 	"github.com/berth/berth/hosts/internal/store"
 )
-
-// A problem is an error in the form of RFC 9457. One with no reasons is a failure of the store.
-type problem struct {
-	Type           string          `json:"type"`
-	Title          string          `json:"title"`
-	Status         int             `json:"status"`
-	Detail         string          `json:"detail"`
-	Reasons        []reason.Reason `json:"reasons,omitempty"`
-	MayHaveWritten bool            `json:"may_have_written,omitempty"`
-	// Locked is set when the store is there, and only its lock was held.
-	Locked bool `json:"locked,omitempty"`
-}
 
 // statuses are tried in order. A refusal with none of these codes is of a request that is wrong in itself.
 var statuses = [...]struct {
@@ -82,7 +72,7 @@ func statusOf(refusal reason.Refusal) int {
 
 func fail(w http.ResponseWriter, err error) {
 	if refusal := reason.Of(err); refusal != nil {
-		failWith(w, problem{Status: statusOf(refusal), Detail: refusal.Error(), Reasons: refusal}, nil)
+		failWith(w, remote.Problem{Status: statusOf(refusal), Detail: refusal.Error(), Reasons: refusal}, nil)
 		return
 	}
 	if errors.Is(err, errCrowded) {
@@ -90,18 +80,19 @@ func fail(w http.ResponseWriter, err error) {
 		refuse(w, http.StatusTooManyRequests, "rate_limited", err.Error())
 		return
 	}
-	failWith(w, problem{
+	failWith(w, remote.Problem{
 		Status: http.StatusServiceUnavailable, Detail: core.Redact(err.Error()),
 		MayHaveWritten: store.IsUnsure(err), Locked: store.IsLocked(err),
 	}, err)
 }
 
 func refuse(w http.ResponseWriter, status int, code reason.Code, message string) {
-	failWith(w, problem{Status: status, Detail: message, Reasons: []reason.Reason{{Code: code, Message: message}}}, nil)
+	reasons := []reason.Reason{{Code: code, Message: message}}
+	failWith(w, remote.Problem{Status: status, Detail: message, Reasons: reasons}, nil)
 }
 
 // failWith logs the cause, if there is one.
-func failWith(w http.ResponseWriter, p problem, cause error) {
+func failWith(w http.ResponseWriter, p remote.Problem, cause error) {
 	if rec, ok := w.(*recorder); ok {
 		rec.err = cause
 	}

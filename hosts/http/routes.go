@@ -3,7 +3,8 @@ package http
 import (
 	"io"
 	"net/http"
-	"strings"
+
+	"github.com/berth/berth/hosts/internal/remote"
 
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/schemas"
@@ -16,10 +17,6 @@ type route struct {
 	// op is nil for a route that is the server's own.
 	op     *core.Untyped
 	handle func(http.ResponseWriter, visitor)
-}
-
-func pathOf(op core.Info) string {
-	return "/v1/" + strings.Replace(op.Name, "inventory_", "inventory/", 1)
 }
 
 // routes gives every operation a POST, and a GET too if it only reads what the server holds.
@@ -57,7 +54,7 @@ func (s *server) routes() []route {
 		},
 	}
 	for _, op := range core.OperationsWith(s.Service.JSON().Marshal) {
-		r := route{http.MethodPost, pathOf(op.Info), op.Summary, op.Access, false, &op, func(
+		r := route{http.MethodPost, remote.PathOf(op.Info), op.Summary, op.Access, false, &op, func(
 			w http.ResponseWriter, v visitor,
 		) {
 			s.operate(w, v, op)
@@ -73,7 +70,7 @@ func (s *server) routes() []route {
 
 func (s *server) health(w http.ResponseWriter, v visitor) {
 	if err := s.Service.Healthy(v.Context()); err != nil {
-		failWith(w, problem{Status: http.StatusServiceUnavailable, Detail: "the store cannot be read"}, err)
+		failWith(w, remote.Problem{Status: http.StatusServiceUnavailable, Detail: "the store cannot be read"}, err)
 		return
 	}
 	respond(w, http.StatusOK, "application/json", map[string]bool{"ok": true})

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth/berth/hosts/internal/remote"
+
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/hosts/internal/service"
 	"github.com/berth/berth/hosts/internal/tokens"
@@ -29,21 +31,19 @@ type server struct {
 	limiter limiter
 	budget  budget
 	// large bounds how many large bodies are parsed at once.
-	large    chan struct{}
-	requests *requestTimes
-	feed     feed
+	large   chan struct{}
+	metrics metrics
+	feed    feed
 	// closing ends the streams of events, for which a shutdown would otherwise wait.
 	closing <-chan struct{}
 }
-
-const requestTimeout = 60 * time.Second
 
 // Handler is the API and the dashboard.
 func Handler(c Config) http.Handler { return handler(c, nil) }
 
 func handler(c Config, closing <-chan struct{}) http.Handler {
 	s := &server{
-		Config: c, large: make(chan struct{}, 2), requests: &requestTimes{byLabels: map[string]histogram{}},
+		Config: c, large: make(chan struct{}, 2), metrics: newMetrics(),
 		feed: feed{service: c.Service, listeners: map[string]int{}, changed: make(chan struct{})}, closing: closing,
 	}
 	mux, allowed := http.NewServeMux(), map[string]string{}
@@ -89,13 +89,13 @@ func (s *server) observed(next http.Handler) http.Handler {
 		h.Set("Cross-Origin-Resource-Policy", "same-origin")
 		h.Set("Content-Security-Policy", "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; "+
 			"img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'; form-action 'none'")
-		ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
+		ctx, cancel := context.WithTimeout(r.Context(), remote.RequestTimeout)
 		defer cancel()
 		r = r.WithContext(ctx)
 		started := time.Now()
 		rec := &recorder{ResponseWriter: w, status: http.StatusOK}
 		next.ServeHTTP(rec, r)
-		s.countRequest(r.Pattern, rec.status, time.Since(started))
+		s.metrics.countRequest(r.Pattern, rec.status, time.Since(started))
 		// The route is logged and not the URL, in which someone may have put a token.
 		level := slog.LevelInfo
 		attrs := []slog.Attr{
@@ -118,8 +118,8 @@ func Serve(ctx context.Context, listener net.Listener, c Config) error {
 		Handler:  handler(c, ctx.Done()),
 		ErrorLog: slog.NewLogLogger(c.Log.Handler(), slog.LevelWarn), MaxHeaderBytes: 64 << 10,
 		ReadHeaderTimeout: 10 * time.Second,
-		ReadTimeout:       requestTimeout,
-		WriteTimeout:      2 * requestTimeout,
+		ReadTimeout:       remote.RequestTimeout,
+		WriteTimeout:      2 * remote.RequestTimeout,
 		IdleTimeout:       2 * time.Minute,
 	}
 	failed := make(chan error, 1)

@@ -9,7 +9,6 @@ import (
 	"github.com/berth/berth/core/internal/bill"
 	"github.com/berth/berth/core/internal/money"
 	"github.com/berth/berth/core/internal/phrase"
-	"github.com/berth/berth/core/internal/sorting"
 	"github.com/berth/berth/core/internal/text"
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/reason"
@@ -152,7 +151,7 @@ func (p *pricing) billedIn(month stretch, charges []bill.Charge, claims claims) 
 	for _, currency := range slices.Sorted(maps.Keys(sums)) {
 		decimals, _ := money.Decimals(currency)
 		payees := slices.Collect(maps.Keys(sums[currency]))
-		sorting.Stable(payees, func(a, b payee) int {
+		slices.SortStableFunc(payees, func(a, b payee) int {
 			return cmp.Or(cmp.Compare(a.id, b.id), cmp.Compare(a.provider, b.provider))
 		})
 		var exact []*big.Rat

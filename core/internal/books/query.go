@@ -91,9 +91,6 @@ type Query struct {
 	billed map[string][]bill.Charge
 }
 
-// Query checks a request, for books that have no closed months and no saved bills.
-func (b *Books) Query(req Request, now float64) (*Query, error) { return Ask(b, nil, req, now) }
-
 // Ask checks a request, and reads the papers of its period.
 func Ask(b *Books, papers Papers, req Request, now float64) (*Query, error) {
 	from, to, err := req.Bounds(now)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/berth/berth/core/internal/sensitive"
 	"github.com/berth/berth/core/internal/sheet"
-	"github.com/berth/berth/core/internal/sorting"
 	"github.com/berth/berth/core/internal/suggest"
 	"github.com/berth/berth/core/internal/text"
 	"github.com/berth/berth/core/inventory"
@@ -196,7 +195,7 @@ func (q *Query) renewals() []Renewal {
 			due = append(due, Renewal{a.ID, a.RenewsOn})
 		}
 	}
-	sorting.Stable(due, func(a, b Renewal) int { return cmp.Compare(a.RenewsOn, b.RenewsOn) })
+	slices.SortStableFunc(due, func(a, b Renewal) int { return cmp.Compare(a.RenewsOn, b.RenewsOn) })
 	return due
 }
 

@@ -138,7 +138,8 @@ func (sum *periodSum) add(shares iter.Seq2[*charge, share]) {
 		}
 		merged = append(merged, s)
 	}
-	sum.shares, sum.spare = append(merged, earlier...), sum.shares
+	merged = append(merged, earlier...)
+	sum.shares, sum.spare = merged, sum.shares
 }
 
 // moveTo appends its shares as parts, and is then ready for the next asset.

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/berth/berth/core/internal/shell"
-	"github.com/berth/berth/core/internal/sorting"
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/reason"
 )
@@ -94,7 +93,7 @@ func (p *pricing) unpaidServers() (unknown []Unknown) {
 	for i, e := range slices.Backward(p.eras) {
 		place[e.server.Name] = i - len(p.eras)
 	}
-	sorting.Stable(unknown, func(a, b Unknown) int {
+	slices.SortStableFunc(unknown, func(a, b Unknown) int {
 		return cmp.Or(place[a.Server]-place[b.Server], cmp.Compare(a.Server, b.Server), cmp.Compare(a.Reason, b.Reason))
 	})
 	return unknown

@@ -3,6 +3,7 @@ package books
 import (
 	"cmp"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -10,7 +11,6 @@ import (
 	"github.com/berth/berth/core/internal/money"
 	"github.com/berth/berth/core/internal/sensitive"
 	"github.com/berth/berth/core/internal/shell"
-	"github.com/berth/berth/core/internal/sorting"
 	"github.com/berth/berth/core/internal/text"
 	"github.com/berth/berth/core/inventory"
 )
@@ -47,7 +47,7 @@ func (b *Books) unrecorded(charges []bill.Charge) []Unrecorded {
 			items = append(items, item{c, sums[key]})
 		}
 	}
-	sorting.Stable(items, func(x, y item) int { return y.billed.Cmp(x.billed) })
+	slices.SortStableFunc(items, func(x, y item) int { return y.billed.Cmp(x.billed) })
 
 	all, ids := []Unrecorded{}, newIDs{books: b, byExternalID: map[string]string{}, uses: map[string]int{}}
 	for _, it := range items {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/berth/berth/core/internal/sheet"
-	"github.com/berth/berth/core/internal/sorting"
 	"github.com/berth/berth/core/internal/suggest"
 	"github.com/berth/berth/core/internal/use"
 	"github.com/berth/berth/core/ledger"
@@ -187,7 +186,7 @@ func (req UsageRequest) Report(state ledger.State, servers []placement.Server) U
 	u.Utilisation = utilisationOf(seenInAll, u.GPUHours)
 	u.GPUHours = hours(u.GPUHours)
 	u.FailedGPUHours = hours(u.FailedGPUHours)
-	sorting.Stable(u.Rows, byDateThenSize)
+	slices.SortStableFunc(u.Rows, byDateThenSize)
 	capacity := map[string]float64{}
 	var names []string
 	for _, e := range b.eras {

@@ -4,9 +4,11 @@ package calendar
 import (
 	"cmp"
 	"fmt"
-	"strconv"
 	"strings"
-	"unicode/utf8"
+	"time"
+	"unicode"
+
+	ics "github.com/arran4/golang-ical"
 
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/proof"
@@ -35,67 +37,54 @@ type Event struct {
 	Sequence int `json:"-"`
 }
 
-// utcZone fills a calendar that has no event, since RFC 5545 wants at least one component.
-const utcZone = "BEGIN:VTIMEZONE\r\nTZID:UTC\r\nBEGIN:STANDARD\r\nDTSTART:19700101T000000\r\n" +
-	"TZOFFSETFROM:+0000\r\nTZOFFSETTO:+0000\r\nEND:STANDARD\r\nEND:VTIMEZONE\r\n"
-
 // ICS shows an allocation whose end is not known as lasting until now.
 func ICS(events []Event, now float64) string {
-	var file strings.Builder
-	write := func(name, value string) { file.WriteString(folded(name + ":" + value)) }
-	write("BEGIN", "VCALENDAR")
-	write("VERSION", "2.0")
-	write("PRODID", "-//berth//berth//EN")
+	file := ics.NewCalendar()
+	file.SetProductId("-//berth//berth//EN")
 	if len(events) == 0 {
-		file.WriteString(utcZone)
+		addUTC(file) // RFC 5545 wants at least one component
 	}
 	for _, e := range events {
-		summary := fmt.Sprintf("%s of %s: %s, %s/%s", phrase.GPUs(e.GPUCount), e.Server, e.User, e.Pkg, e.Exp)
-		switch {
-		case e.ReservationID != "":
-			summary = "Reserved, " + summary
-		case e.ExpectedEnd <= now:
-			summary += " (end unknown)"
-		}
-		id := cmp.Or(e.ReservationID, e.AllocID)
-		write("BEGIN", "VEVENT")
-		write("UID", escaped(id+"@berth"))
-		write("DTSTAMP", stamp(now))
-		write("SEQUENCE", strconv.Itoa(e.Sequence))
-		write("DTSTART", stamp(e.StartsAt))
-		write("DTEND", stamp(max(e.ExpectedEnd, now, e.StartsAt+1)))
-		write("SUMMARY", escaped(summary))
-		write("LOCATION", escaped(strings.TrimSpace(e.Server+" "+strings.Join(e.GPUIDs, ","))))
-		write("DESCRIPTION", escaped(id))
-		write("END", "VEVENT")
+		id := printable(cmp.Or(e.ReservationID, e.AllocID))
+		event := file.AddEvent(id + "@berth")
+		event.SetDtStampTime(timeOf(now))
+		event.SetSequence(e.Sequence)
+		event.SetStartAt(timeOf(e.StartsAt))
+		event.SetEndAt(timeOf(max(e.ExpectedEnd, now, e.StartsAt+1)))
+		event.SetSummary(printable(e.summary(now)))
+		event.SetLocation(printable(strings.TrimSpace(e.Server + " " + strings.Join(e.GPUIDs, ","))))
+		event.SetDescription(id)
 	}
-	write("END", "VCALENDAR")
-	return file.String()
+	return file.Serialize(ics.WithNewLineWindows)
 }
 
-func stamp(t float64) string {
-	return strings.NewReplacer("-", "", ":", "").Replace(phrase.Time(max(0, t)))
+func (e Event) summary(now float64) string {
+	summary := fmt.Sprintf("%s of %s: %s, %s/%s", phrase.GPUs(e.GPUCount), e.Server, e.User, e.Pkg, e.Exp)
+	switch {
+	case e.ReservationID != "":
+		return "Reserved, " + summary
+	case e.ExpectedEnd <= now:
+		return summary + " (end unknown)"
+	}
+	return summary
 }
 
-// escaped is a value of the type TEXT, which can hold no control character.
-func escaped(text string) string {
-	text = strings.NewReplacer(`\`, `\\`, ";", `\;`, ",", `\,`, "\n", `\n`).Replace(text)
+func addUTC(file *ics.Calendar) {
+	zone := file.AddTimezone("UTC").AddStandard()
+	zone.SetProperty(ics.ComponentPropertyDtStart, "19700101T000000")
+	zone.SetProperty(ics.ComponentProperty(ics.PropertyTzoffsetfrom), "+0000")
+	zone.SetProperty(ics.ComponentProperty(ics.PropertyTzoffsetto), "+0000")
+}
+
+// timeOf keeps within the years that a calendar can write.
+func timeOf(seconds float64) time.Time { return time.Unix(int64(min(max(0, seconds), 1e11)), 0) }
+
+// printable has a space for each control character but a newline, since the library escapes only that one.
+func printable(text string) string {
 	return strings.Map(func(r rune) rune {
-		if r < ' ' || 0x7f <= r && r < 0xa0 || r == '\u2028' || r == '\u2029' {
+		if r != '\n' && unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp) {
 			return ' '
 		}
 		return r
 	}, text)
-}
-
-// folded is a line in pieces of at most 75 bytes, none of which cuts a character.
-func folded(line string) string {
-	var pieces []string
-	for room := 75; len(line) > room; room = 74 {
-		for !utf8.RuneStart(line[room]) {
-			room--
-		}
-		pieces, line = append(pieces, line[:room]), line[room:]
-	}
-	return strings.Join(append(pieces, line), "\r\n ") + "\r\n"
 }

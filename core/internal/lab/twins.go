@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/berth/berth/core/internal/registry"
-	"github.com/berth/berth/core/internal/sorting"
 	"github.com/berth/berth/core/ledger"
 )
 
@@ -118,7 +117,7 @@ func (n *Node) adopt(twin *Node, shared map[int]*GPU) {
 	for _, h := range twin.ByCount {
 		n.holdByCount(CountHold{Count: min(h.Count, len(shared)), T: h.T, By: h.By})
 	}
-	sorting.Stable(n.ByCount, func(a, b CountHold) int { return cmp.Compare(a.T, b.T) })
+	slices.SortStableFunc(n.ByCount, func(a, b CountHold) int { return cmp.Compare(a.T, b.T) })
 	n.Twins = append(n.Twins, t)
 	n.OnTwins = append(n.OnTwins, twin.Open...)
 }

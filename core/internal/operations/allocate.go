@@ -25,7 +25,6 @@ type AllocateRequest struct {
 	GPUIDs      []string `json:"gpu_ids,omitempty" jsonschema:"Exactly these GPUs of the server"`
 	Reason      string   `json:"reason,omitempty"`
 	RequestID   string   `json:"request_id,omitempty" jsonschema:"A repeat with the same id returns the same allocation"`
-	For         float64  `json:"for,omitempty" jsonschema:"Expected length in seconds"`
 	SkipQueue   bool     `json:"skip_queue,omitempty" jsonschema:"Go ahead of those who wait; the ledger records it"`
 	NeedIDs     bool     `json:"need_ids,omitempty" jsonschema:"Refuse where the grant could only be by count"`
 	Reservation string   `json:"reservation_id,omitempty" jsonschema:"Claim this reservation"`

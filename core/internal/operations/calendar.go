@@ -3,13 +3,13 @@ package operations
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/berth/berth/core/internal/calendar"
 	"github.com/berth/berth/core/internal/field"
 	"github.com/berth/berth/core/internal/proof"
 	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/internal/schedule"
-	"github.com/berth/berth/core/internal/sorting"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/reason"
 )
@@ -55,7 +55,7 @@ func (s *Site) Calendar(req CalendarRequest) (Calendar, error) {
 			})
 		}
 	}
-	sorting.Stable(events, byStart)
+	slices.SortStableFunc(events, byStart)
 
 	c := Calendar{From: s.caller.Now, To: s.caller.Now + float64(cmp.Or(req.Days, usualDays)*24*3600)}
 	c.Events = []calendar.Event{}
@@ -110,6 +110,6 @@ func reservationsOn(scene *schedule.Scene, servers registry.Registry) []calendar
 			events = append(events, e)
 		}
 	}
-	sorting.Stable(events, byStart)
+	slices.SortStableFunc(events, byStart)
 	return events
 }

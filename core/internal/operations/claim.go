@@ -33,7 +33,6 @@ func (s *Site) readClaim(f *field.Faults, scene *schedule.Scene, req AllocateReq
 			r.ID, phrase.Some(r.GPUIDs), r.Server).Hint = "leave out --server, --gpus and --gpu-ids"
 		return demand{}
 	}
-	asked.For = cmp.Or(req.For, req.Requirement.For)
 	req.For = cmp.Or(asked.For, s.timeLeftOf(r))
 	d := s.readDemand(f, req)
 	if *f == nil {

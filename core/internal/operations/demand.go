@@ -1,7 +1,6 @@
 package operations
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -51,8 +50,6 @@ func (s *Site) read(req AllocateRequest) (scene *schedule.Scene, d demand, err e
 func (s *Site) readDemand(f *field.Faults, req AllocateRequest) demand {
 	f.Required("pkg", req.Pkg)
 	f.Required("exp", req.Exp)
-	req.For = cmp.Or(req.For, req.Requirement.For)
-	req.Requirement.For = req.For
 	need := schedule.ReadNeed(f, req.Requirement, req.GPUIDs)
 	f.Text("reason", req.Reason)
 	f.Text("request_id", req.RequestID)

@@ -27,8 +27,6 @@ type ProbeRequest struct {
 type Probe struct {
 	Server  string          `json:"server"`
 	Queries []capture.Query `json:"queries"`
-	// Commands are for a host that runs only one. They show less.
-	Commands []capture.Command `json:"commands"`
 	// Line is a shell line to run on the server.
 	Line string `json:"line"`
 	// HasTool is set if a probe took the last snapshot. A tool that cannot be found is then a failure.
@@ -89,7 +87,6 @@ func probeOf(n *lab.Node, vendors []capture.Vendor) Probe {
 
 	p := Probe{Server: n.Name, HasTool: n.Snapshot != nil && n.Snapshot.TakenBy != ""}
 	for i, vendor := range vendors {
-		p.Commands = append(p.Commands, capture.SingleCommands(vendor)...)
 		for _, q := range capture.Queries(vendor, wanted) {
 			if n.Mixed {
 				q.Part = i

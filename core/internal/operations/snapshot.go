@@ -128,7 +128,7 @@ func (s *Site) parseFor(e *registry.Entry, data []byte) (capture.Capture, error)
 }
 
 func captureWith(n *lab.Node) string {
-	return "capture it with: " + capture.SingleCommands(vendorsOf(n)[0])[0].String()
+	return "capture it with: " + capture.Queries(vendorsOf(n)[0], capture.Wanted{})[0].Commands[0].String()
 }
 
 // misfit refuses a capture whose figures could land on the wrong GPUs.

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/berth/berth/core/capture"
-	"github.com/berth/berth/core/internal/sorting"
 	"github.com/berth/berth/core/ledger"
 )
 
@@ -86,7 +85,7 @@ func runsWithin(attempts map[attempt]ledger.Run, a *ledger.Allocation, now float
 	for run, count := range counts {
 		runs = append(runs, repeated(run, count))
 	}
-	sorting.Stable(runs, func(x, y ledger.Run) int { return cmp.Or(cmp.Compare(x.From, y.From), byEnd(x, y)) })
+	slices.SortStableFunc(runs, func(x, y ledger.Run) int { return cmp.Or(cmp.Compare(x.From, y.From), byEnd(x, y)) })
 	return runs
 }
 

@@ -2,13 +2,13 @@ package registry
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/jsondoc"
 	"github.com/berth/berth/core/internal/sensitive"
 	"github.com/berth/berth/core/internal/shape"
-	"github.com/berth/berth/core/internal/sorting"
 	"github.com/berth/berth/core/internal/text"
 	"github.com/berth/berth/core/reason"
 )
@@ -63,7 +63,7 @@ func ReadInput(data []byte) (given Registry, single bool, err error) {
 
 // located gives faults their lines and columns, in the order of the source.
 func located(faults []shape.Fault, source string) (reasons []reason.Reason) {
-	sorting.Stable(faults, func(a, b shape.Fault) int { return a.Offset - b.Offset })
+	slices.SortStableFunc(faults, func(a, b shape.Fault) int { return a.Offset - b.Offset })
 	locator := text.NewLocator(source)
 	for _, f := range faults {
 		f.Line, f.Column = locator.Locate(f.Offset)

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/berth/berth/core/internal/jsondoc"
-	"github.com/berth/berth/core/internal/sorting"
 	"github.com/berth/berth/core/ledger"
 )
 
@@ -56,6 +55,6 @@ func (r Registry) Renames() (all ledger.Renames) {
 	for _, e := range r {
 		all = append(all, e.Former...)
 	}
-	sorting.Stable(all, func(a, b ledger.Rename) int { return cmp.Compare(a.Until, b.Until) })
+	slices.SortStableFunc(all, func(a, b ledger.Rename) int { return cmp.Compare(a.Until, b.Until) })
 	return all
 }

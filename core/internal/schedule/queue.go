@@ -45,10 +45,9 @@ type Waiter struct {
 func (w *Waiter) String() string { return w.User + " (" + w.Pkg + "/" + w.Exp + ")" }
 
 // wantsTheSame reports whether a stored waiter and another could be given the same GPUs, and only those.
-// The stored one may have lost its For, since release 0.1.0 drops that when it writes the queue.
 func (w *Waiter) wantsTheSame(other *Waiter) bool {
 	return *w.GPUCount == *other.GPUCount && w.GPUType == other.GPUType && w.Vendor == other.Vendor &&
-		w.MinMemGB == other.MinMemGB && w.MinHours == other.MinHours && (w.For == other.For || w.For == 0) &&
+		w.MinMemGB == other.MinMemGB && w.MinHours == other.MinHours && w.For == other.For &&
 		slices.Equal(w.Tags, other.Tags) && slices.Equal(w.Servers, other.Servers) &&
 		slices.Equal(w.GPUIDs, other.GPUIDs)
 }

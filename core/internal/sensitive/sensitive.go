@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/berth/berth/core/internal/sorting"
 )
 
 // Class is what a match is.
@@ -151,7 +149,7 @@ func (s *scanner) cloudIDs() {
 
 // merged joins overlapping matches of a class. Where two start together the earlier rule, the more specific, names it.
 func (s *scanner) merged() (out []Match) {
-	sorting.Stable(s.found, func(a, b Match) int { return a.Start - b.Start })
+	slices.SortStableFunc(s.found, func(a, b Match) int { return a.Start - b.Start })
 	last := [...]int{Secret: -1, Endpoint: -1}
 	for _, m := range s.found {
 		if i := last[m.Class]; i >= 0 && m.Start < out[i].End {

@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/berth/berth/core/internal/sorting"
 	"github.com/berth/berth/core/internal/use"
 )
 
@@ -108,7 +107,7 @@ func usesOf(s *Snapshot) (gpus []use.GPU) {
 			gpus = append(gpus, use.GPU{ID: IDOf(r), Util: *r.Util, MemGB: *cmp.Or(r.MemUsedGB, new(0.0))})
 		}
 	}
-	sorting.Stable(gpus, func(a, b use.GPU) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortStableFunc(gpus, func(a, b use.GPU) int { return cmp.Compare(a.ID, b.ID) })
 	return gpus
 }
 

@@ -7,7 +7,6 @@ import (
 
 	"github.com/berth/berth/core/capture"
 	"github.com/berth/berth/core/internal/registry"
-	"github.com/berth/berth/core/internal/sorting"
 )
 
 // A Match is a capture's readings, each under the id that the registry gives its GPU.
@@ -165,7 +164,7 @@ func (m *matcher) number(readings []Reading, devices []*registry.Device) {
 		used[r.Index] = true
 		m.GPUs = append(m.GPUs, r)
 	}
-	sorting.Stable(m.GPUs, func(a, b Reading) int { return a.Index - b.Index })
+	slices.SortStableFunc(m.GPUs, func(a, b Reading) int { return a.Index - b.Index })
 }
 
 func isIndex(id string) bool {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/berth/berth/core/capture"
 	"github.com/berth/berth/core/internal/registry"
-	"github.com/berth/berth/core/internal/sorting"
 )
 
 // Reading is one GPU of a snapshot. What the capture does not give is nil or empty.
@@ -131,7 +130,7 @@ func processesByPlace(c capture.Capture) map[place]*[]GPUProcess {
 		lists[place{s.GPU, s.Instance}] = &[]GPUProcess{}
 	}
 	largestFirst := slices.Clone(c.Processes)
-	sorting.Stable(largestFirst, func(a, b capture.Process) int {
+	slices.SortStableFunc(largestFirst, func(a, b capture.Process) int {
 		return cmp.Compare(*cmp.Or(b.MemMiB, new(0.0)), *cmp.Or(a.MemMiB, new(0.0)))
 	})
 	for _, p := range largestFirst {

@@ -2,17 +2,17 @@
 package text
 
 import (
-	"bytes"
-	"encoding/binary"
 	"sort"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/berth/berth/core/reason"
 )
 
-// Decode reads UTF-8 or UTF-16 and drops a byte-order mark. Line ends stay as they are.
+// Decode reads UTF-8, or UTF-16 with a byte-order mark, and drops the mark. Line ends stay as they are.
 // Anything else is refused at its first bad byte.
 func Decode(data []byte) (string, error) {
 	s := toUTF8(data)
@@ -39,26 +39,8 @@ func Repair(data []byte) string {
 }
 
 func toUTF8(data []byte) string {
-	var order binary.ByteOrder
-	switch {
-	case len(data) < 2:
-	case data[0] == 0xFF && data[1] == 0xFE, data[0] != 0 && data[1] == 0:
-		order = binary.LittleEndian
-	case data[0] == 0xFE && data[1] == 0xFF, data[0] == 0 && data[1] != 0:
-		order = binary.BigEndian
-	}
-	if order == nil {
-		return string(bytes.TrimPrefix(data, []byte("\uFEFF")))
-	}
-	units := make([]uint16, len(data)/2)
-	for i := range units {
-		units[i] = order.Uint16(data[2*i:])
-	}
-	s := strings.TrimPrefix(string(utf16.Decode(units)), "\uFEFF")
-	if len(data)%2 == 1 {
-		s += "\xff" // half a code unit: the file was cut
-	}
-	return s
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // neither decoder fails
+	return string(text)
 }
 
 // Lines splits at LF, CRLF and lone CR.

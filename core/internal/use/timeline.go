@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/berth/berth/core/blob"
-	"github.com/berth/berth/core/internal/sorting"
 )
 
 // A Timeline is each GPU's stretches in order, by server and GPU id. It travels with a fold of the ledger,
@@ -96,7 +95,7 @@ func (b *Builder) Timeline() Timeline {
 	for server, byID := range b.stretches {
 		t[server] = map[string]blob.Bytes{}
 		for id, all := range byID {
-			sorting.Stable(all, func(x, y stretch) int { return cmp.Compare(x.from, y.from) })
+			slices.SortStableFunc(all, func(x, y stretch) int { return cmp.Compare(x.from, y.from) })
 			packed := make([]byte, 0, len(all)*packedSize)
 			for i, s := range all {
 				if i+1 < len(all) {

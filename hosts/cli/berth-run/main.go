@@ -14,6 +14,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/berth/berth/core"
+	"github.com/berth/berth/hosts/cli/internal/man"
 	"github.com/berth/berth/hosts/cli/internal/option"
 	"github.com/berth/berth/hosts/internal/inert"
 	"github.com/berth/berth/hosts/internal/machine"
@@ -52,7 +53,7 @@ func newApp(action cli.ActionFunc) *cli.App {
 			option.String("max", "with --each, run at most `N` lines at once"),
 			option.Bool("resume", "with --each, skip the lines that have completed"),
 			option.String("logs", "with --each, keep the logs in `DIR` (default: FILE.logs)"),
-			option.ManFlag(),
+			man.Flag(),
 		), option.Globals(false, "format", "engine", "module")),
 		HideHelpCommand: true, DisableSliceFlagSeparator: true,
 		Action: action, OnUsageError: option.OnUsageError, ExitErrHandler: func(*cli.Context, error) {},
@@ -70,7 +71,7 @@ func main() {
 	status := 0
 	err := newApp(func(c *cli.Context) (err error) {
 		if c.Bool("man") {
-			_, err = fmt.Print(option.ManPage(c.App))
+			_, err = fmt.Print(man.Page("berth-run"))
 			return err
 		}
 		status, err = run(&option.Reader{Context: c}, signals)

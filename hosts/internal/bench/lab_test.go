@@ -210,16 +210,6 @@ func BenchmarkManyOpen(b *testing.B) {
 	}
 }
 
-func BenchmarkCodecs(b *testing.B) {
-	lab := storeOf(b, 0, 1000)
-	testkit.Write(b, lab.Resource("allocations.jsonl"), holding(1000, 1, 4))
-	fast, standard := lab.Berthd(), lab.Serve()
-	for op, body := range map[string]string{"status": "", "history": `{"limit": 4000}`} {
-		t := interleaved(41, func() { post(b, fast, op, body) }, func() { post(b, standard, op, body) })
-		ratio(b, "a large "+op+": berthd / berth serve", t[0], t[1], 1)
-	}
-}
-
 // installed is a copy of a program. One that a linker has just written starts a fifth slower, since the kernel
 // caches it in smaller pieces.
 func installed(b *testing.B, program string) string {

@@ -6,8 +6,9 @@ import (
 	"os"
 	"time"
 
+	"github.com/berth/berth/hosts/internal/remote"
+
 	"github.com/berth/berth/core"
-	berthhttp "github.com/berth/berth/hosts/http"
 	"github.com/berth/berth/hosts/internal/datadir"
 	"github.com/berth/berth/hosts/internal/machine"
 	"github.com/berth/berth/hosts/internal/service"
@@ -20,7 +21,7 @@ func Service(s Settings, lockTimeout time.Duration) (*service.Service, service.C
 	}
 	var err error
 	if s.URL != "" {
-		opened.Remote, err = berthhttp.NewClient(s.URL, os.Getenv("BERTH_TOKEN"))
+		opened.Remote, err = remote.NewClient(s.URL, os.Getenv("BERTH_TOKEN"))
 	} else {
 		opened.Store, err = Store(s.Place(), lockTimeout)
 	}

@@ -18,7 +18,7 @@ func TestBothCodecsGiveEveryResultTheSameValue(t *testing.T) {
 	compared := map[string]bool{}
 	for _, d := range engines.Decisions(t) {
 		want, err := d.On(standard)
-		if err != nil || want.Replay != nil {
+		if err != nil {
 			continue
 		}
 		got, err := d.On(fast)

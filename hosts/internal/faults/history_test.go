@@ -16,6 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/berth/berth/hosts/internal/remote"
+
 	"github.com/anishathalye/porcupine"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -24,7 +26,6 @@ import (
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
-	berthhttp "github.com/berth/berth/hosts/http"
 	"github.com/berth/berth/hosts/internal/disk"
 	"github.com/berth/berth/hosts/internal/service"
 	"github.com/berth/berth/hosts/internal/store/files"
@@ -100,9 +101,9 @@ func byService(s *service.Service) client {
 }
 
 func byHTTP(t *testing.T, url, token string) client {
-	remote, err := berthhttp.NewClient(url, token)
+	server, err := remote.NewClient(url, token)
 	require.NoError(t, err)
-	return byService(&service.Service{Remote: remote})
+	return byService(&service.Service{Remote: server})
 }
 
 // holders is the model's state: the allocation on each GPU.

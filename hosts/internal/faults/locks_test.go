@@ -154,42 +154,7 @@ func TestAHolderOnAnotherMountStallsNoOneForLong(t *testing.T) {
 	})
 }
 
-func TestTheFirstReleaseAndThisOneShareAStore(t *testing.T) {
-	old := newLab(t, 44).OnFirstRelease()
-	for name, env := range map[string]func() []string{
-		"files":    func() []string { return []string{"BERTH_OUTPUTS_ROOT=" + t.TempDir()} },
-		"postgres": func() []string { return []string{"BERTH_STORE=" + testkit.StartPostgres(t).Database()} },
-	} {
-		t.Run(name, func(t *testing.T) {
-			store := env()
-			then := old.With(store...)
-			then.Register(`{"name": "box", "kind": "local", "gpus": [{"type": "t", "count": 44}]}`)
-			now := testkit.NewLab(t).With(store...)
-			requireEachOnce(t, 44, grabAll(t, then, now))
-
-			// A waiter of this release, and the notes that waits leave, hold 0.1.0 up no more and no less than its own.
-			open := testkit.JSON[placement.Status](now, "status").Open
-			testkit.JSON[any](then, "release", "--alloc", open[0].AllocID, "--outcome", "ENDED")
-			testkit.JSON[any](now, allocate("--wait", "--request-id", "k")...)
-			testkit.JSON[any](then, "release", "--alloc", open[1].AllocID, "--outcome", "ENDED")
-			now.Background(allocate("--wait", "--gpu-count", "2")...).Says("place 1")
-			assert.Len(t, testkit.JSON[placement.Status](then, "status").Queue, 1)
-			assert.Contains(t, then.Run(allocate()...).Stderr, "has waited")
-			assert.True(t, testkit.JSON[core.Verdict](then, "verify").OK)
-
-			store = env()
-			then, now = old.With(store...), newLab(t, gpus, store...)
-			server := then.Serve()
-			history, failed := race([]client{
-				byCommand(then), byCommand(then), byCommand(now), byCommand(now), byHTTP(t, server.URL, server.Token),
-			}, scaled(40, 1000))
-			require.Empty(t, failed)
-			assert.True(t, porcupine.CheckOperations(model, history))
-		})
-	}
-}
-
-// holdLock takes the ledger's flock, as a stopped berth 0.1.0 would hold it.
+// holdLock takes the ledger's flock, as a stopped writer would hold it.
 func holdLock(t *testing.T, lab *testkit.Lab) (release func()) {
 	f, err := os.Open(lab.Resource("allocations.jsonl"))
 	require.NoError(t, err)

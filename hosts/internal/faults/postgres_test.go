@@ -48,12 +48,11 @@ func TestRolesWithSchemasOfTheirOwnNeverGetTwoStoresInSilence(t *testing.T) {
 		sql(t, url, strings.ReplaceAll(grant, "ROLE", "two"))
 		assert.Equal(t, []string{"1"}, testkit.JSON[ledger.Entry](as(lab, "two", ""), allocate()...).GPUIDs)
 	})
-	t.Run("two stores that 0.1.0 made are read, and written once one is named", func(t *testing.T) {
+	t.Run("two stores in one database are read, and written once one is named", func(t *testing.T) {
 		_, as := prepare()
-		old := lab.OnFirstRelease()
-		as(old, "one", "").Register(oneServer)
-		as(old, "two", "").Register(oneServer)
-		testkit.JSON[any](as(old, "two", ""), allocate()...)
+		as(lab, "one", "?search_path=one").Register(oneServer)
+		as(lab, "two", "?search_path=two").Register(oneServer)
+		testkit.JSON[any](as(lab, "two", "?search_path=two"), allocate()...)
 
 		got := as(lab, "two", "").Run("verify")
 		assert.Contains(t, got.Stdout, `"open": 1`)

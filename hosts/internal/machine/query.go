@@ -14,7 +14,6 @@ import (
 
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/capture"
-	"github.com/berth/berth/core/placement"
 )
 
 // queryTimeout bounds each query: a broken driver or a busy controller can hang one for good.
@@ -86,17 +85,6 @@ func runAll(ctx context.Context, commands []capture.Command) (joined []byte, err
 		}
 	}
 	return joined, nil
-}
-
-// QueriesOf also serves for the answer of a server that knows only single commands.
-func QueriesOf(probe placement.Probe) []capture.Query {
-	queries := probe.Queries
-	if queries == nil {
-		for _, c := range probe.Commands {
-			queries = append(queries, capture.Query{Commands: []capture.Command{c}})
-		}
-	}
-	return queries
 }
 
 // ErrNoTool is the error of a capture for which no program is installed.

@@ -57,7 +57,7 @@ func (s *Service) bestFold(tx store.Tx) *fold {
 			return stored
 		}
 	}
-	return &fold{standing: new(atomic.Pointer[standing])}
+	return &fold{State: ledger.State{}.Feed(nil), standing: new(atomic.Pointer[standing])}
 }
 
 // isFarBehind reports whether catching up would take more than a moment.
@@ -101,7 +101,7 @@ func (s *Service) catchUp(ctx context.Context, tx store.Tx) (fold, error) {
 func (s *Service) feed(ctx context.Context, tx store.Tx, state ledger.State) (ledger.State, error) {
 	rest, size, err := tx.Ledger(state.Offset)
 	if err != nil || size <= state.Offset {
-		return state, err
+		return state.Feed(nil), err
 	}
 	var chunk []byte
 	for done := state.Offset; done < size; {

@@ -23,7 +23,7 @@ func (s *Service) Probe(
 	if err != nil {
 		return a, err
 	}
-	captures, failure := machine.Capture(ctx, req.Server, machine.QueriesOf(probe.Result))
+	captures, failure := machine.Capture(ctx, req.Server, probe.Result.Queries)
 	a, err = s.record(ctx, caller, captures, req)
 	return a, cmp.Or(err, failure)
 }
@@ -76,7 +76,7 @@ func (s *Service) survey(ctx context.Context, caller Caller, server string) (fou
 	}
 	found.lasts = time.Duration(due.Result.Again * float64(time.Second))
 	for _, probe := range due.Result.Probes {
-		captures, failure := machine.Capture(ctx, "", machine.QueriesOf(probe))
+		captures, failure := machine.Capture(ctx, "", probe.Queries)
 		a, err := s.record(ctx, caller, captures, placement.SnapshotRequest{Server: probe.Server})
 		if isOutage(err) && !store.IsDenied(err) {
 			return found, err

@@ -7,6 +7,7 @@ import (
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/blob"
 	"github.com/berth/berth/core/inventory"
+	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/hosts/internal/store"
 )
@@ -19,7 +20,8 @@ func (s *Service) read(ctx context.Context, j *job) error {
 	}
 	defer lane.leave()
 	if j.info.Needs&core.NeedsStore == 0 || s.Store == nil {
-		return s.answer(ctx, j, core.World{Caller: s.callerAt(j.caller, store.Facts{})}, nil)
+		empty := ledger.State{}.Feed(nil)
+		return s.answer(ctx, j, core.World{Caller: s.callerAt(j.caller, store.Facts{}), Ledger: empty}, nil)
 	}
 
 	tx, err := s.Store.Begin(ctx, false)
@@ -71,7 +73,7 @@ func (s *Service) answer(ctx context.Context, j *job, w core.World, tx store.Tx)
 		case replayed:
 			return fmt.Errorf("the engine asked for the ledger twice in %s", j.info.Name)
 		}
-		replayed, w.Ledger = true, *j.effects.Replay
+		replayed, w.Ledger = true, j.effects.Replay.Feed(nil)
 		if tx != nil {
 			w.Ledger, err = s.replay(ctx, tx, j, w.Ledger)
 		}

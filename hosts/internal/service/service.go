@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -115,7 +116,7 @@ func (s *Service) callerAt(c Caller, facts store.Facts) placement.Caller {
 	if c.OneMachine {
 		caller.Machine = new(machine.Named())
 	}
-	// Where the clocks agree, the call is one that an engine of any release takes.
+	// Where the clocks agree, this machine's is the finer.
 	if !facts.Now.IsZero() && facts.Now.Sub(now()).Abs() > time.Second {
 		caller.StoreNow = ledger.Seconds(facts.Now)
 	}
@@ -147,6 +148,9 @@ func Do[Request, Result any](
 	j.decide = func(ctx context.Context, w core.World) error {
 		d, err := op.On(ctx, j.engine, w, req)
 		a.Result, j.effects = d.Result, d.Effects
+		if errors.Is(err, core.ErrReplay) {
+			return nil // the effects ask for it
+		}
 		return err
 	}
 	if err := s.run(j, op.Writes(req)); err != nil {

@@ -15,6 +15,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/berth/berth/hosts/internal/remote"
+
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/placement"
 	berthhttp "github.com/berth/berth/hosts/http"
@@ -74,7 +76,7 @@ func (w *world) startOnStore(name string) *process {
 // startRemote starts a command with --url. A power cut spares it.
 func (w *world) startRemote(name, user string) *process {
 	p := w.newProcess(name)
-	client, err := berthhttp.NewClient("http://127.0.0.1", user)
+	client, err := remote.NewClient("http://127.0.0.1", user)
 	if err != nil {
 		panic(err)
 	}

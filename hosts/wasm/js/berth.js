@@ -101,7 +101,7 @@ async function* chunksOf(ledger) {
 }
 
 /**
- * Were result.state only undefined, it would pass for an empty ledger, on which every GPU is free.
+ * Names the mistake of reading result.state, which would otherwise show only as a missing ledger.
  * @param {LedgerState} result
  */
 const guarded = (result) =>
@@ -160,6 +160,7 @@ export async function load(source = new URL("./berth-core.wasm", import.meta.url
     /** @param {LedgerState | undefined} state */
     const askFrom = async (state) => {
       for await (const chunk of chunksOf(world?.ledger)) state = await fold(state, chunk);
+      if (!state?.folded) state = await fold(state, new Uint8Array());
       return send({ op, request, world: { ...world, ledger: state } });
     };
     const answer = await askFrom(undefined);

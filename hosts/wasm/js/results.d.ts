@@ -490,6 +490,7 @@ export interface LedgerRecord {
 }
 
 export interface LedgerState {
+  folded?: boolean;
   offset: number;
   lines: number;
   tail?: Tail;
@@ -629,7 +630,6 @@ export interface Price {
 export interface Probe {
   server: string;
   queries: Query[];
-  commands: Command[];
   line: string;
   has_tool?: boolean;
 }

@@ -12,29 +12,14 @@ import (
 // Version is what --version prints. The linker sets it for a release.
 var Version = "0.2.0"
 
-// urfave/cli asks every flag for its names whenever it looks one up, and its own flags answer with a regular
-// expression, which comes to half a millisecond a command. These two answer at once.
-type (
-	// Value is a flag that takes one value.
-	Value struct{ *cli.StringFlag }
-	// Switch is a flag that takes none.
-	Switch struct{ *cli.BoolFlag }
-)
-
-// Names are its name and its aliases.
-func (f Value) Names() []string { return append([]string{f.Name}, f.Aliases...) }
-
-// Names are its name and its aliases.
-func (f Switch) Names() []string { return append([]string{f.Name}, f.Aliases...) }
-
 // String is for every kind of value, so that one place words the errors, and "010" is ten.
-func String(name, usage string, aliases ...string) Value {
-	return Value{&cli.StringFlag{Name: name, Usage: usage, Aliases: aliases}}
+func String(name, usage string, aliases ...string) *cli.StringFlag {
+	return &cli.StringFlag{Name: name, Usage: usage, Aliases: aliases}
 }
 
 // Bool is off unless it is given.
-func Bool(name, usage string, aliases ...string) Switch {
-	return Switch{&cli.BoolFlag{Name: name, Usage: usage, Aliases: aliases, DisableDefaultText: true}}
+func Bool(name, usage string, aliases ...string) *cli.BoolFlag {
+	return &cli.BoolFlag{Name: name, Usage: usage, Aliases: aliases, DisableDefaultText: true}
 }
 
 // List may be repeated.

@@ -202,10 +202,8 @@ func (r *Reader) Booking() placement.AllocateRequest {
 	if r.IsSet("reservation") && r.String("reservation") == "" {
 		r.Complain("--reservation is empty")
 	}
-	requirement := r.Requirement()
 	return placement.AllocateRequest{
-		Requirement: requirement,
-		For:         requirement.For,
+		Requirement: r.Requirement(),
 		Server:      r.String("server"),
 		GPUIDs:      r.List("gpu-ids"),
 		Reason:      r.String("reason"),

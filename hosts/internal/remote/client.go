@@ -1,4 +1,4 @@
-package http
+package remote
 
 import (
 	"bytes"
@@ -40,7 +40,7 @@ func NewClient(address, token string) (*Client, error) {
 	return &Client{
 		strings.TrimSuffix(address, "/"),
 		strings.TrimSpace(token),
-		http.Client{Timeout: 2 * requestTimeout, CheckRedirect: noRedirects},
+		http.Client{Timeout: 2 * RequestTimeout, CheckRedirect: noRedirects},
 	}, nil
 }
 
@@ -108,19 +108,19 @@ const replyTime = 400 * time.Millisecond
 func (c *Client) try(
 	ctx context.Context, op core.Info, key string, request []byte,
 ) (answer []byte, again bool, err error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.base+pathOf(op), bytes.NewReader(request))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.base+PathOf(op), bytes.NewReader(request))
 	if err != nil {
 		return nil, false, err
 	}
 	req.Header = http.Header{
 		"Authorization":   {"Bearer " + c.token},
 		"Content-Type":    {"application/json"},
-		"Accept":          {answerType},
+		"Accept":          {AnswerType},
 		"Idempotency-Key": {key},
 	}
 	if deadline, ok := ctx.Deadline(); ok {
 		left := time.Until(deadline)
-		req.Header.Set(timeoutHeader, fmt.Sprintf("%.3f", max(left/2, left-replyTime).Seconds()))
+		req.Header.Set(TimeoutHeader, fmt.Sprintf("%.3f", max(left/2, left-replyTime).Seconds()))
 	}
 	res, err := c.http.Do(req)
 	if err != nil {
@@ -137,7 +137,7 @@ func (c *Client) try(
 	if err != nil || res.StatusCode == http.StatusOK {
 		return answer, err != nil, store.Unsure(err)
 	}
-	var p problem
+	var p Problem
 	switch {
 	case json.Unmarshal(answer, &p) != nil || p.Status != res.StatusCode:
 		err = fmt.Errorf("%s answered %d, and not as berth does; check the URL", c.base, res.StatusCode)

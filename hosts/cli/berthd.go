@@ -1,0 +1,159 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"sync"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/berth/berth/hosts/cli/internal/man"
+	"github.com/berth/berth/hosts/cli/internal/option"
+	"github.com/berth/berth/hosts/internal/inert"
+	"github.com/berth/berth/hosts/internal/machine"
+	"github.com/berth/berth/hosts/internal/notify"
+	"github.com/berth/berth/hosts/internal/sandbox"
+	"github.com/berth/berth/hosts/internal/service"
+	"github.com/berth/berth/hosts/internal/tokens"
+)
+
+// A Server is what berthd adds to this package: the parts that no other program links.
+type Server struct {
+	Codec service.Codec
+	// Serve answers until the context ends.
+	Serve func(context.Context, net.Listener, ServerConfig) error
+}
+
+// ServerConfig is what berthd's flags come to. A Rate of 0 is the default.
+type ServerConfig struct {
+	Service *service.Service
+	Tokens  tokens.Keeper
+	Log     *slog.Logger
+	Rate    int
+}
+
+// RunServer runs a command line of berthd, which takes the flags of `berth serve`. It returns the exit status.
+func RunServer(args []string, server Server) int { return runApp(newServerApp(server), args) }
+
+func newServerApp(server Server) *cli.App {
+	command := serveCommand()
+	return &cli.App{
+		Name: "berthd", Usage: command.Usage, Version: option.Version, HideHelpCommand: true,
+		UsageText:   "berthd [options]",
+		Description: "It is the program that `berth serve` runs.",
+		Flags:       slices.Concat(command.Flags, option.Globals(false), []cli.Flag{man.Flag()}),
+		Commands:    []*cli.Command{sandboxCommand()},
+		Action: action(func(in *invocation) error {
+			if in.Bool("man") {
+				return emit(man.Page("berthd"))
+			}
+			return serve(in, server)
+		}),
+		OnUsageError: option.OnUsageError, ExitErrHandler: func(*cli.Context, error) {},
+	}
+}
+
+func serve(in *invocation, server Server) error {
+	config := ServerConfig{
+		Log:  slog.New(slog.NewJSONHandler(inert.JSONLines(os.Stderr), nil)),
+		Rate: *cmp.Or(in.Whole("rate"), new(0)),
+	}
+	if in.IsSet("tls-cert") != in.IsSet("tls-key") {
+		in.Complain("give --tls-cert and --tls-key together")
+	}
+	if in.IsSet("rate") && config.Rate < 1 {
+		in.Complain("give a --rate of at least 1")
+	}
+	hook := in.webhook("notify")
+	if err := in.connectHere(); err != nil {
+		return err
+	}
+	in.service.Progress, in.service.Codec = nil, server.Codec
+	in.service.Look = machine.Witness{Outputs: in.Places().RunsFolder()}.LookAtOwnFiles
+	config.Service = in.service
+	if err := in.useSandbox(); err != nil {
+		return err
+	}
+	service.ReserveThreads()
+	// Little is live, and each request leaves garbage, so at the default pace the collector would hardly rest.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(300)
+	}
+	link := "/"
+	if in.IsSet("tokens") {
+		file := &tokens.File{Path: in.String("tokens")}
+		if _, err := file.List(); err != nil {
+			return fmt.Errorf("%w; make one with `berth token create`", err)
+		}
+		config.Tokens = file
+	} else {
+		// In the fragment, which a browser sends to no server.
+		token, keeper := tokens.Single(in.caller.User)
+		config.Tokens, link = keeper, "/#token="+token
+	}
+	listener, scheme, err := listen(in)
+	if err != nil {
+		return err
+	}
+	ctx, stop := interruptible(in.Context.Context)
+	defer stop()
+	config.Log.Info("listening", "address", listener.Addr().String(), "store", in.service.Store.Place())
+	if address, ok := listener.Addr().(*net.TCPAddr); ok && !address.IP.IsLoopback() && scheme == "http" {
+		config.Log.Warn(
+			"tokens will cross the network in the clear; give --tls-cert and --tls-key, or put a TLS proxy in front")
+	}
+	fmt.Println(scheme + "://" + listener.Addr().String() + link)
+	var sending sync.WaitGroup
+	if hook != nil {
+		sending.Go(func() { notify.Sender{Service: in.service, To: hook}.Run(ctx, config.Log) })
+	}
+	err = server.Serve(ctx, listener, config)
+	stop()
+	sending.Wait()
+	return err
+}
+
+func listen(in *invocation) (l net.Listener, scheme string, err error) {
+	var certificate tls.Certificate
+	if in.IsSet("tls-cert") {
+		certificate, err = tls.LoadX509KeyPair(in.String("tls-cert"), in.String("tls-key"))
+		if err != nil {
+			return nil, "", err
+		}
+	}
+	l, err = net.Listen("tcp", cmp.Or(in.String("listen"), "127.0.0.1:8470"))
+	if err != nil {
+		return nil, "", fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	if in.IsSet("tls-cert") {
+		return tls.NewListener(l, &tls.Config{Certificates: []tls.Certificate{certificate}}), "https", nil
+	}
+	return l, "http", nil
+}
+
+// useSandbox leaves a --module to answer its own calls, which wazero bounds.
+func (in *invocation) useSandbox() error {
+	if in.Setting("module") != "" {
+		return nil
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	// An upgrade replaces the file, but the child must be of this very release.
+	if runtime.GOOS == "linux" {
+		self = "/proc/self/exe"
+	}
+	engine := sandbox.New(self)
+	in.service.Sandbox = engine
+	in.closers = append(in.closers, engine.Close)
+	return nil
+}
