@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/berth/berth/core/blob"
-	"github.com/berth/berth/core/internal/operations"
+	"github.com/berth/berth/core/internal/ops"
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
@@ -49,7 +49,7 @@ type World struct {
 // Cache is for a host that decides many times on one store. It changes no answer, provided that the bytes and
 // the ledger states that it has seen are never changed in place. The zero Cache is empty, and safe for concurrent use.
 type Cache struct {
-	site   operations.Cache
+	site   ops.Cache
 	prices atomic.Pointer[priceList]
 }
 

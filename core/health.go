@@ -3,7 +3,7 @@ package core
 import (
 	"slices"
 
-	"github.com/berth/berth/core/internal/operations"
+	"github.com/berth/berth/core/internal/ops"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
@@ -86,7 +86,7 @@ func (s *scope) checkSite() []reason.Reason {
 	status, _ := s.site.Status(placement.StatusRequest{})
 	isInvalidEntry := func(r reason.Reason) bool { return r.Code == placement.CodeServerInvalid }
 	s.site.Warnings = slices.DeleteFunc(s.site.Warnings, isInvalidEntry)
-	problems := operations.CheckRegistry(s.site)
+	problems := ops.CheckRegistry(s.site)
 	for _, p := range status.Problems {
 		if p.Code == placement.CodeNoStore || p.Code == placement.CodePolicyDamaged {
 			problems = append(problems, p)

@@ -1,7 +1,7 @@
 package core
 
 import (
-	"github.com/berth/berth/core/internal/operations"
+	"github.com/berth/berth/core/internal/ops"
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
@@ -24,7 +24,7 @@ var (
 	Register = declare(Info{
 		Name: "register", Summary: "Add servers to the registry, or replace those of the same names",
 		Access: Administers, Needs: toRecord, Traits: LargeBody | BareBody | Destructive | ForAgents,
-	}, onSite((*operations.Site).Register))
+	}, onSite((*ops.Site).Register))
 
 	List = declare(Info{
 		Name: "list", Summary: "List the registered servers",
@@ -34,47 +34,47 @@ var (
 	Disable = declare(Info{
 		Name: "disable", Summary: "Take a server, or some of its GPUs, out of service",
 		Access: Administers, Needs: toRecord, Traits: Destructive | ForAgents,
-	}, onSite((*operations.Site).Disable))
+	}, onSite((*ops.Site).Disable))
 
 	Enable = declare(Info{
 		Name: "enable", Summary: "Put a server, or some of its GPUs, back in service",
 		Access: Administers, Needs: toRecord, Traits: Destructive | ForAgents,
-	}, onSite((*operations.Site).Enable))
+	}, onSite((*ops.Site).Enable))
 
 	Discover = declare(Info{
 		Name: "discover", Summary: "Make a server's entry from a capture, and with apply register it",
 		Access: Administers, Needs: toRecord | NeedsSnapshots | NeedsApply, Traits: LargeBody | Destructive | ForAgents,
-	}, onSite((*operations.Site).Discover))
+	}, onSite((*ops.Site).Discover))
 
 	Edit = declare(Info{
 		Name: "edit", Summary: "Change a server's tags or single fields",
 		Access: Administers, Needs: toRecord, Traits: Destructive | ForAgents,
-	}, onSite((*operations.Site).Edit))
+	}, onSite((*ops.Site).Edit))
 
 	Rename = declare(Info{
 		Name: "rename", Summary: "Rename a server; its open allocations and its history follow",
 		Access: Administers, Needs: toRecord | NeedsSnapshots, Traits: Destructive,
-	}, onSite((*operations.Site).Rename).then(func(s *scope, _ *placement.Server) { s.uses(featureRenames) }))
+	}, onSite((*ops.Site).Rename).then(func(s *scope, _ *placement.Server) { s.uses(featureRenames) }))
 
 	Remove = declare(Info{
 		Name: "remove", Summary: "Take a server out of the registry; its past stays in reports",
 		Access: Administers, Needs: toRecord | NeedsSnapshots, Traits: Destructive,
-	}, onSite((*operations.Site).Remove))
+	}, onSite((*ops.Site).Remove))
 
 	ProbesDue = declare(Info{
 		Name: "probes_due", Summary: "Say what to probe before a booking on the caller's machine",
 		Needs: toSee | NeedsNoQueue,
-	}, onSite((*operations.Site).ProbesDue))
+	}, onSite((*ops.Site).ProbesDue))
 
 	Probe = declare(Info{
 		Name: "probe", Summary: "Say which read-only command captures a server's GPUs",
 		Needs: toSee | NeedsNoQueue, Traits: ForAgents,
-	}, onSite((*operations.Site).Probe))
+	}, onSite((*ops.Site).Probe))
 
 	Snapshot = declare(Info{
 		Name: "snapshot", Summary: "Record a capture of what a server's GPUs are doing",
 		Access: Books, Needs: toRecord | NeedsSnapshots, Traits: LargeBody | ForAgents | ForMachines,
-	}, onSite((*operations.Site).Snapshot))
+	}, onSite((*ops.Site).Snapshot))
 )
 
 // The operations on allocations.
@@ -82,58 +82,58 @@ var (
 	Recommend = declare(Info{
 		Name: "recommend", Summary: "Rank the servers for a requirement, with reasons",
 		Needs: toChoose, Traits: ForAgents,
-	}, onSite((*operations.Site).Recommend).then(addPrices))
+	}, onSite((*ops.Site).Recommend).then(addPrices))
 
 	Allocate = declare(Info{
 		Name: "allocate", Summary: "Book GPUs",
 		Access: Books, Needs: toChoose, Traits: Idempotent | ForAgents,
-	}, onSite((*operations.Site).Allocate).then(consultRecord))
+	}, onSite((*ops.Site).Allocate).then(consultRecord))
 
 	Wait = declare(Info{
 		Name: "wait", Summary: "Book GPUs if it is the caller's turn, or else hold a place in the queue",
 		Access: Books, Needs: toChoose, Traits: Idempotent | Polls,
-	}, onSite((*operations.Site).Wait).then(finishTurn))
+	}, onSite((*ops.Site).Wait).then(finishTurn))
 
 	Leave = declare(Info{
 		Name: "leave", Summary: "Give up a place in the queue",
 		Access: Books, Needs: NeedsStore,
-	}, onSite((*operations.Site).Leave))
+	}, onSite((*ops.Site).Leave))
 
 	Withdraw = declare(Info{
 		Name: "withdraw", Summary: "End a wait, and release what it alone was granted",
 		Access: Books, Needs: NeedsStore,
-	}, onSite((*operations.Site).Withdraw))
+	}, onSite((*ops.Site).Withdraw))
 
 	Link = declare(Info{
 		Name: "link", Summary: "Tie an allocation to its run, Slurm job or process",
 		Access: Books, Needs: toRecord, Traits: Idempotent | ForAgents,
-	}, onSite((*operations.Site).Link))
+	}, onSite((*ops.Site).Link))
 
 	Release = declare(Info{
 		Name: "release", Summary: "Close an allocation whose work is over",
 		Access: Books, Needs: toRecord, Traits: Idempotent | Destructive | ForAgents,
-	}, onSite((*operations.Site).Release))
+	}, onSite((*ops.Site).Release))
 
 	Find = declare(Info{
 		Name: "find", Summary: "Find an open allocation by the start of its id, or all of the caller's",
 		Needs: toRecord,
-	}, onSite((*operations.Site).Find))
+	}, onSite((*ops.Site).Find))
 
 	Status = declare(Info{
 		Name: "status", Summary: "Show who holds what, with leaks, conflicts, strays and the queue",
 		Needs: toSee, Traits: TakesEvidence | ForAgents,
-	}, onSite((*operations.Site).Status).then(addLedgerHealth))
+	}, onSite((*ops.Site).Status).then(addLedgerHealth))
 
 	EvidencePlan = declare(Info{
 		Name: "evidence_plan", Summary: "List the files, jobs and processes that could prove allocations over",
 		Needs: toRecord | NeedsSnapshots,
-	}, onSite((*operations.Site).Plan))
+	}, onSite((*ops.Site).Plan))
 
 	Reconcile = declare(Info{
 		Name: "reconcile", Summary: "Find the allocations whose work is proved over, and with apply release them",
 		Access: Books, Needs: toRecord | NeedsSnapshots | NeedsApply,
 		Traits: TakesEvidence | Destructive | ForAgents | ForMachines,
-	}, onSite((*operations.Site).Reconcile))
+	}, onSite((*ops.Site).Reconcile))
 
 	Environment = declare(Info{
 		Name: "environment", Summary: "Give the shell lines that select an allocation's GPUs",
@@ -146,27 +146,27 @@ var (
 	Extend = declare(Info{
 		Name: "extend", Summary: "Move an allocation's expected end",
 		Access: Books, Needs: toSee, Traits: ForAgents,
-	}, onSite((*operations.Site).Extend))
+	}, onSite((*ops.Site).Extend))
 
 	Reserve = declare(Info{
 		Name: "reserve", Summary: "Set GPUs aside for a time to come",
 		Access: Books, Needs: toSee, Traits: Idempotent | ForAgents,
-	}, onSite((*operations.Site).Reserve).then(func(s *scope, _ *ledger.Entry) { s.uses(featureReservations) }))
+	}, onSite((*ops.Site).Reserve).then(func(s *scope, _ *ledger.Entry) { s.uses(featureReservations) }))
 
 	Unreserve = declare(Info{
 		Name: "unreserve", Summary: "Give up a reservation",
 		Access: Books, Needs: toRecord, Traits: Destructive | ForAgents,
-	}, onSite((*operations.Site).Unreserve))
+	}, onSite((*ops.Site).Unreserve))
 
 	Calendar = declare(Info{
 		Name: "calendar", Summary: "Show what is held and reserved in the coming days",
 		Needs: toSee | NeedsNoQueue, Traits: ForAgents,
-	}, onSite((*operations.Site).Calendar))
+	}, onSite((*ops.Site).Calendar))
 
 	PolicySet = declare(Info{
 		Name: "policy_set", Summary: "Replace the queue's order and the limits",
 		Access: Administers, Needs: toRecord, Traits: LargeBody | BareBody | Destructive | ForAgents,
-	}, onSite((*operations.Site).SetPolicy).then(func(s *scope, _ *placement.Policy) { s.uses(featurePolicy) }))
+	}, onSite((*ops.Site).SetPolicy).then(func(s *scope, _ *placement.Policy) { s.uses(featurePolicy) }))
 
 	PolicyShow = declare(Info{
 		Name: "policy_show", Summary: "Show the queue's order and the limits",

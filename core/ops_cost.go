@@ -4,14 +4,14 @@ import (
 	"slices"
 
 	"github.com/berth/berth/core/cost"
-	"github.com/berth/berth/core/internal/books"
-	"github.com/berth/berth/core/internal/operations"
+	"github.com/berth/berth/core/internal/billing"
+	"github.com/berth/berth/core/internal/ops"
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/reason"
 )
 
-func (s *scope) papers() books.Papers { return s.world.Papers }
+func (s *scope) papers() billing.Papers { return s.world.Papers }
 
 // A question is one for which the ledger must be read with a meter.
 type question interface{ Meter() *ledger.Meter }
@@ -19,13 +19,13 @@ type question interface{ Meter() *ledger.Meter }
 // ask puts a question to the books of an inventory. It is not ready while the ledger has yet to be read for it.
 func ask[Request any, Question question](
 	s *scope, p *inventory.Portfolio,
-	put func(*books.Books, books.Papers, Request, float64) (Question, error), req Request,
+	put func(*billing.Books, billing.Papers, Request, float64) (Question, error), req Request,
 ) (q Question, ready bool, err error) {
 	if err := s.open(); err != nil {
 		return q, false, err
 	}
-	past := operations.PastOf(s.site)
-	q, err = put(books.Join(p.Resources(), past.Servers()), s.papers(), req, s.world.Now)
+	past := ops.PastOf(s.site)
+	q, err = put(billing.Join(p.Resources(), past.Servers()), s.papers(), req, s.world.Now)
 	if err == nil {
 		ready, err = s.metered(q.Meter(), past)
 	}
@@ -51,15 +51,15 @@ func showback(s *scope, req cost.Request) (none cost.Report, err error) {
 	if err != nil {
 		return none, err
 	}
-	q, ready, err := ask(s, p, books.Ask, req)
+	q, ready, err := ask(s, p, billing.Ask, req)
 	if s.replay != nil {
 		from, to, _ := req.Bounds(s.world.Now) // the query has checked them
-		s.observe(operations.PastOf(s.site), from, to)
+		s.observe(ops.PastOf(s.site), from, to)
 	}
 	if !ready {
 		return none, err
 	}
-	report, warnings, err := books.Showback(q, s.state)
+	report, warnings, err := billing.Showback(q, s.state)
 	s.warn(warnings...)
 	return report, err
 }
@@ -69,7 +69,7 @@ func closeMonth(s *scope, req cost.CloseRequest) (none cost.Closed, err error) {
 	if err != nil {
 		return none, err
 	}
-	q, ready, err := ask(s, p, books.AskToClose, req)
+	q, ready, err := ask(s, p, billing.AskToClose, req)
 	if !ready {
 		return none, err
 	}
@@ -81,13 +81,13 @@ func closeMonth(s *scope, req cost.CloseRequest) (none cost.Closed, err error) {
 	if doubts := slices.Concat(s.warnings, s.site.Warnings); len(doubts) > 0 {
 		return none, reason.Refusal(doubts)
 	}
-	closed, warnings, err := books.Close(q, s.state, StorableUser(s.world.User))
+	closed, warnings, err := billing.Close(q, s.state, StorableUser(s.world.User))
 	s.warn(warnings...)
 	return closed, err
 }
 
 func reopenMonth(s *scope, req cost.MonthRequest) (cost.Reopened, error) {
-	return books.Reopen(s.papers(), req)
+	return billing.Reopen(s.papers(), req)
 }
 
 func compareBills(s *scope, req cost.BillRequest) (none cost.Variance, err error) {
@@ -95,7 +95,7 @@ func compareBills(s *scope, req cost.BillRequest) (none cost.Variance, err error
 	if err != nil {
 		return none, err
 	}
-	c, ready, err := ask(s, p, books.AskToCompare, req)
+	c, ready, err := ask(s, p, billing.AskToCompare, req)
 	if !ready {
 		return none, err
 	}
@@ -105,7 +105,7 @@ func compareBills(s *scope, req cost.BillRequest) (none cost.Variance, err error
 }
 
 func saveBills(s *scope, req cost.BillRequest) (cost.SavedBills, error) {
-	saved, warnings, err := books.SaveBills(s.papers(), req)
+	saved, warnings, err := billing.SaveBills(s.papers(), req)
 	s.warn(warnings...)
 	return saved, err
 }
@@ -115,7 +115,7 @@ func budgets(s *scope, req cost.BudgetRequest) (none cost.Budgets, err error) {
 	if err != nil {
 		return none, err
 	}
-	b, ready, err := ask(s, p, books.AskOfBudgets, req)
+	b, ready, err := ask(s, p, billing.AskOfBudgets, req)
 	if !ready {
 		return none, err
 	}
@@ -125,7 +125,7 @@ func budgets(s *scope, req cost.BudgetRequest) (none cost.Budgets, err error) {
 }
 
 // browse is a query for one resource of an inventory that may have errors, or for all of them.
-func (s *scope) browse(id *string, period cost.Period) (q *books.Query, isSound, ready bool, err error) {
+func (s *scope) browse(id *string, period cost.Period) (q *billing.Query, isSound, ready bool, err error) {
 	req := cost.Request{Period: period}
 	p, err := s.browsable()
 	if err == nil && id != nil {
@@ -136,7 +136,7 @@ func (s *scope) browse(id *string, period cost.Period) (q *books.Query, isSound,
 		return nil, false, false, err
 	}
 	isSound = len(s.warnings) == 0
-	q, ready, err = ask(s, p, books.Ask, req)
+	q, ready, err = ask(s, p, billing.Ask, req)
 	return q, isSound, ready, err
 }
 
@@ -161,5 +161,5 @@ func impact(s *scope, req cost.ImpactRequest) (none cost.Impact, err error) {
 	if !ready {
 		return none, err
 	}
-	return books.ImpactOf(q, s.state), nil
+	return billing.ImpactOf(q, s.state), nil
 }

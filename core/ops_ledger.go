@@ -6,8 +6,8 @@ import (
 
 	"github.com/berth/berth/core/blob"
 	"github.com/berth/berth/core/cost"
-	"github.com/berth/berth/core/internal/books"
-	"github.com/berth/berth/core/internal/operations"
+	"github.com/berth/berth/core/internal/billing"
+	"github.com/berth/berth/core/internal/ops"
 	"github.com/berth/berth/core/internal/use"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/reason"
@@ -59,7 +59,7 @@ func history(s *scope, req HistoryRequest) (page ledger.History, err error) {
 	if err := s.open(); err != nil {
 		return page, err
 	}
-	past := operations.PastOf(s.site)
+	past := ops.PastOf(s.site)
 	search.Renames = past.Renames
 	if !search.SameQuery(s.state.Search) {
 		s.replay = &ledger.State{Search: search}
@@ -107,9 +107,9 @@ func usage(s *scope, req cost.UsageRequest) (u cost.Usage, err error) {
 	if err := s.open(); err != nil {
 		return u, err
 	}
-	past := operations.PastOf(s.site)
+	past := ops.PastOf(s.site)
 	servers := past.Servers()
-	books.CutAtChanges(meter, servers)
+	billing.CutAtChanges(meter, servers)
 	ready, err := s.metered(meter, past)
 	if s.replay != nil {
 		s.observe(past, meter.Cuts[0], meter.Cuts[len(meter.Cuts)-1])

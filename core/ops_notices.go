@@ -2,7 +2,7 @@ package core
 
 import (
 	"github.com/berth/berth/core/cost"
-	"github.com/berth/berth/core/internal/books"
+	"github.com/berth/berth/core/internal/billing"
 	"github.com/berth/berth/core/internal/notice"
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/placement"
@@ -35,7 +35,7 @@ func notices(s *scope, req NoticesRequest) (none Causes, err error) {
 		return none, err
 	}
 	var resources []inventory.Resource
-	var standing []books.Budget
+	var standing []billing.Budget
 	p, err := s.soundIfAny()
 	if err == nil && len(s.world.Inventory) > 0 {
 		resources = p.Resources()
@@ -60,8 +60,8 @@ func notices(s *scope, req NoticesRequest) (none Causes, err error) {
 	return *causes, nil
 }
 
-func (s *scope) standingOfBudgets(p *inventory.Portfolio) ([]books.Budget, error) {
-	b, ready, err := ask(s, p, books.AskOfBudgets, cost.BudgetRequest{})
+func (s *scope) standingOfBudgets(p *inventory.Portfolio) ([]billing.Budget, error) {
+	b, ready, err := ask(s, p, billing.AskOfBudgets, cost.BudgetRequest{})
 	if !ready {
 		return nil, err
 	}

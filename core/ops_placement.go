@@ -3,13 +3,13 @@ package core
 import (
 	"slices"
 
-	"github.com/berth/berth/core/internal/operations"
+	"github.com/berth/berth/core/internal/ops"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 )
 
 // onSite makes a rule of a function of the site.
-func onSite[Request, Result any](method func(*operations.Site, Request) (Result, error)) rule[Request, Result] {
+func onSite[Request, Result any](method func(*ops.Site, Request) (Result, error)) rule[Request, Result] {
 	return func(s *scope, req Request) (none Result, err error) {
 		if err := s.open(); err != nil {
 			return none, err
@@ -29,10 +29,10 @@ func (first rule[Request, Result]) then(step func(*scope, *Result)) rule[Request
 	}
 }
 
-func list(site *operations.Site, _ Nothing) ([]placement.Server, error) { return site.Servers(), nil }
+func list(site *ops.Site, _ Nothing) ([]placement.Server, error) { return site.Servers(), nil }
 
 func environment(_ *scope, req placement.EnvironmentRequest) (placement.Environment, error) {
-	return operations.Exports(req), nil
+	return ops.Exports(req), nil
 }
 
 func finishTurn(s *scope, turn *placement.Turn) {

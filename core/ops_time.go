@@ -5,8 +5,8 @@ import (
 
 	"github.com/berth/berth/core/blob"
 	"github.com/berth/berth/core/cost"
-	"github.com/berth/berth/core/internal/books"
-	"github.com/berth/berth/core/internal/operations"
+	"github.com/berth/berth/core/internal/billing"
+	"github.com/berth/berth/core/internal/ops"
 	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/internal/simulate"
 	"github.com/berth/berth/core/ledger"
@@ -14,7 +14,7 @@ import (
 	"github.com/berth/berth/core/reason"
 )
 
-func policy(site *operations.Site, _ Nothing) (placement.Policy, error) { return site.Policy() }
+func policy(site *ops.Site, _ Nothing) (placement.Policy, error) { return site.Policy() }
 
 // MaxTraceBytes is the size of the largest trace.
 const MaxTraceBytes = simulate.MaxTraceBytes
@@ -38,7 +38,7 @@ func simulation(s *scope, req SimulateRequest) (none Simulated, err error) {
 	if err := s.open(); err != nil {
 		return none, err
 	}
-	rent, err := books.ReadRent(req.Rent)
+	rent, err := billing.ReadRent(req.Rent)
 	if req.Rent != "" && len(req.Add) == 0 {
 		err = reason.New(reason.InvalidField, "rent is to be set against servers that are added").At("/rent").Refusal()
 	}
@@ -54,7 +54,7 @@ func simulation(s *scope, req SimulateRequest) (none Simulated, err error) {
 		progress = func(int64, int64) {}
 	}
 	quote := s.quote(req.Add, rent)
-	run, err := operations.Simulate(s.site, jobs, req.WhatIf, quote.Servers(), progress)
+	run, err := ops.Simulate(s.site, jobs, req.WhatIf, quote.Servers(), progress)
 	if !req.Schedule {
 		run.Schedule = nil
 	}
@@ -62,16 +62,16 @@ func simulation(s *scope, req SimulateRequest) (none Simulated, err error) {
 }
 
 // quote is nil if the cost of the added servers is not known. It warns of that where a cost was looked for.
-func (s *scope) quote(servers []byte, rent placement.Price) *books.Quote {
+func (s *scope) quote(servers []byte, rent placement.Price) *billing.Quote {
 	added, _, err := registry.ReadInput(servers)
 	namesRecord := slices.ContainsFunc(added, func(e *registry.Entry) bool { return e.ResourceID != "" })
 	if err != nil || !namesRecord && rent.Amount == "" {
 		return nil // the simulation itself refuses servers that cannot be read
 	}
 	p, err := s.soundIfAny()
-	var quote *books.Quote
+	var quote *billing.Quote
 	if err == nil {
-		quote, err = books.QuoteOf(books.Join(p.Resources(), added.Servers()), s.site.Servers(), rent, s.world.Now)
+		quote, err = billing.QuoteOf(billing.Join(p.Resources(), added.Servers()), s.site.Servers(), rent, s.world.Now)
 	}
 	s.warn(reason.Of(err)...)
 	return quote
@@ -94,7 +94,7 @@ func (s *scope) pastDemand(period cost.Period) ([]*simulate.Job, error) {
 		return nil, err
 	}
 	search := &ledger.Search{From: float64(from) / 1000, To: float64(to) / 1000, Limit: simulate.MaxJobs}
-	search.Renames = operations.PastOf(s.site).Renames
+	search.Renames = ops.PastOf(s.site).Renames
 	if !search.SameQuery(s.state.Search) {
 		s.replay = &ledger.State{Search: search}
 		return nil, nil
@@ -104,5 +104,5 @@ func (s *scope) pastDemand(period cost.Period) ([]*simulate.Job, error) {
 		return nil, reason.New(reason.TooLarge, "the period has more than %d allocations", simulate.MaxJobs).
 			WithHint("take a shorter one").Refusal()
 	}
-	return operations.PastDemand(s.site, past.Allocations, search.From), nil
+	return ops.PastDemand(s.site, past.Allocations, search.From), nil
 }

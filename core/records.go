@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/berth/berth/core/blob"
-	"github.com/berth/berth/core/internal/books"
-	"github.com/berth/berth/core/internal/operations"
+	"github.com/berth/berth/core/internal/billing"
+	"github.com/berth/berth/core/internal/ops"
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
@@ -32,7 +32,7 @@ type priceList struct {
 	registry blob.Bytes
 	files    []inventory.File
 	// books is nil if a record has an error that could change a price.
-	books *books.Books
+	books *billing.Books
 }
 
 func (s *scope) priceList() *priceList {
@@ -45,7 +45,7 @@ func (s *scope) priceList() *priceList {
 	}
 	prices := &priceList{registry: s.world.Servers, files: files}
 	if p := inventory.LoadPart(files); p.Unsound() == nil {
-		prices.books = books.Join(p.Resources(), s.site.Servers())
+		prices.books = billing.Join(p.Resources(), s.site.Servers())
 	}
 	cache.prices.Store(prices)
 	return prices
@@ -82,7 +82,7 @@ type Consulted struct {
 
 // consultRecord warns of the record at once if the host has given the inventory. The rest is for after the lock.
 func consultRecord(s *scope, granted *ledger.Entry) {
-	req := ConsultRequest{granted.Server, operations.ResourceOf(s.site, granted.Server), granted.Pkg}
+	req := ConsultRequest{granted.Server, ops.ResourceOf(s.site, granted.Server), granted.Pkg}
 	if len(s.world.Inventory) > 0 {
 		_, _ = consult(s, req) // it only warns
 		req.ResourceID = ""
@@ -94,7 +94,7 @@ func consult(s *scope, req ConsultRequest) (Consulted, error) {
 	if req.ResourceID != "" {
 		records := inventory.LoadPart(inventory.Select(s.world.Inventory, []string{req.ResourceID}))
 		server := placement.Server{Name: req.Server, ResourceID: req.ResourceID}
-		s.warn(books.Join(records.Resources(), []placement.Server{server}).Retiring(req.Server)...)
+		s.warn(billing.Join(records.Resources(), []placement.Server{server}).Retiring(req.Server)...)
 	}
 	return Consulted{s.papers().HasBudget(req.Consumer)}, nil
 }

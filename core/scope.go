@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/berth/berth/core/internal/operations"
+	"github.com/berth/berth/core/internal/ops"
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/use"
 	"github.com/berth/berth/core/ledger"
@@ -20,7 +20,7 @@ type scope struct {
 	// state is the ledger, settled.
 	state    ledger.State
 	ending   ledger.Ending
-	site     *operations.Site
+	site     *ops.Site
 	manifest manifest
 	// unwritable is what the manifest has against any write.
 	unwritable []reason.Reason
@@ -102,7 +102,7 @@ func (s *scope) open() (err error) {
 
 // metered reports whether the state has all the readings of the meter. If the ledger has yet to be read
 // with it, the host is asked to do so.
-func (s *scope) metered(m *ledger.Meter, past operations.Past) (ready bool, err error) {
+func (s *scope) metered(m *ledger.Meter, past ops.Past) (ready bool, err error) {
 	m.Renames = past.Renames
 	if !m.SameQuery(s.state.Meter) {
 		s.replay = &ledger.State{Meter: m}
@@ -116,7 +116,7 @@ func (s *scope) metered(m *ledger.Meter, past operations.Past) (ready bool, err 
 func (s *scope) warn(warnings ...reason.Reason) { s.warnings = append(s.warnings, warnings...) }
 
 // observe has the meter of a replay also tell how busy the GPUs were between two Unix milliseconds.
-func (s *scope) observe(past operations.Past, from, to int64) {
+func (s *scope) observe(past ops.Past, from, to int64) {
 	s.replay.Meter.Use = past.Timeline(s.world.Use)
 	s.recallUse(float64(from)/1000, float64(to)/1000)
 }

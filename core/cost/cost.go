@@ -7,122 +7,122 @@ import (
 	"io"
 	"time"
 
-	"github.com/berth/berth/core/internal/bill"
-	"github.com/berth/berth/core/internal/books"
+	"github.com/berth/berth/core/bill"
+	"github.com/berth/berth/core/internal/billing"
 )
 
 // Periods.
 type (
 	// Period is a month, or the time between two instants, in UTC. With nothing set it is this month.
-	Period = books.Period
+	Period = billing.Period
 	// Span is the time that a report covers.
-	Span = books.Span
+	Span = billing.Span
 )
 
 // ParseTime reads a date or an RFC 3339 time. One without a zone is UTC.
-func ParseTime(s string) (time.Time, bool) { return books.ParseTime(s) }
+func ParseTime(s string) (time.Time, bool) { return billing.ParseTime(s) }
 
 // Usage.
 type (
 	// UsageRequest asks for GPU-hours.
-	UsageRequest = books.UsageRequest
+	UsageRequest = billing.UsageRequest
 	// Usage is GPU-hours, grouped.
-	Usage = books.Usage
+	Usage = billing.Usage
 	// UsageKeys are those of a row. Only the ones that were asked for are set.
-	UsageKeys = books.UsageKeys
+	UsageKeys = billing.UsageKeys
 	// UsageRow is one group.
-	UsageRow = books.UsageRow
+	UsageRow = billing.UsageRow
 	// ServerUsage is how much of a server was booked.
-	ServerUsage = books.ServerUsage
+	ServerUsage = billing.ServerUsage
 	// Utilisation is how busy some booked GPUs were.
-	Utilisation = books.Utilisation
+	Utilisation = billing.Utilisation
 )
 
 // Cost.
 type (
 	// Request asks what was spent.
-	Request = books.Request
+	Request = billing.Request
 	// Keys are those of a row. In a request each one filters.
-	Keys = books.Keys
+	Keys = billing.Keys
 	// Report is a showback.
-	Report = books.Report
+	Report = billing.Report
 	// Row is one group's cost in one currency.
-	Row = books.Row
+	Row = billing.Row
 	// Total is the sum of the rows in one currency, and the part of it that no one used.
-	Total = books.Total
+	Total = billing.Total
 	// Unknown is a cost that is not known, and so is in no total.
-	Unknown = books.Unknown
+	Unknown = billing.Unknown
 	// Renewal is a contract that is about to renew.
-	Renewal = books.Renewal
+	Renewal = billing.Renewal
 	// Rate says what one currency was worth in another on a date.
-	Rate = books.Rate
+	Rate = billing.Rate
 	// GPUHourCost is what a GPU-hour on a resource really cost.
-	GPUHourCost = books.GPUHourCost
+	GPUHourCost = billing.GPUHourCost
 )
 
 // Idle is the consumer of the GPU time that no one booked.
-const Idle = books.Idle
+const Idle = billing.Idle
 
 // MaxRatesBytes is the size of the largest file of rates.
-const MaxRatesBytes = books.MaxRatesBytes
+const MaxRatesBytes = billing.MaxRatesBytes
 
 // Codes of refusals and warnings.
 const (
-	CodeUnknownConsumer = books.CodeUnknownConsumer
-	CodeNotBackdated    = books.CodeNotBackdated
-	CodeCostCycle       = books.CodeCostCycle
-	CodeBadRates        = books.CodeBadRates
-	CodeBadPaper        = books.CodeBadPaper
-	CodeMonthNotOver    = books.CodeMonthNotOver
-	CodeMonthClosed     = books.CodeMonthClosed
-	CodeMonthOpen       = books.CodeMonthOpen
-	CodeNoStore         = books.CodeNoStore
+	CodeUnknownConsumer = billing.CodeUnknownConsumer
+	CodeNotBackdated    = billing.CodeNotBackdated
+	CodeCostCycle       = billing.CodeCostCycle
+	CodeBadRates        = billing.CodeBadRates
+	CodeBadPaper        = billing.CodeBadPaper
+	CodeMonthNotOver    = billing.CodeMonthNotOver
+	CodeMonthClosed     = billing.CodeMonthClosed
+	CodeMonthOpen       = billing.CodeMonthOpen
+	CodeNoStore         = billing.CodeNoStore
 	CodeBillOverlap     = bill.CodeOverlap
-	CodeUnknownCost     = books.CodeUnknownCost
+	CodeUnknownCost     = billing.CodeUnknownCost
 	CodeBadBill         = bill.CodeBadBill
 	CodeBillWarning     = bill.CodeBillWarning
-	CodeBudgetLow       = books.CodeBudgetLow
-	CodeBudgetSpent     = books.CodeBudgetSpent
-	CodeNotPriced       = books.CodeNotPriced
+	CodeBudgetLow       = billing.CodeBudgetLow
+	CodeBudgetSpent     = billing.CodeBudgetSpent
+	CodeNotPriced       = billing.CodeNotPriced
 )
 
 // Where papers lie in the data folder, and how large one may be.
 const (
-	BudgetsPath   = books.BudgetsPath
-	RatesPath     = books.RatesPath
-	ClosedFolder  = books.ClosedFolder
-	BillsFolder   = books.BillsFolder
-	MaxPaperBytes = books.MaxPaperBytes
+	BudgetsPath   = billing.BudgetsPath
+	RatesPath     = billing.RatesPath
+	ClosedFolder  = billing.ClosedFolder
+	BillsFolder   = billing.BillsFolder
+	MaxPaperBytes = billing.MaxPaperBytes
 )
 
 // Closed months.
 type (
 	// MonthRequest names a month.
-	MonthRequest = books.MonthRequest
+	MonthRequest = billing.MonthRequest
 	// CloseRequest names a month to close.
-	CloseRequest = books.CloseRequest
+	CloseRequest = billing.CloseRequest
 	// Closed is the file that closes a month, once it is in the data folder.
-	Closed = books.Closed
+	Closed = billing.Closed
 	// ClosedFigures are what a month was closed at.
-	ClosedFigures = books.ClosedFigures
+	ClosedFigures = billing.ClosedFigures
 	// Reopened is the file that must leave the data folder for a month to be open again.
-	Reopened = books.Reopened
+	Reopened = billing.Reopened
 	// Drift is a row of a closed month that today's records would give otherwise.
-	Drift = books.Drift
+	Drift = billing.Drift
 )
 
 // Bills.
 type (
 	// BillRequest gives some bills, each as it is or as SumBill has added it up.
-	BillRequest = books.BillRequest
+	BillRequest = billing.BillRequest
 	// BillSums is one file of a bill, added up.
 	BillSums = bill.Sums
 	// BillTotal is what some bills come to in one currency.
-	BillTotal = books.BillTotal
+	BillTotal = billing.BillTotal
 	// Variance is some bills, set against the records.
-	Variance = books.Variance
+	Variance = billing.Variance
 	// SavedBills is the files that keep some bills' sums.
-	SavedBills = books.SavedBills
+	SavedBills = billing.SavedBills
 )
 
 // SumBill adds up a bill of any size, which is CSV in UTF-8. Its error is a refusal, or that of the source.
@@ -131,29 +131,29 @@ func SumBill(source io.Reader) (BillSums, error) { return bill.Read(source) }
 // Budgets and decisions.
 type (
 	// BudgetRequest asks how the budgets stand.
-	BudgetRequest = books.BudgetRequest
+	BudgetRequest = billing.BudgetRequest
 	// Budgets is how they stand.
-	Budgets = books.Budgets
+	Budgets = billing.Budgets
 	// Budget is one consumer's, in one month or year.
-	Budget = books.Budget
+	Budget = billing.Budget
 	// ImpactRequest asks what would be hit if a resource were gone.
-	ImpactRequest = books.ImpactRequest
+	ImpactRequest = billing.ImpactRequest
 	// Impact is a resource, and all that depends on it.
-	Impact = books.Impact
+	Impact = billing.Impact
 	// Stake is who and what hangs on some resources.
-	Stake = books.Stake
+	Stake = billing.Stake
 	// Purchase sets what some added servers would have saved against what they would have cost.
-	Purchase = books.Purchase
+	Purchase = billing.Purchase
 )
 
 // The inventory, with what the ledger knows of it.
 type (
 	// ShowRequest asks for one resource, with its cost over a period.
-	ShowRequest = books.ShowRequest
+	ShowRequest = billing.ShowRequest
 	// Shown is a record, and what the ledger knows of it.
-	Shown = books.Shown
+	Shown = billing.Shown
 	// Observed is a consumer that the ledger has seen on a resource's servers, at any time.
-	Observed = books.Observed
+	Observed = billing.Observed
 	// Gaps is the to-do list.
-	Gaps = books.Gaps
+	Gaps = billing.Gaps
 )

@@ -5,9 +5,9 @@ package placement
 
 import (
 	"github.com/berth/berth/core/internal/calendar"
-	"github.com/berth/berth/core/internal/lab"
-	"github.com/berth/berth/core/internal/operations"
-	"github.com/berth/berth/core/internal/proof"
+	"github.com/berth/berth/core/internal/cluster"
+	"github.com/berth/berth/core/internal/health"
+	"github.com/berth/berth/core/internal/ops"
 	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/internal/schedule"
 	"github.com/berth/berth/core/internal/simulate"
@@ -19,11 +19,11 @@ import (
 // What every decision is given.
 type (
 	// Caller is who asks, and when.
-	Caller = operations.Caller
+	Caller = ops.Caller
 	// Documents are the files of a store other than its ledger. One that does not exist is empty.
-	Documents = operations.Documents
+	Documents = ops.Documents
 	// Machine is the caller's machine.
-	Machine = lab.Machine
+	Machine = cluster.Machine
 )
 
 // The registry.
@@ -34,19 +34,19 @@ type (
 	// Block is a server's GPUs of one type and size.
 	Block = registry.Block
 	// RegisterRequest adds servers, or replaces those of the same names.
-	RegisterRequest = operations.RegisterRequest
+	RegisterRequest = ops.RegisterRequest
 	// Registered is the stored servers. Its JSON is one server or a list, whichever was given.
-	Registered = operations.Registered
+	Registered = ops.Registered
 	// ServiceRequest takes a server, or some of its GPUs, out of service or back in.
-	ServiceRequest = operations.ServiceRequest
+	ServiceRequest = ops.ServiceRequest
 	// DiscoverRequest makes a server's entry from a capture.
-	DiscoverRequest = operations.DiscoverRequest
+	DiscoverRequest = ops.DiscoverRequest
 	// EditRequest changes some of a server's fields, and leaves the rest.
-	EditRequest = operations.EditRequest
+	EditRequest = ops.EditRequest
 	// RenameRequest gives a server another name.
-	RenameRequest = operations.RenameRequest
+	RenameRequest = ops.RenameRequest
 	// RemoveRequest takes a server out of the registry.
-	RemoveRequest = operations.RemoveRequest
+	RemoveRequest = ops.RemoveRequest
 )
 
 // Kinds and states of a server.
@@ -64,17 +64,17 @@ const MaxRegistryBytes = registry.MaxBytes
 // Snapshots.
 type (
 	// ProbeRequest asks how to capture a server.
-	ProbeRequest = operations.ProbeRequest
+	ProbeRequest = ops.ProbeRequest
 	// Probe is the ways to capture a server, best first.
-	Probe = operations.Probe
+	Probe = ops.Probe
 	// DueRequest asks what to probe before booking on the caller's machine.
-	DueRequest = operations.DueRequest
+	DueRequest = ops.DueRequest
 	// Due is the probes to run now.
-	Due = operations.Due
+	Due = ops.Due
 	// SnapshotRequest records a capture.
-	SnapshotRequest = operations.SnapshotRequest
+	SnapshotRequest = ops.SnapshotRequest
 	// Stored is a snapshot and its place in the store.
-	Stored = operations.Stored
+	Stored = ops.Stored
 	// Snapshot is what a server's GPUs were doing at one time.
 	Snapshot = snapshot.Snapshot
 	// Reading is one GPU of a snapshot. What the capture does not give is nil.
@@ -94,15 +94,15 @@ type (
 	// FailedProbe is a server whose tool did not tell what its GPUs are doing.
 	FailedProbe = schedule.FailedProbe
 	// Recommendation ranks the servers that can take a requirement, and explains those that cannot.
-	Recommendation = operations.Recommendation
+	Recommendation = ops.Recommendation
 	// Candidate is a server that has room.
-	Candidate = operations.Candidate
+	Candidate = ops.Candidate
 	// Blocked is a server that cannot take the requirement.
-	Blocked = operations.Blocked
+	Blocked = ops.Blocked
 	// Why is sentences for people, and beside each its code for programs.
-	Why = operations.Why
+	Why = ops.Why
 	// Price is an exact decimal amount.
-	Price = operations.Price
+	Price = ops.Price
 	// Submission is how to submit to a Slurm cluster.
 	Submission = schedule.Submission
 )
@@ -117,73 +117,73 @@ const (
 // Booking and waiting.
 type (
 	// AllocateRequest books GPUs.
-	AllocateRequest = operations.AllocateRequest
+	AllocateRequest = ops.AllocateRequest
 	// LinkRequest ties an allocation to the work that uses it, so that its end can be proved.
-	LinkRequest = operations.LinkRequest
+	LinkRequest = ops.LinkRequest
 	// ReleaseRequest closes an allocation.
-	ReleaseRequest = operations.ReleaseRequest
+	ReleaseRequest = ops.ReleaseRequest
 	// FindRequest picks open allocations.
-	FindRequest = operations.FindRequest
+	FindRequest = ops.FindRequest
 	// Variable is to be set, or with a nil value unset.
-	Variable = operations.Variable
+	Variable = ops.Variable
 	// EnvironmentRequest asks how a shell selects an allocation's GPUs.
-	EnvironmentRequest = operations.EnvironmentRequest
+	EnvironmentRequest = ops.EnvironmentRequest
 	// Environment is lines for a POSIX shell.
-	Environment = operations.Environment
+	Environment = ops.Environment
 	// WaitRequest asks for GPUs, and for a place in the queue until they are free.
 	// The caller repeats it every second or so.
-	WaitRequest = operations.WaitRequest
+	WaitRequest = ops.WaitRequest
 	// Turn is how a wait stands.
-	Turn = operations.Turn
+	Turn = ops.Turn
 	// Waiter is a place in the queue, held for as long as its owner keeps asking.
 	Waiter = schedule.Waiter
 	// LeaveRequest gives up a place in the queue.
-	LeaveRequest = operations.LeaveRequest
+	LeaveRequest = ops.LeaveRequest
 	// Left tells whether there was a place to give up.
-	Left = operations.Left
+	Left = ops.Left
 	// WithdrawRequest ends a wait whose caller will not use what its tries were granted, seen or not.
-	WithdrawRequest = operations.WithdrawRequest
+	WithdrawRequest = ops.WithdrawRequest
 	// Withdrawn is what became of the allocation that a wait's request id names. Both are empty if there is none.
-	Withdrawn = operations.Withdrawn
+	Withdrawn = ops.Withdrawn
 )
 
 // RefusedScript is what a shell must run when no allocation was made: no job can then see a GPU, and eval fails.
-const RefusedScript = operations.RefusedScript
+const RefusedScript = ops.RefusedScript
 
 // RefusedDockerFlags stop `docker run` when no allocation was made.
-const RefusedDockerFlags = operations.RefusedDockerFlags
+const RefusedDockerFlags = ops.RefusedDockerFlags
 
 // Variables are what a process must change in its environment in order to use an allocation.
-func Variables(e ledger.Entry) []Variable { return operations.Variables(e) }
+func Variables(e ledger.Entry) []Variable { return ops.Variables(e) }
 
 // Time, and how it is shared.
 type (
 	// Start is when a request should get its GPUs.
 	Start = schedule.Start
 	// Prospect is a server, and when a request should get GPUs there.
-	Prospect = operations.Prospect
+	Prospect = ops.Prospect
 	// ExtendRequest moves an allocation's expected end.
-	ExtendRequest = operations.ExtendRequest
+	ExtendRequest = ops.ExtendRequest
 	// ReserveRequest sets GPUs aside for a time to come.
-	ReserveRequest = operations.ReserveRequest
+	ReserveRequest = ops.ReserveRequest
 	// UnreserveRequest gives a reservation up.
-	UnreserveRequest = operations.UnreserveRequest
+	UnreserveRequest = ops.UnreserveRequest
 	// CalendarRequest asks what is booked for the coming days.
-	CalendarRequest = operations.CalendarRequest
+	CalendarRequest = ops.CalendarRequest
 	// Calendar is the open allocations and the reservations between two times.
-	Calendar = operations.Calendar
+	Calendar = ops.Calendar
 	// Event is an open allocation, or a reservation.
 	Event = calendar.Event
 	// PolicyRequest replaces the policy.
-	PolicyRequest = operations.PolicyRequest
+	PolicyRequest = ops.PolicyRequest
 	// Policy is how a store's GPUs are shared.
 	Policy = schedule.Policy
 	// Limit bounds the GPUs that one user or package holds at once.
 	Limit = schedule.Limit
 	// WhatIf is how a simulation differs from the store as it is.
-	WhatIf = operations.WhatIf
+	WhatIf = ops.WhatIf
 	// Simulation is how a demand would have fared.
-	Simulation = operations.Simulation
+	Simulation = ops.Simulation
 	// Figures are a simulation's waits and hours.
 	Figures = simulate.Figures
 	// Placement is where and when one job of a simulation ran.
@@ -199,43 +199,43 @@ func ParseDuration(s string) (float64, error) { return schedule.ParseDuration(s)
 // Status.
 type (
 	// StatusRequest asks who holds what, and what needs mending.
-	StatusRequest = operations.StatusRequest
+	StatusRequest = ops.StatusRequest
 	// Status is the state of the whole store.
-	Status = operations.Status
+	Status = ops.Status
 	// ServerStatus is one server at a glance.
-	ServerStatus = operations.ServerStatus
+	ServerStatus = ops.ServerStatus
 	// GPUStatus is one GPU. Its figures come from a fresh snapshot only.
-	GPUStatus = operations.GPUStatus
+	GPUStatus = ops.GPUStatus
 	// PoolStatus is a cluster's GPUs of one type. Idle comes from a fresh snapshot only.
-	PoolStatus = operations.PoolStatus
+	PoolStatus = ops.PoolStatus
 	// Holder is an allocation that holds a GPU.
-	Holder = proof.Holder
+	Holder = health.Holder
 	// Conflict is open allocations that cannot all be right.
-	Conflict = proof.Conflict
+	Conflict = health.Conflict
 	// Stray is a GPU that is busy, and held by no one.
-	Stray = proof.Stray
+	Stray = health.Stray
 	// Intrusion is other users' processes on a GPU that an allocation holds.
-	Intrusion = proof.Intrusion
+	Intrusion = health.Intrusion
 	// Lingering is an allocation that its owner should look at. Nothing releases it.
-	Lingering = proof.Lingering
+	Lingering = health.Lingering
 )
 
 // Evidence.
 type (
 	// PlanRequest asks what to look at.
-	PlanRequest = operations.PlanRequest
+	PlanRequest = ops.PlanRequest
 	// Plan is what a host should look at to learn which open allocations are over. Filled in, it is the evidence.
-	Plan = proof.Plan
+	Plan = health.Plan
 	// RunFile is a file in which another program records runs.
-	RunFile = proof.RunFile
+	RunFile = health.RunFile
 	// Cluster is a Slurm server with linked jobs.
-	Cluster = proof.Cluster
+	Cluster = health.Cluster
 	// Sighting is what has a pid now. With neither Gone nor Seen, the host could not tell.
-	Sighting = proof.Sighting
+	Sighting = health.Sighting
 	// Remnant is what an allocation's linked processes have left behind.
-	Remnant = proof.Remnant
+	Remnant = health.Remnant
 	// ReconcileRequest finds the allocations whose work is proved to be over.
-	ReconcileRequest = operations.ReconcileRequest
+	ReconcileRequest = ops.ReconcileRequest
 	// Reconciled is the releases that the evidence supports.
-	Reconciled = operations.Reconciled
+	Reconciled = ops.Reconciled
 )

@@ -10,8 +10,8 @@ import (
 
 	ics "github.com/arran4/golang-ical"
 
+	"github.com/berth/berth/core/internal/health"
 	"github.com/berth/berth/core/internal/phrase"
-	"github.com/berth/berth/core/internal/proof"
 )
 
 // Event is an open allocation, or a reservation. It has the id of one or the other.
@@ -29,8 +29,8 @@ type Event struct {
 	ExpectedEnd float64 `json:"expected_end,omitempty"`
 	// InTheWay are the allocations on a reservation's GPUs that are not expected to have ended by its start,
 	// and Unusable are those of its GPUs that are out of service.
-	InTheWay []proof.Holder `json:"in_the_way,omitempty"`
-	Unusable []string       `json:"unusable,omitempty"`
+	InTheWay []health.Holder `json:"in_the_way,omitempty"`
+	Unusable []string        `json:"unusable,omitempty"`
 	// Strays are those of its GPUs on which work that no one has booked was last seen.
 	Strays []string `json:"strays,omitempty"`
 	// Sequence is higher for each later state of the event. A calendar takes a change only with a higher one.

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/berth/berth/core/internal/books"
+	"github.com/berth/berth/core/internal/billing"
 	"github.com/berth/berth/core/internal/calendar"
-	"github.com/berth/berth/core/internal/operations"
+	"github.com/berth/berth/core/internal/ops"
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/use"
 	"github.com/berth/berth/core/inventory"
@@ -24,7 +24,7 @@ const (
 const longestPause = 3600
 
 // In finds the causes among a store's allocations, GPUs and reservations.
-func In(status operations.Status) *Causes {
+func In(status ops.Status) *Causes {
 	c := &Causes{AsOf: status.Now, Notices: []Notice{}, Unjudged: []string{}}
 	c.addAllocations(status)
 	for _, stray := range status.Strays {
@@ -40,7 +40,7 @@ func In(status operations.Status) *Causes {
 	return c
 }
 
-func (c *Causes) addAllocations(status operations.Status) {
+func (c *Causes) addAllocations(status ops.Status) {
 	isLeak, open := map[string]bool{}, map[string]ledger.Entry{}
 	for _, e := range status.Leaks {
 		isLeak[e.AllocID] = true
@@ -79,9 +79,9 @@ func holding(e ledger.Entry) string {
 		e.AllocID, cmp.Or(e.User, "an unknown user"), phrase.GPUs(e.GPUCount), e.Server, e.Pkg, e.ExpID)
 }
 
-func isFresh(s operations.ServerStatus) bool { return s.SnapshotFresh != nil && *s.SnapshotFresh }
+func isFresh(s ops.ServerStatus) bool { return s.SnapshotFresh != nil && *s.SnapshotFresh }
 
-func (c *Causes) addFaults(server operations.ServerStatus) {
+func (c *Causes) addFaults(server ops.ServerStatus) {
 	if server.SnapshotFresh != nil && !isFresh(server) {
 		c.cannotJudge(Stray, server.Name)
 	}
@@ -132,7 +132,7 @@ func (c *Causes) addReservation(e calendar.Event) {
 }
 
 // AddBudgets takes nil if they cannot be worked out.
-func (c *Causes) AddBudgets(budgets []books.Budget) {
+func (c *Causes) AddBudgets(budgets []billing.Budget) {
 	if budgets == nil {
 		c.cannotJudge(BudgetLow)
 		c.cannotJudge(BudgetSpent)

@@ -5,18 +5,18 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth/berth/core/internal/lab"
+	"github.com/berth/berth/core/internal/cluster"
 	"github.com/berth/berth/core/internal/registry"
 )
 
 // An assignment is the GPUs that a need would be given.
 type assignment struct {
 	// picked is nil on Slurm, and where the grant can only be by count.
-	picked []*lab.GPU
+	picked []*cluster.GPU
 	// block is set when all the GPUs are of one type.
 	block *registry.Block
 	// traits are those of the block on Slurm.
-	traits lab.Traits
+	traits cluster.Traits
 }
 
 // IsByCount reports whether the server has room, but berth cannot tell on which GPUs.
@@ -25,7 +25,7 @@ func (v *Verdict) IsByCount() bool {
 }
 
 // taken is the GPUs that a grant would take from others. For one by count, any of the right type will do.
-func (v *Verdict) taken() (gpus []*lab.GPU) {
+func (v *Verdict) taken() (gpus []*cluster.GPU) {
 	if v.picked != nil || v.Queues {
 		return v.picked
 	}
@@ -58,17 +58,17 @@ func (f *fit) assign() (a assignment) {
 		return a
 	}
 	first := a.picked[0]
-	if !slices.ContainsFunc(a.picked, func(g *lab.GPU) bool { return g.Type != first.Type }) {
+	if !slices.ContainsFunc(a.picked, func(g *cluster.GPU) bool { return g.Type != first.Type }) {
 		a.block = &f.Blocks[first.Block]
 	}
 	return a
 }
 
 // mayBeHeldByCount is true of any GPU beside such a hold, unless a later, fresh snapshot shows it idle.
-func (f *fit) mayBeHeldByCount(g *lab.GPU) bool {
+func (f *fit) mayBeHeldByCount(g *cluster.GPU) bool {
 	for _, h := range slices.Backward(f.ByCount) {
 		if h.Type == "" || h.Type == g.Type {
-			return f.Activity(g) != lab.Idle || h.T >= g.SeenAt()
+			return f.Activity(g) != cluster.Idle || h.T >= g.SeenAt()
 		}
 	}
 	return false
@@ -76,20 +76,20 @@ func (f *fit) mayBeHeldByCount(g *lab.GPU) bool {
 
 // byFitness puts idle GPUs before unjudged before busy, then those that are unreserved for longest,
 // then those that the caller is confined to, then the smallest, and then the emptiest.
-func (f *fit) byFitness(a, b *lab.GPU) int {
-	isOutside := func(g *lab.GPU) int {
+func (f *fit) byFitness(a, b *cluster.GPU) int {
+	isOutside := func(g *cluster.GPU) int {
 		if f.isInherited(g) {
 			return 0
 		}
 		return 1
 	}
-	unreservedUntil := func(g *lab.GPU) float64 {
+	unreservedUntil := func(g *cluster.GPU) float64 {
 		if p := f.floor.reservationIn(g, f.Now, unknown, f.need.Claims); p != nil {
 			return p.Start
 		}
 		return unknown
 	}
-	used := func(g *lab.GPU) float64 {
+	used := func(g *cluster.GPU) float64 {
 		if r := f.Reading(g); r != nil && r.MemUsedGB != nil {
 			return *r.MemUsedGB
 		}
@@ -105,13 +105,13 @@ func (f *fit) byFitness(a, b *lab.GPU) int {
 }
 
 // pickGPUs takes a GPU that is not known to be idle only if it must, and mixes types only if no one type has enough.
-func (f *fit) pickGPUs() []*lab.GPU {
+func (f *fit) pickGPUs() []*cluster.GPU {
 	count := f.need.Count
 	if count > maxIDs {
 		return nil
 	}
-	for worst := lab.Idle; worst <= lab.Busy; worst++ {
-		var best, mixed []*lab.GPU
+	for worst := cluster.Idle; worst <= cluster.Busy; worst++ {
+		var best, mixed []*cluster.GPU
 		for _, st := range f.stocks {
 			usable := f.fittest(st, worst)
 			if len(usable) == count && (best == nil || slices.CompareFunc(usable, best, f.byFitness) < 0) {
@@ -124,7 +124,7 @@ func (f *fit) pickGPUs() []*lab.GPU {
 			best = mixed[:count]
 		}
 		if best != nil {
-			slices.SortFunc(best, func(a, b *lab.GPU) int { return a.Position - b.Position })
+			slices.SortFunc(best, func(a, b *cluster.GPU) int { return a.Position - b.Position })
 			return best
 		}
 	}
@@ -132,7 +132,7 @@ func (f *fit) pickGPUs() []*lab.GPU {
 }
 
 // fittest is as many of a stock's GPUs as the need could take, of those no worse than a given activity.
-func (f *fit) fittest(st stock, worst lab.Activity) (usable []*lab.GPU) {
+func (f *fit) fittest(st stock, worst cluster.Activity) (usable []*cluster.GPU) {
 	for _, g := range st.unheld {
 		if f.Activity(g) <= worst && !f.mayBeHeldByCount(g) && !f.need.shuns(g) {
 			usable = append(usable, g)

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/berth/berth/core/internal/lab"
+	"github.com/berth/berth/core/internal/cluster"
 	"github.com/berth/berth/core/internal/registry"
 )
 
@@ -46,7 +46,7 @@ type claim struct {
 	lentUntil float64
 }
 
-func (b *Board) claim(l *lot, g *lab.GPU, c claim) {
+func (b *Board) claim(l *lot, g *cluster.GPU, c claim) {
 	if l.claims == nil {
 		l.claims = make([]claim, len(l.GPUs))
 	}
@@ -61,7 +61,7 @@ func (b *Board) claim(l *lot, g *lab.GPU, c claim) {
 }
 
 // claimant returns a test of which waiter, if any, keeps a GPU of a server from a need.
-func (b *Board) claimant(f *floor, need *Need) func(*lab.GPU) *Waiter {
+func (b *Board) claimant(f *floor, need *Need) func(*cluster.GPU) *Waiter {
 	if b.lots == nil {
 		b.walk(func(r *Row, v *Verdict) bool {
 			if b.Rules.Backfill {
@@ -73,7 +73,7 @@ func (b *Board) claimant(f *floor, need *Need) func(*lab.GPU) *Waiter {
 		})
 	}
 	claims, end := b.lots[f].claims, need.endFrom(b.Now)
-	return func(g *lab.GPU) *Waiter {
+	return func(g *cluster.GPU) *Waiter {
 		if claims == nil || end <= claims[g.Position].lentUntil {
 			return nil
 		}

@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/berth/berth/core/internal/cluster"
 	"github.com/berth/berth/core/internal/codes"
-	"github.com/berth/berth/core/internal/lab"
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/ledger"
@@ -46,7 +46,7 @@ func (b *Board) BookAt(e *registry.Entry, need *Need, start float64) (Booking, e
 	afterQueue, isForeseen := b.slotsAfterQueue(f, need)
 	// doubt is 0 for a GPU that will be free, 1 for one that a waiter would have, 2 for one that may be held,
 	// and 3 for one with a stray on it.
-	doubt := func(g *lab.GPU) int {
+	doubt := func(g *cluster.GPU) int {
 		switch {
 		case g.IsStray():
 			return 3
@@ -61,9 +61,9 @@ func (b *Board) BookAt(e *registry.Entry, need *Need, start float64) (Booking, e
 	if len(gpus) < need.Count {
 		return Booking{}, against
 	}
-	slices.SortStableFunc(gpus, func(a, b *lab.GPU) int { return cmp.Or(doubt(a)-doubt(b), v.byFitness(a, b)) })
+	slices.SortStableFunc(gpus, func(a, b *cluster.GPU) int { return cmp.Or(doubt(a)-doubt(b), v.byFitness(a, b)) })
 	gpus = gpus[:need.Count]
-	slices.SortFunc(gpus, func(a, b *lab.GPU) int { return a.Position - b.Position })
+	slices.SortFunc(gpus, func(a, b *cluster.GPU) int { return a.Position - b.Position })
 
 	booking := Booking{Start: start, GPUType: f.Blocks[gpus[0].Block].Type}
 	var unsure []*ledger.Allocation
@@ -103,7 +103,7 @@ func (b *Board) BookAt(e *registry.Entry, need *Need, start float64) (Booking, e
 }
 
 // unreservedAt is the GPUs that a need could reserve from a time, and why there are no more.
-func (f *floor) unreservedAt(need *Need, start float64) (gpus []*lab.GPU, against reason.Refusal) {
+func (f *floor) unreservedAt(need *Need, start float64) (gpus []*cluster.GPU, against reason.Refusal) {
 	var holders []*ledger.Allocation
 	var clash *Placed
 	var strays []string

@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/berth/berth/core/internal/cluster"
 	"github.com/berth/berth/core/internal/codes"
-	"github.com/berth/berth/core/internal/lab"
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/reason"
@@ -94,10 +94,10 @@ func explainCapacity(v *Verdict) []reason.Reason {
 	if v.free() < v.total() {
 		why.Message += ", held by " + phrase.Allocations(slices.Concat(v.Open, v.OnTwins))
 	}
-	if slices.ContainsFunc(v.GPUs, func(g lab.GPU) bool { return g.OutOfService != nil }) {
+	if slices.ContainsFunc(v.GPUs, func(g cluster.GPU) bool { return g.OutOfService != nil }) {
 		why.Message += ", and some are out of service"
 	}
-	if i := slices.IndexFunc(v.GPUs, func(g lab.GPU) bool { return g.Fault != "" }); i >= 0 {
+	if i := slices.IndexFunc(v.GPUs, func(g cluster.GPU) bool { return g.Fault != "" }); i >= 0 {
 		why.Message += ", and GPU " + v.GPUs[i].ID + " is faulty (" + v.GPUs[i].Fault + ")"
 	}
 	if v.need.hidden != nil {

@@ -3,8 +3,8 @@ package schedule
 import (
 	"slices"
 
+	"github.com/berth/berth/core/internal/cluster"
 	"github.com/berth/berth/core/internal/codes"
-	"github.com/berth/berth/core/internal/lab"
 	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/reason"
 )
@@ -20,7 +20,7 @@ type filter[Subject any] struct {
 // A pair is a need and a server, whoever holds its GPUs.
 type pair struct {
 	need *Need
-	node *lab.Node
+	node *cluster.Node
 }
 
 // canNeverFit are the filters that a server would fail even if it were empty.
@@ -104,7 +104,7 @@ func (p pair) hasSuitableBlock() bool {
 }
 
 // named is the first ids in the need that have a fault. If no block suits the need, that is the only fault.
-func (p pair) named(hasFault func(*lab.GPU) bool) (ids []string) {
+func (p pair) named(hasFault func(*cluster.GPU) bool) (ids []string) {
 	const most = 50
 	asked := p.need.idsOn(p.node)
 	if len(asked) == 0 || !p.hasSuitableBlock() {
@@ -118,11 +118,11 @@ func (p pair) named(hasFault func(*lab.GPU) bool) (ids []string) {
 	return ids
 }
 
-func isUnknown(g *lab.GPU) bool { return g == nil }
+func isUnknown(g *cluster.GPU) bool { return g == nil }
 
-func (p pair) isIneligible(g *lab.GPU) bool { return g != nil && !p.need.isEligible(p.node, g) }
+func (p pair) isIneligible(g *cluster.GPU) bool { return g != nil && !p.need.isEligible(p.node, g) }
 
-func (p pair) isHeld(g *lab.GPU) bool {
+func (p pair) isHeld(g *cluster.GPU) bool {
 	return g != nil && p.need.isEligible(p.node, g) && len(g.Holders) > 0
 }
 
@@ -158,7 +158,7 @@ func (v *Verdict) isTooFull() bool {
 		return false
 	}
 	p := v.pair()
-	return len(p.named(func(g *lab.GPU) bool { return isUnknown(g) || p.isIneligible(g) || p.isHeld(g) })) == 0
+	return len(p.named(func(g *cluster.GPU) bool { return isUnknown(g) || p.isIneligible(g) || p.isHeld(g) })) == 0
 }
 
 func (v *Verdict) isOverMaxFor() bool { return v.board.Rules.IsTooLong(v.need.For) }
@@ -173,7 +173,7 @@ func (v *Verdict) isTooBusy() bool {
 }
 
 func (v *Verdict) leavesConfinement() bool {
-	isOutside := func(g *lab.GPU) bool { return !v.isInherited(g) }
+	isOutside := func(g *cluster.GPU) bool { return !v.isInherited(g) }
 	return v.need.IsConfined && !v.need.namesGPUs() && slices.ContainsFunc(v.picked, isOutside)
 }
 

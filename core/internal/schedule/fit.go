@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/berth/berth/core/internal/cluster"
 	"github.com/berth/berth/core/internal/codes"
-	"github.com/berth/berth/core/internal/lab"
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/internal/snapshot"
@@ -14,7 +14,7 @@ import (
 
 // A fit counts what a server has for a need.
 type fit struct {
-	lab.View
+	cluster.View
 	floor  *floor
 	need   *Need
 	stocks []stock
@@ -25,9 +25,9 @@ type stock struct {
 	gpuType string
 	// block is the first of that type.
 	block  *registry.Block
-	traits lab.Traits
+	traits cluster.Traits
 	total  int
-	unheld []*lab.GPU
+	unheld []*cluster.GPU
 	// free is unheld, less the holds by count.
 	free int
 	// idle is how many a fresh snapshot shows idle, and notBusy how many it does not show busy.
@@ -38,7 +38,7 @@ type stock struct {
 }
 
 // measure leaves out the GPUs that others have claimed, if claimed is not nil.
-func measure(on *floor, need *Need, claimed func(*lab.GPU) bool) fit {
+func measure(on *floor, need *Need, claimed func(*cluster.GPU) bool) fit {
 	f := fit{View: on.At(on.scene.Now, need.maxAge), floor: on, need: need}
 	types := f.namedTypes()
 	for i := range f.GPUs {
@@ -72,7 +72,7 @@ func (f *fit) namedTypes() (types []string) {
 }
 
 // stockOf looks from the end, since GPUs come block by block.
-func (f *fit) stockOf(g *lab.GPU) *stock {
+func (f *fit) stockOf(g *cluster.GPU) *stock {
 	for i := len(f.stocks) - 1; i >= 0; i-- {
 		if f.stocks[i].gpuType == g.Type {
 			return &f.stocks[i]
@@ -88,10 +88,10 @@ func (f *fit) tally(st *stock) {
 		return
 	}
 	for _, g := range st.unheld {
-		if f.Activity(g) == lab.Idle {
+		if f.Activity(g) == cluster.Idle {
 			st.idle++
 		}
-		if f.Activity(g) != lab.Busy {
+		if f.Activity(g) != cluster.Busy {
 			st.notBusy++
 		}
 	}

@@ -3,8 +3,8 @@ package schedule
 import (
 	"slices"
 
+	"github.com/berth/berth/core/internal/cluster"
 	"github.com/berth/berth/core/internal/codes"
-	"github.com/berth/berth/core/internal/lab"
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/reason"
 )
@@ -48,12 +48,12 @@ func (w *Waiter) wouldTake(server string) bool {
 }
 
 // couldGo reports whether a waiter would take a server, and would fit on it once it is empty.
-func (r *Row) couldGo(node *lab.Node) bool {
+func (r *Row) couldGo(node *cluster.Node) bool {
 	return r.wouldTake(node.Name) && pair{r.need, node}.couldEverFit()
 }
 
 // contends reports whether a waiter has a claim on a server: it could go there, and only bookings are in its way.
-func (r *Row) contends(node *lab.Node) bool {
+func (r *Row) contends(node *cluster.Node) bool {
 	return r.couldGo(node) && !pair{r.need, node}.isStalled()
 }
 
@@ -70,7 +70,9 @@ func (l Line) firstRival(p pair) *Waiter {
 }
 
 // HasRival reports whether any waiter could use a GPU of the server that the need could.
-func (l Line) HasRival(node *lab.Node, need *Need) bool { return l.firstRival(pair{need, node}) != nil }
+func (l Line) HasRival(node *cluster.Node, need *Need) bool {
+	return l.firstRival(pair{need, node}) != nil
+}
 
 // Place counts from 1, among those who compete with the need on any server where it could fit.
 func (l Line) Place(verdicts []*Verdict) int {

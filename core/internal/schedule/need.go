@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/berth/berth/core/capture"
+	"github.com/berth/berth/core/internal/cluster"
 	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/field"
-	"github.com/berth/berth/core/internal/lab"
 	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/internal/sensitive"
 	"github.com/berth/berth/core/internal/snapshot"
@@ -31,7 +31,7 @@ type Requirement struct {
 	For      float64  `json:"for,omitempty" jsonschema:"Expected length in seconds"`
 	Soonest  bool     `json:"soonest,omitempty" jsonschema:"Have recommend rank by expected start"`
 
-	Here *lab.Machine `json:"here,omitempty" jsonschema:"Consider only the servers that are this machine"`
+	Here *cluster.Machine `json:"here,omitempty" jsonschema:"Consider only the servers that are this machine"`
 	// Hidden comes from a probe of the caller's own, in a container that sees only some cards.
 	Hidden []string `json:"hidden,omitempty" jsonschema:"UUIDs of the cards that the caller cannot see, and so is not given"`
 	// FailedProbes are the caller's own, too.
@@ -140,7 +140,7 @@ func (n *Need) readFailedProbes(f *field.Faults) {
 
 // failedProbeOf is nil unless the caller has failed to probe the server. On a cluster that does not matter,
 // since Slurm picks GPUs that are free.
-func (n *Need) failedProbeOf(node *lab.Node) *FailedProbe {
+func (n *Need) failedProbeOf(node *cluster.Node) *FailedProbe {
 	i := slices.IndexFunc(n.FailedProbes, func(p FailedProbe) bool { return p.Server == node.Name })
 	if i < 0 || node.Kind == registry.Slurm {
 		return nil
@@ -175,7 +175,7 @@ func (n *Need) endFrom(start float64) float64 {
 }
 
 // variantsOn is the need itself, or one for each vendor where a server has two, since no job spans them.
-func (n *Need) variantsOn(node *lab.Node) []*Need {
+func (n *Need) variantsOn(node *cluster.Node) []*Need {
 	if !node.Mixed || n.Vendor != "" || n.Count < 2 || len(n.IDs) > 0 {
 		return []*Need{n}
 	}
@@ -185,7 +185,7 @@ func (n *Need) variantsOn(node *lab.Node) []*Need {
 }
 
 // matches reports whether a block's GPUs are of the right type, size and vendor.
-func (n *Need) matches(node *lab.Node, block int) bool {
+func (n *Need) matches(node *cluster.Node, block int) bool {
 	b := &node.Blocks[block]
 	isItsType := func(t string) bool { return strings.EqualFold(t, b.Type) }
 	return (n.types == nil || slices.ContainsFunc(n.types, isItsType)) &&
@@ -194,28 +194,28 @@ func (n *Need) matches(node *lab.Node, block int) bool {
 }
 
 // outlasts reports whether the need runs for longer than the partition of a block allows.
-func (n *Need) outlasts(t lab.Traits) bool { return t.MaxHours > 0 && n.MinHours > t.MaxHours }
+func (n *Need) outlasts(t cluster.Traits) bool { return t.MaxHours > 0 && n.MinHours > t.MaxHours }
 
 // suits reports whether the need could be given a block's GPUs.
 // A process can use only one MIG slice, and nothing beside it.
-func (n *Need) suits(node *lab.Node, block int) bool {
+func (n *Need) suits(node *cluster.Node, block int) bool {
 	t := node.Traits[block]
 	return n.matches(node, block) && !n.outlasts(t) && (!t.Sliced || n.Count <= 1 || len(n.IDs) > 0)
 }
 
 // isEligible reports whether a GPU suits the need and can be used. A faulty one can be had only by its id.
-func (n *Need) isEligible(node *lab.Node, g *lab.GPU) bool {
+func (n *Need) isEligible(node *cluster.Node, g *cluster.GPU) bool {
 	return g.OutOfService == nil && (g.Fault == "" || n.namesGPUs()) && !n.hidden[g.UUID] && n.suits(node, g.Block)
 }
 
 // shuns reports whether the need cannot have a GPU because that was busy when last seen, however long ago.
 // Only a need that names the GPU can, which is how work that is running already gets booked.
-func (n *Need) shuns(g *lab.GPU) bool { return !n.namesGPUs() && g.WasLastSeenBusy() }
+func (n *Need) shuns(g *cluster.GPU) bool { return !n.namesGPUs() && g.WasLastSeenBusy() }
 
 func (n *Need) namesGPUs() bool { return len(n.IDs) > 0 && !n.AreReserved }
 
 // idsOn is the GPUs that the need names on a server. Slurm picks its own, whatever is asked.
-func (n *Need) idsOn(node *lab.Node) []string {
+func (n *Need) idsOn(node *cluster.Node) []string {
 	if node.Kind == registry.Slurm {
 		return nil
 	}
@@ -223,7 +223,7 @@ func (n *Need) idsOn(node *lab.Node) []string {
 }
 
 // couldUse reports whether the need could be given a GPU, were it free.
-func (n *Need) couldUse(node *lab.Node, g *lab.GPU) bool {
+func (n *Need) couldUse(node *cluster.Node, g *cluster.GPU) bool {
 	if g == nil || !n.isEligible(node, g) {
 		return false
 	}
@@ -232,7 +232,7 @@ func (n *Need) couldUse(node *lab.Node, g *lab.GPU) bool {
 }
 
 // competesWith reports whether a server has a GPU that both needs could use.
-func (n *Need) competesWith(other *Need, node *lab.Node) bool {
+func (n *Need) competesWith(other *Need, node *cluster.Node) bool {
 	named := n.idsOn(node)
 	if len(named) == 0 {
 		named = other.idsOn(node)
@@ -254,7 +254,7 @@ func (n *Need) competesWith(other *Need, node *lab.Node) bool {
 }
 
 // CheckHeld refuses GPUs that the caller holds already, if it cannot see them or they are not what the need asks for.
-func (n *Need) CheckHeld(node *lab.Node, ids []string) error {
+func (n *Need) CheckHeld(node *cluster.Node, ids []string) error {
 	if failed := n.failedProbeOf(node); failed != nil {
 		return failed.reason().Refusal()
 	}

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/berth/berth/core/capture"
+	"github.com/berth/berth/core/internal/cluster"
 	"github.com/berth/berth/core/internal/codes"
-	"github.com/berth/berth/core/internal/lab"
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/reason"
@@ -55,13 +55,13 @@ func (v *Verdict) Offer() Offer {
 	return o
 }
 
-func (f *fit) vendorOf(g *lab.GPU) capture.Vendor { return f.Traits[g.Block].Vendor }
+func (f *fit) vendorOf(g *cluster.GPU) capture.Vendor { return f.Traits[g.Block].Vendor }
 
 // devices names the picked GPUs of the first one's vendor. CUDA takes numbers or UUIDs, but not both in one list.
 func (v *Verdict) devices() (names []string) {
 	vendor := v.vendorOf(v.picked[0])
 	numbersDiffer := v.need.hidden != nil || v.Snapshot != nil && v.Snapshot.Renumbered ||
-		slices.ContainsFunc(v.picked, func(g *lab.GPU) bool { return g.Index < 0 })
+		slices.ContainsFunc(v.picked, func(g *cluster.GPU) bool { return g.Index < 0 })
 	for _, g := range v.picked {
 		switch {
 		case v.vendorOf(g) != vendor:
@@ -75,7 +75,7 @@ func (v *Verdict) devices() (names []string) {
 }
 
 // usualName is what a runtime calls a GPU where it sees them all.
-func (f *fit) usualName(g *lab.GPU) string {
+func (f *fit) usualName(g *cluster.GPU) string {
 	switch {
 	case f.vendorOf(g) == capture.AMD && g.RuntimeID != "":
 		return g.RuntimeID
@@ -86,7 +86,7 @@ func (f *fit) usualName(g *lab.GPU) string {
 }
 
 // unnamedSlice is a picked MIG slice whose UUID is not known, or nil.
-func (v *Verdict) unnamedSlice() *lab.GPU {
+func (v *Verdict) unnamedSlice() *cluster.GPU {
 	for _, g := range v.picked {
 		if g.UUID == "" && registry.IsSlice(g.ID) {
 			return g
@@ -96,7 +96,7 @@ func (v *Verdict) unnamedSlice() *lab.GPU {
 }
 
 // isInherited is true of every GPU for a caller that is not confined.
-func (f *fit) isInherited(g *lab.GPU) bool {
+func (f *fit) isInherited(g *cluster.GPU) bool {
 	return f.need.Inherited == nil || slices.ContainsFunc(f.need.Inherited, func(name string) bool {
 		// CUDA takes the start of a UUID for the whole.
 		return name == f.usualName(g) || name == g.ID || strings.Contains(name, "-") && strings.HasPrefix(g.UUID, name)

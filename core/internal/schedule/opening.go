@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/berth/berth/core/internal/lab"
+	"github.com/berth/berth/core/internal/cluster"
 )
 
 // An opening is the earliest that a need could have GPUs of one server.
@@ -14,7 +14,7 @@ type opening struct {
 	// slot is that of the last of them to come free.
 	slot
 	// gpus are those that it would have. If it is not known when, they are all that it could use.
-	gpus []*lab.GPU
+	gpus []*cluster.GPU
 	// shortfall is how many more it needs than are free now.
 	shortfall int
 	// isUnprobed is set if nothing is known because the need's caller has failed to probe the server.
@@ -44,7 +44,7 @@ func (f *floor) openingFor(need *Need, slots []slot) (best *opening) {
 
 // A chance is a GPU, and when it could be had.
 type chance struct {
-	gpu *lab.GPU
+	gpu *cluster.GPU
 	slot
 }
 
@@ -94,7 +94,7 @@ func (f *floor) openingOfOneVendor(n *Need, slots []slot) *opening {
 }
 
 // pastReservations moves a GPU's slot on, past any that a need which started no earlier than some time would run into.
-func (f *floor) pastReservations(g *lab.GPU, s slot, earliest float64, n *Need) slot {
+func (f *floor) pastReservations(g *cluster.GPU, s slot, earliest float64, n *Need) slot {
 	for s.at != unknown {
 		p := f.reservationAgainst(g, n, max(s.at, earliest))
 		if p == nil {

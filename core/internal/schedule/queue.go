@@ -3,7 +3,7 @@ package schedule
 import (
 	"slices"
 
-	"github.com/berth/berth/core/internal/lab"
+	"github.com/berth/berth/core/internal/cluster"
 	"github.com/berth/berth/core/internal/snapshot"
 	"github.com/berth/berth/core/reason"
 )
@@ -99,7 +99,7 @@ func (q *Queue) With(w Waiter) (line Line, me *Row) {
 }
 
 // Hold starts or renews a waiter's lease.
-func (q *Queue) Hold(w Waiter, holdings *lab.Holdings) error {
+func (q *Queue) Hold(w Waiter, holdings *cluster.Holdings) error {
 	w.Since, w.Expires = q.now, q.leaseEnd(holdings)
 	at := q.placeOf(&w)
 	if at == len(q.rows) {
@@ -123,7 +123,7 @@ func (q *Queue) Hold(w Waiter, holdings *lab.Holdings) error {
 
 // leaseEnd is when a lease that starts now runs out. Where the store has no clock of its own, a slow caller
 // would write one that is over already, so it starts no earlier than the latest time that others have written.
-func (q *Queue) leaseEnd(holdings *lab.Holdings) float64 {
+func (q *Queue) leaseEnd(holdings *cluster.Holdings) float64 {
 	start := q.now
 	for _, r := range q.rows {
 		start = max(start, r.Expires-lease)

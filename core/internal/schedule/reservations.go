@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/berth/berth/core/internal/lab"
+	"github.com/berth/berth/core/internal/cluster"
 	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/ledger"
 )
@@ -59,10 +59,10 @@ func (f *floor) placeReservations() {
 	}
 }
 
-func isUsable(g *lab.GPU) bool { return g != nil && g.OutOfService == nil && g.Fault == "" }
+func isUsable(g *cluster.GPU) bool { return g != nil && g.OutOfService == nil && g.Fault == "" }
 
 // isReadyFor reports whether a GPU should be free and usable when a reservation is claimed.
-func (f *floor) isReadyFor(p *Placed, g *lab.GPU) bool {
+func (f *floor) isReadyFor(p *Placed, g *cluster.GPU) bool {
 	return isUsable(g) && !g.IsStray() && f.slots()[g.Position].at <= max(p.Start, f.scene.Now)
 }
 
@@ -91,7 +91,7 @@ func (f *floor) moveIfBlocked(p *Placed, i int) {
 }
 
 // standIn is a GPU of the same type and size that is free for the whole of a reservation, or nil.
-func (f *floor) standIn(p *Placed, g *lab.GPU) *lab.GPU {
+func (f *floor) standIn(p *Placed, g *cluster.GPU) *cluster.GPU {
 	for i := 0; g != nil && i < len(f.GPUs); i++ {
 		other := &f.GPUs[i]
 		isEqual := other.Type == g.Type &&
@@ -104,7 +104,7 @@ func (f *floor) standIn(p *Placed, g *lab.GPU) *lab.GPU {
 }
 
 // reservationIn is the first that a GPU has between two times, other than the one with some id, or nil.
-func (f *floor) reservationIn(g *lab.GPU, from, to float64, except string) *Placed {
+func (f *floor) reservationIn(g *cluster.GPU, from, to float64, except string) *Placed {
 	if f.reserved == nil {
 		return nil
 	}
@@ -118,7 +118,7 @@ func (f *floor) reservationIn(g *lab.GPU, from, to float64, except string) *Plac
 
 // reservationAgainst is the first that keeps a need from a GPU, were it to start at some time, or nil.
 // Of two that are for the same GPU and time, neither keeps the other from being claimed.
-func (f *floor) reservationAgainst(g *lab.GPU, n *Need, start float64) *Placed {
+func (f *floor) reservationAgainst(g *cluster.GPU, n *Need, start float64) *Placed {
 	end := start + cmp.Or(n.For, leastRun)
 	if i := slices.IndexFunc(f.placed, func(p *Placed) bool { return p.ID == n.Claims }); i >= 0 {
 		start = max(start, f.placed[i].End)
@@ -130,7 +130,7 @@ func (f *floor) reservationAgainst(g *lab.GPU, n *Need, start float64) *Placed {
 }
 
 // nextReservation is the first on any of some GPUs, or nil.
-func (f *floor) nextReservation(gpus []*lab.GPU, except string) (next *Placed) {
+func (f *floor) nextReservation(gpus []*cluster.GPU, except string) (next *Placed) {
 	for _, g := range gpus {
 		if p := f.reservationIn(g, f.scene.Now, unknown, except); p != nil && (next == nil || p.Start < next.Start) {
 			next = p
@@ -142,7 +142,7 @@ func (f *floor) nextReservation(gpus []*lab.GPU, except string) (next *Placed) {
 // ReservationAfter is the first on the GPUs that an allocation holds, or nil.
 func (s *Scene) ReservationAfter(e *registry.Entry, a *ledger.Allocation) *Placed {
 	f := s.floorOf(e)
-	var gpus []*lab.GPU
+	var gpus []*cluster.GPU
 	for i, held := range f.slots() {
 		if held.holder == a || slices.Contains(f.GPUs[i].Holders, a) {
 			gpus = append(gpus, &f.GPUs[i])

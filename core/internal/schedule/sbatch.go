@@ -6,7 +6,7 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/berth/berth/core/internal/lab"
+	"github.com/berth/berth/core/internal/cluster"
 	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/internal/shell"
 	"github.com/berth/berth/core/internal/snapshot"
@@ -24,7 +24,7 @@ type Submission struct {
 const usualNode = 8
 
 // fitsOneNode decides between --gres, which counts per node, and --gpus, which counts per job.
-func fitsOneNode(count int, t lab.Traits) bool { return count <= cmp.Or(t.PerNode, usualNode) }
+func fitsOneNode(count int, t cluster.Traits) bool { return count <= cmp.Or(t.PerNode, usualNode) }
 
 func (v *Verdict) submission() (s Submission) {
 	if v.Kind != registry.Slurm {

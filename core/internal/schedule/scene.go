@@ -3,7 +3,7 @@ package schedule
 import (
 	"math"
 
-	"github.com/berth/berth/core/internal/lab"
+	"github.com/berth/berth/core/internal/cluster"
 	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/ledger"
 )
@@ -17,7 +17,7 @@ type Scene struct {
 	Now     float64
 	Rules   *Rules
 	Servers registry.Registry
-	Node    func(*registry.Entry) *lab.Node
+	Node    func(*registry.Entry) *cluster.Node
 	Open    func() []*ledger.Allocation
 	// Reservations are those that have not lapsed, soonest first, by the names that their servers have now.
 	Reservations []*ledger.Reservation
@@ -61,7 +61,7 @@ func (s *Scene) stakes() stakes {
 
 // A floor is one server over the time to come.
 type floor struct {
-	*lab.Node
+	*cluster.Node
 	scene *Scene
 	// Placed are its reservations, and reserved are those of each GPU by its position. Both are soonest first.
 	placed   []*Placed

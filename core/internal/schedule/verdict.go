@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/berth/berth/core/internal/lab"
+	"github.com/berth/berth/core/internal/cluster"
 	"github.com/berth/berth/core/reason"
 )
 
@@ -82,7 +82,7 @@ func (v *Verdict) yield() {
 		return
 	}
 	var reserved *Placed
-	isReserved := func(g *lab.GPU) bool {
+	isReserved := func(g *cluster.GPU) bool {
 		p := v.floor.reservationAgainst(g, v.need, v.Now)
 		if len(g.Holders) == 0 && v.need.couldUse(v.Node, g) {
 			reserved = cmp.Or(reserved, p)
@@ -98,7 +98,7 @@ func (v *Verdict) yield() {
 	}
 	var waiter *Waiter
 	claimant := v.board.claimant(v.floor, v.need)
-	isKept := func(g *lab.GPU) bool {
+	isKept := func(g *cluster.GPU) bool {
 		w := claimant(g)
 		waiter = cmp.Or(waiter, w)
 		return w != nil || isReserved(g)
@@ -109,7 +109,7 @@ func (v *Verdict) yield() {
 }
 
 // makesDoWithout narrows the fit to the other GPUs, if they are enough.
-func (v *Verdict) makesDoWithout(isKept func(*lab.GPU) bool) bool {
+func (v *Verdict) makesDoWithout(isKept func(*cluster.GPU) bool) bool {
 	rest := measure(v.floor, v.need, isKept)
 	namesOne := slices.ContainsFunc(v.need.idsOn(v.Node), func(id string) bool { return isKept(v.GPU(id)) })
 	if namesOne || !rest.hasRoom() {

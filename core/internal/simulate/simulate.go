@@ -8,7 +8,7 @@ import (
 	"sort"
 	"strconv"
 
-	"github.com/berth/berth/core/internal/lab"
+	"github.com/berth/berth/core/internal/cluster"
 	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/internal/schedule"
 	"github.com/berth/berth/core/ledger"
@@ -55,7 +55,7 @@ const maxWork, workPerGPU = 2_000_000_000, 4
 type replay struct {
 	Setup
 	now    float64
-	nodes  map[*registry.Entry]*lab.Node
+	nodes  map[*registry.Entry]*cluster.Node
 	lately map[string]ledger.RecentUse
 	// queue is in order of arrival.
 	queue []*schedule.Row
@@ -80,10 +80,10 @@ type event struct {
 // Run gives the placements in the order of their rows. It calls progress for each job that has been dealt with.
 func Run(jobs []*Job, setup Setup, progress func()) (Figures, []Placement, error) {
 	r := &replay{Setup: setup, figures: Figures{Jobs: len(jobs)}, placements: []Placement{}}
-	r.nodes, r.lately = map[*registry.Entry]*lab.Node{}, map[string]ledger.RecentUse{}
+	r.nodes, r.lately = map[*registry.Entry]*cluster.Node{}, map[string]ledger.RecentUse{}
 	r.jobOf = map[*schedule.Row]*Job{}
 	for _, e := range setup.Servers {
-		r.nodes[e] = lab.Imagined(e, nil)
+		r.nodes[e] = cluster.Imagined(e, nil)
 		r.gpus += len(r.nodes[e].GPUs)
 	}
 	coming := slices.Clone(jobs)
@@ -121,7 +121,7 @@ func (r *replay) finishNext() {
 			continue
 		}
 		isIt := func(a *ledger.Allocation) bool { return a == e.allocation }
-		r.nodes[e.server] = lab.Imagined(e.server, slices.DeleteFunc(r.nodes[e.server].Open, isIt))
+		r.nodes[e.server] = cluster.Imagined(e.server, slices.DeleteFunc(r.nodes[e.server].Open, isIt))
 		r.lately[e.job.User] = r.lately[e.job.User].With(e.job.GPUs, e.allocation.T, r.now)
 	}
 }
@@ -130,7 +130,7 @@ func (r *replay) scene() *schedule.Scene {
 	r.work += len(r.queue) + workPerGPU*r.gpus
 	return &schedule.Scene{
 		Now: r.now, Rules: r.Rules, Servers: r.Servers, Lately: ledger.Lately{Use: r.lately},
-		Node: func(e *registry.Entry) *lab.Node { return r.nodes[e] },
+		Node: func(e *registry.Entry) *cluster.Node { return r.nodes[e] },
 		Open: func() (open []*ledger.Allocation) {
 			for _, e := range r.Servers {
 				open = append(open, r.nodes[e].Open...)
@@ -172,7 +172,7 @@ func (r *replay) startNext() bool {
 		GPUCount: j.GPUs, GPUIDs: offer.GPUIDs, GPUType: offer.GPUType, T: r.now,
 	}
 	a.ExpectedEnd, _ = verdict.Deadline()
-	r.nodes[server] = lab.Imagined(server, append(r.nodes[server].Open, a))
+	r.nodes[server] = cluster.Imagined(server, append(r.nodes[server].Open, a))
 	r.expect(event{r.now + j.Duration, j, a, server})
 	if a.ExpectedEnd > 0 && a.ExpectedEnd < r.now+j.Duration {
 		r.expect(event{at: a.ExpectedEnd})

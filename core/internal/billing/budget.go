@@ -1,0 +1,237 @@
+package billing
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/core/internal/money"
+	"github.com/berth/berth/core/internal/sensitive"
+	"github.com/berth/berth/core/internal/suggest"
+	"github.com/berth/berth/core/internal/text"
+	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
+	"github.com/berth/berth/core/reason"
+)
+
+// Warnings of a budget.
+const (
+	CodeBudgetLow   reason.Code = "budget_low"
+	CodeBudgetSpent reason.Code = "budget_spent"
+)
+
+const (
+	maxBudgets = 1000
+	// gpuHours is the unit of a budget that is not in money.
+	gpuHours = "gpu-hours"
+	// lowShare is the part of a budget from which it warns.
+	lowShare = 0.8
+)
+
+// An allowance is one entry of budgets.json.
+type allowance struct {
+	Consumer string  `json:"consumer"`
+	Per      string  `json:"per"`
+	Amount   string  `json:"amount"`
+	Currency string  `json:"currency"`
+	GPUHours float64 `json:"gpu_hours"`
+	Note     string  `json:"note"`
+}
+
+func (a allowance) limit() *big.Rat {
+	if limit, ok := money.Parse(a.Amount); ok {
+		return limit
+	}
+	return exactly(a.GPUHours)
+}
+
+func (a allowance) isInMoney() bool { return a.Currency != "" }
+
+// periodOf is its month or year that holds a month.
+func (a allowance) periodOf(month stretch) stretch {
+	start := floor(a.Per, utc(month.from))
+	return stretchOf(start, next(a.Per, start))
+}
+
+func (a allowance) problem() string {
+	_, isAmount := money.Parse(a.Amount)
+	_, isCurrency := money.Decimals(a.Currency)
+	switch inMoney := a.Amount != "" || a.Currency != ""; {
+	case strings.TrimSpace(a.Consumer) == "" || len(a.Consumer) > 200:
+		return "needs a consumer, of at most 200 characters"
+	case sensitive.RedactSure(a.Consumer) != a.Consumer || sensitive.Redact(a.Note) != a.Note:
+		return "holds a secret"
+	case a.Per != "month" && a.Per != "year":
+		return `needs "per": "month" or "year"`
+	case inMoney == (a.GPUHours != 0):
+		return "needs either an amount with its currency, or gpu_hours"
+	case inMoney && (!isAmount || !isCurrency):
+		return `needs an amount such as "500.00", and a currency such as EUR`
+	case a.limit().Sign() <= 0 || a.GPUHours > 1e15:
+		return "must be above 0, and at most 1e15"
+	}
+	return ""
+}
+
+func (p Papers) budgets() (all []allowance, err error) {
+	err = p.read(BudgetsPath, &all)
+	if len(all) > maxBudgets {
+		err = reason.Refuse(reason.TooLarge, "it has more than %d budgets", maxBudgets)
+	}
+	for i, a := range all {
+		if problem := a.problem(); problem != "" && err == nil {
+			err = reason.Refuse(reason.InvalidField, "budget %d %s", i+1, problem)
+		}
+	}
+	return all, badPaper(BudgetsPath, err,
+		`it is a list such as [{"consumer": "vision", "per": "month", "amount": "500", "currency": "EUR"}]`)
+}
+
+// HasBudgets reports whether there is a file of them.
+func (p Papers) HasBudgets() bool { return p.has(BudgetsPath) }
+
+// HasBudget reports whether a consumer has one that can be read.
+func (p Papers) HasBudget(consumer string) bool {
+	all, err := p.budgets()
+	return err == nil && slices.ContainsFunc(all, func(a allowance) bool { return a.isOf(consumer) })
+}
+
+func (a allowance) isOf(consumer string) bool { return text.Fold(a.Consumer) == text.Fold(consumer) }
+
+// BudgetRequest asks how the budgets stand.
+type BudgetRequest struct {
+	Consumer string `json:"consumer,omitempty"`
+	Month    string `json:"month,omitempty" jsonschema:"As of the end of this YYYY-MM, and not of now"`
+}
+
+// Budgets is how they stand. OK is set while none is spent, and each counts all of its cost.
+type Budgets struct {
+	OK      bool     `json:"ok"`
+	Budgets []Budget `json:"budgets"`
+}
+
+// Budget is one consumer's, in one month or year.
+type Budget struct {
+	Consumer string `json:"consumer"`
+	Per      string `json:"per"`
+	Period   string `json:"period"`
+	// Unit is a currency, or gpu-hours.
+	Unit  string  `json:"unit"`
+	Limit string  `json:"limit"`
+	Used  string  `json:"used"`
+	Left  string  `json:"left"`
+	Share float64 `json:"share"`
+	Spent bool    `json:"spent"`
+	// RunsOut is the day on which it will at the pace so far. It is null if that is not within the period.
+	RunsOut *string `json:"runs_out"`
+	// Missing says what it cannot count, if anything. Uncounted is that cost where only a rate is missing.
+	Missing          []string          `json:"missing,omitempty"`
+	Uncounted        []placement.Price `json:"uncounted,omitempty"`
+	UnpricedGPUHours float64           `json:"unpriced_gpu_hours,omitempty"`
+	// Warning is set once most of it is used.
+	Warning *reason.Reason `json:"warning,omitempty"`
+}
+
+// warning is nil for a budget that is far from spent.
+func (b Budget) warning() *reason.Reason {
+	state := fmt.Sprintf("%s of %s %s in %s", b.Used, b.Limit, b.Unit, b.Period)
+	switch {
+	case b.Spent:
+		return new(reason.New(CodeBudgetSpent, "%s has spent its budget: %s", b.Consumer, state))
+	case b.Share >= lowShare:
+		return new(reason.New(CodeBudgetLow, "%s has used %.0f%% of its budget: %s",
+			b.Consumer, math.Floor(b.Share*100), state))
+	}
+	return nil
+}
+
+// Of is those of one consumer.
+func (b Budgets) Of(consumer string) Budgets {
+	isAnothers := func(one Budget) bool { return text.Fold(one.Consumer) != text.Fold(consumer) }
+	b.Budgets = slices.DeleteFunc(slices.Clone(b.Budgets), isAnothers)
+	return b
+}
+
+// Warnings are of the budgets that are spent, or nearly.
+func (b Budgets) Warnings() (warnings []reason.Reason) {
+	for _, one := range b.Budgets {
+		if one.Warning != nil {
+			warnings = append(warnings, *one.Warning)
+		}
+	}
+	return warnings
+}
+
+// A Budgeting is some budgets, with the query for the longest of their periods.
+type Budgeting struct {
+	*Query
+	allowances []allowance
+	// month is the whole of the one that they are asked about.
+	month stretch
+}
+
+// AskOfBudgets reads the budgets.
+func AskOfBudgets(b *Books, papers Papers, req BudgetRequest, now float64) (Budgeting, error) {
+	all, err := papers.budgets()
+	from, to, badMonth := Period{Month: req.Month}.Bounds(now)
+	if err = cmp.Or(badMonth, err); err != nil {
+		return Budgeting{}, err
+	}
+	if from > ledger.Millis(now) {
+		return Budgeting{}, invalid("month", "has not begun").Refusal()
+	}
+	var names []string
+	asked := Budgeting{month: stretch{from, to}}
+	for _, a := range all {
+		names = append(names, a.Consumer)
+		if req.Consumer == "" || a.isOf(req.Consumer) {
+			asked.allowances = append(asked.allowances, a)
+		}
+	}
+	if req.Consumer != "" && asked.allowances == nil {
+		return asked, reason.New(CodeUnknownConsumer, "%.200q has no budget%s",
+			sensitive.Redact(req.Consumer), suggest.Hint(req.Consumer, names)).At("/consumer").Refusal()
+	}
+	for _, a := range asked.allowances {
+		from = min(from, a.periodOf(asked.month).from)
+	}
+	period := Period{From: dayOf(from), To: dayOf(to)}
+	asked.Query, err = Ask(b, papers, Request{Period: period, Rollup: true, Actual: true}, now)
+	if err == nil && slices.ContainsFunc(asked.allowances, allowance.isInMoney) {
+		asked.exchange, err = papers.exchange()
+	}
+	return asked, err
+}
+
+// Report takes a ledger that was read with the query's Meter.
+func (b Budgeting) Report(state ledger.State) (Budgets, []reason.Reason, error) {
+	all, p := Budgets{OK: true, Budgets: []Budget{}}, b.price(state)
+	spendings := make([]*spending, len(b.allowances))
+	for i, a := range b.allowances {
+		spendings[i] = newSpending(a, b.month)
+	}
+	for _, month := range p.months {
+		if err := p.during(month).count(spendings); err != nil {
+			return all, nil, err
+		}
+	}
+	var warnings []reason.Reason
+	consumers, isNamed := p.valuesOf("consumer"), map[string]bool{}
+	for _, name := range consumers {
+		isNamed[text.Fold(name)] = true
+	}
+	for _, s := range spendings {
+		if !isNamed[text.Fold(s.Consumer)] {
+			warnings = append(warnings, reason.New(CodeUnknownConsumer,
+				"%q has a budget, but no record or allocation names it%s", s.Consumer,
+				suggest.Hint(s.Consumer, consumers)))
+		}
+		budget := s.standing(p.period.to)
+		budget.Warning = budget.warning()
+		all.Budgets, all.OK = append(all.Budgets, budget), all.OK && !budget.Spent && budget.Missing == nil
+	}
+	return all, warnings, nil
+}

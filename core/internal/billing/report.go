@@ -1,0 +1,213 @@
+package billing
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/core/internal/sensitive"
+	"github.com/berth/berth/core/internal/sheet"
+	"github.com/berth/berth/core/internal/suggest"
+	"github.com/berth/berth/core/internal/text"
+	"github.com/berth/berth/core/inventory"
+	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/reason"
+)
+
+// CodeUnknownConsumer is of a filter that names no one.
+const CodeUnknownConsumer reason.Code = "unknown_consumer"
+
+// Report is a showback.
+type Report struct {
+	Span
+	By   []string `json:"by"`
+	Rows []Row    `json:"rows"`
+	// Totals has one entry for each currency.
+	Totals  []Total   `json:"totals"`
+	Unknown []Unknown `json:"unknown"`
+	// Closed is set if every month of the period is.
+	Closed       bool     `json:"closed,omitempty"`
+	ClosedMonths []string `json:"closed_months,omitempty"`
+	// Drift is what today's records would change in the closed months.
+	Drift        []Drift       `json:"drift,omitzero"`
+	GPUHourCosts []GPUHourCost `json:"gpu_hour_costs,omitempty"`
+	// Cycles are of resources that are each other's consumers, where a rollup stops.
+	Cycles [][]string `json:"cycles,omitempty"`
+	// AtPrice is the resources that an actual report takes at their recorded price, since they have no external_ids.
+	AtPrice []string `json:"at_price,omitempty"`
+	// Bills are the saved ones that an actual report draws on, whole, whatever its filters.
+	Bills []BillTotal `json:"bills,omitempty"`
+	// PassesCostOnTo is set where a rollup is asked for a consumer that is a resource, and has consumers of its own.
+	PassesCostOnTo []string  `json:"passes_cost_on_to,omitempty"`
+	Rates          []Rate    `json:"rates,omitempty"`
+	Renewals       []Renewal `json:"renewals,omitzero"`
+	Focus          string    `json:"focus,omitempty"`
+	Sheet          string    `json:"csv,omitempty"`
+}
+
+// Renewal is a contract that is about to renew.
+type Renewal struct {
+	ResourceID string `json:"resource_id"`
+	RenewsOn   string `json:"renews_on"`
+}
+
+// Report prices a ledger that was read with the query's Meter. It is empty for a rollup that is too large.
+func (q *Query) Report(state ledger.State) Report {
+	r, _ := q.price(state).report()
+	return r
+}
+
+// Showback is Report for a caller that can be warned, and refused a filter that names nothing.
+func Showback(q *Query, state ledger.State) (Report, []reason.Reason, error) {
+	p := q.price(state)
+	if err := p.checkFilters(); err != nil {
+		return Report{}, nil, err
+	}
+	p.warnOfLateRecords()
+	r, err := p.report()
+	return r, p.warnings, err
+}
+
+func (p *pricing) report() (Report, error) {
+	v := view{isActual: p.req.Actual, isRolledUp: p.req.Rollup}
+	live, err := p.viewed(p.live(v.isActual), v)
+	if err != nil {
+		return Report{}, err
+	}
+	r := Report{Span: spanOf(p.period.from, p.period.to), By: p.req.keys(), Cycles: p.cycles}
+	f := p.settled(live, v)
+	r.ClosedMonths = p.closedMonths(v)
+	if r.ClosedMonths != nil {
+		r.Closed = len(r.ClosedMonths) == len(p.months)
+		r.Drift = p.drift(p.asked(costsAmong(f.parts)), p.asked(costsAmong(live.parts)), v)
+	}
+	if p.req.Currency != "" {
+		f, r.Rates = p.converted(f)
+	}
+
+	// Only now is anything filtered, so that a filter changes no amount.
+	all := costsAmong(f.parts)
+	costs := p.asked(all)
+	r.Rows, r.Totals = groupedRows(costs, r.By), totalsOf(costs)
+	r.Unknown = slices.DeleteFunc(append([]Unknown{}, f.unknown...), func(u Unknown) bool {
+		return p.req.ResourceID != "" && p.req.ResourceID != u.ResourceID
+	})
+	r.GPUHourCosts = p.gpuHourCosts(all, costs)
+	if p.req.Actual {
+		r.AtPrice, r.Bills = p.atPrice(costs), p.billTotals()
+	}
+	if p.req.Rollup && p.req.Consumer != "" {
+		r.PassesCostOnTo = p.passesOnTo(p.req.Consumer)
+	}
+	if p.req.Forecast {
+		r.Renewals = p.renewals()
+	}
+	if p.req.CSV {
+		r.Sheet = r.CSV()
+	}
+	if p.req.Focus {
+		r.Focus = p.focus(p.asked(f.parts))
+	}
+	return r, nil
+}
+
+// A view is one of the ways in which a month's cost can be asked for.
+type view struct{ isActual, isRolledUp bool }
+
+// viewed rolls figures up, if the view asks for that.
+func (p *pricing) viewed(f figures, v view) (_ figures, err error) {
+	if v.isRolledUp {
+		f.parts, err = p.rolledUp(f.parts)
+	}
+	return f, err
+}
+
+func (q *Query) asked(parts []part) []part {
+	if q.req.Keys == (Keys{}) {
+		return parts
+	}
+	return without(parts, func(p part) bool { return !q.req.matches(p.Keys) })
+}
+
+// checkFilters refuses a value that no record, no allocation and no closed month has, since it is surely mistyped.
+func (p *pricing) checkFilters() error {
+	var against []reason.Reason
+	for _, key := range filterKeys {
+		wanted := p.req.Key(key)
+		if wanted == "" {
+			continue
+		}
+		known := p.valuesOf(key)
+		isIt := func(value string) bool {
+			return value == wanted || key == "consumer" && text.Fold(value) == text.Fold(wanted)
+		}
+		if !slices.ContainsFunc(known, isIt) {
+			code := map[string]reason.Code{
+				"resource_id": inventory.CodeUnknownResource, "consumer": CodeUnknownConsumer,
+				"reef": inventory.CodeUnknownReef,
+			}[key]
+			against = append(against, reason.New(cmp.Or(code, reason.InvalidField), "there is no %s %.200q%s",
+				strings.TrimSuffix(key, "_id"), sensitive.Redact(wanted), suggest.Hint(wanted, known)).At("/"+key))
+		}
+	}
+	return reason.Err(against)
+}
+
+// valuesOf is every value that a key could have.
+func (p *pricing) valuesOf(key string) []string {
+	all := map[string][]string{
+		"resource_id": {unrecorded},
+		"consumer":    slices.AppendSeq([]string{Idle, unassigned, future, writtenOff}, maps.Keys(p.pkgs)),
+		"reef":        {noReef},
+	}[key]
+	for _, a := range p.assets {
+		switch key {
+		case "consumer":
+			all = append(append(all, a.Consumers.Actual...), a.Consumers.Potential...)
+		case "reef":
+			all = append(all, a.Reefs...)
+		default:
+			all = append(all, a.keys().Key(key))
+		}
+	}
+	for _, m := range p.closed {
+		for _, row := range m.Rows {
+			all = append(all, row.Key(key))
+		}
+	}
+	for _, charges := range p.billed {
+		for _, c := range charges {
+			all = append(all, unrecordedAsset(c.Provider).keys().Key(key))
+		}
+	}
+	all = append(all, unknownKey)
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// renewals looks from today to 90 days past the period.
+func (q *Query) renewals() []Renewal {
+	first, last := dayOf(q.now), dayOf(max(q.now, q.period.to)+90*24*hour)
+	due := []Renewal{}
+	for _, a := range q.assets {
+		if a.RenewsBetween(first, last) {
+			due = append(due, Renewal{a.ID, a.RenewsOn})
+		}
+	}
+	slices.SortStableFunc(due, func(a, b Renewal) int { return cmp.Compare(a.RenewsOn, b.RenewsOn) })
+	return due
+}
+
+// CSV is the rows for a spreadsheet.
+func (r Report) CSV() string {
+	table := [][]string{slices.Concat(r.By, []string{"gpu_hours", "amount", "currency"})}
+	for _, row := range r.Rows {
+		var cells []string
+		for _, name := range r.By {
+			cells = append(cells, row.Key(name))
+		}
+		table = append(table, append(cells, decimal(row.GPUHours), row.Amount, row.Currency))
+	}
+	return sheet.CSV(table)
+}

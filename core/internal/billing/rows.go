@@ -1,0 +1,154 @@
+package billing
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/core/internal/money"
+	"github.com/berth/berth/core/placement"
+)
+
+// Row is one group's cost in one currency.
+type Row struct {
+	Month string `json:"month,omitempty"`
+	Keys
+	GPUHours float64 `json:"gpu_hours"`
+	Amount   string  `json:"amount"`
+	Currency string  `json:"currency"`
+	// Closed is set if all of it is from closed months.
+	Closed bool `json:"closed,omitempty"`
+}
+
+// Key returns one of the keys named in Report.By.
+func (r Row) Key(name string) string {
+	if name == "month" {
+		return r.Month
+	}
+	return r.Keys.Key(name)
+}
+
+// Total is the sum of the rows in one currency, and the part of it that no one used.
+type Total struct {
+	Amount   string `json:"amount"`
+	Idle     string `json:"idle"`
+	Currency string `json:"currency"`
+}
+
+// A sum is some parts in one currency, added up.
+type sum struct {
+	// Of the units, some are idle, some are otherwise no one's use, and some were paid ahead.
+	units, idleUnits, unusedUnits, prepaidUnits big.Int
+	time                                        float64
+	hasOpen                                     bool
+}
+
+// A grouping is the keys that a report goes by, as fields of a row.
+type grouping []func(*Keys, *string) *string
+
+func groupingBy(names []string) (g grouping) {
+	for _, name := range names {
+		field := func(_ *Keys, month *string) *string { return month }
+		if i := slices.Index(filterKeys, name); i >= 0 {
+			field = func(k *Keys, _ *string) *string { return k.at(i) }
+		}
+		g = append(g, field)
+	}
+	return g
+}
+
+func (g grouping) compare(a, b *part) int {
+	for _, field := range g {
+		if mine, theirs := *field(&a.Keys, &a.month), *field(&b.Keys, &b.month); mine != theirs {
+			return byName(mine, theirs)
+		}
+	}
+	return strings.Compare(a.currency, b.currency)
+}
+
+// groups gives a sum for each currency and each value of the keys, in order, under a row that has only those set.
+// A sum holds until the next one is given.
+func groups(parts []part, by []string) iter.Seq2[Row, *sum] {
+	g, order := groupingBy(by), make([]int, len(parts))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(g.compare(&parts[a], &parts[b]), a-b) })
+	return func(yield func(Row, *sum) bool) {
+		s, row := &sum{}, &Row{}
+		for n, i := range order {
+			last := &parts[i]
+			s.add(last)
+			if n+1 < len(order) && g.compare(last, &parts[order[n+1]]) == 0 {
+				continue
+			}
+			row.Currency = last.currency
+			for _, field := range g {
+				*field(&row.Keys, &row.Month) = *field(&last.Keys, &last.month)
+			}
+			if !yield(*row, s) {
+				return
+			}
+			s.clear()
+		}
+	}
+}
+
+func (s *sum) clear() {
+	for _, units := range [...]*big.Int{&s.units, &s.idleUnits, &s.unusedUnits, &s.prepaidUnits} {
+		units.SetInt64(0)
+	}
+	s.time, s.hasOpen = 0, false
+}
+
+func (s *sum) add(p *part) {
+	s.units.Add(&s.units, p.units)
+	s.time += p.time
+	s.hasOpen = s.hasOpen || !p.isClosed
+	switch p.Consumer {
+	case Idle:
+		s.idleUnits.Add(&s.idleUnits, p.units)
+	case writtenOff, future:
+		s.unusedUnits.Add(&s.unusedUnits, p.units)
+	}
+	if p.nature == prepaid {
+		s.prepaidUnits.Add(&s.prepaidUnits, p.units)
+	}
+}
+
+func amount(units *big.Int, currency string) string {
+	decimals, _ := money.Decimals(currency)
+	return money.Format(units, decimals)
+}
+
+func groupedRows(parts []part, by []string) []Row {
+	rows := make([]Row, 0, len(parts))
+	for row, s := range groups(parts, by) {
+		row.GPUHours, row.Amount, row.Closed = hours(s.time), amount(&s.units, row.Currency), !s.hasOpen
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func totalsOf(parts []part) []Total {
+	totals := []Total{}
+	for group, s := range groups(parts, nil) {
+		currency := group.Currency
+		totals = append(totals, Total{amount(&s.units, currency), amount(&s.idleUnits, currency), currency})
+	}
+	return totals
+}
+
+// amounts is never nil, so that it encodes as a list. It leaves out a currency of which there is nothing.
+func amounts(sums money.Sums[string]) []placement.Price {
+	all := []placement.Price{}
+	for _, currency := range slices.Sorted(maps.Keys(sums)) {
+		if sums[currency].Sign() != 0 {
+			all = append(all, placement.Price{Amount: money.Text(sums[currency], currency), Currency: currency})
+		}
+	}
+	return all
+}

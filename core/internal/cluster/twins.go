@@ -1,0 +1,123 @@
+package cluster
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/berth/berth/core/internal/registry"
+	"github.com/berth/berth/core/ledger"
+)
+
+// Twins are two entries of the registry that have a card in common. What is held through one is held on both.
+
+// A Twin is another entry, and the ids of a node's GPUs that it has too.
+type Twin struct {
+	Name   string
+	GPUIDs []string
+}
+
+// mostTwins bounds the entries that one is compared with, since each costs a pass over its GPUs.
+const mostTwins = 64
+
+func namesakesIn(entries registry.Registry) map[*registry.Entry]registry.Registry {
+	namesakes, byUUID := map[*registry.Entry]registry.Registry{}, map[string]registry.Registry{}
+	for _, e := range entries {
+		if e.Kind == registry.Slurm || !e.HasUUIDs() {
+			continue
+		}
+		for _, d := range e.Devices() {
+			uuid := strings.ToLower(d.UUID)
+			if uuid == "" || len(byUUID[uuid]) > mostTwins {
+				continue
+			}
+			for _, other := range byUUID[uuid] {
+				if other != e && !slices.Contains(namesakes[e], other) {
+					namesakes[e] = append(namesakes[e], other)
+					namesakes[other] = append(namesakes[other], e)
+				}
+			}
+			byUUID[uuid] = append(byUUID[uuid], e)
+		}
+	}
+	return namesakes
+}
+
+// areOneMachine is true of two local entries with one host, and of two that Here would both give for want of a name.
+func (l *Lab) areOneMachine(a, b *registry.Entry) bool {
+	home := l.sources.Home
+	switch {
+	case a.Kind != registry.Local || b.Kind != registry.Local:
+		return false
+	case a.Host != "" || b.Host != "":
+		return strings.EqualFold(hostOf(a), hostOf(b))
+	}
+	isHome := func(e *registry.Entry) bool { return Bears(e, *home) }
+	return home != nil && home.Here == "" && !slices.ContainsFunc(l.locals, isHome)
+}
+
+func hostOf(e *registry.Entry) string { return cmp.Or(e.Host, e.Name) }
+
+// withTwins returns the node itself unless it has any.
+func (l *Lab) withTwins(alone *Node) *Node {
+	others := l.namesakes[alone.Entry]
+	// Local entries may be one machine by their hosts, or by the UUIDs in their snapshots.
+	if alone.Kind == registry.Local && len(l.locals) > 1 && len(l.locals) <= mostTwins {
+		others = slices.Concat(others, l.locals)
+	}
+	n := alone
+	for i, e := range others {
+		if e == alone.Entry || slices.Index(others, e) < i {
+			continue
+		}
+		twin := l.nodeAlone(e)
+		shared := alone.cardsOf(twin, l.areOneMachine(alone.Entry, e) && e.DeclaresSameGPUs(alone.Entry))
+		if len(shared) == 0 {
+			continue
+		}
+		if n == alone {
+			n = newNode(alone.Entry, alone.tenancy, alone.sighting)
+		}
+		n.adopt(twin, shared)
+	}
+	return n
+}
+
+// cardsOf finds, by the position of each of a node's GPUs, the same card in another node.
+// It goes by UUIDs, and also by ids if those are known to agree.
+func (n *Node) cardsOf(other *Node, idsAgree bool) map[int]*GPU {
+	byUUID := map[string]*GPU{}
+	for i, g := range other.GPUs {
+		if g.UUID != "" {
+			byUUID[strings.ToLower(g.UUID)] = &other.GPUs[i]
+		}
+	}
+	shared := map[int]*GPU{}
+	for i, g := range n.GPUs {
+		if same := byUUID[strings.ToLower(g.UUID)]; same != nil {
+			shared[i] = same
+		} else if same := other.GPU(g.ID); idsAgree && same != nil && g.IsSame(same.Device) {
+			shared[i] = same
+		}
+	}
+	return shared
+}
+
+func (n *Node) adopt(twin *Node, shared map[int]*GPU) {
+	t := Twin{Name: twin.Name}
+	for i := range n.GPUs {
+		g, same := &n.GPUs[i], shared[i]
+		if same == nil {
+			continue
+		}
+		t.GPUIDs = append(t.GPUIDs, g.ID)
+		g.Holders = slices.SortedFunc(slices.Values(slices.Concat(g.Holders, same.Holders)), ledger.OldestFirst)
+		g.vacated, g.workEnded = max(g.vacated, same.vacated), max(g.workEnded, same.workEnded)
+	}
+	for _, h := range twin.ByCount {
+		n.holdByCount(CountHold{Count: min(h.Count, len(shared)), T: h.T, By: h.By})
+	}
+	slices.SortStableFunc(n.ByCount, func(a, b CountHold) int { return cmp.Compare(a.T, b.T) })
+	n.Twins = append(n.Twins, t)
+	n.OnTwins = append(n.OnTwins, twin.Open...)
+}

@@ -1,0 +1,97 @@
+package health
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/berth/berth/core/capture"
+	"github.com/berth/berth/core/internal/cluster"
+	"github.com/berth/berth/core/internal/snapshot"
+	"github.com/berth/berth/core/ledger"
+)
+
+// Evidence of life outweighs evidence of an end. Each function here gives such evidence, or "".
+
+// Running is of a linked process or job that is known to run, or of a process that a linked one has left behind.
+func (j *Judge) Running(a *ledger.Allocation) string { return j.running(a, false) }
+
+// AgainstRelease is why an allocation must not be released by hand: its work is known to run, or a linked process
+// is out of the caller's sight. A script may release its own allocation, so the caller's ancestors do not count.
+func (j *Judge) AgainstRelease(a *ledger.Allocation) string {
+	if life := j.running(a, true); life != "" {
+		return life
+	}
+	for _, link := range a.Work() {
+		_, isGone := j.process(link)
+		isCallers := j.canSee(link.Process) && j.sightings[link.PID].Ancestor
+		if link.PID != 0 && link.Process != nil && !isGone && !isCallers {
+			return fmt.Sprintf("nothing here proves that its process %d on %.255s has ended",
+				link.PID, link.Process.Host)
+		}
+	}
+	return ""
+}
+
+func (j *Judge) running(a *ledger.Allocation, besidesCaller bool) string {
+	counts := func(isAncestor bool) bool { return !besidesCaller || !isAncestor }
+	for _, link := range a.Work() {
+		_, isGone := j.process(link)
+		seen := j.sightings[link.PID]
+		if j.canSee(link.Process) && !isGone && seen.Seen != nil && counts(seen.Ancestor) {
+			return fmt.Sprintf("its process %d is running", link.PID)
+		}
+		if ref, isJob := ParseJobRef(link.JobID); isJob && j.isUnderWay(a.Server, ref) {
+			return fmt.Sprintf("its job %s is queued or running", ref)
+		}
+	}
+	if left := j.remnants[a.ID]; left.Survivor != 0 && counts(left.Ancestor) {
+		return fmt.Sprintf("process %d, which its work started, is running", left.Survivor)
+	}
+	return ""
+}
+
+func (j *Judge) isUnderWay(server string, ref JobRef) bool {
+	isLive := func(row capture.Job) bool { return row.State == "RUNNING" || row.State == "PENDING" }
+	return slices.ContainsFunc(j.answers[server], func(a answer) bool {
+		isThere := a.IsQueued(ref.ID) || slices.ContainsFunc(capture.Latest(a.Attempts(ref.ID)), isLive)
+		return isThere && a.cluster == ref.Cluster
+	})
+}
+
+// OnItsGPUs is of work that a fresh snapshot shows on an allocation's GPUs, and that may have outlasted its end.
+func (j *Judge) OnItsGPUs(v cluster.View, a *ledger.Allocation, end End) string {
+	canSeePIDs := slices.ContainsFunc(a.Work(), func(link ledger.Entry) bool { return j.canSee(link.Process) })
+	for _, id := range a.GPUIDs {
+		g := v.GPU(id)
+		if g == nil || v.Reading(g) == nil || g.SeenAt() < a.T || end.Ended >= g.SeenAt() {
+			continue
+		}
+		seen := v.Reading(g)
+		processes := snapshot.WorkOn(seen)
+		if len(processes) == 0 && v.Activity(g) == cluster.Busy && g.Fault == "" && !seen.MIG {
+			return fmt.Sprintf("GPU %s is busy in a snapshot %s", id, v.SnapshotAge())
+		}
+		for _, p := range processes {
+			// A process with no name has a pid of another namespace.
+			isGone := canSeePIDs && p.Name != "" && j.sightings[p.PID].Gone
+			// Root may be the holder's container.
+			isIntruder := p.User != "root" && isAnothers(v, g, p, func(string) bool { return false })
+			if !isGone && !isIntruder {
+				return describe(g, []snapshot.GPUProcess{p}) + "; in a snapshot " + v.SnapshotAge()
+			}
+		}
+	}
+	return ""
+}
+
+// PIDsOn are those that the last snapshot shows on an allocation's GPUs.
+func PIDsOn(n *cluster.Node, a *ledger.Allocation) (pids []int) {
+	for _, id := range a.GPUIDs {
+		if g := n.GPU(id); g != nil {
+			for _, p := range snapshot.ProcessesOf(g.LastReading) {
+				pids = append(pids, p.PID)
+			}
+		}
+	}
+	return pids
+}
