@@ -75,7 +75,7 @@ func dispatch(input []byte) (none Decision[json.RawMessage], err error) {
 	var names []string
 	for _, op := range Operations() {
 		if op.Name == c.Op {
-			return op.decideOrReplay(c.World, c.Request)
+			return op.decide(c.World, c.Request)
 		}
 		names = append(names, op.Name)
 	}
@@ -117,7 +117,7 @@ func (op Op[Request, Result]) On(ctx context.Context, e Engine, w World, req Req
 	if !a.OK {
 		return d, reason.Refusal(a.Reasons)
 	}
-	return unlessReplay(Decision[Result]{a.Result, a.Effects}, nil)
+	return unlessUnfinished(Decision[Result]{a.Result, a.Effects}, nil)
 }
 
 // Feed is Fold on any engine. The bytes travel beside the JSON, not escaped within it.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/core/internal/jsondoc"
+	"github.com/berth/berth/core/internal/ops"
 	"github.com/berth/berth/core/internal/shape"
 	"github.com/berth/berth/core/internal/text"
 	"github.com/berth/berth/core/inventory"
@@ -99,7 +100,7 @@ type checkup struct {
 	serversPath string
 }
 
-func check(_ *scope, req CheckRequest) (Checked, error) {
+func check(_ *ops.Draft, req CheckRequest) (Checked, error) {
 	c, kinds := checkup{}, []FileKind{}
 	for _, file := range req.Files {
 		kind := kindOf(file)

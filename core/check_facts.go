@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/core/capture"
+	"github.com/berth/berth/core/internal/ops"
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/snapshot"
 	"github.com/berth/berth/core/ledger"
@@ -23,7 +24,7 @@ func (k *FileKind) readLedger(content, registry []byte) (errors, warnings []reas
 	state, ending := ledger.State{}.Feed(content).Settle()
 	for _, d := range state.Damage {
 		errors = append(errors, reason.Reason{
-			Code: ledger.Damaged, Message: "the line is no entry: " + d.Why, Hint: repairHint, Line: d.Line, Column: 1,
+			Code: ledger.Damaged, Message: "the line is no entry: " + d.Why, Hint: ops.RepairHint, Line: d.Line, Column: 1,
 		})
 	}
 	if ending == ledger.EndsTorn {

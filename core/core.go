@@ -8,7 +8,7 @@
 package core
 
 import (
-	"sync/atomic"
+	"slices"
 
 	"github.com/berth/berth/core/blob"
 	"github.com/berth/berth/core/internal/ops"
@@ -48,62 +48,22 @@ type World struct {
 
 // Cache is for a host that decides many times on one store. It changes no answer, provided that the bytes and
 // the ledger states that it has seen are never changed in place. The zero Cache is empty, and safe for concurrent use.
-type Cache struct {
-	site   ops.Cache
-	prices atomic.Pointer[priceList]
-}
+type Cache struct{ decoded ops.Cache }
 
-func (w World) cache() *Cache {
+func (w World) cache() *ops.Cache {
 	if w.Cache == nil {
-		return new(Cache)
+		return new(ops.Cache)
 	}
-	return w.Cache
+	return &w.Cache.decoded
 }
 
-// Decision is an operation's answer.
-type Decision[Result any] struct {
-	Result Result `json:"result"`
-	Effects
-}
-
-// Effects is what a decision asks of its host.
-type Effects struct {
-	Warnings []reason.Reason `json:"warnings,omitempty"`
-	Writes   *Writes         `json:"writes,omitempty"`
-	// Replay, when set, means that there is no result yet: the host folds the whole ledger from this
-	// state, and asks again with the outcome as the world's ledger.
-	Replay *ledger.State `json:"replay,omitempty"`
-	// Pending is set when the result only says to ask again. With no Writes, it needed no lock.
-	Pending bool `json:"pending,omitempty"`
-	// Consult, when set, is a request for InventoryConsult, whose warnings belong with these.
-	// The host makes it once it has let go of the lock, with that one record as the inventory, and the budgets as
-	// papers.
-	Consult *ConsultRequest `json:"consult,omitempty"`
-	// Recall, when set, is days whose history of use would add to the answer. A host that has files of those days
-	// asks again with them as the world's Use, before any Replay. Without them, that time counts as unobserved.
-	Recall *placement.Days `json:"recall,omitempty"`
-}
-
-// Writes are to be made under the lock that the world was read under.
-type Writes struct {
-	// Documents replace those of the store; the ones that are empty stay as they are.
-	placement.Documents
-	// SyncQueue is set when Queue must be as durable as the rest. Otherwise a crash may undo it.
-	SyncQueue bool `json:"sync_queue,omitempty"`
-	// CutTail is set when the ledger's unfinished last line must be saved aside and cut off before Append.
-	CutTail bool `json:"cut_tail,omitempty"`
-	// Append goes at the end of the ledger.
-	Append blob.Bytes `json:"append,omitempty"`
-	// Drop is bytes to move out of the ledger, in order.
-	Drop []ledger.Damage `json:"drop,omitempty"`
-	// Use is lines to append to the history of use, by the file's name: DAY/SERVER. A crash may lose them.
-	// The files of the days before KeepUseFrom are to be deleted.
-	Use         map[string]blob.Bytes `json:"use,omitempty"`
-	KeepUseFrom string                `json:"keep_use_from,omitempty"`
-}
+// ResourceIDs are those that the registry names. An operation that LikesInventory reads no other record.
+func (w World) ResourceIDs() []string { return w.cache().ResourceIDs(w.Servers) }
 
 // IsStoreFault reports whether a refusal is the fault of the store's files, and not of the request.
 func IsStoreFault(r reason.Refusal) bool {
-	return r.Has(ledger.Damaged) || r.Has(CodeLedgerShrunk) || r.Has(placement.CodeRegistryDamaged) ||
-		r.Has(CodeStoreTooNew) || r.Has(CodeManifestDamaged) || r.Has(placement.CodePolicyDamaged)
+	return slices.ContainsFunc([]reason.Code{
+		ledger.Damaged, placement.CodeLedgerShrunk, placement.CodeRegistryDamaged,
+		placement.CodeStoreTooNew, placement.CodeManifestDamaged, placement.CodePolicyDamaged,
+	}, r.Has)
 }

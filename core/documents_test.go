@@ -69,7 +69,7 @@ func FuzzDocuments(f *testing.F) {
 		answered(t, core.Wait, w, entries, placement.WaitRequest{AllocateRequest: wish, Ticket: "t"})
 		answered(t, core.Verify, w, entries, core.Nothing{})
 		answered(t, core.Cost, w, entries, cost.Request{Period: cost.Period{Month: "2026-09"}, Actual: true})
-		causes := answered(t, core.Notices, w, entries, core.NoticesRequest{})
+		causes := answered(t, core.Notices, w, entries, placement.NoticesRequest{})
 		for _, n := range causes.Notices {
 			require.False(t, strings.ContainsAny(n.Text, "@<>[]#~\n"), n.Text)
 		}

@@ -1,74 +1,88 @@
 package core
 
 import (
+	"reflect"
+
+	"github.com/berth/berth/core/blob"
+	"github.com/berth/berth/core/cost"
+	"github.com/berth/berth/core/internal/ops"
 	"github.com/berth/berth/core/internal/use"
 	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
 
-// effects gathers what a finished decision asks of its host.
-func (s *scope) effects() (Effects, error) {
-	if s.replay != nil {
-		return Effects{Replay: s.replay, Recall: s.recall}, nil
-	}
-	writes, err := s.writes()
-	if err != nil {
-		return Effects{}, err
-	}
-	e := Effects{Warnings: s.warnings, Writes: writes, Pending: s.pending, Consult: s.consult, Recall: s.recall}
-	if s.site == nil {
-		return e, nil
-	}
-	e.Warnings = append(e.Warnings, s.site.Warnings...)
-	if s.ending == ledger.EndsTorn {
-		what := "it is skipped, and the next write saves it aside"
-		if writes != nil && writes.CutTail {
-			what = "it is saved aside, and cut off"
-		}
-		e.Warnings = append(e.Warnings, reason.New(ledger.Torn,
-			"the last line of allocations.jsonl, line %d, is torn; %s", s.state.Lines+1, what))
-	}
-	return e, nil
+// Decision is an operation's answer.
+type Decision[Result any] struct {
+	Result Result `json:"result"`
+	Effects
 }
 
-// writes is nil when the decision changes nothing.
-func (s *scope) writes() (_ *Writes, err error) {
-	w := Writes{Drop: s.drop}
-	if s.site != nil {
-		w.Documents, w.SyncQueue = s.site.Changed, s.site.SyncQueue
-		w.Append, err = s.lines(s.site.Entries)
-		if err != nil {
-			return nil, err
-		}
-	}
-	if s.site != nil && s.site.Use != nil {
-		w.Use, w.KeepUseFrom = s.site.Use, use.Day(max(0, s.world.Now-use.KeptDays*24*3600))
-	}
-	changes := w.Append != nil || w.Drop != nil || w.Snapshots != nil ||
-		w.Servers != nil || w.Queue != nil || w.Policy != nil || w.Notices != nil
-	if !changes && !s.acceptLoss {
-		return nil, nil
-	}
-	if s.acceptLoss || s.usesNewFeature {
-		w.Manifest = manifest{Features: s.manifest.Features}.encode()
-	}
-	w.CutTail = s.ending == ledger.EndsTorn && w.Drop == nil
-	return &w, nil
+// Effects is what a decision asks of its host.
+type Effects struct {
+	Warnings []reason.Reason `json:"warnings,omitempty"`
+	Writes   *Writes         `json:"writes,omitempty"`
+	// Replay, when set, means that there is no result yet: the host folds the whole ledger from this
+	// state, and asks again with the outcome as the world's ledger.
+	Replay *ledger.State `json:"replay,omitempty"`
+	// Inquiry, when set, also means that there is no result yet: the host looks at what it names, and asks again
+	// with a request that Inform has added its findings to.
+	Inquiry *placement.Inquiry `json:"inquiry,omitempty"`
+	// Pending is set when the result only says to ask again. With no Writes, it needed no lock.
+	Pending bool `json:"pending,omitempty"`
+	// Consult, when set, is a request for InventoryConsult, whose warnings belong with these.
+	// The host makes it once it has let go of the lock, with that one record as the inventory, and the budgets as
+	// papers.
+	Consult *cost.ConsultRequest `json:"consult,omitempty"`
+	// Recall, when set, is days whose history of use would add to the answer. A host that has files of those days
+	// asks again with them as the world's Use, before any Replay. Without them, that time counts as unobserved.
+	Recall *placement.Days `json:"recall,omitempty"`
 }
 
-// lines lays entries out for the ledger. One line that the fold cannot read would stop every later write,
-// so each is folded first, whichever operation made it.
-func (s *scope) lines(entries []ledger.Entry) ([]byte, error) {
-	var lines []byte
-	if len(entries) > 0 && s.ending == ledger.EndsWhole {
-		lines = []byte("\n")
+// Writes are to be made under the lock that the world was read under.
+type Writes struct {
+	// Documents replace those of the store; the ones that are empty stay as they are.
+	placement.Documents
+	// SyncQueue is set when Queue must be as durable as the rest. Otherwise a crash may undo it.
+	SyncQueue bool `json:"sync_queue,omitempty"`
+	// CutTail is set when the ledger's unfinished last line must be saved aside and cut off before Append.
+	CutTail bool `json:"cut_tail,omitempty"`
+	// Append goes at the end of the ledger.
+	Append blob.Bytes `json:"append,omitempty"`
+	// Drop is bytes to move out of the ledger, in order.
+	Drop []ledger.Damage `json:"drop,omitempty"`
+	// Use is lines to append to the history of use, by the file's name: DAY/SERVER. A crash may lose them.
+	// The files of the days before KeepUseFrom are to be deleted.
+	Use         map[string]blob.Bytes `json:"use,omitempty"`
+	KeepUseFrom string                `json:"keep_use_from,omitempty"`
+}
+
+// effectsOf gathers what a finished decision asks of its host.
+func effectsOf(d *ops.Draft) (Effects, error) {
+	writes, err := writesOf(d)
+	e := Effects{Warnings: d.Warnings, Writes: writes, Pending: d.Pending, Consult: d.Consult, Recall: d.Recall}
+	if d.TornLine() == 0 {
+		return e, err
 	}
-	for _, entry := range entries {
-		lines = append(lines, entry.Line()...)
+	what := "it is skipped, and the next write saves it aside"
+	if writes != nil && writes.CutTail {
+		what = "it is saved aside, and cut off"
 	}
-	if damage := (ledger.State{}).Feed(lines).Damage; len(damage) > 0 {
-		return nil, reason.Refuse(reason.TooLarge,
-			"the ledger could not read this entry back (%s); use shorter names and texts", damage[0].Why)
+	e.Warnings = append(e.Warnings,
+		reason.New(ledger.Torn, "the last line of allocations.jsonl, line %d, is torn; %s", d.TornLine(), what))
+	return e, err
+}
+
+// writesOf is nil when the decision changes nothing.
+func writesOf(d *ops.Draft) (*Writes, error) {
+	lines, err := d.Lines()
+	changes := lines != nil || d.Drop != nil || !reflect.ValueOf(d.Changed).IsZero()
+	if err != nil || !changes {
+		return nil, err
 	}
-	return lines, nil
+	w := &Writes{Documents: d.Changed, SyncQueue: d.SyncQueue, CutTail: d.TornLine() > 0, Append: lines, Drop: d.Drop}
+	if d.NewUse != nil {
+		w.Use, w.KeepUseFrom = d.NewUse, use.Day(max(0, d.Caller.Now-use.KeptDays*24*3600))
+	}
+	return w, nil
 }

@@ -2,12 +2,11 @@ package core
 
 import (
 	"encoding/json"
-	"errors"
 	"reflect"
 	"slices"
 
+	"github.com/berth/berth/core/internal/ops"
 	"github.com/berth/berth/core/internal/sensitive"
-	"github.com/berth/berth/core/ledger"
 )
 
 // Access is what an operation may do to a store.
@@ -57,8 +56,8 @@ const (
 	RunsAlone
 	// Polls operations mostly answer Pending, which takes no lock.
 	Polls
-	// TakesEvidence operations have a field "evidence", to which a host adds what it can see.
-	TakesEvidence
+	// Advises operations suggest commands, so they are told of the caller's machine by its addresses too.
+	Advises
 	// ForAgents operations are offered as tools.
 	ForAgents
 	// Destructive operations end or replace something.
@@ -67,15 +66,18 @@ const (
 	ForMachines
 	// LedgerOptional operations give the same result without the ledger, and look at it only to warn of damage.
 	LedgerOptional
+	// ChecksStore operations look for damage themselves, so none stops them.
+	ChecksStore
 )
 
 // Info describes an operation to the hosts that offer it.
 type Info struct {
-	Name, Summary   string
-	Access          Access
-	Needs           Needs
+	Name, Summary string
+	Access        Access
+	Needs         Needs
+	Traits        Traits
+	// Request and Result are set in an Untyped operation, whose own type no longer tells.
 	Request, Result reflect.Type
-	Traits          Traits
 }
 
 // Is reports whether the operation has a trait.
@@ -84,69 +86,7 @@ func (i Info) Is(trait Traits) bool { return i.Traits&trait != 0 }
 // Op is one operation. Each is declared once, and every host is a view of them.
 type Op[Request, Result any] struct {
 	Info
-	decide rule[Request, Result]
-}
-
-type rule[Request, Result any] func(*scope, Request) (Result, error)
-
-// declared is every operation, in the order of its declaration.
-var declared []interface{ untyped(Marshal) Untyped }
-
-// declare makes an operation, and adds it to the table.
-func declare[Request, Result any](info Info, decide rule[Request, Result]) Op[Request, Result] {
-	if info.Access != Reads && info.Needs&NeedsNoFold != 0 {
-		panic(info.Name + " writes, and so must decide on the whole fold")
-	}
-	info.Request = reflect.TypeFor[Request]()
-	info.Result = reflect.TypeFor[Result]()
-	op := Op[Request, Result]{info, decide}
-	declared = append(declared, op)
-	return op
-}
-
-// ErrReplay is the error of a report that has yet to see the whole ledger. Its decision has no Result, and only
-// says from which state to Replay the ledger.
-var ErrReplay = errors.New("the report needs a replay of the ledger; call Answer, or fold the decision's Replay")
-
-// Decide runs the operation natively. The error is a reason.Refusal, or ErrReplay.
-func (op Op[Request, Result]) Decide(w World, req Request) (Decision[Result], error) {
-	return unlessReplay(op.decideOrReplay(w, req))
-}
-
-func unlessReplay[Result any](d Decision[Result], err error) (Decision[Result], error) {
-	if d.Replay != nil {
-		return d, ErrReplay
-	}
-	return d, err
-}
-
-func (op Op[Request, Result]) decideOrReplay(w World, req Request) (d Decision[Result], err error) {
-	s, err := enter(op.Info, w)
-	if err == nil {
-		d.Result, err = op.decide(s, req)
-	}
-	if err == nil {
-		d.Effects, err = s.effects()
-	}
-	if err != nil {
-		return Decision[Result]{}, err
-	}
-	return d, nil
-}
-
-// Answer is Decide for a caller that has the ledger's bytes, which take the place of the world's Ledger.
-// It replays the ledger itself, so its only error is a reason.Refusal.
-func (op Op[Request, Result]) Answer(w World, entries []byte, req Request) (Decision[Result], error) {
-	w.Ledger = ledger.State{}
-	if op.Needs&NeedsNoFold == 0 {
-		w.Ledger = w.Ledger.Feed(entries)
-	}
-	d, err := op.Decide(w, req)
-	if d.Replay == nil {
-		return d, err
-	}
-	w.Ledger = d.Replay.Feed(entries)
-	return op.Decide(w, req)
+	rule func(*ops.Draft, Request) (Result, error)
 }
 
 // Writes reports whether a request could write, and so needs the store's lock.
@@ -186,14 +126,19 @@ type Marshal func(value any) ([]byte, error)
 // Untyped is the operation for hosts that only pass JSON on.
 func (op Op[Request, Result]) Untyped() Untyped { return op.untyped(encode[any]) }
 
+// anyOp is an operation of any types.
+type anyOp interface{ untyped(Marshal) Untyped }
+
 func (op Op[Request, Result]) untyped(marshal Marshal) Untyped {
-	return Untyped{op.Info, func(s *scope, doc JSON) (json.RawMessage, error) {
+	info := op.Info
+	info.Request, info.Result = reflect.TypeFor[Request](), reflect.TypeFor[Result]()
+	return Untyped{info, func(d *ops.Draft, doc JSON) (json.RawMessage, error) {
 		req, err := Read[Request](doc)
 		if err != nil {
 			return nil, err
 		}
-		result, err := op.decide(s, req)
-		if err != nil || s.replay != nil {
+		result, err := op.rule(d, req)
+		if err != nil {
 			return nil, err
 		}
 		return marshal(result)
@@ -204,10 +149,9 @@ func (op Op[Request, Result]) untyped(marshal Marshal) Untyped {
 func Operations() []Untyped { return OperationsWith(encode[any]) }
 
 // OperationsWith is Operations for a host that has a faster encoder.
-func OperationsWith(marshal Marshal) []Untyped {
-	all := make([]Untyped, len(declared))
-	for i, op := range declared {
-		all[i] = op.untyped(marshal)
+func OperationsWith(marshal Marshal) (all []Untyped) {
+	for _, op := range table() {
+		all = append(all, op.untyped(marshal))
 	}
 	return all
 }

@@ -1,6 +1,8 @@
 package core
 
 import (
+	"github.com/berth/berth/core/cost"
+	"github.com/berth/berth/core/evidence"
 	"github.com/berth/berth/core/internal/ops"
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/ledger"
@@ -8,7 +10,20 @@ import (
 )
 
 // Nothing is the request of an operation that takes none.
-type Nothing struct{}
+type Nothing = struct{}
+
+// table is every operation. Each is a plain value, so that the table takes no work at start-up.
+func table() []anyOp {
+	return []anyOp{
+		Register, List, Disable, Enable, Discover, Edit, Rename, Remove, ProbesDue, Probe, Snapshot, Recommend,
+		Allocate, Wait, Leave, Withdraw, Link, Release, Find, Status, EvidencePlan, Reconcile, Environment, Extend,
+		Reserve, Unreserve, Calendar, PolicySet, PolicyShow, Simulate, Fold, History, Verify, Repair, Usage, Cost,
+		CostClose, CostReopen, CostBill, CostBillSave, Budget, Notices, NoticesClaim, NoticesSettle,
+		InventoryValidate, InventoryList, InventoryReefs, InventoryShow, InventoryGaps, InventoryImpact,
+		InventoryWaive, InventoryMigrate, InventoryNew, InventoryImport, InventoryExport, InventoryRefs,
+		InventoryConsult, Check,
+	}
+}
 
 // What several operations need.
 const (
@@ -21,313 +36,315 @@ const (
 
 // The operations on the registry and its snapshots.
 var (
-	Register = declare(Info{
+	Register = Op[placement.RegisterRequest, placement.Registered]{Info{
 		Name: "register", Summary: "Add servers to the registry, or replace those of the same names",
 		Access: Administers, Needs: toRecord, Traits: LargeBody | BareBody | Destructive | ForAgents,
-	}, onSite((*ops.Site).Register))
+	}, (*ops.Draft).Register}
 
-	List = declare(Info{
+	List = Op[Nothing, []placement.Server]{Info{
 		Name: "list", Summary: "List the registered servers",
 		Needs: toRecord, Traits: ForAgents | LedgerOptional,
-	}, onSite(list))
+	}, (*ops.Draft).List}
 
-	Disable = declare(Info{
+	Disable = Op[placement.ServiceRequest, placement.Server]{Info{
 		Name: "disable", Summary: "Take a server, or some of its GPUs, out of service",
 		Access: Administers, Needs: toRecord, Traits: Destructive | ForAgents,
-	}, onSite((*ops.Site).Disable))
+	}, (*ops.Draft).Disable}
 
-	Enable = declare(Info{
+	Enable = Op[placement.ServiceRequest, placement.Server]{Info{
 		Name: "enable", Summary: "Put a server, or some of its GPUs, back in service",
 		Access: Administers, Needs: toRecord, Traits: Destructive | ForAgents,
-	}, onSite((*ops.Site).Enable))
+	}, (*ops.Draft).Enable}
 
-	Discover = declare(Info{
+	Discover = Op[placement.DiscoverRequest, placement.Server]{Info{
 		Name: "discover", Summary: "Make a server's entry from a capture, and with apply register it",
-		Access: Administers, Needs: toRecord | NeedsSnapshots | NeedsApply, Traits: LargeBody | Destructive | ForAgents,
-	}, onSite((*ops.Site).Discover))
+		Access: Administers, Needs: toRecord | NeedsSnapshots | NeedsApply,
+		Traits: LargeBody | Destructive | ForAgents,
+	}, (*ops.Draft).Discover}
 
-	Edit = declare(Info{
+	Edit = Op[placement.EditRequest, placement.Server]{Info{
 		Name: "edit", Summary: "Change a server's tags or single fields",
 		Access: Administers, Needs: toRecord, Traits: Destructive | ForAgents,
-	}, onSite((*ops.Site).Edit))
+	}, (*ops.Draft).Edit}
 
-	Rename = declare(Info{
+	Rename = Op[placement.RenameRequest, placement.Server]{Info{
 		Name: "rename", Summary: "Rename a server; its open allocations and its history follow",
 		Access: Administers, Needs: toRecord | NeedsSnapshots, Traits: Destructive,
-	}, onSite((*ops.Site).Rename).then(func(s *scope, _ *placement.Server) { s.uses(featureRenames) }))
+	}, (*ops.Draft).Rename}
 
-	Remove = declare(Info{
+	Remove = Op[placement.RemoveRequest, placement.Server]{Info{
 		Name: "remove", Summary: "Take a server out of the registry; its past stays in reports",
 		Access: Administers, Needs: toRecord | NeedsSnapshots, Traits: Destructive,
-	}, onSite((*ops.Site).Remove))
+	}, (*ops.Draft).Remove}
 
-	ProbesDue = declare(Info{
+	ProbesDue = Op[placement.DueRequest, placement.Due]{Info{
 		Name: "probes_due", Summary: "Say what to probe before a booking on the caller's machine",
 		Needs: toSee | NeedsNoQueue,
-	}, onSite((*ops.Site).ProbesDue))
+	}, (*ops.Draft).ProbesDue}
 
-	Probe = declare(Info{
+	Probe = Op[placement.ProbeRequest, placement.Probe]{Info{
 		Name: "probe", Summary: "Say which read-only command captures a server's GPUs",
 		Needs: toSee | NeedsNoQueue, Traits: ForAgents,
-	}, onSite((*ops.Site).Probe))
+	}, (*ops.Draft).Probe}
 
-	Snapshot = declare(Info{
+	Snapshot = Op[placement.SnapshotRequest, placement.Stored]{Info{
 		Name: "snapshot", Summary: "Record a capture of what a server's GPUs are doing",
 		Access: Books, Needs: toRecord | NeedsSnapshots, Traits: LargeBody | ForAgents | ForMachines,
-	}, onSite((*ops.Site).Snapshot))
+	}, (*ops.Draft).Snapshot}
 )
 
 // The operations on allocations.
 var (
-	Recommend = declare(Info{
+	Recommend = Op[placement.Requirement, placement.Recommendation]{Info{
 		Name: "recommend", Summary: "Rank the servers for a requirement, with reasons",
 		Needs: toChoose, Traits: ForAgents,
-	}, onSite((*ops.Site).Recommend).then(addPrices))
+	}, (*ops.Draft).Recommend}
 
-	Allocate = declare(Info{
+	Allocate = Op[placement.AllocateRequest, ledger.Entry]{Info{
 		Name: "allocate", Summary: "Book GPUs",
 		Access: Books, Needs: toChoose, Traits: Idempotent | ForAgents,
-	}, onSite((*ops.Site).Allocate).then(consultRecord))
+	}, (*ops.Draft).Allocate}
 
-	Wait = declare(Info{
+	Wait = Op[placement.WaitRequest, placement.Turn]{Info{
 		Name: "wait", Summary: "Book GPUs if it is the caller's turn, or else hold a place in the queue",
 		Access: Books, Needs: toChoose, Traits: Idempotent | Polls,
-	}, onSite((*ops.Site).Wait).then(finishTurn))
+	}, (*ops.Draft).Wait}
 
-	Leave = declare(Info{
+	Leave = Op[placement.LeaveRequest, placement.Left]{Info{
 		Name: "leave", Summary: "Give up a place in the queue",
 		Access: Books, Needs: NeedsStore,
-	}, onSite((*ops.Site).Leave))
+	}, (*ops.Draft).Leave}
 
-	Withdraw = declare(Info{
+	Withdraw = Op[placement.WithdrawRequest, placement.Withdrawn]{Info{
 		Name: "withdraw", Summary: "End a wait, and release what it alone was granted",
 		Access: Books, Needs: NeedsStore,
-	}, onSite((*ops.Site).Withdraw))
+	}, (*ops.Draft).Withdraw}
 
-	Link = declare(Info{
+	Link = Op[placement.LinkRequest, ledger.Entry]{Info{
 		Name: "link", Summary: "Tie an allocation to its run, Slurm job or process",
 		Access: Books, Needs: toRecord, Traits: Idempotent | ForAgents,
-	}, onSite((*ops.Site).Link))
+	}, (*ops.Draft).Link}
 
-	Release = declare(Info{
+	Release = Op[placement.ReleaseRequest, ledger.Entry]{Info{
 		Name: "release", Summary: "Close an allocation whose work is over",
 		Access: Books, Needs: toRecord, Traits: Idempotent | Destructive | ForAgents,
-	}, onSite((*ops.Site).Release))
+	}, (*ops.Draft).Release}
 
-	Find = declare(Info{
+	Find = Op[placement.FindRequest, []ledger.Entry]{Info{
 		Name: "find", Summary: "Find an open allocation by the start of its id, or all of the caller's",
 		Needs: toRecord,
-	}, onSite((*ops.Site).Find))
+	}, (*ops.Draft).Find}
 
-	Status = declare(Info{
+	Status = Op[placement.StatusRequest, placement.Status]{Info{
 		Name: "status", Summary: "Show who holds what, with leaks, conflicts, strays and the queue",
-		Needs: toSee, Traits: TakesEvidence | ForAgents,
-	}, onSite((*ops.Site).Status).then(addLedgerHealth))
+		Needs: toSee, Traits: Advises | ForAgents,
+	}, (*ops.Draft).Status}
 
-	EvidencePlan = declare(Info{
+	EvidencePlan = Op[placement.PlanRequest, evidence.Plan]{Info{
 		Name: "evidence_plan", Summary: "List the files, jobs and processes that could prove allocations over",
 		Needs: toRecord | NeedsSnapshots,
-	}, onSite((*ops.Site).Plan))
+	}, (*ops.Draft).EvidencePlan}
 
-	Reconcile = declare(Info{
-		Name: "reconcile", Summary: "Find the allocations whose work is proved over, and with apply release them",
-		Access: Books, Needs: toRecord | NeedsSnapshots | NeedsApply,
-		Traits: TakesEvidence | Destructive | ForAgents | ForMachines,
-	}, onSite((*ops.Site).Reconcile))
+	Reconcile = Op[placement.ReconcileRequest, placement.Reconciled]{Info{
+		Name:    "reconcile",
+		Summary: "Find the allocations whose work is proved over, and with apply release them",
+		Access:  Books, Needs: toRecord | NeedsSnapshots | NeedsApply,
+		Traits: Destructive | ForAgents | ForMachines,
+	}, (*ops.Draft).Reconcile}
 
-	Environment = declare(Info{
+	Environment = Op[placement.EnvironmentRequest, placement.Environment]{Info{
 		Name: "environment", Summary: "Give the shell lines that select an allocation's GPUs",
 		Traits: ForAgents,
-	}, environment)
+	}, (*ops.Draft).Environment}
 )
 
 // The operations on time, and on how it is shared.
 var (
-	Extend = declare(Info{
+	Extend = Op[placement.ExtendRequest, ledger.Entry]{Info{
 		Name: "extend", Summary: "Move an allocation's expected end",
 		Access: Books, Needs: toSee, Traits: ForAgents,
-	}, onSite((*ops.Site).Extend))
+	}, (*ops.Draft).Extend}
 
-	Reserve = declare(Info{
+	Reserve = Op[placement.ReserveRequest, ledger.Entry]{Info{
 		Name: "reserve", Summary: "Set GPUs aside for a time to come",
 		Access: Books, Needs: toSee, Traits: Idempotent | ForAgents,
-	}, onSite((*ops.Site).Reserve).then(func(s *scope, _ *ledger.Entry) { s.uses(featureReservations) }))
+	}, (*ops.Draft).Reserve}
 
-	Unreserve = declare(Info{
+	Unreserve = Op[placement.UnreserveRequest, ledger.Entry]{Info{
 		Name: "unreserve", Summary: "Give up a reservation",
 		Access: Books, Needs: toRecord, Traits: Destructive | ForAgents,
-	}, onSite((*ops.Site).Unreserve))
+	}, (*ops.Draft).Unreserve}
 
-	Calendar = declare(Info{
+	Calendar = Op[placement.CalendarRequest, placement.Calendar]{Info{
 		Name: "calendar", Summary: "Show what is held and reserved in the coming days",
 		Needs: toSee | NeedsNoQueue, Traits: ForAgents,
-	}, onSite((*ops.Site).Calendar))
+	}, (*ops.Draft).Calendar}
 
-	PolicySet = declare(Info{
+	PolicySet = Op[placement.PolicyRequest, placement.Policy]{Info{
 		Name: "policy_set", Summary: "Replace the queue's order and the limits",
 		Access: Administers, Needs: toRecord, Traits: LargeBody | BareBody | Destructive | ForAgents,
-	}, onSite((*ops.Site).SetPolicy).then(func(s *scope, _ *placement.Policy) { s.uses(featurePolicy) }))
+	}, (*ops.Draft).SetPolicy}
 
-	PolicyShow = declare(Info{
+	PolicyShow = Op[Nothing, placement.Policy]{Info{
 		Name: "policy_show", Summary: "Show the queue's order and the limits",
 		Needs: toRecord, Traits: ForAgents | LedgerOptional,
-	}, onSite(policy))
+	}, (*ops.Draft).Policy}
 
-	Simulate = declare(Info{
+	Simulate = Op[placement.SimulateRequest, placement.Simulated]{Info{
 		Name: "simulate", Summary: "Replay a trace or the ledger's past, under today's set-up or another",
 		Needs: toReport | NeedsSnapshots | NeedsInventory, Traits: LargeBody | ForAgents,
-	}, simulation)
+	}, (*ops.Draft).Simulate}
 )
 
 // The operations on the ledger as a whole.
 var (
-	Fold = declare(Info{
+	Fold = Op[FoldRequest, ledger.State]{Info{
 		Name: "fold", Summary: "Feed the next bytes of a ledger to its state",
 		Traits: LargeBody,
-	}, fold)
+	}, fold}
 
-	History = declare(Info{
+	History = Op[HistoryRequest, ledger.History]{Info{
 		Name: "history", Summary: "List past and open allocations, newest first",
 		Needs: toReport | NeedsSnapshots, Traits: ForAgents,
-	}, history)
+	}, history}
 
-	Verify = declare(Info{
+	Verify = Op[Nothing, placement.Verdict]{Info{
 		Name: "verify", Summary: "Read the whole store, and report what is damaged",
-		Needs: toReport | NeedsSnapshots, Traits: ForAgents,
-	}, verify)
+		Needs: toReport | NeedsSnapshots, Traits: ForAgents | ChecksStore,
+	}, (*ops.Draft).Verify}
 
-	Repair = declare(Info{
+	Repair = Op[placement.RepairRequest, placement.Repaired]{Info{
 		Name: "repair", Summary: "Show the damaged bytes of the ledger, and with apply move them aside",
-		Access: Administers, Needs: toRecord | NeedsApply, Traits: RunsAlone | Destructive,
-	}, repair)
+		Access: Administers, Needs: toRecord | NeedsApply, Traits: RunsAlone | Destructive | ChecksStore,
+	}, (*ops.Draft).Repair}
 
-	Usage = declare(Info{
+	Usage = Op[cost.UsageRequest, cost.Usage]{Info{
 		Name: "usage", Summary: "Add up GPU-hours over a period",
 		Needs: toReport | NeedsSnapshots, Traits: ForAgents,
-	}, usage)
+	}, (*ops.Draft).Usage}
 )
 
 // The operations on money. None writes: those that make files return them.
 var (
-	Cost = declare(Info{
+	Cost = Op[cost.Request, cost.Report]{Info{
 		Name: "cost", Summary: "Show what each consumer, resource, reef, owner or provider cost over a period",
 		Needs: toPrice | NeedsSnapshots, Traits: ForAgents,
-	}, showback)
+	}, (*ops.Draft).Cost}
 
-	CostClose = declare(Info{
+	CostClose = Op[cost.CloseRequest, cost.Closed]{Info{
 		Name: "cost_close", Summary: "Give the file that keeps a month's figures as they are",
 		Needs: toPrice,
-	}, closeMonth)
+	}, (*ops.Draft).CloseMonth}
 
-	CostReopen = declare(Info{
+	CostReopen = Op[cost.MonthRequest, cost.Reopened]{Info{
 		Name: "cost_reopen", Summary: "Name the file whose removal opens a closed month again",
 		Needs: NeedsPapers,
-	}, reopenMonth)
+	}, (*ops.Draft).ReopenMonth}
 
-	CostBill = declare(Info{
+	CostBill = Op[cost.BillRequest, cost.Variance]{Info{
 		Name: "cost_bill", Summary: "Set providers' bills against the records",
 		Needs: toPrice, Traits: LargeBody,
-	}, compareBills)
+	}, (*ops.Draft).CompareBills}
 
-	CostBillSave = declare(Info{
+	CostBillSave = Op[cost.BillRequest, cost.SavedBills]{Info{
 		Name: "cost_bill_save", Summary: "Give the files that keep some bills' sums",
 		Needs: NeedsPapers, Traits: LargeBody,
-	}, saveBills)
+	}, (*ops.Draft).SaveBills}
 
-	Budget = declare(Info{
+	Budget = Op[cost.BudgetRequest, cost.Budgets]{Info{
 		Name: "budget", Summary: "Show how much of each budget is used, and when it runs out",
 		Needs: toPrice, Traits: ForAgents,
-	}, budgets)
+	}, (*ops.Draft).Budgets}
 )
 
 // The operations on notices.
 var (
-	Notices = declare(Info{
+	Notices = Op[placement.NoticesRequest, placement.Causes]{Info{
 		Name: "notices", Summary: "List what is worth telling whom, whether or not it has been told",
-		Needs: toSee | NeedsInventory | NeedsPapers, Traits: TakesEvidence,
-	}, notices)
+		Needs: toSee | NeedsInventory | NeedsPapers,
+	}, (*ops.Draft).Notices}
 
-	NoticesClaim = declare(Info{
+	NoticesClaim = Op[placement.Causes, placement.Claimed]{Info{
 		Name: "notices_claim", Summary: "Take, for a minute, some of those notices that are yet to be sent",
 		Access: Administers, Needs: toRecord, Traits: Polls | LargeBody,
-	}, onLog(claim))
+	}, (*ops.Draft).ClaimNotices}
 
-	NoticesSettle = declare(Info{
+	NoticesSettle = Op[placement.Settlement, Nothing]{Info{
 		Name: "notices_settle", Summary: "Record which claimed notices were sent",
 		Access: Administers, Needs: toRecord,
-	}, onLog(settle))
+	}, (*ops.Draft).SettleNotices}
 )
 
 // The operations on the inventory. None writes: those that make files return them.
 var (
-	InventoryValidate = declare(Info{
+	InventoryValidate = Op[inventory.ValidateRequest, inventory.Report]{Info{
 		Name: "inventory_validate", Summary: "Check the records and views, and report every finding",
-		Needs: toPrice, Traits: ForAgents,
-	}, validate)
+		Needs: toPrice, Traits: ForAgents | ChecksStore,
+	}, (*ops.Draft).Validate}
 
-	InventoryList = declare(Info{
+	InventoryList = Op[inventory.ListRequest, []inventory.Resource]{Info{
 		Name: "inventory_list", Summary: "List the resources",
 		Needs: NeedsInventory, Traits: ForAgents,
-	}, listResources)
+	}, (*ops.Draft).ListResources}
 
-	InventoryReefs = declare(Info{
+	InventoryReefs = Op[Nothing, []inventory.Reef]{Info{
 		Name: "inventory_reefs", Summary: "List the reef views, with their shares and exclusions",
 		Needs: NeedsInventory,
-	}, reefs)
+	}, (*ops.Draft).ListReefs}
 
-	InventoryShow = declare(Info{
+	InventoryShow = Op[cost.ShowRequest, cost.Shown]{Info{
 		Name: "inventory_show", Summary: "Show one resource, with its observed consumers and its cost",
 		Needs: toPrice, Traits: ForAgents,
-	}, show)
+	}, (*ops.Draft).ShowResource}
 
-	InventoryGaps = declare(Info{
+	InventoryGaps = Op[Nothing, cost.Gaps]{Info{
 		Name: "inventory_gaps", Summary: "List every missing decision, reference, handle and consumer",
 		Needs: toPrice, Traits: ForAgents,
-	}, gaps)
+	}, (*ops.Draft).Gaps}
 
-	InventoryImpact = declare(Info{
+	InventoryImpact = Op[cost.ImpactRequest, cost.Impact]{Info{
 		Name: "inventory_impact", Summary: "List all that depends on a resource",
 		Needs: toPrice, Traits: ForAgents,
-	}, impact)
+	}, (*ops.Draft).Impact}
 
-	InventoryWaive = declare(Info{
+	InventoryWaive = Op[inventory.WaiveRequest, inventory.File]{Info{
 		Name: "inventory_waive", Summary: "Give a record with a false alarm waived",
 		Traits: LargeBody,
-	}, waive)
+	}, (*ops.Draft).Waive}
 
-	InventoryMigrate = declare(Info{
+	InventoryMigrate = Op[inventory.MigrateRequest, inventory.Migration]{Info{
 		Name: "inventory_migrate", Summary: "Give each 0.2 record as 0.3",
 		Needs: NeedsInventory,
-	}, migrate)
+	}, (*ops.Draft).MigrateRecords}
 
-	InventoryNew = declare(Info{
+	InventoryNew = Op[inventory.NewRequest, inventory.File]{Info{
 		Name: "inventory_new", Summary: "Give a new record, with explicit gaps",
 		Needs: NeedsInventory,
-	}, onPortfolio((*inventory.Portfolio).New))
+	}, (*ops.Draft).NewRecord}
 
-	InventoryImport = declare(Info{
+	InventoryImport = Op[inventory.ImportRequest, inventory.Imported]{Info{
 		Name: "inventory_import", Summary: "Give the records that a CSV describes",
 		Needs: NeedsInventory, Traits: LargeBody,
-	}, onPortfolio((*inventory.Portfolio).Import))
+	}, (*ops.Draft).ImportRecords}
 
-	InventoryExport = declare(Info{
+	InventoryExport = Op[Nothing, inventory.Sheet]{Info{
 		Name: "inventory_export", Summary: "Give the records as CSV",
 		Needs: NeedsInventory,
-	}, onPortfolio(export))
+	}, (*ops.Draft).ExportRecords}
 
-	InventoryRefs = declare(Info{
+	InventoryRefs = Op[Nothing, []inventory.Ref]{Info{
 		Name: "inventory_refs", Summary: "List the reef: references and secret: handles",
 		Needs: NeedsInventory,
-	}, refs)
+	}, (*ops.Draft).ListRefs}
 
-	InventoryConsult = declare(Info{
+	InventoryConsult = Op[cost.ConsultRequest, cost.Consulted]{Info{
 		Name: "inventory_consult", Summary: "Warn of what its record says against running on a server",
 		Needs: NeedsInventory | NeedsPapers,
-	}, consult)
+	}, (*ops.Draft).ConsultRecord}
 
-	Check = declare(Info{
+	Check = Op[CheckRequest, Checked]{Info{
 		Name:    "check",
 		Summary: "Check files of any kind that berth reads: records, views, servers, captures and ledgers",
 		Traits:  LargeBody,
-	}, check)
+	}, check}
 )

@@ -54,7 +54,7 @@ func simulated(t *testing.T, w core.World, jobs []job) []placement.Placement {
 	for _, j := range jobs {
 		trace = fmt.Appendf(trace, "%g,%g,%g,%d,%s,p\n", j.submit, j.duration, j.estimate, j.gpus, j.user)
 	}
-	d, err := core.Simulate.Answer(w, nil, core.SimulateRequest{Trace: trace, Schedule: true})
+	d, err := core.Simulate.Answer(w, nil, placement.SimulateRequest{Trace: trace, Schedule: true})
 	require.NoError(t, err)
 	require.Nil(t, d.Writes)
 	return d.Result.Schedule
@@ -225,7 +225,7 @@ func FuzzSimulate(f *testing.F) {
 	f.Add([]byte("gpus;submit;duration;pkg\n1;2,5;1e3;p"),
 		[]byte(`{"max_for": "1h", "limits": [{"pkg": "*", "gpus": 1}]}`))
 	f.Fuzz(func(t *testing.T, trace, policy []byte) {
-		req := core.SimulateRequest{Trace: trace, Schedule: true}
+		req := placement.SimulateRequest{Trace: trace, Schedule: true}
 		d, err := core.Simulate.Answer(labOf(2, string(policy)), nil, req)
 		if err != nil {
 			require.NotEmpty(t, reason.Of(err))

@@ -15,6 +15,7 @@ import (
 
 	"github.com/berth/berth/core/capture"
 	"github.com/berth/berth/core/internal/snapshot"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/internal/testkit"
 )
@@ -251,7 +252,7 @@ func TestSinfoColumns(t *testing.T) {
 	c, err := capture.Parse(
 		[]byte("PARTITION NODELIST STATE GRES\ngpu* n[08-10],big idle gpu:t4:2\ncpu c1 mix (null)\n"))
 	require.NoError(t, err)
-	assert.Equal(t, []snapshot.Pool{{Type: new("t4"), Total: 8, Free: new(8), NodeGPUs: 2, FreeOnOneNode: new(2)}},
+	assert.Equal(t, []placement.Pool{{Type: new("t4"), Total: 8, Free: new(8), NodeGPUs: 2, FreeOnOneNode: new(2)}},
 		snapshot.Pools(c, nil))
 	for _, cut := range []string{
 		"n1                  mixed               gpu:h100:2,gpu:a100:gpu:h100:1(IDX:0),gp",

@@ -7,93 +7,15 @@ import (
 	"github.com/berth/berth/core/internal/jsondoc"
 )
 
-// Fields are the fields of an entry that berth knows. Which are set depends on Op.
+// Fields are how any entry is read. An allocation with its links and its release merged in has most of them.
 type Fields struct {
-	Op      string  `json:"op"`
-	AllocID string  `json:"alloc_id"`
-	T       float64 `json:"t"`
-	User    string  `json:"user,omitempty"`
-
-	Server   string   `json:"server,omitempty"`
-	Pkg      string   `json:"pkg,omitempty"`
-	ExpID    string   `json:"exp_id,omitempty"`
-	Reason   string   `json:"reason,omitempty"`
-	GPUCount int      `json:"gpu_count,omitempty"`
-	GPUType  string   `json:"gpu_type,omitempty" ts:"string | null"`
-	GPUIDs   []string `json:"gpu_ids,omitempty" ts:"string[] | null"`
-	Vendor   string   `json:"vendor,omitempty"`
-	// Devices are what the vendor's runtime calls the GPUs, where that is not their ids.
-	Devices []string `json:"devices,omitempty"`
-	// Mixed is set where the server also has GPUs of another vendor.
-	Mixed       bool     `json:"mixed,omitempty"`
-	Sbatch      []string `json:"sbatch,omitempty"`
-	ExpectedEnd float64  `json:"expected_end,omitempty"`
-	RequestID   string   `json:"request_id,omitempty"`
-	RequestHash string   `json:"request_hash,omitempty"`
-	// RequestFor is the length in seconds that a request with an id asked for.
-	RequestFor float64 `json:"request_for,omitempty"`
-	SkipQueue  bool    `json:"skip_queue,omitempty"`
-	// BookedBy is the admin who booked it in the user's name.
-	BookedBy string `json:"booked_by,omitempty"`
-	// Waited is the seconds that a grant spent in the queue.
-	Waited float64 `json:"waited,omitempty"`
-
-	// ReservationID is set on a reservation, and on the allocation that claims it.
-	ReservationID string `json:"reservation_id,omitempty"`
-	// StartsAt is when a reservation begins, and At is the same in RFC 3339.
-	StartsAt float64 `json:"starts_at,omitempty"`
-	At       string  `json:"at,omitempty"`
-	// A reservation that changes is written again, whole. Revision counts those changes, and ClaimBy is when it
-	// lapses, if that has been put off for an owner who was kept waiting.
-	Revision int     `json:"revision,omitempty"`
-	ClaimBy  float64 `json:"claim_by,omitempty"`
-
-	RunID    string   `json:"run_id,omitempty"`
-	RunsRoot string   `json:"runs_root,omitempty"`
-	JobID    string   `json:"job_id,omitempty"`
-	PID      int      `json:"pid,omitempty"`
-	Process  *Process `json:"process,omitempty"`
-	LinkedBy string   `json:"linked_by,omitempty"`
-	// LinkRequestID is the request id of a link.
-	LinkRequestID string `json:"link_request_id,omitempty"`
-
-	Outcome  string `json:"outcome,omitempty"`
-	Forced   bool   `json:"forced,omitempty"`
-	Evidence string `json:"evidence,omitempty"`
-	// StillRunning is the sign of life that a forced release overruled.
-	StillRunning string  `json:"still_running,omitempty"`
-	StartedAt    float64 `json:"started_at,omitempty"`
-	EndedAt      float64 `json:"ended_at,omitempty"`
-	// Runs, when given, are when the GPUs were in use. A Slurm job may have several attempts, and an array many tasks.
-	Runs []Run `json:"runs,omitempty"`
-
-	// The rest is not in the ledger. History sets ReleasedAt, and of an allocation whose GPUs were observed,
-	// their mean utilisation in percent, the most memory in use on one, and the share of the time that was observed.
-	ReleasedAt    float64  `json:"released_at,omitempty"`
-	MeanUtil      *float64 `json:"mean_util,omitempty"`
-	PeakMemGB     float64  `json:"peak_mem_gb,omitempty"`
-	ObservedShare float64  `json:"observed_share,omitempty"`
-	// LocalDevices are the numbers that the GPUs have for a caller who sees only some, as in a container.
-	LocalDevices []string `json:"local_devices,omitempty"`
-	// Fix is set on a leak.
-	Fix string `json:"fix,omitempty"`
-}
-
-// Run is a time for which an allocation's count of GPUs was in use.
-type Run struct {
-	From float64 `json:"from"`
-	To   float64 `json:"to"`
-	// Times is how many times over, if more than once.
-	Times int `json:"times,omitempty"`
-}
-
-// Process tells a process from any other that has had its pid.
-type Process struct {
-	Host      string `json:"host"`
-	MachineID string `json:"machine_id,omitempty"`
-	BootID    string `json:"boot_id"`
-	Namespace string `json:"pid_namespace"`
-	Start     string `json:"start_time"`
+	Header
+	Booking
+	Grant
+	Window
+	Work
+	End
+	Remarks
 }
 
 // Entry is a ledger entry. Its JSON is the entry as written, unknown fields included; Fields is a view of that.
@@ -103,11 +25,11 @@ type Entry struct {
 }
 
 // NewEntry makes an entry to append.
-func NewEntry(f Fields) Entry {
-	doc := jsondoc.From(f)
-	if f.Op == "allocate" {
+func NewEntry(kind Kind, t float64) Entry {
+	doc := jsondoc.From(kind).With("op", jsondoc.Str(kind.op())).With("t", jsondoc.From(t))
+	if a, isAllocate := kind.(Allocate); isAllocate {
 		// The Python tool writes these even when they are empty, and scripts index them.
-		doc = doc.With("gpu_count", jsondoc.Int(f.GPUCount)).With("reason", jsondoc.Str(f.Reason))
+		doc = doc.With("gpu_count", jsondoc.Int(a.GPUCount)).With("reason", jsondoc.Str(a.Reason))
 		doc = doc.With("gpu_ids", doc.Get("gpu_ids")).With("gpu_type", doc.Get("gpu_type"))
 	}
 	return entryOf(doc)
@@ -133,11 +55,13 @@ func entryOf(doc *jsondoc.Value) Entry {
 	return e
 }
 
-// With returns the entry with the fields that are set in more, other than those that every entry has.
-func (e Entry) With(more Fields) Entry {
+// With returns the entry with the fields that are set in some parts.
+func (e Entry) With(parts ...Part) Entry {
 	doc := e.doc
-	for _, m := range jsondoc.From(more).Fields()[3:] {
-		doc = doc.With(m.Key, m.Value)
+	for _, part := range parts {
+		for _, m := range jsondoc.From(part).Fields() {
+			doc = doc.With(m.Key, m.Value)
+		}
 	}
 	return entryOf(doc)
 }
@@ -150,7 +74,7 @@ func (e Entry) Line() []byte {
 // MarshalJSON implements json.Marshaler.
 func (e Entry) MarshalJSON() ([]byte, error) {
 	if e.doc == nil {
-		e = NewEntry(e.Fields)
+		e.doc = jsondoc.From(e.Fields)
 	}
 	return jsondoc.Style{SortKeys: true}.Append(nil, e.doc), nil
 }

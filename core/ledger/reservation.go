@@ -18,7 +18,7 @@ type Reservation struct {
 	T     float64 `json:"t"`
 	Start float64 `json:"start"`
 	End   float64 `json:"end"`
-	// ClaimBy and Revision are as in Fields.
+	// ClaimBy and Revision are as in Window.
 	ClaimBy  float64 `json:"claim_by,omitempty"`
 	Revision int     `json:"revision,omitempty"`
 	// Entry is the line that last wrote it.

@@ -111,18 +111,10 @@ func (s State) History() History {
 	for _, record := range search.Found {
 		entry := record.Allocation().Folded()
 		if search.Renames != nil {
-			entry = entry.With(Fields{Server: search.Renames.server(record.booking())})
+			entry = entry.With(Booking{Server: search.Renames.server(record.booking())})
 		}
 		if r := ParseEntry(record.Release); record.Release != "" {
-			entry = entry.With(Fields{
-				Outcome:    r.Outcome,
-				ReleasedAt: r.T,
-				Forced:     r.Forced,
-				Evidence:   r.Evidence,
-				StartedAt:  r.StartedAt,
-				EndedAt:    r.EndedAt,
-				Runs:       r.Runs,
-			})
+			entry = entry.With(r.End, Remarks{ReleasedAt: r.T})
 		}
 		page.Allocations = append(page.Allocations, entry)
 	}

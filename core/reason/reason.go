@@ -4,6 +4,7 @@ package reason
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -28,6 +29,8 @@ type Reason struct {
 	Code Code `json:"code"`
 	// Message tells a person what is wrong, in words that make sense in any host. Its wording may change.
 	Message string `json:"message"`
+	// Args are the parts of the message that a host may put in its reader's own words.
+	Args []Arg `json:"args,omitempty"`
 	// Hint says what to do about it. Only a hint names flags and commands.
 	Hint string `json:"hint,omitempty"`
 	// Pointer is the JSON Pointer of the value at fault, within the request or the document that it carries.
@@ -39,9 +42,17 @@ type Reason struct {
 	ExpectedStart float64 `json:"expected_start,omitempty"`
 }
 
-// New formats a reason.
+// New formats a reason. A term of the API is marked by braces, as in "{gpu_ids} names %d".
+// Those terms, and the arguments that are of the type Arg, become its Args.
 func New(code Code, format string, args ...any) Reason {
-	return Reason{Code: code, Message: fmt.Sprintf(format, args...)}
+	return Reason{Code: code}.Continued(format, args...)
+}
+
+// Continued returns the reason with more at the end of its message, formatted as by New.
+func (r Reason) Continued(format string, args ...any) Reason {
+	r.Message += fmt.Sprintf(unmarked(format), args...)
+	r.Args = slices.Concat(r.Args, termsIn(format), argsAmong(args))
+	return r
 }
 
 // At returns the reason with its pointer set.

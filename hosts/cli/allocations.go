@@ -78,12 +78,12 @@ func allocate(in *invocation) (err error) {
 	if err := in.connect(); err != nil {
 		return err
 	}
-	in.caller.Probes = (waits || selects || in.Bool("here")) && !in.Bool("no-probe")
+	in.caller.Probes = !in.Bool("no-probe")
 	var answer service.Answer[ledger.Entry]
 	if waits {
 		answer, err = wait(in, req, timeout)
 	} else {
-		answer, err = in.service.Allocate(ctx, in.caller, req)
+		answer, err = service.Do(ctx, in.service, in.caller, core.Allocate, req)
 	}
 	entry := printWarnings(in, answer)
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/bill"
 	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/hosts/cli/internal/option"
@@ -87,7 +88,7 @@ func (in *invocation) saveBills(req cost.BillRequest) (paths []string, err error
 }
 
 // sumBill never holds more of a bill than one row.
-func sumBill(path string) (sums cost.BillSums, err error) {
+func sumBill(path string) (sums bill.Sums, err error) {
 	f := os.Stdin
 	if path != "-" {
 		f, err = os.Open(path)
@@ -98,7 +99,7 @@ func sumBill(path string) (sums cost.BillSums, err error) {
 	}
 	source, err := unzipped(bufio.NewReaderSize(f, 256<<10))
 	if err == nil {
-		sums, err = cost.SumBill(transform.NewReader(source, unicode.BOMOverride(transform.Nop)))
+		sums, err = bill.Read(transform.NewReader(source, unicode.BOMOverride(transform.Nop)))
 	}
 	refusal := reason.Of(err)
 	if err != nil && refusal == nil {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/hosts/cli/internal/option"
 	"github.com/berth/berth/hosts/cli/internal/view"
 	"github.com/berth/berth/hosts/internal/notify"
@@ -52,7 +52,7 @@ func sendNotices(in *invocation) error {
 		if err != nil {
 			return err
 		}
-		return show(in, printWarnings(in, causes), func(s *view.Screen, c core.Causes) {
+		return show(in, printWarnings(in, causes), func(s *view.Screen, c placement.Causes) {
 			view.Notices(s, c.Notices, "to tell")
 		})
 	}

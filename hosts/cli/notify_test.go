@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/internal/testkit"
 )
 
@@ -29,14 +29,14 @@ type chat struct {
 	status, tries atomic.Int64
 
 	mu       sync.Mutex
-	received []core.Notice
+	received []placement.Notice
 }
 
 func newChat(t *testing.T) *chat {
 	c := &chat{}
 	c.status.Store(http.StatusOK)
 	c.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var n core.Notice
+		var n placement.Notice
 		assert.NoError(t, json.NewDecoder(r.Body).Decode(&n))
 		assert.Equal(t, "/hooks/"+hookKey+" application/json", r.URL.Path+" "+r.Header.Get("Content-Type"))
 		status := int(c.status.Load())

@@ -61,12 +61,12 @@ An added server whose resource_id has a priced record is set against its cost, a
 }
 
 func simulate(in *invocation) (err error) {
-	req := core.SimulateRequest{Period: in.Period(), Schedule: in.Bool("schedule"), WhatIf: placement.WhatIf{
+	req := placement.SimulateRequest{Period: in.Period(), Schedule: in.Bool("schedule"), WhatIf: placement.WhatIf{
 		Order: in.String("order"), NoBackfill: in.Bool("no-backfill"), IgnoreEstimates: in.Bool("ignore-estimates"),
 		Without: in.List("without"),
 	}}
 	req.Rent = in.String("rent")
-	req.Trace, err = in.optionalInput("trace", core.MaxTraceBytes)
+	req.Trace, err = in.optionalInput("trace", placement.MaxTraceBytes)
 	if err == nil {
 		req.Add, err = in.optionalInput("add", placement.MaxRegistryBytes)
 	}

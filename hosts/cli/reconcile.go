@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"github.com/urfave/cli/v2"
+
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/capture"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/hosts/cli/internal/option"
 	"github.com/berth/berth/hosts/cli/internal/view"
-	"github.com/urfave/cli/v2"
+	"github.com/berth/berth/hosts/internal/machine"
 )
 
 func reconcileCommand() *cli.Command {
@@ -26,29 +28,21 @@ ssh hpc "$(berth reconcile --server hpc --print-command)" |
 			option.String("from-sacct", "read that server's sacct output from `FILE`, or - for stdin"),
 			option.Bool("print-command", "print the line to run on that server, whose output --from-sacct takes"),
 		},
-		Action: action(func(in *invocation) (err error) {
+		Action: action(func(in *invocation) error {
 			if in.Bool("print-command") {
 				return printSacct(in)
 			}
 			req := placement.ReconcileRequest{
 				Mine: in.Bool("mine"), Server: in.String("server"), Apply: in.Bool("apply"),
 			}
-			var sacct []byte
 			if in.IsSet("from-sacct") {
-				in.Required("server")
-				sacct, _, err = in.input(in.String("from-sacct"), capture.MaxBytes)
+				output, _, err := in.input(in.String("from-sacct"), capture.MaxBytes)
 				if err != nil {
 					return err
 				}
+				req.Evidence = machine.Sacct(in.Required("server"), output)
 			}
-			if err := in.connect(); err != nil {
-				return err
-			}
-			a, err := in.service.Reconcile(in.Context.Context, in.caller, req, sacct)
-			if err != nil {
-				return writeError{err}
-			}
-			return show(in, printWarnings(in, a), view.Reconciled)
+			return run(in, core.Reconcile, req, view.Reconciled)
 		}),
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/berth/berth/hosts/cli/internal/option"
 	"github.com/berth/berth/hosts/cli/internal/view"
 	"github.com/berth/berth/hosts/internal/machine"
+	"github.com/berth/berth/hosts/internal/service"
 )
 
 func linkCommand() *cli.Command {
@@ -84,7 +85,7 @@ func release(in *invocation) error {
 	released := []ledger.Entry{}
 	var running reason.Refusal
 	for _, req.Alloc = range ids {
-		a, err := in.service.Release(in.Context.Context, in.caller, req)
+		a, err := service.Do(in.Context.Context, in.service, in.caller, core.Release, req)
 		switch {
 		case err == nil:
 			released = append(released, printWarnings(in, a))

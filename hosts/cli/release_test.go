@@ -65,7 +65,7 @@ func TestReleasedDataThatFadesOpensWhole(t *testing.T) {
 	require.Len(t, status.Result.Reservations, 1)
 	assert.Equal(t, "R3", status.Result.Reservations[0].Exp)
 
-	causes, err := core.Notices.Answer(world, entries, core.NoticesRequest{})
+	causes, err := core.Notices.Answer(world, entries, placement.NoticesRequest{})
 	require.NoError(t, err)
 	require.NotEmpty(t, causes.Result.Notices)
 	unsent, err := core.NoticesClaim.Answer(world, entries, causes.Result)

@@ -9,13 +9,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/urfave/cli/v2"
+
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/capture"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/hosts/cli/internal/option"
 	"github.com/berth/berth/hosts/cli/internal/view"
-	"github.com/urfave/cli/v2"
 )
 
 func snapshotCommand() *cli.Command {
@@ -113,8 +114,8 @@ func probeOnce(in *invocation, req placement.SnapshotRequest) error {
 
 func reconcileHere(in *invocation, server string) {
 	req := placement.ReconcileRequest{Server: server, Apply: true}
-	a, err := in.service.Reconcile(in.Context.Context, in.caller, req, nil)
-	for _, e := range printWarnings(in, a).Releases {
+	done, err := do(in, core.Reconcile, req)
+	for _, e := range done.Releases {
 		in.Note("released %s, since %s", e.AllocID, e.Evidence)
 	}
 	if err != nil && !errors.Is(err, context.Canceled) {

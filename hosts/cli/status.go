@@ -12,6 +12,7 @@ import (
 	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/hosts/cli/internal/option"
 	"github.com/berth/berth/hosts/cli/internal/view"
+	"github.com/berth/berth/hosts/internal/service"
 )
 
 func statusCommand() *cli.Command {
@@ -63,7 +64,7 @@ func showStatus(in *invocation) error {
 		defer cancel()
 		in.format, draw = "table", view.Brief
 	}
-	a, err := in.service.Status(ctx, in.caller, req)
+	a, err := service.Do(ctx, in.service, in.caller, core.Status, req)
 	if err != nil {
 		return err
 	}
@@ -84,7 +85,7 @@ func watchStatus(in *invocation, req placement.StatusRequest) error {
 	defer stop()
 	ticks := time.Tick(watchEvery)
 	for first := true; ; first = false {
-		a, err := in.service.Status(ctx, in.caller, req)
+		a, err := service.Do(ctx, in.service, in.caller, core.Status, req)
 		switch {
 		case ctx.Err() != nil:
 			return nil

@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/hosts/cli/internal/option"
 	"github.com/berth/berth/hosts/cli/internal/view"
@@ -39,7 +40,7 @@ berth repair
 berth repair --yes`,
 		Flags: []cli.Flag{option.Bool("yes", "go ahead without asking", "apply")},
 		Action: action(func(in *invocation) error {
-			plan, err := do(in, core.Repair, core.RepairRequest{Apply: in.Bool("yes")})
+			plan, err := do(in, core.Repair, placement.RepairRequest{Apply: in.Bool("yes")})
 			if err == nil {
 				err = show(in, plan, view.Repaired)
 			}
@@ -49,7 +50,7 @@ berth repair --yes`,
 			if !confirmed("Go ahead? [y/N] ") {
 				return reason.Refuse(reason.MissingField, "nothing was changed; to go ahead, run `berth repair --yes`")
 			}
-			_, err = do(in, core.Repair, core.RepairRequest{Apply: true})
+			_, err = do(in, core.Repair, placement.RepairRequest{Apply: true})
 			return err
 		}),
 	}

@@ -36,6 +36,8 @@ type Options struct {
 	Outputs string
 	// LockTimeout bounds a write's wait for the store's lock. The default is 30 seconds.
 	LockTimeout time.Duration
+	// NoProbe goes by the stored snapshots, where a booking for this machine would probe it first.
+	NoProbe bool
 }
 
 // Client is safe for concurrent use. Keep one for as long as you can: it remembers what it has decoded.
@@ -51,7 +53,7 @@ func Open(place string, o Options) (*Client, error) {
 	isServer := strings.HasPrefix(place, "http://") || strings.HasPrefix(place, "https://")
 	isFolder := !isServer && !connect.IsDatabase(place)
 	c := &Client{
-		caller:  service.Caller{User: cmp.Or(o.User, machine.User()), OneMachine: isFolder},
+		caller:  service.Caller{User: cmp.Or(o.User, machine.User()), OneMachine: isFolder, Probes: !o.NoProbe},
 		witness: machine.Witness{Outputs: cmp.Or(o.Outputs, "outputs")},
 	}
 	if isFolder {
@@ -91,7 +93,8 @@ func answer[Result any](a service.Answer[Result], err error) (Answer[Result], er
 	return Answer[Result]{a.Result, a.Warnings}, err
 }
 
-// Call runs any operation. A refusal is a reason.Refusal, which reason.Of finds, and then nothing was written.
+// Call runs any operation, on the evidence that this machine can see.
+// A refusal is a reason.Refusal, which reason.Of finds, and then nothing was written.
 // Any other error is a failure of the store; see MayHaveWritten.
 func Call[Request, Result any](
 	ctx context.Context, c *Client, op core.Op[Request, Result], req Request,
@@ -108,17 +111,17 @@ func (c *Client) Wait(ctx context.Context, req placement.AllocateRequest) (Answe
 	return answer(c.service.Wait(ctx, c.caller, req, func(service.Progress) {}))
 }
 
-// Status is core.Status, on the evidence that this machine can see.
+// Status is Call for core.Status.
 func (c *Client) Status(ctx context.Context, req placement.StatusRequest) (Answer[placement.Status], error) {
-	return answer(c.service.Status(ctx, c.caller, req))
+	return Call(ctx, c, core.Status, req)
 }
 
-// Reconcile is core.Reconcile, on the evidence that this machine can see.
+// Reconcile is Call for core.Reconcile.
 func (c *Client) Reconcile(ctx context.Context, req placement.ReconcileRequest) (Answer[placement.Reconciled], error) {
-	return answer(c.service.Reconcile(ctx, c.caller, req, nil))
+	return Call(ctx, c, core.Reconcile, req)
 }
 
-// Release is core.Release, on the evidence that this machine can see. An allocation with a linked process needs that.
+// Release is Call for core.Release.
 func (c *Client) Release(ctx context.Context, req placement.ReleaseRequest) (Answer[ledger.Entry], error) {
-	return answer(c.service.Release(ctx, c.caller, req))
+	return Call(ctx, c, core.Release, req)
 }

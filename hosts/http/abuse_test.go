@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/evidence"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/internal/testkit"
@@ -42,29 +42,29 @@ func TestLongNamesAndEvidenceCannotDamageTheLedger(t *testing.T) {
 	require.Equal(t, 200, s.ask("user", "POST /v1/link", link).status)
 	other := ledger.ParseEntry(
 		s.ask("user", "POST /v1/allocate", `{"pkg": "`+strings.Repeat(`\u0001`, 8000)+`", "exp": "e"}`).body)
-	var files []placement.RunFile
+	var files []evidence.RunFile
 	var log string
 	for i := range 12 {
 		run := long + strconv.Itoa(i) + long[:100]
 		link := asJSON(t, placement.LinkRequest{Alloc: other.AllocID, RunID: run})
 		require.Equal(t, 200, s.ask("user", "POST /v1/link", link).status)
 		path := long + "/runs/" + run + "/status.json"
-		files = append(files, placement.RunFile{Path: path, Content: []byte(`{"status": "COMPLETED"}`)})
+		files = append(files, evidence.RunFile{Path: path, Content: []byte(`{"status": "COMPLETED"}`)})
 		log += asJSON(t, map[string]string{"op": "terminal", "run_id": run, "final_status": "COMPLETED"}) + "\n"
 	}
-	for _, evidence := range []placement.Plan{
+	for _, plan := range []evidence.Plan{
 		{Files: files},
-		{Files: []placement.RunFile{{Path: "_live/runs.jsonl", Content: []byte(log)}}},
-		{Clusters: []placement.Cluster{{Server: "hpc", Output: []byte("JobID|State\n7|CANCELLED\n")}}},
+		{Files: []evidence.RunFile{{Path: "_live/runs.jsonl", Content: []byte(log)}}},
+		{Clusters: []evidence.Cluster{{Server: "hpc", Output: []byte("JobID|State\n7|CANCELLED\n")}}},
 	} {
 		got := s.ask("user", "POST /v1/reconcile", asJSON(t, placement.ReconcileRequest{
-			Apply: true, Evidence: evidence,
+			Apply: true, Observed: placement.Observed{Evidence: plan},
 		}))
 		require.Equal(t, 200, got.status, "%.200s", got.body)
-		verdict := testkit.JSON[core.Verdict](s.Lab, "verify")
+		verdict := testkit.JSON[placement.Verdict](s.Lab, "verify")
 		require.True(t, verdict.OK)
 	}
-	assert.Zero(t, testkit.JSON[core.Verdict](s.Lab, "verify").Open, "the evidence still counts")
+	assert.Zero(t, testkit.JSON[placement.Verdict](s.Lab, "verify").Open, "the evidence still counts")
 }
 
 func TestNoSmallRequestCostsTheServerMuch(t *testing.T) {
@@ -145,7 +145,7 @@ func TestAnIdempotencyKeyStandsForOneRequest(t *testing.T) {
 	assert.Equal(t, 422, post("link", "a", `"run_id": "three"`).status)
 	require.Equal(t, 200, post("release", "c", `"outcome": "COMPLETED"`).status)
 	assert.Equal(t, 422, post("release", "c", `"outcome": "RUN_FAILED"`).status)
-	assert.Equal(t, 4, testkit.JSON[core.Verdict](s.Lab, "verify").Lines)
+	assert.Equal(t, 4, testkit.JSON[placement.Verdict](s.Lab, "verify").Lines)
 }
 
 func TestLogsAndAnswersSpellOutWhatCouldSteerATerminal(t *testing.T) {

@@ -1,6 +1,7 @@
 package http
 
 import (
+	"encoding/json"
 	"net/http"
 	"net/url"
 	"strings"
@@ -25,10 +26,20 @@ type visitor struct {
 }
 
 func (v visitor) caller() service.Caller {
+	// Only berth's own client tells of its host. Any other answers no inquiry.
+	var host service.Host
+	if v.wantsAnswer() {
+		_ = json.Unmarshal([]byte(v.Header.Get(remote.HostHeader)), &host)
+	}
 	return service.Caller{
-		User: v.grant.User, BoundTo: v.grant.Server,
+		User: v.grant.User, BoundTo: v.grant.Server, Client: &host,
 		Restricted: !v.grant.May(core.Administers), ReadOnly: !v.grant.May(core.Books),
 	}
+}
+
+// wantsAnswer reports whether the client takes a whole service.Answer, and not only its result.
+func (v visitor) wantsAnswer() bool {
+	return strings.Contains(v.Header.Get("Accept"), remote.AnswerType)
 }
 
 // foreign reports whether a browser sent the request for a page of another origin. Another port of the same

@@ -79,7 +79,7 @@ func (f *feed) watch() {
 func (f *feed) look() *picture {
 	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
 	defer cancel()
-	a, err := f.service.Status(ctx, service.Caller{ReadOnly: true}, placement.StatusRequest{})
+	a, err := service.Do(ctx, f.service, service.Caller{ReadOnly: true}, core.Status, placement.StatusRequest{})
 	if err != nil {
 		return &picture{fault: core.Redact(err.Error())}
 	}

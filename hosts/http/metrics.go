@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/hosts/internal/service"
 )
@@ -40,7 +41,7 @@ func (s *server) scrape(w http.ResponseWriter, v visitor) {
 	defer cancel()
 	lab := gauges{prometheus.NewRegistry()}
 	up := lab.add("store_up", "Whether the store could be read.").WithLabelValues()
-	if a, err := s.Service.Status(ctx, service.Caller{}, placement.StatusRequest{}); err == nil {
+	if a, err := service.Do(ctx, s.Service, service.Caller{}, core.Status, placement.StatusRequest{}); err == nil {
 		up.Set(1)
 		lab.addServers(a.Result.Servers)
 		lab.addCounts(a.Result)
@@ -73,10 +74,10 @@ func (g gauges) addCounts(status placement.Status) {
 	g.add("open_allocations", "Allocations not yet released.").WithLabelValues().Set(float64(len(status.Open)))
 	g.add("waiters", "Requests in the queue.").WithLabelValues().Set(float64(len(status.Queue)))
 	attention := g.add("attention", "Things that status lists as needing attention.", "kind")
-	for kind, count := range map[string]int{
-		"leak": len(status.Leaks), "conflict": len(status.Conflicts), "stray": len(status.Strays),
-		"intrusion": len(status.Intrusions), "idle": len(status.Idle), "overdue": len(status.Overdue),
-	} {
-		attention.WithLabelValues(kind).Set(float64(count))
+	for _, kind := range placement.AttentionKinds() {
+		attention.WithLabelValues(string(kind)).Set(0)
+	}
+	for _, item := range status.Attention {
+		attention.WithLabelValues(string(item.Kind)).Inc()
 	}
 }

@@ -6,13 +6,11 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/berth/berth/hosts/internal/remote"
 
 	"github.com/berth/berth/core"
-	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/hosts/internal/service"
 )
 
@@ -65,10 +63,6 @@ func (s *server) operate(w http.ResponseWriter, v visitor, op core.Untyped) {
 		if err != nil {
 			return err
 		}
-		req, err = s.withOwnEvidence(ctx, v, op, req)
-		if err != nil {
-			return err
-		}
 		caller := v.caller()
 		caller.LargeRequest = len(body) > trustedBody
 		a, err = service.Do(ctx, s.Service, caller, op, req)
@@ -81,7 +75,7 @@ func (s *server) operate(w http.ResponseWriter, v visitor, op core.Untyped) {
 	switch {
 	case err != nil:
 		fail(w, err)
-	case strings.Contains(v.Header.Get("Accept"), remote.AnswerType):
+	case v.wantsAnswer():
 		data, _ := s.Service.JSON().Marshal(a) // it holds only JSON and strings
 		send(w, http.StatusOK, remote.AnswerType, data)
 	default:
@@ -91,21 +85,4 @@ func (s *server) operate(w http.ResponseWriter, v visitor, op core.Untyped) {
 		}
 		send(w, http.StatusOK, "application/json", a.Result)
 	}
-}
-
-// withOwnEvidence adds the run files that lie beside the server's store to those that the caller saw.
-func (s *server) withOwnEvidence(ctx context.Context, v visitor, op core.Untyped, req core.JSON) (core.JSON, error) {
-	if !op.Is(core.TakesEvidence) {
-		return req, nil
-	}
-	given, err := core.Read[placement.Plan](req.Get("evidence"))
-	if err != nil {
-		return nil, err
-	}
-	own, err := s.Service.Evidence(ctx, v.caller(), placement.PlanRequest{NoQueries: true})
-	if len(own.Files) == 0 {
-		return req, err
-	}
-	given.Files = append(given.Files, own.Files...)
-	return req.With("evidence", core.Tree(given)), nil
 }

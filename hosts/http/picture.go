@@ -52,6 +52,7 @@ func pictureOf(status placement.Status, warnings []reason.Reason) *picture {
 		set("open/"+entry.AllocID, entry)
 	}
 	set("order", order)
+	set("attention", status.Attention)
 	set("leaks", status.Leaks)
 	set("conflicts", status.Conflicts)
 	set("strays", status.Strays)

@@ -55,16 +55,16 @@ func (s *server) addTools() {
 	offer(s, core.Discover.Info, unchanged(s, core.Discover), "here")
 	offer(s, core.Snapshot.Info, s.snapshot)
 	offer(s, core.Recommend.Info, s.recommend, "hidden", "failed_probes", "exp")
-	offer(s, core.Allocate.Info, s.allocate,
-		"hidden", "visible", "failed_probes", "inherited", "in_slurm_job", "process", "evidence", "soonest", "for_user")
+	offer(s, core.Allocate.Info, s.allocate, "hidden", "visible", "failed_probes", "inherited", "in_slurm_job",
+		"process", "evidence", "observations", "soonest", "for_user")
 	offer(s, core.Link.Info, s.link, "process")
 	offer(s, core.Extend.Info, s.extend)
 	offer(s, core.Reserve.Info, s.reserve, "hidden", "failed_probes", "here", "soonest", "max_age", "min_hours")
 	offer(s, core.Calendar.Info, unchanged(s, core.Calendar), "ics")
-	offer(s, core.Release.Info, s.release, "evidence")
+	offer(s, core.Release.Info, s.release, "evidence", "observations")
 	offer(s, core.Environment.Info, s.environment)
-	offer(s, core.Status.Info, s.status, "evidence", "machine")
-	offer(s, core.Reconcile.Info, s.reconcile, "evidence", "allocs")
+	offer(s, core.Status.Info, unchanged(s, core.Status), "evidence", "observations", "machine")
+	offer(s, core.Reconcile.Info, s.reconcile, "evidence", "observations", "allocs")
 	offer(s, core.Cost.Info, unchanged(s, core.Cost), "csv", "focus_version", "currency", "rates")
 	offer(s, core.InventoryValidate.Info, unchanged(s, core.InventoryValidate), "ignored")
 	for _, op := range core.Operations() {
@@ -120,9 +120,9 @@ func (s *server) allocate(ctx context.Context, in allocateInput) (service.Answer
 	in.AllocateRequest.Here = here(in.Here)
 	in.Process = machine.Sight(in.PID).Seen
 	caller := s.Caller
-	caller.Probes = (in.Here || in.WaitSeconds > 0) && !in.NoProbe
+	caller.Probes = !in.NoProbe
 	if in.WaitSeconds <= 0 {
-		return s.Service.Allocate(ctx, caller, in.AllocateRequest)
+		return service.Do(ctx, s.Service, caller, core.Allocate, in.AllocateRequest)
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(min(in.WaitSeconds, 86400))*time.Second)
 	defer cancel()
@@ -177,7 +177,7 @@ type releaseInput struct {
 
 func (s *server) release(ctx context.Context, in releaseInput) (service.Answer[ledger.Entry], error) {
 	in.Alloc = cmp.Or(in.AllocID, in.Alloc)
-	return s.Service.Release(ctx, s.Caller, in.ReleaseRequest)
+	return do(ctx, s, core.Release, in.ReleaseRequest)
 }
 
 type environmentInput struct {
@@ -198,19 +198,14 @@ func (s *server) environment(
 	return do(ctx, s, core.Environment, in.EnvironmentRequest)
 }
 
-func (s *server) status(ctx context.Context, req placement.StatusRequest) (service.Answer[placement.Status], error) {
-	return s.Service.Status(ctx, s.Caller, req)
-}
-
 type reconcileInput struct {
 	placement.ReconcileRequest
 	Sacct string `json:"sacct,omitempty" jsonschema:"The output of sacct on that server, if it is not this machine's cluster"`
 }
 
 func (s *server) reconcile(ctx context.Context, in reconcileInput) (service.Answer[placement.Reconciled], error) {
-	var sacct []byte
 	if in.Sacct != "" {
-		sacct = []byte(in.Sacct)
+		in.Evidence = machine.Sacct(in.Server, []byte(in.Sacct))
 	}
-	return s.Service.Reconcile(ctx, s.Caller, in.ReconcileRequest, sacct)
+	return do(ctx, s, core.Reconcile, in.ReconcileRequest)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/core/bill"
+	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/internal/money"
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/text"
@@ -113,7 +114,7 @@ func (p *pricing) addBilled(f *figures) {
 	for _, a := range p.assets {
 		if months := unbilled[a]; months != nil {
 			why := "no saved bill names it in " + phrase.Some(months)
-			f.unknown = append(f.unknown, Unknown{ResourceID: a.ID, Reason: why})
+			f.unknown = append(f.unknown, cost.Unknown{ResourceID: a.ID, Reason: why})
 		}
 	}
 	p.warnings = append(p.warnings, claims.warnings()...)
@@ -178,17 +179,7 @@ func (p *pricing) atPrice(costs []part) (ids []string) {
 	return slices.Compact(ids)
 }
 
-// BillTotal is what some bills come to in one currency.
-type BillTotal struct {
-	Currency string `json:"currency"`
-	// Billed is what was invoiced, and Effective has purchases spread over the use that they cover.
-	Billed    string `json:"billed"`
-	Effective string `json:"effective"`
-	// Gap is Billed less Effective. It is above 0 where more was paid ahead than was used up.
-	Gap string `json:"gap"`
-}
-
-func totalsOfBills(charges []bill.Charge) (totals []BillTotal) {
+func totalsOfBills(charges []bill.Charge) (totals []cost.BillTotal) {
 	billed, effective := money.Sums[string]{}, money.Sums[string]{}
 	for _, c := range charges {
 		billed.Add(c.Currency, c.BilledCost())
@@ -196,7 +187,7 @@ func totalsOfBills(charges []bill.Charge) (totals []BillTotal) {
 	}
 	for _, currency := range slices.Sorted(maps.Keys(billed)) {
 		gap := new(big.Rat).Sub(billed[currency], effective[currency])
-		totals = append(totals, BillTotal{
+		totals = append(totals, cost.BillTotal{
 			Currency: currency, Billed: money.Exact(billed[currency], currency),
 			Effective: money.Exact(effective[currency], currency), Gap: money.Exact(gap, currency),
 		})
@@ -204,7 +195,7 @@ func totalsOfBills(charges []bill.Charge) (totals []BillTotal) {
 	return totals
 }
 
-func (t BillTotal) asCharge(month string) bill.Charge {
+func chargeOfTotal(t cost.BillTotal, month string) bill.Charge {
 	return bill.Charge{
 		Subject:   bill.Subject{Month: month, Currency: t.Currency},
 		Billed:    t.Billed,
@@ -213,7 +204,7 @@ func (t BillTotal) asCharge(month string) bill.Charge {
 }
 
 // billTotals takes a month's bills as it was closed with them, if it was.
-func (q *Query) billTotals() []BillTotal {
+func (q *Query) billTotals() []cost.BillTotal {
 	var charges []bill.Charge
 	for _, s := range q.months {
 		month := monthOf(s.from)

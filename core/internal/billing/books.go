@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/internal/money"
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/ledger"
@@ -19,9 +20,8 @@ import (
 	"github.com/berth/berth/core/reason"
 )
 
-// Consumers that are no one.
+// The other consumers that are no one.
 const (
-	Idle       = "(idle)"
 	unassigned = "(unassigned)"
 	// future is GPU time that a forecast cannot yet call used or idle.
 	future = "(future)"
@@ -116,7 +116,7 @@ func (a *asset) serversToday() (names []string, gpus int) {
 }
 
 // Price is what a GPU-hour on a server costs now, where that is known and in one currency.
-func (b *Books) Price(server string, now float64) *placement.Price {
+func (b *Books) Price(server string, now float64) *cost.Price {
 	a := b.payerToday(server)
 	if a == nil || a.Status == inventory.Cancelled {
 		return nil
@@ -129,7 +129,7 @@ func (b *Books) Price(server string, now float64) *placement.Price {
 	}
 	currency := slices.Collect(maps.Keys(rates))[0]
 	hourly := new(big.Rat).Mul(rates[currency].whole(), big.NewRat(hour, 1))
-	return &placement.Price{Amount: finePrice(hourly, currency), Currency: currency}
+	return &cost.Price{Amount: finePrice(hourly, currency), Currency: currency}
 }
 
 // finePrice has up to two more decimals than the currency, since an hour can cost a fraction of a cent.

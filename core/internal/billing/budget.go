@@ -8,19 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/internal/money"
 	"github.com/berth/berth/core/internal/sensitive"
 	"github.com/berth/berth/core/internal/suggest"
 	"github.com/berth/berth/core/internal/text"
 	"github.com/berth/berth/core/ledger"
-	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
-)
-
-// Warnings of a budget.
-const (
-	CodeBudgetLow   reason.Code = "budget_low"
-	CodeBudgetSpent reason.Code = "budget_spent"
 )
 
 const (
@@ -77,7 +71,7 @@ func (a allowance) problem() string {
 }
 
 func (p Papers) budgets() (all []allowance, err error) {
-	err = p.read(BudgetsPath, &all)
+	err = p.read(cost.BudgetsPath, &all)
 	if len(all) > maxBudgets {
 		err = reason.Refuse(reason.TooLarge, "it has more than %d budgets", maxBudgets)
 	}
@@ -86,12 +80,12 @@ func (p Papers) budgets() (all []allowance, err error) {
 			err = reason.Refuse(reason.InvalidField, "budget %d %s", i+1, problem)
 		}
 	}
-	return all, badPaper(BudgetsPath, err,
+	return all, badPaper(cost.BudgetsPath, err,
 		`it is a list such as [{"consumer": "vision", "per": "month", "amount": "500", "currency": "EUR"}]`)
 }
 
 // HasBudgets reports whether there is a file of them.
-func (p Papers) HasBudgets() bool { return p.has(BudgetsPath) }
+func (p Papers) HasBudgets() bool { return p.has(cost.BudgetsPath) }
 
 // HasBudget reports whether a consumer has one that can be read.
 func (p Papers) HasBudget(consumer string) bool {
@@ -101,68 +95,17 @@ func (p Papers) HasBudget(consumer string) bool {
 
 func (a allowance) isOf(consumer string) bool { return text.Fold(a.Consumer) == text.Fold(consumer) }
 
-// BudgetRequest asks how the budgets stand.
-type BudgetRequest struct {
-	Consumer string `json:"consumer,omitempty"`
-	Month    string `json:"month,omitempty" jsonschema:"As of the end of this YYYY-MM, and not of now"`
-}
-
-// Budgets is how they stand. OK is set while none is spent, and each counts all of its cost.
-type Budgets struct {
-	OK      bool     `json:"ok"`
-	Budgets []Budget `json:"budgets"`
-}
-
-// Budget is one consumer's, in one month or year.
-type Budget struct {
-	Consumer string `json:"consumer"`
-	Per      string `json:"per"`
-	Period   string `json:"period"`
-	// Unit is a currency, or gpu-hours.
-	Unit  string  `json:"unit"`
-	Limit string  `json:"limit"`
-	Used  string  `json:"used"`
-	Left  string  `json:"left"`
-	Share float64 `json:"share"`
-	Spent bool    `json:"spent"`
-	// RunsOut is the day on which it will at the pace so far. It is null if that is not within the period.
-	RunsOut *string `json:"runs_out"`
-	// Missing says what it cannot count, if anything. Uncounted is that cost where only a rate is missing.
-	Missing          []string          `json:"missing,omitempty"`
-	Uncounted        []placement.Price `json:"uncounted,omitempty"`
-	UnpricedGPUHours float64           `json:"unpriced_gpu_hours,omitempty"`
-	// Warning is set once most of it is used.
-	Warning *reason.Reason `json:"warning,omitempty"`
-}
-
-// warning is nil for a budget that is far from spent.
-func (b Budget) warning() *reason.Reason {
+// warningOf is nil for a budget that is far from spent.
+func warningOf(b cost.Budget) *reason.Reason {
 	state := fmt.Sprintf("%s of %s %s in %s", b.Used, b.Limit, b.Unit, b.Period)
 	switch {
 	case b.Spent:
-		return new(reason.New(CodeBudgetSpent, "%s has spent its budget: %s", b.Consumer, state))
+		return new(reason.New(cost.CodeBudgetSpent, "%s has spent its budget: %s", b.Consumer, state))
 	case b.Share >= lowShare:
-		return new(reason.New(CodeBudgetLow, "%s has used %.0f%% of its budget: %s",
+		return new(reason.New(cost.CodeBudgetLow, "%s has used %.0f%% of its budget: %s",
 			b.Consumer, math.Floor(b.Share*100), state))
 	}
 	return nil
-}
-
-// Of is those of one consumer.
-func (b Budgets) Of(consumer string) Budgets {
-	isAnothers := func(one Budget) bool { return text.Fold(one.Consumer) != text.Fold(consumer) }
-	b.Budgets = slices.DeleteFunc(slices.Clone(b.Budgets), isAnothers)
-	return b
-}
-
-// Warnings are of the budgets that are spent, or nearly.
-func (b Budgets) Warnings() (warnings []reason.Reason) {
-	for _, one := range b.Budgets {
-		if one.Warning != nil {
-			warnings = append(warnings, *one.Warning)
-		}
-	}
-	return warnings
 }
 
 // A Budgeting is some budgets, with the query for the longest of their periods.
@@ -174,9 +117,9 @@ type Budgeting struct {
 }
 
 // AskOfBudgets reads the budgets.
-func AskOfBudgets(b *Books, papers Papers, req BudgetRequest, now float64) (Budgeting, error) {
+func AskOfBudgets(b *Books, papers Papers, req cost.BudgetRequest, now float64) (Budgeting, error) {
 	all, err := papers.budgets()
-	from, to, badMonth := Period{Month: req.Month}.Bounds(now)
+	from, to, badMonth := Bounds(cost.Period{Month: req.Month}, now)
 	if err = cmp.Or(badMonth, err); err != nil {
 		return Budgeting{}, err
 	}
@@ -192,14 +135,14 @@ func AskOfBudgets(b *Books, papers Papers, req BudgetRequest, now float64) (Budg
 		}
 	}
 	if req.Consumer != "" && asked.allowances == nil {
-		return asked, reason.New(CodeUnknownConsumer, "%.200q has no budget%s",
+		return asked, reason.New(cost.CodeUnknownConsumer, "%.200q has no budget%s",
 			sensitive.Redact(req.Consumer), suggest.Hint(req.Consumer, names)).At("/consumer").Refusal()
 	}
 	for _, a := range asked.allowances {
 		from = min(from, a.periodOf(asked.month).from)
 	}
-	period := Period{From: dayOf(from), To: dayOf(to)}
-	asked.Query, err = Ask(b, papers, Request{Period: period, Rollup: true, Actual: true}, now)
+	period := cost.Period{From: dayOf(from), To: dayOf(to)}
+	asked.Query, err = Ask(b, papers, cost.Request{Period: period, Rollup: true, Actual: true}, now)
 	if err == nil && slices.ContainsFunc(asked.allowances, allowance.isInMoney) {
 		asked.exchange, err = papers.exchange()
 	}
@@ -207,8 +150,8 @@ func AskOfBudgets(b *Books, papers Papers, req BudgetRequest, now float64) (Budg
 }
 
 // Report takes a ledger that was read with the query's Meter.
-func (b Budgeting) Report(state ledger.State) (Budgets, []reason.Reason, error) {
-	all, p := Budgets{OK: true, Budgets: []Budget{}}, b.price(state)
+func (b Budgeting) Report(state ledger.State) (cost.Budgets, []reason.Reason, error) {
+	all, p := cost.Budgets{OK: true, Budgets: []cost.Budget{}}, b.price(state)
 	spendings := make([]*spending, len(b.allowances))
 	for i, a := range b.allowances {
 		spendings[i] = newSpending(a, b.month)
@@ -225,12 +168,12 @@ func (b Budgeting) Report(state ledger.State) (Budgets, []reason.Reason, error) 
 	}
 	for _, s := range spendings {
 		if !isNamed[text.Fold(s.Consumer)] {
-			warnings = append(warnings, reason.New(CodeUnknownConsumer,
+			warnings = append(warnings, reason.New(cost.CodeUnknownConsumer,
 				"%q has a budget, but no record or allocation names it%s", s.Consumer,
 				suggest.Hint(s.Consumer, consumers)))
 		}
 		budget := s.standing(p.period.to)
-		budget.Warning = budget.warning()
+		budget.Warning = warningOf(budget)
 		all.Budgets, all.OK = append(all.Budgets, budget), all.OK && !budget.Spent && budget.Missing == nil
 	}
 	return all, warnings, nil

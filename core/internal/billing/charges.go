@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/internal/money"
 	"github.com/berth/berth/core/inventory"
 )
@@ -129,7 +130,7 @@ func (t *tab) chargeByUse(s stretch, gpus int, uses []usedTime) {
 	if gpus == 0 {
 		base = 0
 	}
-	spare := Idle
+	spare := cost.Idle
 	if s.from >= t.now {
 		spare = future
 	}
@@ -175,7 +176,7 @@ func (p *pricing) portions(a *asset, month stretch) *account {
 	acc := t.fill(month).accountIn(nominal.Currency)
 	isRented := len(a.lines) > 0 && !slices.ContainsFunc(a.lines, func(l line) bool { return !l.isMetered() })
 	if isRented && len(acc.charges) > 1 {
-		acc.charges = slices.DeleteFunc(acc.charges, func(c *charge) bool { return c.consumer == Idle })
+		acc.charges = slices.DeleteFunc(acc.charges, func(c *charge) bool { return c.consumer == cost.Idle })
 	}
 	p.portionsOf[key] = acc
 	return acc

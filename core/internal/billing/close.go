@@ -5,63 +5,27 @@ import (
 	"slices"
 	"time"
 
-	"github.com/berth/berth/core/blob"
+	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/internal/jsondoc"
-	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/reason"
 )
 
-// Why a month cannot be closed or reopened.
-const (
-	CodeMonthNotOver reason.Code = "month_not_over"
-	CodeMonthClosed  reason.Code = "month_closed"
-	CodeMonthOpen    reason.Code = "month_not_closed"
-	CodeNoStore      reason.Code = "no_store"
-	// CodeUnknownCost warns that a month is closed without some of its cost.
-	CodeUnknownCost reason.Code = "cost_unknown"
-)
-
-// CloseRequest names a month to close.
-type CloseRequest struct {
-	MonthRequest
-	Currency   string     `json:"currency,omitempty" jsonschema:"Refuse unless all of the month converts to this one, and give the totals in it"`
-	Rates      blob.Bytes `json:"rates,omitempty" jsonschema:"The rates to keep with the month; the default is the data folder's rates.csv"`
-	NeedsStore bool       `json:"needs_store,omitempty" jsonschema:"Refuse if there is neither a registry nor a ledger"`
-}
-
-// Closed is the file that closes a month, once it is in the data folder. The core writes nothing.
-type Closed struct {
-	ClosedFigures
-	File inventory.File `json:"file"`
-}
-
-// ClosedFigures are what a month was closed at.
-type ClosedFigures struct {
-	Month  string  `json:"month"`
-	Totals []Total `json:"totals"`
-	// Actual are the totals with the saved bills in the place of prices, and Bills are those of the bills alone.
-	Actual  []Total     `json:"actual,omitempty"`
-	Bills   []BillTotal `json:"bills,omitempty"`
-	Rates   []Rate      `json:"rates,omitempty"`
-	Unknown []Unknown   `json:"unknown"`
-}
-
 // AskToClose checks that a month can be closed, and gives the query for Close.
-func AskToClose(b *Books, papers Papers, req CloseRequest, now float64) (*Query, error) {
-	month, err := req.bounds(now)
+func AskToClose(b *Books, papers Papers, req cost.CloseRequest, now float64) (*Query, error) {
+	month, err := boundsOfMonth(req.MonthRequest, now)
 	switch {
 	case err != nil:
 		return nil, err
 	case month.to > ledger.Millis(now):
-		return nil, reason.New(CodeMonthNotOver, "%s has not ended", req.Month).At("/month").
+		return nil, reason.New(cost.CodeMonthNotOver, "%s has not ended", req.Month).At("/month").
 			WithHint("close it on or after " + dayOf(month.to) + ", in UTC").Refusal()
 	case papers.has(closedPath(req.Month)):
-		return nil, reason.New(CodeMonthClosed, "%s is closed already", req.Month).At("/month").
+		return nil, reason.New(cost.CodeMonthClosed, "%s is closed already", req.Month).At("/month").
 			WithHint("to change its figures, run `berth cost reopen --month " + req.Month + "` first").Refusal()
 	}
-	q, err := Ask(b, papers, Request{
-		Period: Period{Month: req.Month}, Actual: true, Rollup: true, Currency: req.Currency, Rates: req.Rates,
+	q, err := Ask(b, papers, cost.Request{
+		Period: cost.Period{Month: req.Month}, Actual: true, Rollup: true, Currency: req.Currency, Rates: req.Rates,
 	}, now)
 	if err == nil && req.Currency == "" {
 		q.exchange, err = papers.exchange()
@@ -70,10 +34,10 @@ func AskToClose(b *Books, papers Papers, req CloseRequest, now float64) (*Query,
 }
 
 // Close keeps a month's figures in each way that they can be asked for.
-func Close(q *Query, state ledger.State, user string) (Closed, []reason.Reason, error) {
+func Close(q *Query, state ledger.State, user string) (cost.Closed, []reason.Reason, error) {
 	p, month := q.price(state), q.req.Month
 	m := closedMonth{heading: heading{paperVersion, month}, ClosedAt: utc(q.now).Format(time.RFC3339), ClosedBy: user}
-	closed := Closed{ClosedFigures: ClosedFigures{Month: month}}
+	closed := cost.Closed{ClosedFigures: cost.ClosedFigures{Month: month}}
 	var err error
 	m.keptFigures, closed.Totals, err = p.keep(view{})
 	if err == nil && len(q.billed[month]) > 0 {
@@ -81,20 +45,20 @@ func Close(q *Query, state ledger.State, user string) (Closed, []reason.Reason, 
 		*m.Actual, closed.Actual, err = p.keep(view{isActual: true})
 	}
 	if err != nil {
-		return Closed{}, nil, err
+		return cost.Closed{}, nil, err
 	}
 	m.Rates = q.exchange.inForce(dayOf(q.period.to-1), m.currencies())
 	for _, u := range m.Unknown[:min(len(m.Unknown), 10)] {
-		p.warnings = append(p.warnings, reason.New(CodeUnknownCost,
+		p.warnings = append(p.warnings, reason.New(cost.CodeUnknownCost,
 			"%s is closed with the cost of %s unknown: %s", month, u.ResourceID+u.Server, u.Reason))
 	}
-	closed.Bills, closed.Rates, closed.Unknown = m.Bills, m.Rates, append([]Unknown{}, m.Unknown...)
+	closed.Bills, closed.Rates, closed.Unknown = m.Bills, m.Rates, append([]cost.Unknown{}, m.Unknown...)
 	closed.File, err = paperOf(closedPath(month), jsondoc.From(m))
 	return closed, p.warnings, err
 }
 
 // keep also returns the totals, in the currency that was asked for, if any was.
-func (p *pricing) keep(v view) (keptFigures, []Total, error) {
+func (p *pricing) keep(v view) (keptFigures, []cost.Total, error) {
 	f := p.live(v.isActual)
 	rolled, err := p.rolledUp(f.parts)
 	kept := keptFigures{totalsOf(costsAmong(f.parts)), keep(f.parts), keep(rolled), f.unknown}
@@ -106,7 +70,7 @@ func (p *pricing) keep(v view) (keptFigures, []Total, error) {
 	}
 	c := p.convert(partsIn(p.req.Month, kept.Rows), p.period, p.req.Currency)
 	if c.left != nil {
-		return kept, nil, reason.New(CodeBadRates, "%s", noRate(c.left[0].currency, p.req.Currency, p.period)).
+		return kept, nil, reason.New(cost.CodeBadRates, "%s", noRate(c.left[0].currency, p.req.Currency, p.period)).
 			WithHint("add one to the rates, or close the month without --currency").Refusal()
 	}
 	return kept, totalsOf(costsAmong(c.parts)), nil
@@ -123,29 +87,18 @@ func (m *closedMonth) currencies() (all []string) {
 	return slices.Compact(all)
 }
 
-// MonthRequest names a month.
-type MonthRequest struct {
-	Month string `json:"month" jsonschema:"YYYY-MM"`
-}
-
-// Reopened is the file that must leave the data folder for a month to be open again.
-type Reopened struct {
-	Month string `json:"month"`
-	Path  string `json:"path"`
-}
-
-func (req MonthRequest) bounds(now float64) (stretch, error) {
-	from, to, err := Period{Month: cmp.Or(req.Month, "none")}.Bounds(now)
+func boundsOfMonth(req cost.MonthRequest, now float64) (stretch, error) {
+	from, to, err := Bounds(cost.Period{Month: cmp.Or(req.Month, "none")}, now)
 	return stretch{from, to}, err
 }
 
 // Reopen finds the file of a closed month, whether or not it can be read.
-func Reopen(papers Papers, req MonthRequest) (Reopened, error) {
-	if _, err := req.bounds(0); err != nil {
-		return Reopened{}, err
+func Reopen(papers Papers, req cost.MonthRequest) (cost.Reopened, error) {
+	if _, err := boundsOfMonth(req, 0); err != nil {
+		return cost.Reopened{}, err
 	}
 	if !papers.has(closedPath(req.Month)) {
-		return Reopened{}, reason.New(CodeMonthOpen, "%s is not closed", req.Month).At("/month").Refusal()
+		return cost.Reopened{}, reason.New(cost.CodeMonthOpen, "%s is not closed", req.Month).At("/month").Refusal()
 	}
-	return Reopened{req.Month, closedPath(req.Month)}, nil
+	return cost.Reopened{Month: req.Month, Path: closedPath(req.Month)}, nil
 }

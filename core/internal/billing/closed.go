@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/core/bill"
+	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/internal/money"
 	"github.com/berth/berth/core/reason"
 )
@@ -17,30 +18,30 @@ type closedMonth struct {
 	ClosedBy string `json:"closed_by,omitempty"`
 	keptFigures
 	// Actual and Bills are there if a bill had been saved by then.
-	Actual *keptFigures `json:"actual,omitempty"`
-	Bills  []BillTotal  `json:"bills,omitempty"`
+	Actual *keptFigures     `json:"actual,omitempty"`
+	Bills  []cost.BillTotal `json:"bills,omitempty"`
 	// Rates are those that held for its currencies on its last day.
-	Rates []Rate `json:"rates,omitempty"`
+	Rates []cost.Rate `json:"rates,omitempty"`
 }
 
 func (m *closedMonth) billsAsCharges() (charges []bill.Charge) {
 	for _, total := range m.Bills {
-		charges = append(charges, total.asCharge(m.Month))
+		charges = append(charges, chargeOfTotal(total, m.Month))
 	}
 	return charges
 }
 
 type keptFigures struct {
-	Totals []Total   `json:"totals"`
-	Rows   []keptRow `json:"rows"`
+	Totals []cost.Total `json:"totals"`
+	Rows   []keptRow    `json:"rows"`
 	// RolledUp is left out where it is the same as Rows.
-	RolledUp []keptRow `json:"rolled_up,omitempty"`
-	Unknown  []Unknown `json:"unknown,omitempty"`
+	RolledUp []keptRow      `json:"rolled_up,omitempty"`
+	Unknown  []cost.Unknown `json:"unknown,omitempty"`
 }
 
 // A keptRow is a part.
 type keptRow struct {
-	Keys
+	cost.Keys
 	GPUHours float64 `json:"gpu_hours,omitempty"`
 	Amount   string  `json:"amount"`
 	Currency string  `json:"currency"`
@@ -80,7 +81,7 @@ func (f *keptFigures) check() error {
 		if slices.ContainsFunc(parts, func(p part) bool { return p.units == nil || p.time < 0 || p.time > 1e20 }) {
 			return reason.Refuse(reason.InvalidField, "a row's amount, currency or hours are not valid")
 		}
-		isSame := func(a, b Total) bool { return a.Amount == b.Amount && a.Currency == b.Currency }
+		isSame := func(a, b cost.Total) bool { return a.Amount == b.Amount && a.Currency == b.Currency }
 		if (i == 0 || rows != nil) && !slices.EqualFunc(totalsOf(costsAmong(parts)), f.Totals, isSame) {
 			return reason.Refuse(reason.InvalidField, "its rows do not add up to its totals")
 		}
@@ -147,31 +148,21 @@ func (q *Query) settled(live figures, v view) figures {
 	return f
 }
 
-// Drift is a row of a closed month that today's records would give otherwise.
-type Drift struct {
-	Month string `json:"month"`
-	Keys
-	Currency     string `json:"currency"`
-	ClosedAmount string `json:"closed_amount"`
-	TodayAmount  string `json:"today_amount"`
-	Change       string `json:"change"`
-}
-
 // drift compares by resource and consumer, and by any other key that the report goes by.
-func (q *Query) drift(settled, live []part, v view) []Drift {
-	by := slices.Concat([]string{"month"}, defaultCostKeys, q.req.keys())
+func (q *Query) drift(settled, live []part, v view) []cost.Drift {
+	by := slices.Concat([]string{"month"}, defaultCostKeys, keysOfCost(q.req))
 	isOpen := func(p part) bool { return q.kept(p.month, v) == nil }
 	settled, live = without(settled, isOpen), without(live, isOpen)
-	today := map[Row]*big.Int{}
+	today := map[cost.Row]*big.Int{}
 	for group, s := range groups(live, by) {
 		today[group] = new(big.Int).Set(&s.units)
 	}
-	drift := []Drift{}
+	drift := []cost.Drift{}
 	for group, both := range groups(slices.Concat(settled, live), by) {
 		now := cmp.Or(today[group], new(big.Int))
 		then := new(big.Int).Sub(&both.units, now)
 		if change := new(big.Int).Sub(now, then); change.Sign() != 0 {
-			drift = append(drift, Drift{
+			drift = append(drift, cost.Drift{
 				Month: group.Month, Keys: group.Keys, Currency: group.Currency,
 				ClosedAmount: amount(then, group.Currency), TodayAmount: amount(now, group.Currency),
 				Change: amount(change, group.Currency),

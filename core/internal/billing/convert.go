@@ -6,13 +6,14 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/internal/money"
 )
 
 // rateIn is the rate at which a month's cost is converted, and what that multiplies an amount by, or nil.
 // It is the one that the month was closed with, or else the latest up to its last day in the period.
-func (q *Query) rateIn(month stretch, from, to string) (Rate, *big.Rat) {
-	var rates []Rate
+func (q *Query) rateIn(month stretch, from, to string) (cost.Rate, *big.Rat) {
+	var rates []cost.Rate
 	day := dayOf(month.to - 1)
 	if closed := q.closed[monthOf(month.from)]; closed != nil {
 		rates = exchangeOf(closed.Rates).latest(pairOf(from, to), day)
@@ -20,13 +21,13 @@ func (q *Query) rateIn(month stretch, from, to string) (Rate, *big.Rat) {
 	if len(rates) == 0 {
 		rates = q.exchange.latest(pairOf(from, to), day)
 	}
-	if i := slices.IndexFunc(rates, func(r Rate) bool { return r.To == to }); i >= 0 {
+	if i := slices.IndexFunc(rates, func(r cost.Rate) bool { return r.To == to }); i >= 0 {
 		return rates[i], money.ParseSigned(rates[i].Rate)
 	}
 	if len(rates) > 0 {
 		return rates[0], new(big.Rat).Inv(money.ParseSigned(rates[0].Rate))
 	}
-	return Rate{}, nil
+	return cost.Rate{}, nil
 }
 
 func noRate(from, to string, month stretch) string {
@@ -38,7 +39,7 @@ type conversion struct {
 	parts []part
 	// left are those for which there is no rate.
 	left  []part
-	rates []Rate
+	rates []cost.Rate
 }
 
 // convert rounds a month's cost in each currency once.
@@ -79,7 +80,7 @@ func multiplied(parts []part, factor *big.Rat, target string) []part {
 }
 
 // converted is the figures in the currency that was asked for. What has no rate becomes unknown.
-func (q *Query) converted(f figures) (out figures, used []Rate) {
+func (q *Query) converted(f figures) (out figures, used []cost.Rate) {
 	out.unknown = slices.Clone(f.unknown)
 	byMonth := map[string][]part{}
 	for _, one := range f.parts {
@@ -89,7 +90,7 @@ func (q *Query) converted(f figures) (out figures, used []Rate) {
 		c := q.convert(byMonth[monthOf(month.from)], month, q.req.Currency)
 		out.parts = append(out.parts, c.parts...)
 		for _, row := range groupedRows(q.asked(costsAmong(c.left)), []string{"resource_id"}) {
-			out.unknown = append(out.unknown, Unknown{
+			out.unknown = append(out.unknown, cost.Unknown{
 				ResourceID: row.ResourceID, GPUHours: row.GPUHours, Amount: row.Amount, Currency: row.Currency,
 				Reason: noRate(row.Currency, q.req.Currency, month),
 			})

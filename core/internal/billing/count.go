@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/core/bill"
+	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/internal/text"
 )
 
@@ -141,7 +142,7 @@ func (c count) countMoney() error {
 		c.each(currency, converted.left, func(s *spending, one part) {
 			if one.units.Sign() != 0 {
 				s.uncounted.Add(one.currency, one.value())
-				s.miss(" "+one.currency, noRate(one.currency, currency, c.period)+" in "+RatesPath)
+				s.miss(" "+one.currency, noRate(one.currency, currency, c.period)+" in "+cost.RatesPath)
 			}
 		})
 	}
@@ -157,7 +158,7 @@ func (c count) settledAndBorne(live figures, isActual bool) (figures, error) {
 }
 
 // countUnknown tells the budgets of money of each cost that their consumers bear, and that is not known.
-func (c count) countUnknown(all []Unknown) error {
+func (c count) countUnknown(all []cost.Unknown) error {
 	for _, u := range all {
 		if c.isBilled(c.byID[u.ResourceID]) {
 			continue
@@ -179,7 +180,7 @@ func (c count) countUnknown(all []Unknown) error {
 
 // unknownParts have no amounts, and say only who bears an unknown cost: those who used its GPUs while they had
 // no price, or else its declared consumers.
-func (c count) unknownParts(u Unknown) []part {
+func (c count) unknownParts(u cost.Unknown) []part {
 	a := c.byID[u.ResourceID]
 	switch {
 	case u.Server != "" && u.GPUHours > 0:

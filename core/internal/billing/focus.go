@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/core/cost"
+	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/sheet"
 )
 
@@ -47,8 +49,8 @@ func (p *pricing) focus(parts []part) string {
 var focusKeys = []string{"month", "resource_id", "consumer", "owner", "provider", "kind"}
 
 func (p *pricing) usageRows(costs []part) (rows []focusRow) {
-	sums, byResource := groups(costs, focusKeys), map[Row]int{}
-	resourceOf := func(group Row) Row {
+	sums, byResource := groups(costs, focusKeys), map[cost.Row]int{}
+	resourceOf := func(group cost.Row) cost.Row {
 		group.Consumer = ""
 		return group
 	}
@@ -65,13 +67,13 @@ func (p *pricing) usageRows(costs []part) (rows []focusRow) {
 		switch {
 		case group.Consumer == writtenOff:
 			row["ChargeFrequency"], quantity, unit = "One-Time", 1, "Units"
-		case group.Consumer == Idle || group.Consumer == future:
+		case group.Consumer == cost.Idle || group.Consumer == future:
 			quantity, unit = hours(s.time), "GPU-Hours"
 		case s.time > 0:
 			row["ChargeFrequency"], quantity, unit = "Usage-Based", hours(s.time), "GPU-Hours"
 		}
-		row["PricingQuantity"], row["PricingUnit"] = decimal(quantity), unit
-		row["ConsumedQuantity"], row["ConsumedUnit"] = decimal(quantity), unit
+		row["PricingQuantity"], row["PricingUnit"] = phrase.Number(quantity), unit
+		row["ConsumedQuantity"], row["ConsumedUnit"] = phrase.Number(quantity), unit
 		rows = append(rows, row)
 	}
 	return rows
@@ -97,14 +99,14 @@ func (p *pricing) purchaseRows(parts []part) (rows []focusRow) {
 
 // sliceOf is the part of a month that lies in the period.
 func (q *Query) sliceOf(month string) stretch {
-	from, to, _ := Period{Month: month}.Bounds(0)
+	from, to, _ := Bounds(cost.Period{Month: month}, 0)
 	return q.period.within(stretch{from, to})
 }
 
 // focusRow has the cells that every charge has, with each of its four costs the same.
-func (p *pricing) focusRow(group Row, cost string) focusRow {
+func (p *pricing) focusRow(group cost.Row, amount string) focusRow {
 	known := func(key string) string { return strings.TrimPrefix(key, unknownKey) }
-	from, to, _ := Period{Month: group.Month}.Bounds(0)
+	from, to, _ := Bounds(cost.Period{Month: group.Month}, 0)
 	slice := p.sliceOf(group.Month)
 	billing, charged := spanOf(from, to), spanOf(slice.from, slice.to)
 	name, category := group.ResourceID, p.categoryOf(group.Kind)
@@ -114,7 +116,7 @@ func (p *pricing) focusRow(group Row, cost string) focusRow {
 	// FOCUS allows no null here, and berth knows of no one else who issues the charge.
 	provider := cmp.Or(known(group.Provider), known(group.Owner), "berth")
 	return focusRow{
-		"BilledCost": cost, "EffectiveCost": cost, "ListCost": cost, "ContractedCost": cost,
+		"BilledCost": amount, "EffectiveCost": amount, "ListCost": amount, "ContractedCost": amount,
 		"BillingCurrency":    group.Currency,
 		"BillingAccountId":   cmp.Or(known(group.Owner), "berth"),
 		"BillingAccountName": known(group.Owner),

@@ -3,27 +3,13 @@ package billing
 import (
 	"math/big"
 
+	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/internal/money"
 	"github.com/berth/berth/core/internal/use"
 )
 
-// GPUHourCost is what a GPU-hour on a resource really cost, with its idle time and all.
-type GPUHourCost struct {
-	ResourceID     string  `json:"resource_id"`
-	Currency       string  `json:"currency"`
-	BookedGPUHours float64 `json:"booked_gpu_hours"`
-	PerBookedHour  string  `json:"per_booked_gpu_hour"`
-	// ObservedGPUHours are those of the booked that snapshots saw. Without any, the fields below are null.
-	ObservedGPUHours float64  `json:"observed_gpu_hours"`
-	SeenIdleGPUHours *float64 `json:"seen_idle_gpu_hours"`
-	// SeenIdleAmount is what consumers were charged for those hours.
-	SeenIdleAmount *string `json:"seen_idle_amount"`
-	// PerUsedHour does not count those hours as used. It is also null if there were no others.
-	PerUsedHour *string `json:"per_used_gpu_hour"`
-}
-
 // gpuHourCosts are of the resources that were booked, and have a part among those asked for.
-func (p *pricing) gpuHourCosts(all, asked []part) (costs []GPUHourCost) {
+func (p *pricing) gpuHourCosts(all, asked []part) (costs []cost.GPUHourCost) {
 	isAsked := map[[2]string]bool{}
 	for i := range asked {
 		if one := &asked[i]; i == 0 || one.ResourceID != asked[i-1].ResourceID || one.currency != asked[i-1].currency {
@@ -44,13 +30,13 @@ func (p *pricing) gpuHourCosts(all, asked []part) (costs []GPUHourCost) {
 }
 
 // gpuHourCost takes its times in GPU-milliseconds.
-func gpuHourCost(group Row, s *sum, booked float64, seen use.Seen) GPUHourCost {
+func gpuHourCost(group cost.Row, s *sum, booked float64, seen use.Seen) cost.GPUHourCost {
 	perHour := func(time float64) string {
 		price := money.Value(&s.units, group.Currency)
 		price.Mul(price, big.NewRat(hour, 1))
 		return finePrice(price.Quo(price, exactly(time)), group.Currency)
 	}
-	c := GPUHourCost{
+	c := cost.GPUHourCost{
 		ResourceID: group.ResourceID, Currency: group.Currency,
 		BookedGPUHours: hours(booked), PerBookedHour: perHour(booked), ObservedGPUHours: hours(seen.Time),
 	}

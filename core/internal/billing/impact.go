@@ -4,46 +4,14 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/internal/money"
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/ledger"
-	"github.com/berth/berth/core/placement"
 )
 
-// ImpactRequest asks what would be hit if a resource were gone.
-type ImpactRequest struct {
-	ID string `json:"resource_id"`
-}
-
-// Impact is a resource, and all that depends on it. Its own lists take in those of its dependants.
-type Impact struct {
-	ResourceID string `json:"resource_id"`
-	Stake
-	// Dependants are nearest first.
-	Dependants []Dependant `json:"dependants"`
-}
-
-// Stake is who and what hangs on some resources.
-type Stake struct {
-	// Consumers are those that the records declare for today, and those that the ledger has ever seen.
-	Consumers []string `json:"consumers"`
-	Servers   []string `json:"servers"`
-	// Unspent is what is left of purchases that are being spread over their months.
-	Unspent []placement.Price `json:"unspent"`
-}
-
-// Dependant is a resource that names another under depends_on, or is among its actual consumers.
-type Dependant struct {
-	ResourceID string `json:"resource_id"`
-	Status     string `json:"status"`
-	// Via is the resource that it depends on directly, and Depth is how many such steps away it is.
-	Via   string `json:"via"`
-	Depth int    `json:"depth"`
-	Stake
-}
-
 // ImpactOf takes a query for one resource, and a ledger that was read with its Meter.
-func ImpactOf(q *Query, state ledger.State) Impact {
+func ImpactOf(q *Query, state ledger.State) cost.Impact {
 	p, observed := q.price(state), q.observed(state)
 	neededBy := map[string][]*asset{}
 	for _, a := range q.assets {
@@ -56,7 +24,7 @@ func ImpactOf(q *Query, state ledger.State) Impact {
 	}
 
 	root := q.byID[q.req.ResourceID]
-	impact := Impact{ResourceID: root.ID, Dependants: []Dependant{}}
+	impact := cost.Impact{ResourceID: root.ID, Dependants: []cost.Dependant{}}
 	reached, depth := []*asset{root}, map[*asset]int{root: 0}
 	for i := 0; i < len(reached); i++ {
 		a := reached[i]
@@ -70,7 +38,7 @@ func ImpactOf(q *Query, state ledger.State) Impact {
 			}
 			reached, depth[d] = append(reached, d), depth[a]+1
 			impact.Dependants = append(impact.Dependants,
-				Dependant{d.ID, d.Status, a.ID, depth[d], p.stake(observed, d)})
+				cost.Dependant{ResourceID: d.ID, Status: d.Status, Via: a.ID, Depth: depth[d], Stake: p.stake(observed, d)})
 		}
 	}
 	impact.Stake = p.stake(observed, reached...)
@@ -83,8 +51,8 @@ func (p *pricing) consumersToday(a *asset) []string {
 	return slices.Sorted(maps.Keys(weights))
 }
 
-func (p *pricing) stake(observed map[string][]Observed, assets ...*asset) Stake {
-	s, unspent := Stake{Consumers: []string{}, Servers: []string{}}, money.Sums[string]{}
+func (p *pricing) stake(observed map[string][]cost.Observed, assets ...*asset) cost.Stake {
+	s, unspent := cost.Stake{Consumers: []string{}, Servers: []string{}}, money.Sums[string]{}
 	for _, a := range assets {
 		servers, _ := a.serversToday()
 		s.Servers = append(s.Servers, servers...)

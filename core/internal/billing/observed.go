@@ -4,19 +4,13 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/berth/berth/core/internal/jsondoc"
+	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/internal/text"
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/ledger"
 )
 
-// Observed is a consumer that the ledger has seen on a resource's servers, at any time.
-type Observed struct {
-	Consumer string  `json:"consumer"`
-	GPUHours float64 `json:"gpu_hours"`
-}
-
-func (b *Books) observed(state ledger.State) map[string][]Observed {
+func (b *Books) observed(state ledger.State) map[string][]cost.Observed {
 	times := map[*asset]map[string]float64{}
 	note := func(server, pkg string, start int64, time float64) {
 		if e := eraAt(b.erasOf[server], start); e != nil && e.payer != nil && pkg != "" {
@@ -32,43 +26,26 @@ func (b *Books) observed(state ledger.State) map[string][]Observed {
 	for _, a := range state.Allocations() {
 		note(a.Server, a.Pkg, forever-1, 0)
 	}
-	seen := map[string][]Observed{}
+	seen := map[string][]cost.Observed{}
 	for a, byPkg := range times {
 		for _, pkg := range slices.Sorted(maps.Keys(byPkg)) {
-			seen[a.ID] = append(seen[a.ID], Observed{pkg, hours(byPkg[pkg])})
+			seen[a.ID] = append(seen[a.ID], cost.Observed{Consumer: pkg, GPUHours: hours(byPkg[pkg])})
 		}
 	}
 	return seen
 }
 
-// ShowRequest asks for one resource, with its cost over a period.
-type ShowRequest struct {
-	ID string `json:"resource_id"`
-	Period
-}
-
-// Shown is a record, and what the ledger knows of it.
-type Shown struct {
-	inventory.Resource
-	Document          *jsondoc.Value  `json:"record"`
-	Missing           []inventory.Gap `json:"missing"`
-	Servers           []string        `json:"servers"`
-	ObservedConsumers []Observed      `json:"observed_consumers"`
-	// Cost is null while the inventory has errors that could change it.
-	Cost *Report `json:"cost"`
-}
-
 // Show joins one resource to a ledger that was read with the query's Meter.
-func (q *Query) Show(state ledger.State, priced bool) Shown {
+func (q *Query) Show(state ledger.State, priced bool) cost.Shown {
 	a := q.byID[q.req.ResourceID]
 	observed := q.observed(state)[a.ID]
 	servers, _ := a.serversToday()
-	s := Shown{
+	s := cost.Shown{
 		Resource:          a.Resource,
 		Document:          a.Record,
 		Missing:           append([]inventory.Gap{}, a.gaps(observed)...),
 		Servers:           servers,
-		ObservedConsumers: append([]Observed{}, observed...),
+		ObservedConsumers: append([]cost.Observed{}, observed...),
 	}
 	if priced {
 		s.Cost = new(q.Report(state))
@@ -76,13 +53,8 @@ func (q *Query) Show(state ledger.State, priced bool) Shown {
 	return s
 }
 
-// Gaps is the to-do list.
-type Gaps struct {
-	Gaps []inventory.Gap `json:"gaps"`
-}
-
 // Gaps lists what the records lack, and where they and the ledger disagree.
-func (q *Query) Gaps(state ledger.State) Gaps {
+func (q *Query) Gaps(state ledger.State) cost.Gaps {
 	gaps := []inventory.Gap{}
 	observed := q.observed(state)
 	for _, a := range q.assets {
@@ -94,10 +66,10 @@ func (q *Query) Gaps(state ledger.State) Gaps {
 			gaps = append(gaps, inventory.Gap{Server: e.server.Name, Kind: "unrecorded_server", Reason: why})
 		}
 	}
-	return Gaps{gaps}
+	return cost.Gaps{Gaps: gaps}
 }
 
-func (a *asset) gaps(observed []Observed) []inventory.Gap {
+func (a *asset) gaps(observed []cost.Observed) []inventory.Gap {
 	gaps := a.OwnGaps()
 	isDeclared, isSeen := map[string]bool{}, map[string]bool{}
 	for _, name := range a.Consumers.Actual {

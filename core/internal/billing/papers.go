@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/internal/jsondoc"
 	"github.com/berth/berth/core/internal/sensitive"
 	"github.com/berth/berth/core/internal/text"
@@ -17,24 +18,12 @@ import (
 // bills/MONTH.json.
 type Papers []inventory.File
 
-// Where papers lie in the data folder, and how large one may be.
-const (
-	BudgetsPath   = "budgets.json"
-	RatesPath     = "rates.csv"
-	ClosedFolder  = "closed"
-	BillsFolder   = "bills"
-	MaxPaperBytes = 32 << 20
-)
-
-// CodeBadPaper is of a closed month, a saved bill, or a list of budgets or rates that cannot be read.
-const CodeBadPaper reason.Code = "bad_paper"
-
 // paperVersion is that in which closed months and saved bills are written. It has only added to the first.
 const paperVersion, firstPaperVersion = "0.2", "0.1"
 
-func closedPath(month string) string { return ClosedFolder + "/" + month + ".json" }
+func closedPath(month string) string { return cost.ClosedFolder + "/" + month + ".json" }
 
-func billPath(month string) string { return BillsFolder + "/" + month + ".json" }
+func billPath(month string) string { return cost.BillsFolder + "/" + month + ".json" }
 
 func (p Papers) index(path string) int {
 	return slices.IndexFunc(p, func(f inventory.File) bool { return f.Path == path })
@@ -48,8 +37,8 @@ func (p Papers) read(path string, into any) error {
 	if i < 0 {
 		return nil
 	}
-	if len(p[i].Content) > MaxPaperBytes {
-		return reason.Refuse(reason.TooLarge, "it is larger than %d MiB", MaxPaperBytes>>20)
+	if len(p[i].Content) > cost.MaxPaperBytes {
+		return reason.Refuse(reason.TooLarge, "it is larger than %d MiB", cost.MaxPaperBytes>>20)
 	}
 	source, err := text.Decode(p[i].Content)
 	if err != nil {
@@ -68,7 +57,7 @@ func badPaper(path string, err error, hint string) error {
 		return nil
 	}
 	fault := reason.Of(sensitive.RedactRefusal(err))[0]
-	return reason.New(CodeBadPaper, "%s cannot be read: %s", path, fault).WithHint(hint).Refusal()
+	return reason.New(cost.CodeBadPaper, "%s cannot be read: %s", path, fault).WithHint(hint).Refusal()
 }
 
 // A heading is what a month's paper says of itself.
@@ -91,9 +80,9 @@ func (h heading) check(month string) error {
 // paperOf lays a paper out with a line for each item of a list, so that git shows what changes.
 func paperOf(path string, doc *jsondoc.Value) (inventory.File, error) {
 	content := append(appendListwise(nil, doc, ""), '\n')
-	if _, err := jsondoc.Parse(string(content)); err != nil || len(content) > MaxPaperBytes {
+	if _, err := jsondoc.Parse(string(content)); err != nil || len(content) > cost.MaxPaperBytes {
 		return inventory.File{}, reason.New(reason.TooLarge, "%s would pass %d MiB or 2,000,000 values",
-			path, MaxPaperBytes>>20).WithHint("split the data folder").Refusal()
+			path, cost.MaxPaperBytes>>20).WithHint("split the data folder").Refusal()
 	}
 	return inventory.File{Path: path, Content: content}, nil
 }
@@ -125,14 +114,14 @@ func (p Papers) Findings() (findings []inventory.Finding) {
 		month := strings.TrimSuffix(name, ".json")
 		var err error
 		switch _, notMonth := time.Parse("2006-01.json", name); {
-		case f.Path == BudgetsPath:
+		case f.Path == cost.BudgetsPath:
 			_, err = p.budgets()
-		case f.Path == RatesPath:
+		case f.Path == cost.RatesPath:
 			_, err = p.exchange()
 		case notMonth != nil:
-			err = reason.New(CodeBadPaper, "%s is not named after a month, so it is ignored", f.Path).
+			err = reason.New(cost.CodeBadPaper, "%s is not named after a month, so it is ignored", f.Path).
 				WithHint("name it like 2026-09.json, or move it elsewhere").Refusal()
-		case folder == ClosedFolder+"/":
+		case folder == cost.ClosedFolder+"/":
 			_, err = p.closed(month)
 		default:
 			_, err = p.bill(month)

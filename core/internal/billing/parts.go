@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/internal/money"
 )
 
@@ -13,7 +14,7 @@ const noReef = "(no reef)"
 
 // A part is an amount in minor units, with every key that a report can go by.
 type part struct {
-	Keys
+	cost.Keys
 	month, currency string
 	nature          nature
 	units           *big.Int
@@ -60,7 +61,7 @@ func (p *part) add(other *part) {
 // mergedParts adds up those that differ only in their amounts.
 func mergedParts(parts []part) (merged []part) {
 	type key struct {
-		Keys
+		cost.Keys
 		month, currency string
 		nature          nature
 	}
@@ -105,8 +106,8 @@ func (p *pricing) appendParts(parts []part, a *asset, lines []line) (_ []part, u
 	return p.assetSum.moveTo(parts, a), unpriced
 }
 
-func (a *asset) keys() Keys {
-	return Keys{
+func (a *asset) keys() cost.Keys {
+	return cost.Keys{
 		ResourceID: a.ID, Kind: a.Kind, Owner: cmp.Or(a.Owner, unknownKey), Provider: cmp.Or(a.Provider, unknownKey),
 	}
 }

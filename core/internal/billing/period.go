@@ -6,52 +6,28 @@ import (
 	"slices"
 	"time"
 
+	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/reason"
 )
 
 const hour = 3_600_000 // milliseconds, in which all time here is counted
 
-// Period is a month, or the time between two instants, in UTC. With nothing set it is this month.
-type Period struct {
-	Month string `json:"month,omitempty" jsonschema:"YYYY-MM"`
-	From  string `json:"from,omitempty" jsonschema:"A date, or a time in RFC 3339"`
-	To    string `json:"to,omitempty" jsonschema:"Exclusive; the default is now"`
-}
-
-// Span is the time that a report covers.
-type Span struct {
-	From string `json:"from"`
-	To   string `json:"to"`
-}
-
-// ParseTime reads a date or an RFC 3339 time. One without a zone is UTC.
-func ParseTime(s string) (time.Time, bool) {
-	for _, layout := range [...]string{
-		time.RFC3339, time.DateOnly, "2006-01-02T15:04:05", time.DateTime, "2006-01-02T15:04", "2006-01-02 15:04",
-	} {
-		if t, err := time.Parse(layout, s); err == nil && t.Year() >= 1970 {
-			return t.UTC(), true
-		}
-	}
-	return time.Time{}, false
-}
-
 func utc(ms int64) time.Time { return time.UnixMilli(ms).UTC() }
 
-func spanOf(from, to int64) Span {
-	return Span{utc(from).Format(time.RFC3339), utc(to).Format(time.RFC3339)}
+func spanOf(from, to int64) cost.Span {
+	return cost.Span{From: utc(from).Format(time.RFC3339), To: utc(to).Format(time.RFC3339)}
 }
 
 // Bounds returns the period as Unix milliseconds.
-func (p Period) Bounds(now float64) (from, to int64, err error) {
+func Bounds(p cost.Period, now float64) (from, to int64, err error) {
 	if p.From != "" || p.To != "" {
-		return p.between(now)
+		return boundsBetween(p, now)
 	}
 	start := floor("month", utc(ledger.Millis(now)))
 	if p.Month != "" {
 		var ok bool
-		start, ok = ParseTime(p.Month + "-01")
+		start, ok = cost.ParseTime(p.Month + "-01")
 		if !ok {
 			err = reason.Refusal{invalid("month", "must be a month such as 2026-09")}
 		}
@@ -59,13 +35,13 @@ func (p Period) Bounds(now float64) (from, to int64, err error) {
 	return start.UnixMilli(), next("month", start).UnixMilli(), err
 }
 
-func (p Period) between(now float64) (from, to int64, err error) {
+func boundsBetween(p cost.Period, now float64) (from, to int64, err error) {
 	var against []reason.Reason
 	instant := func(field, text string, otherwise int64) int64 {
 		if text == "" {
 			return otherwise
 		}
-		t, ok := ParseTime(text)
+		t, ok := cost.ParseTime(text)
 		if !ok {
 			against = append(against,
 				invalid(field, "must be a date such as 2026-09-01, or a time such as 2026-09-01T08:00:00Z"))

@@ -6,6 +6,7 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/internal/money"
 	"github.com/berth/berth/core/internal/text"
 	"github.com/berth/berth/core/internal/use"
@@ -202,7 +203,7 @@ func (p *pricing) isCharged(a *asset) bool {
 // figures are the costs of a period, before any filter.
 type figures struct {
 	parts   []part
-	unknown []Unknown
+	unknown []cost.Unknown
 }
 
 // live is the figures that today's records give. Actual ones have the saved bills in the place of the prices

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/internal/money"
 	"github.com/berth/berth/core/internal/simulate"
 	"github.com/berth/berth/core/ledger"
@@ -14,38 +15,15 @@ import (
 	"github.com/berth/berth/core/reason"
 )
 
-// CodeNotPriced is of added servers whose cost is not known.
-const CodeNotPriced reason.Code = "not_priced"
-
-// Purchase sets what some added servers would have saved against what they would have cost.
-type Purchase struct {
-	ResourceIDs []string `json:"resource_ids"`
-	// Hours is the time that the demand took, and Cost is the servers' for that time.
-	Hours    float64 `json:"hours"`
-	Cost     string  `json:"cost"`
-	Currency string  `json:"currency"`
-	// GPUHours ran on them, and Use is that part of what they could have run.
-	GPUHours float64 `json:"gpu_hours"`
-	Use      float64 `json:"use"`
-	// SavedWaitHours is over all the jobs that could run without them too. MoreJobs could not.
-	SavedWaitHours   float64 `json:"saved_wait_hours"`
-	MoreJobs         int     `json:"more_jobs"`
-	CostPerSavedHour *string `json:"cost_per_saved_hour"`
-	// RentCost is that of renting the same GPU-hours. BreakEvenUse is the Use above which buying is cheaper,
-	// and is left out if it never is.
-	RentCost     string   `json:"rent_cost,omitempty"`
-	BreakEvenUse *float64 `json:"break_even_use,omitempty"`
-}
-
 // ReadRent reads the price of a rented GPU-hour, such as 2.50 or 2.50 EUR.
-func ReadRent(rent string) (placement.Price, error) {
+func ReadRent(rent string) (cost.Price, error) {
 	number, currency, _ := strings.Cut(strings.TrimSpace(rent), " ")
 	_, isAmount := money.Parse(number)
 	_, isCurrency := money.Decimals(cmp.Or(currency, "EUR"))
 	if rent != "" && (!isAmount || !isCurrency) {
-		return placement.Price{}, invalid("rent", "must be the price of a GPU-hour, such as 2.50 or 2.50 EUR").Refusal()
+		return cost.Price{}, invalid("rent", "must be the price of a GPU-hour, such as 2.50 or 2.50 EUR").Refusal()
 	}
-	return placement.Price{Amount: number, Currency: currency}, nil
+	return cost.Price{Amount: number, Currency: currency}, nil
 }
 
 // A Quote is what some servers would cost, in one currency. The nil Quote is of no server.
@@ -60,7 +38,7 @@ type Quote struct {
 
 // QuoteOf takes books whose servers are to be added to those of today. A record that pays for one of today's
 // says nothing of what more would cost.
-func QuoteOf(b *Books, today []placement.Server, rent placement.Price, now float64) (*Quote, error) {
+func QuoteOf(b *Books, today []placement.Server, rent cost.Price, now float64) (*Quote, error) {
 	q := &Quote{currency: rent.Currency}
 	q.rent, _ = money.Parse(rent.Amount)
 	for _, e := range b.eras {
@@ -76,7 +54,7 @@ func QuoteOf(b *Books, today []placement.Server, rent placement.Price, now float
 			problem = q.add(e.payer, ledger.Millis(now))
 		}
 		if problem != "" {
-			return nil, reason.New(CodeNotPriced, "the cost of %s is not known: %s", e.server.Name, problem).
+			return nil, reason.New(cost.CodeNotPriced, "the cost of %s is not known: %s", e.server.Name, problem).
 				WithHint("give it the resource_id of a priced record of its own, which may be proposed").Refusal()
 		}
 	}
@@ -119,15 +97,15 @@ func (q *Quote) add(a *asset, now int64) (problem string) {
 }
 
 // Against sets the quote against what its servers gained.
-func (q *Quote) Against(gain simulate.Gain) *Purchase {
+func (q *Quote) Against(gain simulate.Gain) *cost.Purchase {
 	if q == nil {
 		return nil
 	}
 	times := func(price *big.Rat, n float64) *big.Rat { return new(big.Rat).Mul(price, exactly(n)) }
 	rounded := func(f float64) float64 { return math.Round(f*1000) / 1000 }
-	cost := money.Sum(times(&q.perHour, gain.Hours), times(&q.perGPUHour, gain.GPUHours))
-	p := &Purchase{
-		ResourceIDs: q.resourceIDs, Hours: rounded(gain.Hours), Cost: money.Text(cost, q.currency),
+	total := money.Sum(times(&q.perHour, gain.Hours), times(&q.perGPUHour, gain.GPUHours))
+	p := &cost.Purchase{
+		ResourceIDs: q.resourceIDs, Hours: rounded(gain.Hours), Cost: money.Text(total, q.currency),
 		Currency: q.currency,
 		GPUHours: rounded(gain.GPUHours), SavedWaitHours: rounded(gain.SavedHours), MoreJobs: gain.MoreJobs,
 	}
@@ -135,7 +113,7 @@ func (q *Quote) Against(gain simulate.Gain) *Purchase {
 		p.Use = rounded(gain.GPUHours / capacity)
 	}
 	if p.SavedWaitHours > 0 {
-		p.CostPerSavedHour = new(finePrice(cost.Quo(cost, exactly(gain.SavedHours)), q.currency))
+		p.CostPerSavedHour = new(finePrice(total.Quo(total, exactly(gain.SavedHours)), q.currency))
 	}
 	if q.rent == nil {
 		return p

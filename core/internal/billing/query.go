@@ -5,22 +5,12 @@ import (
 	"strings"
 
 	"github.com/berth/berth/core/bill"
-	"github.com/berth/berth/core/blob"
+	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/internal/text"
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/reason"
 )
-
-// Keys are those of a row. In a row only the ones that were asked for are set; in a request each one filters.
-type Keys struct {
-	ResourceID string `json:"resource_id,omitempty"`
-	Consumer   string `json:"consumer,omitempty"`
-	Reef       string `json:"reef,omitempty"`
-	Owner      string `json:"owner,omitempty"`
-	Provider   string `json:"provider,omitempty"`
-	Kind       string `json:"kind,omitempty"`
-}
 
 var (
 	filterKeys      = []string{"resource_id", "consumer", "reef", "owner", "provider", "kind"}
@@ -28,16 +18,8 @@ var (
 	defaultCostKeys = []string{"resource_id", "consumer"}
 )
 
-// at is the key that filterKeys names at a place.
-func (k *Keys) at(i int) *string {
-	return [...]*string{&k.ResourceID, &k.Consumer, &k.Reef, &k.Owner, &k.Provider, &k.Kind}[i]
-}
-
-// Key returns one of the keys by its name.
-func (k Keys) Key(name string) string { return *k.at(slices.Index(filterKeys, name)) }
-
-// matches takes k for a filter.
-func (k Keys) matches(keys Keys) bool {
+// passesFilter takes k for a filter.
+func passesFilter(k cost.Keys, keys cost.Keys) bool {
 	if k.Consumer != "" && text.Fold(k.Consumer) == text.Fold(keys.Consumer) {
 		k.Consumer = ""
 	}
@@ -49,22 +31,7 @@ func (k Keys) matches(keys Keys) bool {
 	return true
 }
 
-// Request asks what was spent.
-type Request struct {
-	Period
-	Keys
-	By           []string   `json:"by,omitempty" jsonschema:"Any of resource, consumer, reef, owner, provider, kind and month; the default is resource and consumer"`
-	Forecast     bool       `json:"forecast,omitempty" jsonschema:"Run past now, add proposed and ordered resources, and list renewals"`
-	Rollup       bool       `json:"rollup,omitempty" jsonschema:"Pass cost on through consumers that are resources"`
-	Actual       bool       `json:"actual,omitempty" jsonschema:"Charge the saved bills in place of the prices"`
-	Currency     string     `json:"currency,omitempty" jsonschema:"Convert every amount to this one"`
-	Rates        blob.Bytes `json:"rates,omitempty" jsonschema:"CSV with date, from, to and rate; the default is the data folder's rates.csv"`
-	CSV          bool       `json:"csv,omitempty" jsonschema:"Also give the rows as CSV"`
-	Focus        bool       `json:"focus,omitempty" jsonschema:"Also give the charges as CSV in FOCUS"`
-	FocusVersion string     `json:"focus_version,omitempty" jsonschema:"1.0, the default, or 1.2"`
-}
-
-func (req Request) keys() []string {
+func keysOfCost(req cost.Request) []string {
 	by := slices.Clone(req.By)
 	if i := slices.Index(by, "resource"); i >= 0 {
 		by[i] = "resource_id"
@@ -78,7 +45,7 @@ func (req Request) keys() []string {
 // A Query is a valid request against some books.
 type Query struct {
 	*Books
-	req Request
+	req cost.Request
 	// period ends at now, unless this is a forecast.
 	period stretch
 	now    int64
@@ -92,8 +59,8 @@ type Query struct {
 }
 
 // Ask checks a request, and reads the papers of its period.
-func Ask(b *Books, papers Papers, req Request, now float64) (*Query, error) {
-	from, to, err := req.Bounds(now)
+func Ask(b *Books, papers Papers, req cost.Request, now float64) (*Query, error) {
+	from, to, err := Bounds(req.Period, now)
 	q := &Query{Books: b, req: req, period: stretch{from, to}, now: ledger.Millis(now)}
 	if !req.Forecast {
 		q.period.to = max(from, min(to, q.now))
@@ -101,7 +68,7 @@ func Ask(b *Books, papers Papers, req Request, now float64) (*Query, error) {
 	if req.Reef != "" && req.Reef != noReef {
 		q.req.Reef = inventory.ReefID(req.Reef)
 	}
-	against := slices.Concat(reason.Of(err), checkKeys(req.keys(), costKeys), q.checkOptions())
+	against := slices.Concat(reason.Of(err), checkKeys(keysOfCost(req), costKeys), q.checkOptions())
 	q.exchange, err = papers.exchangeFor(req.Currency, req.Rates)
 	if against = append(against, reason.Of(err)...); len(against) > 0 {
 		return q, against

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/internal/sensitive"
-	"github.com/berth/berth/core/internal/sheet"
 	"github.com/berth/berth/core/internal/suggest"
 	"github.com/berth/berth/core/internal/text"
 	"github.com/berth/berth/core/inventory"
@@ -15,67 +15,30 @@ import (
 	"github.com/berth/berth/core/reason"
 )
 
-// CodeUnknownConsumer is of a filter that names no one.
-const CodeUnknownConsumer reason.Code = "unknown_consumer"
-
-// Report is a showback.
-type Report struct {
-	Span
-	By   []string `json:"by"`
-	Rows []Row    `json:"rows"`
-	// Totals has one entry for each currency.
-	Totals  []Total   `json:"totals"`
-	Unknown []Unknown `json:"unknown"`
-	// Closed is set if every month of the period is.
-	Closed       bool     `json:"closed,omitempty"`
-	ClosedMonths []string `json:"closed_months,omitempty"`
-	// Drift is what today's records would change in the closed months.
-	Drift        []Drift       `json:"drift,omitzero"`
-	GPUHourCosts []GPUHourCost `json:"gpu_hour_costs,omitempty"`
-	// Cycles are of resources that are each other's consumers, where a rollup stops.
-	Cycles [][]string `json:"cycles,omitempty"`
-	// AtPrice is the resources that an actual report takes at their recorded price, since they have no external_ids.
-	AtPrice []string `json:"at_price,omitempty"`
-	// Bills are the saved ones that an actual report draws on, whole, whatever its filters.
-	Bills []BillTotal `json:"bills,omitempty"`
-	// PassesCostOnTo is set where a rollup is asked for a consumer that is a resource, and has consumers of its own.
-	PassesCostOnTo []string  `json:"passes_cost_on_to,omitempty"`
-	Rates          []Rate    `json:"rates,omitempty"`
-	Renewals       []Renewal `json:"renewals,omitzero"`
-	Focus          string    `json:"focus,omitempty"`
-	Sheet          string    `json:"csv,omitempty"`
-}
-
-// Renewal is a contract that is about to renew.
-type Renewal struct {
-	ResourceID string `json:"resource_id"`
-	RenewsOn   string `json:"renews_on"`
-}
-
 // Report prices a ledger that was read with the query's Meter. It is empty for a rollup that is too large.
-func (q *Query) Report(state ledger.State) Report {
+func (q *Query) Report(state ledger.State) cost.Report {
 	r, _ := q.price(state).report()
 	return r
 }
 
 // Showback is Report for a caller that can be warned, and refused a filter that names nothing.
-func Showback(q *Query, state ledger.State) (Report, []reason.Reason, error) {
+func Showback(q *Query, state ledger.State) (cost.Report, []reason.Reason, error) {
 	p := q.price(state)
 	if err := p.checkFilters(); err != nil {
-		return Report{}, nil, err
+		return cost.Report{}, nil, err
 	}
 	p.warnOfLateRecords()
 	r, err := p.report()
 	return r, p.warnings, err
 }
 
-func (p *pricing) report() (Report, error) {
+func (p *pricing) report() (cost.Report, error) {
 	v := view{isActual: p.req.Actual, isRolledUp: p.req.Rollup}
 	live, err := p.viewed(p.live(v.isActual), v)
 	if err != nil {
-		return Report{}, err
+		return cost.Report{}, err
 	}
-	r := Report{Span: spanOf(p.period.from, p.period.to), By: p.req.keys(), Cycles: p.cycles}
+	r := cost.Report{Span: spanOf(p.period.from, p.period.to), By: keysOfCost(p.req), Cycles: p.cycles}
 	f := p.settled(live, v)
 	r.ClosedMonths = p.closedMonths(v)
 	if r.ClosedMonths != nil {
@@ -90,7 +53,7 @@ func (p *pricing) report() (Report, error) {
 	all := costsAmong(f.parts)
 	costs := p.asked(all)
 	r.Rows, r.Totals = groupedRows(costs, r.By), totalsOf(costs)
-	r.Unknown = slices.DeleteFunc(append([]Unknown{}, f.unknown...), func(u Unknown) bool {
+	r.Unknown = slices.DeleteFunc(append([]cost.Unknown{}, f.unknown...), func(u cost.Unknown) bool {
 		return p.req.ResourceID != "" && p.req.ResourceID != u.ResourceID
 	})
 	r.GPUHourCosts = p.gpuHourCosts(all, costs)
@@ -124,10 +87,10 @@ func (p *pricing) viewed(f figures, v view) (_ figures, err error) {
 }
 
 func (q *Query) asked(parts []part) []part {
-	if q.req.Keys == (Keys{}) {
+	if q.req.Keys == (cost.Keys{}) {
 		return parts
 	}
-	return without(parts, func(p part) bool { return !q.req.matches(p.Keys) })
+	return without(parts, func(p part) bool { return !passesFilter(q.req.Keys, p.Keys) })
 }
 
 // checkFilters refuses a value that no record, no allocation and no closed month has, since it is surely mistyped.
@@ -144,7 +107,7 @@ func (p *pricing) checkFilters() error {
 		}
 		if !slices.ContainsFunc(known, isIt) {
 			code := map[string]reason.Code{
-				"resource_id": inventory.CodeUnknownResource, "consumer": CodeUnknownConsumer,
+				"resource_id": inventory.CodeUnknownResource, "consumer": cost.CodeUnknownConsumer,
 				"reef": inventory.CodeUnknownReef,
 			}[key]
 			against = append(against, reason.New(cmp.Or(code, reason.InvalidField), "there is no %s %.200q%s",
@@ -158,7 +121,7 @@ func (p *pricing) checkFilters() error {
 func (p *pricing) valuesOf(key string) []string {
 	all := map[string][]string{
 		"resource_id": {unrecorded},
-		"consumer":    slices.AppendSeq([]string{Idle, unassigned, future, writtenOff}, maps.Keys(p.pkgs)),
+		"consumer":    slices.AppendSeq([]string{cost.Idle, unassigned, future, writtenOff}, maps.Keys(p.pkgs)),
 		"reef":        {noReef},
 	}[key]
 	for _, a := range p.assets {
@@ -187,27 +150,14 @@ func (p *pricing) valuesOf(key string) []string {
 }
 
 // renewals looks from today to 90 days past the period.
-func (q *Query) renewals() []Renewal {
+func (q *Query) renewals() []cost.Renewal {
 	first, last := dayOf(q.now), dayOf(max(q.now, q.period.to)+90*24*hour)
-	due := []Renewal{}
+	due := []cost.Renewal{}
 	for _, a := range q.assets {
 		if a.RenewsBetween(first, last) {
-			due = append(due, Renewal{a.ID, a.RenewsOn})
+			due = append(due, cost.Renewal{ResourceID: a.ID, RenewsOn: a.RenewsOn})
 		}
 	}
-	slices.SortStableFunc(due, func(a, b Renewal) int { return cmp.Compare(a.RenewsOn, b.RenewsOn) })
+	slices.SortStableFunc(due, func(a, b cost.Renewal) int { return cmp.Compare(a.RenewsOn, b.RenewsOn) })
 	return due
-}
-
-// CSV is the rows for a spreadsheet.
-func (r Report) CSV() string {
-	table := [][]string{slices.Concat(r.By, []string{"gpu_hours", "amount", "currency"})}
-	for _, row := range r.Rows {
-		var cells []string
-		for _, name := range r.By {
-			cells = append(cells, row.Key(name))
-		}
-		table = append(table, append(cells, decimal(row.GPUHours), row.Amount, row.Currency))
-	}
-	return sheet.CSV(table)
 }

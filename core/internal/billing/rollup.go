@@ -6,12 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/internal/money"
 	"github.com/berth/berth/core/reason"
 )
-
-// CodeCostCycle is of resources that are each other's consumers.
-const CodeCostCycle reason.Code = "cost_cycle"
 
 // A rollup passes one month's cost on, from resources to their consumers, until it reaches those that are no resource.
 type rollup struct {
@@ -118,7 +116,7 @@ func (p *pricing) nameCycle(cycle []string) {
 	if len(cycle) > longest {
 		named = append(named, "…")
 	}
-	p.warnings = append(p.warnings, reason.New(CodeCostCycle, "cost goes round in a cycle, %s → %s, and stops at %[2]s",
+	p.warnings = append(p.warnings, reason.New(cost.CodeCostCycle, "cost goes round in a cycle, %s → %s, and stops at %[2]s",
 		strings.Join(named, " → "), cycle[0]).WithHint("take one of these out of the other's consumers"))
 }
 

@@ -8,35 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/internal/money"
-	"github.com/berth/berth/core/placement"
 )
-
-// Row is one group's cost in one currency.
-type Row struct {
-	Month string `json:"month,omitempty"`
-	Keys
-	GPUHours float64 `json:"gpu_hours"`
-	Amount   string  `json:"amount"`
-	Currency string  `json:"currency"`
-	// Closed is set if all of it is from closed months.
-	Closed bool `json:"closed,omitempty"`
-}
-
-// Key returns one of the keys named in Report.By.
-func (r Row) Key(name string) string {
-	if name == "month" {
-		return r.Month
-	}
-	return r.Keys.Key(name)
-}
-
-// Total is the sum of the rows in one currency, and the part of it that no one used.
-type Total struct {
-	Amount   string `json:"amount"`
-	Idle     string `json:"idle"`
-	Currency string `json:"currency"`
-}
 
 // A sum is some parts in one currency, added up.
 type sum struct {
@@ -47,13 +21,13 @@ type sum struct {
 }
 
 // A grouping is the keys that a report goes by, as fields of a row.
-type grouping []func(*Keys, *string) *string
+type grouping []func(*cost.Keys, *string) *string
 
 func groupingBy(names []string) (g grouping) {
 	for _, name := range names {
-		field := func(_ *Keys, month *string) *string { return month }
-		if i := slices.Index(filterKeys, name); i >= 0 {
-			field = func(k *Keys, _ *string) *string { return k.at(i) }
+		field := func(_ *cost.Keys, month *string) *string { return month }
+		if slices.Contains(filterKeys, name) {
+			field = func(k *cost.Keys, _ *string) *string { return k.Field(name) }
 		}
 		g = append(g, field)
 	}
@@ -71,14 +45,14 @@ func (g grouping) compare(a, b *part) int {
 
 // groups gives a sum for each currency and each value of the keys, in order, under a row that has only those set.
 // A sum holds until the next one is given.
-func groups(parts []part, by []string) iter.Seq2[Row, *sum] {
+func groups(parts []part, by []string) iter.Seq2[cost.Row, *sum] {
 	g, order := groupingBy(by), make([]int, len(parts))
 	for i := range order {
 		order[i] = i
 	}
 	slices.SortFunc(order, func(a, b int) int { return cmp.Or(g.compare(&parts[a], &parts[b]), a-b) })
-	return func(yield func(Row, *sum) bool) {
-		s, row := &sum{}, &Row{}
+	return func(yield func(cost.Row, *sum) bool) {
+		s, row := &sum{}, &cost.Row{}
 		for n, i := range order {
 			last := &parts[i]
 			s.add(last)
@@ -109,7 +83,7 @@ func (s *sum) add(p *part) {
 	s.time += p.time
 	s.hasOpen = s.hasOpen || !p.isClosed
 	switch p.Consumer {
-	case Idle:
+	case cost.Idle:
 		s.idleUnits.Add(&s.idleUnits, p.units)
 	case writtenOff, future:
 		s.unusedUnits.Add(&s.unusedUnits, p.units)
@@ -124,8 +98,8 @@ func amount(units *big.Int, currency string) string {
 	return money.Format(units, decimals)
 }
 
-func groupedRows(parts []part, by []string) []Row {
-	rows := make([]Row, 0, len(parts))
+func groupedRows(parts []part, by []string) []cost.Row {
+	rows := make([]cost.Row, 0, len(parts))
 	for row, s := range groups(parts, by) {
 		row.GPUHours, row.Amount, row.Closed = hours(s.time), amount(&s.units, row.Currency), !s.hasOpen
 		rows = append(rows, row)
@@ -133,21 +107,21 @@ func groupedRows(parts []part, by []string) []Row {
 	return rows
 }
 
-func totalsOf(parts []part) []Total {
-	totals := []Total{}
+func totalsOf(parts []part) []cost.Total {
+	totals := []cost.Total{}
 	for group, s := range groups(parts, nil) {
 		currency := group.Currency
-		totals = append(totals, Total{amount(&s.units, currency), amount(&s.idleUnits, currency), currency})
+		totals = append(totals, cost.Total{Amount: amount(&s.units, currency), Idle: amount(&s.idleUnits, currency), Currency: currency})
 	}
 	return totals
 }
 
 // amounts is never nil, so that it encodes as a list. It leaves out a currency of which there is nothing.
-func amounts(sums money.Sums[string]) []placement.Price {
-	all := []placement.Price{}
+func amounts(sums money.Sums[string]) []cost.Price {
+	all := []cost.Price{}
 	for _, currency := range slices.Sorted(maps.Keys(sums)) {
 		if sums[currency].Sign() != 0 {
-			all = append(all, placement.Price{Amount: money.Text(sums[currency], currency), Currency: currency})
+			all = append(all, cost.Price{Amount: money.Text(sums[currency], currency), Currency: currency})
 		}
 	}
 	return all

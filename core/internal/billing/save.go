@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/core/bill"
-	"github.com/berth/berth/core/blob"
+	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/internal/jsondoc"
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/text"
@@ -15,16 +15,7 @@ import (
 	"github.com/berth/berth/core/reason"
 )
 
-// BillRequest gives some bills, each as it is or as SumBill has added it up.
-type BillRequest struct {
-	CSV     []blob.Bytes `json:"csv,omitempty" jsonschema:"Files of CSV in FOCUS 1.0 or later"`
-	Sums    []bill.Sums  `json:"sums,omitempty" jsonschema:"Or their sums, for files that are too large to send"`
-	Month   string       `json:"month,omitempty" jsonschema:"Only this billing period, as YYYY-MM"`
-	Replace bool         `json:"replace,omitempty" jsonschema:"A file that overlaps an earlier or a saved one corrects what it restates"`
-	Add     bool         `json:"add,omitempty" jsonschema:"A file that overlaps an earlier or a saved one adds to it"`
-}
-
-func (req BillRequest) choice() (bill.Choice, error) {
+func choiceOf(req cost.BillRequest) (bill.Choice, error) {
 	switch {
 	case req.Replace && req.Add:
 		return bill.Refuse, invalid("add", "does not go with replace; give one or the other").Refusal()
@@ -36,10 +27,10 @@ func (req BillRequest) choice() (bill.Choice, error) {
 	return bill.Refuse, nil
 }
 
-// open returns the files, and those of their months that are asked for.
-func (req BillRequest) open() (files *bill.Files, months []string, err error) {
-	_, _, badMonth := Period{Month: req.Month}.Bounds(0)
-	choice, err := req.choice()
+// openBills returns the files, and those of their months that are asked for.
+func openBills(req cost.BillRequest) (files *bill.Files, months []string, err error) {
+	_, _, badMonth := Bounds(cost.Period{Month: req.Month}, 0)
+	choice, err := choiceOf(req)
 	if err = cmp.Or(badMonth, err); err != nil {
 		return nil, nil, err
 	}
@@ -68,9 +59,9 @@ func (req BillRequest) open() (files *bill.Files, months []string, err error) {
 	return files, []string{req.Month}, nil
 }
 
-// charges are in order of month.
-func (req BillRequest) charges() (all []bill.Charge, _ []reason.Reason, err error) {
-	files, months, err := req.open()
+// chargesOf are in order of month.
+func chargesOf(req cost.BillRequest) (all []bill.Charge, _ []reason.Reason, err error) {
+	files, months, err := openBills(req)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -84,17 +75,10 @@ func (req BillRequest) charges() (all []bill.Charge, _ []reason.Reason, err erro
 	return all, files.Warnings, nil
 }
 
-// SavedBills is the files to write, all or none. The core writes nothing.
-type SavedBills struct {
-	Files []inventory.File `json:"files"`
-	// Unchanged are the months that had these bills already.
-	Unchanged []string `json:"unchanged"`
-}
-
 // SaveBills adds some bills' sums to those in the data folder.
-func SaveBills(papers Papers, req BillRequest) (SavedBills, []reason.Reason, error) {
-	out := SavedBills{[]inventory.File{}, []string{}}
-	files, months, err := req.open()
+func SaveBills(papers Papers, req cost.BillRequest) (cost.SavedBills, []reason.Reason, error) {
+	out := cost.SavedBills{Files: []inventory.File{}, Unchanged: []string{}}
+	files, months, err := openBills(req)
 	if err != nil {
 		return out, nil, err
 	}

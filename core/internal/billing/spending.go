@@ -7,6 +7,7 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/internal/money"
 )
 
@@ -59,8 +60,8 @@ func (s *spending) addToPace(one part, until int64) {
 func (s *spending) miss(what, why string) { s.missing[what] = cmp.Or(s.missing[what], why) }
 
 // standing is how the budget stands at the end of what has been counted.
-func (s *spending) standing(now int64) Budget {
-	b := Budget{Consumer: s.Consumer, Per: s.Per, Period: monthOf(s.period.from), Unit: cmp.Or(s.Currency, gpuHours)}
+func (s *spending) standing(now int64) cost.Budget {
+	b := cost.Budget{Consumer: s.Consumer, Per: s.Per, Period: monthOf(s.period.from), Unit: cmp.Or(s.Currency, gpuHours)}
 	if s.Per == "year" {
 		b.Period = utc(s.period.from).Format("2006")
 	}

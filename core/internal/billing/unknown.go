@@ -5,27 +5,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/internal/shell"
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/reason"
 )
 
-// CodeNotBackdated is of use from before a server was given its resource_id.
-const CodeNotBackdated reason.Code = "not_backdated"
-
-// Unknown is a cost that is not known, and so is in no total.
-type Unknown struct {
-	ResourceID string  `json:"resource_id,omitempty"`
-	Server     string  `json:"server,omitempty"`
-	GPUHours   float64 `json:"gpu_hours"`
-	// Amount and Currency are set where only a rate is missing.
-	Amount   string `json:"amount,omitempty"`
-	Currency string `json:"currency,omitempty"`
-	Reason   string `json:"reason"`
-}
-
 // unknownOf is the first thing that an asset's lines leave open in the period, given the GPU time that none covers.
-func (p *pricing) unknownOf(a *asset, unpriced float64) []Unknown {
+func (p *pricing) unknownOf(a *asset, unpriced float64) []cost.Unknown {
 	isMeteredIn := func(s stretch) bool {
 		return slices.ContainsFunc(a.lines, func(l line) bool { return l.isMetered() && l.overlaps(s) })
 	}
@@ -34,7 +21,7 @@ func (p *pricing) unknownOf(a *asset, unpriced float64) []Unknown {
 	lapses := slices.DeleteFunc(a.Lapses(), func(l inventory.Lapse) bool {
 		return !stretchOf(l.From, l.To).overlaps(p.period)
 	})
-	u := Unknown{ResourceID: a.ID, GPUHours: hours(unpriced)}
+	u := cost.Unknown{ResourceID: a.ID, GPUHours: hours(unpriced)}
 	switch {
 	case !p.isCharged(a) && unpriced > 0:
 		u.Reason = "its servers were used, though it is " + a.Status
@@ -56,7 +43,7 @@ func (p *pricing) unknownOf(a *asset, unpriced float64) []Unknown {
 	default:
 		return nil
 	}
-	return []Unknown{u}
+	return []cost.Unknown{u}
 }
 
 // An unpaidServer is one that no record pays for.
@@ -74,7 +61,7 @@ func unpaidIn(server string, e *era) unpaidServer {
 }
 
 // unpaidServers are those of the period, used or not.
-func (p *pricing) unpaidServers() (unknown []Unknown) {
+func (p *pricing) unpaidServers() (unknown []cost.Unknown) {
 	unpaid := map[unpaidServer]float64{}
 	for server, uses := range p.unpaid {
 		if used := timeOf(usesIn(uses, p.period)); used > 0 {
@@ -87,13 +74,13 @@ func (p *pricing) unpaidServers() (unknown []Unknown) {
 		}
 	}
 	for s, used := range unpaid {
-		unknown = append(unknown, Unknown{Server: s.name, GPUHours: hours(used), Reason: s.why})
+		unknown = append(unknown, cost.Unknown{Server: s.name, GPUHours: hours(used), Reason: s.why})
 	}
 	place := map[string]int{}
 	for i, e := range slices.Backward(p.eras) {
 		place[e.server.Name] = i - len(p.eras)
 	}
-	slices.SortStableFunc(unknown, func(a, b Unknown) int {
+	slices.SortStableFunc(unknown, func(a, b cost.Unknown) int {
 		return cmp.Or(place[a.Server]-place[b.Server], cmp.Compare(a.Server, b.Server), cmp.Compare(a.Reason, b.Reason))
 	})
 	return unknown
@@ -105,7 +92,7 @@ func (p *pricing) warnOfLateRecords() {
 		wasUsedWithout := e.server.ResourceID == "" && e.overlaps(p.period) &&
 			p.unpaid[unpaidIn(e.server.Name, e)] != nil
 		if payer := p.payerToday(e.server.Name); payer != nil && wasUsedWithout {
-			p.warnings = append(p.warnings, reason.New(CodeNotBackdated,
+			p.warnings = append(p.warnings, reason.New(cost.CodeNotBackdated,
 				"%s had no resource_id until %s, so %s is not charged for its earlier use",
 				e.server.Name, dayOf(e.to), payer.ID).
 				WithHint("to date that back, run `"+

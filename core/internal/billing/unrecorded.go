@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/core/bill"
+	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/internal/money"
 	"github.com/berth/berth/core/internal/sensitive"
 	"github.com/berth/berth/core/internal/shell"
@@ -15,21 +16,8 @@ import (
 	"github.com/berth/berth/core/inventory"
 )
 
-// Unrecorded is spend that no record claims: on one resource, or on a service whose rows name none.
-type Unrecorded struct {
-	ExternalID string `json:"external_id,omitempty"`
-	Name       string `json:"name,omitempty"`
-	Provider   string `json:"provider,omitempty"`
-	SubAccount string `json:"sub_account,omitempty"`
-	Service    string `json:"service,omitempty"`
-	Billed     string `json:"billed"`
-	Currency   string `json:"currency"`
-	// Command starts a record for it. Where no resource is named, that is a record for its whole sub-account.
-	Command string `json:"command,omitempty"`
-}
-
 // unrecorded adds charges up over their months.
-func (b *Books) unrecorded(charges []bill.Charge) []Unrecorded {
+func (b *Books) unrecorded(charges []bill.Charge) []cost.Unrecorded {
 	type item struct {
 		bill.Charge
 		billed *big.Rat
@@ -49,9 +37,9 @@ func (b *Books) unrecorded(charges []bill.Charge) []Unrecorded {
 	}
 	slices.SortStableFunc(items, func(x, y item) int { return y.billed.Cmp(x.billed) })
 
-	all, ids := []Unrecorded{}, newIDs{books: b, byExternalID: map[string]string{}, uses: map[string]int{}}
+	all, ids := []cost.Unrecorded{}, newIDs{books: b, byExternalID: map[string]string{}, uses: map[string]int{}}
 	for _, it := range items {
-		all = append(all, Unrecorded{
+		all = append(all, cost.Unrecorded{
 			ExternalID: it.ID, Name: it.Name, Provider: it.Provider, SubAccount: it.SubAccount, Service: it.Service,
 			Billed: money.Exact(it.billed, it.Currency), Currency: it.Currency, Command: ids.commandFor(it.Charge),
 		})

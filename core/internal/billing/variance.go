@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/core/bill"
+	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/internal/money"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/reason"
@@ -20,41 +21,6 @@ func monthsOf(charges []bill.Charge) (months []string) {
 	return months
 }
 
-// Variance is some bills, set against the records. What was billed is exact.
-type Variance struct {
-	Months []string      `json:"months"`
-	Totals []BilledTotal `json:"totals"`
-	Rows   []BilledRow   `json:"rows"`
-	// Unrecorded is largest first.
-	Unrecorded []Unrecorded `json:"unrecorded"`
-	NotBilled  []NotBilled  `json:"not_billed"`
-}
-
-// BilledTotal is all that was billed in one currency, and the part of it that no record claims.
-type BilledTotal struct {
-	BillTotal
-	Unrecorded string `json:"unrecorded"`
-}
-
-// BilledRow is a resource, over the months in which it was billed.
-type BilledRow struct {
-	ResourceID string `json:"resource_id"`
-	// Planned and Variance are null where its record gives no whole price in this currency.
-	Planned  *string `json:"planned"`
-	Billed   string  `json:"billed"`
-	Variance *string `json:"variance"`
-	// Effective is what an actual report charges for it.
-	Effective string `json:"effective"`
-	Currency  string `json:"currency"`
-}
-
-// NotBilled is a resource with external_ids that none of the bills names. Planned is null where it is not known.
-type NotBilled struct {
-	ResourceID string  `json:"resource_id"`
-	Planned    *string `json:"planned"`
-	Currency   string  `json:"currency,omitempty"`
-}
-
 // A Comparison is some bills, with the query for the plan of their months.
 type Comparison struct {
 	*Query
@@ -63,19 +29,19 @@ type Comparison struct {
 }
 
 // AskToCompare reads the bills.
-func AskToCompare(b *Books, papers Papers, req BillRequest, now float64) (Comparison, error) {
-	charges, warnings, err := req.charges()
+func AskToCompare(b *Books, papers Papers, req cost.BillRequest, now float64) (Comparison, error) {
+	charges, warnings, err := chargesOf(req)
 	if err != nil {
 		return Comparison{}, err
 	}
-	_, end, _ := Period{Month: charges[len(charges)-1].Month}.Bounds(now)
-	period := Period{From: charges[0].Month + "-01", To: dayOf(end)}
-	q, err := Ask(b, papers, Request{Period: period, By: []string{"month"}}, now)
+	_, end, _ := Bounds(cost.Period{Month: charges[len(charges)-1].Month}, now)
+	period := cost.Period{From: charges[0].Month + "-01", To: dayOf(end)}
+	q, err := Ask(b, papers, cost.Request{Period: period, By: []string{"month"}}, now)
 	return Comparison{q, charges, warnings}, err
 }
 
 // Compare takes a ledger that was read with the query's Meter.
-func (c Comparison) Compare(state ledger.State) (Variance, []reason.Reason) {
+func (c Comparison) Compare(state ledger.State) (cost.Variance, []reason.Reason) {
 	p := c.price(state)
 	plan := planOf(p.settled(p.live(false), view{}))
 
@@ -92,11 +58,11 @@ func (c Comparison) Compare(state ledger.State) (Variance, []reason.Reason) {
 		}
 	}
 
-	v := Variance{Months: monthsOf(c.charges), Rows: []BilledRow{}, NotBilled: []NotBilled{}}
+	v := cost.Variance{Months: monthsOf(c.charges), Rows: []cost.BilledRow{}, NotBilled: []cost.NotBilled{}}
 	v.Unrecorded = c.unrecorded(strays)
 	for _, total := range totalsOfBills(c.charges) {
 		rest := cmp.Or(unclaimed[total.Currency], new(big.Rat))
-		v.Totals = append(v.Totals, BilledTotal{total, money.Exact(rest, total.Currency)})
+		v.Totals = append(v.Totals, cost.BilledTotal{BillTotal: total, Unrecorded: money.Exact(rest, total.Currency)})
 	}
 	for _, a := range c.assets {
 		if claimed[a] != nil {
@@ -147,10 +113,10 @@ func (p plan) of(a *asset, months []string) money.Sums[string] {
 	return sums
 }
 
-func (p plan) billedRows(a *asset, charges []bill.Charge) (rows []BilledRow) {
+func (p plan) billedRows(a *asset, charges []bill.Charge) (rows []cost.BilledRow) {
 	planned := p.of(a, monthsOf(charges))
 	for _, total := range totalsOfBills(charges) {
-		row := BilledRow{ResourceID: a.ID, Billed: total.Billed, Effective: total.Effective, Currency: total.Currency}
+		row := cost.BilledRow{ResourceID: a.ID, Billed: total.Billed, Effective: total.Effective, Currency: total.Currency}
 		if price := planned[row.Currency]; price != nil {
 			billed, _ := new(big.Rat).SetString(row.Billed)
 			row.Planned = new(money.Exact(price, row.Currency))
@@ -161,13 +127,13 @@ func (p plan) billedRows(a *asset, charges []bill.Charge) (rows []BilledRow) {
 	return rows
 }
 
-func (p plan) notBilled(a *asset, months []string) (rows []NotBilled) {
+func (p plan) notBilled(a *asset, months []string) (rows []cost.NotBilled) {
 	planned := p.of(a, months)
 	if planned == nil {
-		return []NotBilled{{ResourceID: a.ID}}
+		return []cost.NotBilled{{ResourceID: a.ID}}
 	}
 	for _, price := range amounts(planned) {
-		rows = append(rows, NotBilled{a.ID, &price.Amount, price.Currency})
+		rows = append(rows, cost.NotBilled{ResourceID: a.ID, Planned: &price.Amount, Currency: price.Currency})
 	}
 	return rows
 }

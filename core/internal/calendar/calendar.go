@@ -10,35 +10,12 @@ import (
 
 	ics "github.com/arran4/golang-ical"
 
-	"github.com/berth/berth/core/internal/health"
 	"github.com/berth/berth/core/internal/phrase"
+	"github.com/berth/berth/core/placement"
 )
 
-// Event is an open allocation, or a reservation. It has the id of one or the other.
-type Event struct {
-	AllocID       string   `json:"alloc_id,omitempty"`
-	ReservationID string   `json:"reservation_id,omitempty"`
-	Server        string   `json:"server"`
-	GPUCount      int      `json:"gpu_count"`
-	GPUIDs        []string `json:"gpu_ids" ts:"string[] | null"`
-	User          string   `json:"user"`
-	Pkg           string   `json:"pkg"`
-	Exp           string   `json:"exp_id"`
-	StartsAt      float64  `json:"starts_at"`
-	// ExpectedEnd is 0 for an allocation that has none.
-	ExpectedEnd float64 `json:"expected_end,omitempty"`
-	// InTheWay are the allocations on a reservation's GPUs that are not expected to have ended by its start,
-	// and Unusable are those of its GPUs that are out of service.
-	InTheWay []health.Holder `json:"in_the_way,omitempty"`
-	Unusable []string        `json:"unusable,omitempty"`
-	// Strays are those of its GPUs on which work that no one has booked was last seen.
-	Strays []string `json:"strays,omitempty"`
-	// Sequence is higher for each later state of the event. A calendar takes a change only with a higher one.
-	Sequence int `json:"-"`
-}
-
 // ICS shows an allocation whose end is not known as lasting until now.
-func ICS(events []Event, now float64) string {
+func ICS(events []placement.Event, now float64) string {
 	file := ics.NewCalendar()
 	file.SetProductId("-//berth//berth//EN")
 	if len(events) == 0 {
@@ -51,14 +28,14 @@ func ICS(events []Event, now float64) string {
 		event.SetSequence(e.Sequence)
 		event.SetStartAt(timeOf(e.StartsAt))
 		event.SetEndAt(timeOf(max(e.ExpectedEnd, now, e.StartsAt+1)))
-		event.SetSummary(printable(e.summary(now)))
+		event.SetSummary(printable(summaryOf(e, now)))
 		event.SetLocation(printable(strings.TrimSpace(e.Server + " " + strings.Join(e.GPUIDs, ","))))
 		event.SetDescription(id)
 	}
 	return file.Serialize(ics.WithNewLineWindows)
 }
 
-func (e Event) summary(now float64) string {
+func summaryOf(e placement.Event, now float64) string {
 	summary := fmt.Sprintf("%s of %s: %s, %s/%s", phrase.GPUs(e.GPUCount), e.Server, e.User, e.Pkg, e.Exp)
 	switch {
 	case e.ReservationID != "":

@@ -1,7 +1,7 @@
 // Package cluster is the decoded world: the servers, what each GPU is, who holds it, and what was last seen on it.
 //
 // Nothing in it is ever changed, so decisions share it freely. A Cache carries over to the next Lab every part
-// whose bytes are the same, and a Node is built only when a decision asks for it.
+// whose bytes are the same, and a Server is built only when a decision asks for it.
 package cluster
 
 import (
@@ -10,18 +10,18 @@ import (
 	"sync/atomic"
 
 	"github.com/berth/berth/core/blob"
-	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/field"
 	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/internal/snapshot"
 	"github.com/berth/berth/core/internal/suggest"
 	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
 )
 
 // Lab is a store at one moment.
 type Lab struct {
-	*servers
-	*Holdings
+	*decodedRegistry
+	*OpenAllocations
 	sources Sources
 }
 
@@ -31,16 +31,19 @@ type Sources struct {
 	Snapshots map[string]blob.Bytes
 	Ledger    ledger.State
 	// Home is the machine of which the store is a folder, or nil.
-	Home *Machine
+	Home *placement.Machine
 }
 
-// servers is one version of the registry.
-type servers struct {
+// decodedRegistry is one version of the registry.
+type decodedRegistry struct {
 	Registry registry.Registry
 	source   []byte
 	byName   map[string]*registry.Entry
-	// lastNode is the Node that was last built for each entry.
-	lastNode map[*registry.Entry]*atomic.Pointer[Node]
+	// Positions are 0, 1, 2 and so on, one for each entry.
+	Positions  []int
+	positionOf map[*registry.Entry]int
+	// lastBuilt is the Server that was last built for each entry, by its position.
+	lastBuilt []atomic.Pointer[Server]
 	// namesakes are, for each entry, the others that give one of its UUIDs.
 	namesakes map[*registry.Entry]registry.Registry
 	locals    registry.Registry
@@ -48,16 +51,16 @@ type servers struct {
 
 // Cache is safe for concurrent use, and changes no answer. The zero Cache is empty.
 type Cache struct {
-	servers  atomic.Pointer[servers]
-	holdings atomic.Pointer[Holdings]
+	servers  atomic.Pointer[decodedRegistry]
+	holdings atomic.Pointer[OpenAllocations]
 }
 
 // Open decodes what has changed since the last call. If the registry is damaged, the Lab has no servers.
 func (c *Cache) Open(sources Sources) (*Lab, error) {
-	l := &Lab{Holdings: updated(c.holdings.Load(), sources.Ledger.Open), sources: sources}
-	c.holdings.Store(l.Holdings)
+	l := &Lab{OpenAllocations: updated(c.holdings.Load(), sources.Ledger.Open), sources: sources}
+	c.holdings.Store(l.OpenAllocations)
 	var err error
-	l.servers, err = c.serversOf(sources.Registry)
+	l.decodedRegistry, err = c.serversOf(sources.Registry)
 	return l, err
 }
 
@@ -67,32 +70,46 @@ func (c *Cache) Registry(registryFile []byte) (registry.Registry, error) {
 	return s.Registry, err
 }
 
-func (c *Cache) serversOf(source []byte) (*servers, error) {
+func (c *Cache) serversOf(source []byte) (*decodedRegistry, error) {
 	if last := c.servers.Load(); last != nil && bytes.Equal(last.source, source) {
 		return last, nil
 	}
 	entries, err := registry.Read(source)
-	s := &servers{
-		Registry:  entries,
-		source:    source,
-		byName:    make(map[string]*registry.Entry, len(entries)),
-		lastNode:  make(map[*registry.Entry]*atomic.Pointer[Node], len(entries)),
-		namesakes: namesakesIn(entries),
-	}
-	for _, e := range entries {
-		s.lastNode[e] = new(atomic.Pointer[Node])
-		if e.Name != "" && s.byName[e.Name] == nil {
-			s.byName[e.Name] = e
-		}
-		if e.Kind == registry.Local {
-			s.locals = append(s.locals, e)
-		}
-	}
+	r := index(entries)
+	r.source, r.namesakes = source, namesakesIn(entries)
+	r.locals = slices.DeleteFunc(slices.Clone(entries), func(e *registry.Entry) bool { return e.Kind != placement.Local })
 	if err == nil {
-		c.servers.Store(s)
+		c.servers.Store(r)
 	}
-	return s, err
+	return r, err
 }
+
+func index(entries registry.Registry) *decodedRegistry {
+	r := &decodedRegistry{
+		Registry:   entries,
+		byName:     make(map[string]*registry.Entry, len(entries)),
+		positionOf: make(map[*registry.Entry]int, len(entries)),
+		lastBuilt:  make([]atomic.Pointer[Server], len(entries)),
+	}
+	for i, e := range entries {
+		r.Positions, r.positionOf[e] = append(r.Positions, i), i
+		if e.Name != "" && r.byName[e.Name] == nil {
+			r.byName[e.Name] = e
+		}
+	}
+	return r
+}
+
+// Unused is a lab of some servers on which nothing is booked or has been seen, and none of which are twins.
+func Unused(entries registry.Registry) *Lab {
+	return &Lab{decodedRegistry: index(entries), OpenAllocations: updated(nil, nil)}
+}
+
+// PositionOf is an entry's place in the registry.
+func (l *Lab) PositionOf(e *registry.Entry) int { return l.positionOf[e] }
+
+// HasSnapshots reports whether any server has one.
+func (l *Lab) HasSnapshots() bool { return len(l.sources.Snapshots) > 0 }
 
 // Named is nil for a name that is not registered.
 func (l *Lab) Named(name string) *registry.Entry { return l.byName[name] }
@@ -105,13 +122,13 @@ func (l *Lab) Find(name string) (*registry.Entry, error) {
 	var f field.Faults
 	f.Required("server", name)
 	if heir := l.Heir(name); heir != nil {
-		f.Add(codes.UnknownServer, "server", "the server %q is now called %q", name, heir.Name).Hint = "use that name"
+		f.Add(placement.CodeUnknownServer, "server", "the server %q is now called %q", name, heir.Name).Hint = "use that name"
 	} else if f == nil {
 		var names []string
 		for _, e := range l.Registry {
 			names = append(names, e.Name)
 		}
-		unknown := f.Add(codes.UnknownServer, "server", "no server %q is registered%s", name, suggest.Hint(name, names))
+		unknown := f.Add(placement.CodeUnknownServer, "server", "no server %q is registered%s", name, suggest.Hint(name, names))
 		unknown.Hint = "`berth list` shows those that are"
 	}
 	return nil, f.Err()
@@ -127,33 +144,37 @@ func (l *Lab) Heir(name string) *registry.Entry {
 	return nil
 }
 
-// Node joins a registered server to its allocations and its snapshot, and to what is held through its twins.
-func (l *Lab) Node(e *registry.Entry) *Node { return l.withTwins(l.nodeAlone(e)) }
+// Server joins a registered server to its allocations and its snapshot, and to what is held through its twins.
+func (l *Lab) Server(e *registry.Entry) *Server { return l.ServerAt(l.PositionOf(e)) }
 
-func (l *Lab) nodeAlone(e *registry.Entry) *Node {
-	held := l.tenancyOf(e)
+// ServerAt is Server for the entry at a position.
+func (l *Lab) ServerAt(position int) *Server { return l.withTwins(l.serverAlone(position)) }
+
+func (l *Lab) serverAlone(position int) *Server {
+	e := l.Registry[position]
+	held := l.bookingsOf(e)
 	source, hasSnapshot := l.sources.Snapshots[e.Name]
-	slot := l.lastNode[e]
+	slot := &l.lastBuilt[position]
 	last := slot.Load()
 
-	var seen sighting
+	var seen lastSnapshot
 	if last != nil && last.stored == hasSnapshot && bytes.Equal(last.source, source) {
 		if isSameSlice(last.Open, held.Open) && isSameSlice(last.vacancies, held.vacancies) {
 			return last
 		}
-		seen = last.sighting
+		seen = last.lastSnapshot
 	} else if hasSnapshot {
-		seen = sighting{Snapshot: snapshot.Read(source), source: source, stored: true}
+		seen = lastSnapshot{Snapshot: snapshot.Read(source), source: source, stored: true}
 	}
-	n := newNode(e, held, seen)
-	slot.Store(n)
-	return n
+	s := newServer(e, held, seen)
+	slot.Store(s)
+	return s
 }
 
-// tenancyOf also looks under the entry's former names. A rename moves the open allocations only after it has
+// bookingsOf also looks under the entry's former names. A rename moves the open allocations only after it has
 // written the registry, and could have died in between.
-func (l *Lab) tenancyOf(e *registry.Entry) tenancy {
-	held := tenancy{l.On(e.Name), l.sources.Ledger.Vacated[e.Name]}
+func (l *Lab) bookingsOf(e *registry.Entry) bookings {
+	held := bookings{l.On(e.Name), l.sources.Ledger.Vacated[e.Name]}
 	names := []string{e.Name}
 	for _, former := range e.Former {
 		if l.byName[former.From] != nil || slices.Contains(names, former.From) {
@@ -170,8 +191,10 @@ func (l *Lab) tenancyOf(e *registry.Entry) tenancy {
 	return held
 }
 
-// Supposing is Node for an entry that is not stored yet, without its snapshot or its twins.
-func (l *Lab) Supposing(e *registry.Entry) *Node { return newNode(e, l.tenancyOf(e), sighting{}) }
+// Supposing is Server for an entry that is not stored yet, without its snapshot or its twins.
+func (l *Lab) Supposing(e *registry.Entry) *Server {
+	return newServer(e, l.bookingsOf(e), lastSnapshot{})
+}
 
 // isSameSlice is enough to tell that two lists are equal, since none is ever changed.
 func isSameSlice[T any](a, b []T) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }

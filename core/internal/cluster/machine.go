@@ -4,21 +4,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/registry"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
 
-// Machine is the caller's machine.
-type Machine struct {
-	// Here is the value of BERTH_HERE.
-	Here      string   `json:"here,omitempty"`
-	Hostname  string   `json:"hostname,omitempty"`
-	Addresses []string `json:"addresses,omitempty"`
-}
-
 // isCalled lets a short name match a full one, on either side.
-func (m Machine) isCalled(name string) bool {
+func isCalled(m placement.Machine, name string) bool {
 	if name == "" {
 		return false
 	}
@@ -31,16 +23,18 @@ func (m Machine) isCalled(name string) bool {
 }
 
 // Bears reports whether an entry has a machine's name or address.
-func Bears(e *registry.Entry, m Machine) bool { return m.isCalled(e.Name) || m.isCalled(e.Host) }
+func Bears(e *registry.Entry, m placement.Machine) bool {
+	return isCalled(m, e.Name) || isCalled(m, e.Host)
+}
 
 // Here returns the servers that are the machine. If the store is a folder of that machine, and no server
 // bears its name, those of the kind local are.
-func (l *Lab) Here(m Machine, storeIsHere bool) (registry.Registry, error) {
+func (l *Lab) Here(m placement.Machine, storeIsHere bool) (registry.Registry, error) {
 	if m.Here != "" {
 		e, err := l.Find(m.Here)
 		if err != nil {
 			why := reason.Of(err)[0]
-			return nil, reason.New(codes.UnknownServer, "BERTH_HERE: %s", why.Message).WithHint(why.Hint).Refusal()
+			return nil, reason.New(placement.CodeUnknownServer, "BERTH_HERE: %s", why.Message).WithHint(why.Hint).Refusal()
 		}
 		return registry.Registry{e}, nil
 	}
@@ -48,7 +42,7 @@ func (l *Lab) Here(m Machine, storeIsHere bool) (registry.Registry, error) {
 	for _, e := range l.Registry {
 		if Bears(e, m) {
 			named = append(named, e)
-		} else if e.Kind == registry.Local && storeIsHere {
+		} else if e.Kind == placement.Local && storeIsHere {
 			local = append(local, e)
 		}
 	}
@@ -58,6 +52,6 @@ func (l *Lab) Here(m Machine, storeIsHere bool) (registry.Registry, error) {
 	case local != nil:
 		return local, nil
 	}
-	return nil, reason.New(codes.NotHere, "no registered server is this machine (%s)", m.Hostname).
+	return nil, reason.New(placement.CodeNotHere, "no registered server is this machine (%s)", m.Hostname).
 		WithHint("set BERTH_HERE to its server's name, or register it with `berth register --probe`").Refusal()
 }

@@ -7,11 +7,12 @@ import (
 
 	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
 )
 
 // Twins are two entries of the registry that have a card in common. What is held through one is held on both.
 
-// A Twin is another entry, and the ids of a node's GPUs that it has too.
+// A Twin is another entry, and the ids of a server's GPUs that it has too.
 type Twin struct {
 	Name   string
 	GPUIDs []string
@@ -23,7 +24,7 @@ const mostTwins = 64
 func namesakesIn(entries registry.Registry) map[*registry.Entry]registry.Registry {
 	namesakes, byUUID := map[*registry.Entry]registry.Registry{}, map[string]registry.Registry{}
 	for _, e := range entries {
-		if e.Kind == registry.Slurm || !e.HasUUIDs() {
+		if e.Kind == placement.Slurm || !e.HasUUIDs() {
 			continue
 		}
 		for _, d := range e.Devices() {
@@ -47,7 +48,7 @@ func namesakesIn(entries registry.Registry) map[*registry.Entry]registry.Registr
 func (l *Lab) areOneMachine(a, b *registry.Entry) bool {
 	home := l.sources.Home
 	switch {
-	case a.Kind != registry.Local || b.Kind != registry.Local:
+	case a.Kind != placement.Local || b.Kind != placement.Local:
 		return false
 	case a.Host != "" || b.Host != "":
 		return strings.EqualFold(hostOf(a), hostOf(b))
@@ -58,34 +59,34 @@ func (l *Lab) areOneMachine(a, b *registry.Entry) bool {
 
 func hostOf(e *registry.Entry) string { return cmp.Or(e.Host, e.Name) }
 
-// withTwins returns the node itself unless it has any.
-func (l *Lab) withTwins(alone *Node) *Node {
+// withTwins returns the server itself unless it has any.
+func (l *Lab) withTwins(alone *Server) *Server {
 	others := l.namesakes[alone.Entry]
 	// Local entries may be one machine by their hosts, or by the UUIDs in their snapshots.
-	if alone.Kind == registry.Local && len(l.locals) > 1 && len(l.locals) <= mostTwins {
+	if alone.Kind == placement.Local && len(l.locals) > 1 && len(l.locals) <= mostTwins {
 		others = slices.Concat(others, l.locals)
 	}
-	n := alone
+	s := alone
 	for i, e := range others {
 		if e == alone.Entry || slices.Index(others, e) < i {
 			continue
 		}
-		twin := l.nodeAlone(e)
+		twin := l.serverAlone(l.PositionOf(e))
 		shared := alone.cardsOf(twin, l.areOneMachine(alone.Entry, e) && e.DeclaresSameGPUs(alone.Entry))
 		if len(shared) == 0 {
 			continue
 		}
-		if n == alone {
-			n = newNode(alone.Entry, alone.tenancy, alone.sighting)
+		if s == alone {
+			s = newServer(alone.Entry, alone.bookings, alone.lastSnapshot)
 		}
-		n.adopt(twin, shared)
+		s.adopt(twin, shared)
 	}
-	return n
+	return s
 }
 
-// cardsOf finds, by the position of each of a node's GPUs, the same card in another node.
+// cardsOf finds, by the position of each of a server's GPUs, the same card in another server.
 // It goes by UUIDs, and also by ids if those are known to agree.
-func (n *Node) cardsOf(other *Node, idsAgree bool) map[int]*GPU {
+func (s *Server) cardsOf(other *Server, idsAgree bool) map[int]*GPU {
 	byUUID := map[string]*GPU{}
 	for i, g := range other.GPUs {
 		if g.UUID != "" {
@@ -93,7 +94,7 @@ func (n *Node) cardsOf(other *Node, idsAgree bool) map[int]*GPU {
 		}
 	}
 	shared := map[int]*GPU{}
-	for i, g := range n.GPUs {
+	for i, g := range s.GPUs {
 		if same := byUUID[strings.ToLower(g.UUID)]; same != nil {
 			shared[i] = same
 		} else if same := other.GPU(g.ID); idsAgree && same != nil && g.IsSame(same.Device) {
@@ -103,10 +104,10 @@ func (n *Node) cardsOf(other *Node, idsAgree bool) map[int]*GPU {
 	return shared
 }
 
-func (n *Node) adopt(twin *Node, shared map[int]*GPU) {
+func (s *Server) adopt(twin *Server, shared map[int]*GPU) {
 	t := Twin{Name: twin.Name}
-	for i := range n.GPUs {
-		g, same := &n.GPUs[i], shared[i]
+	for i := range s.GPUs {
+		g, same := &s.GPUs[i], shared[i]
 		if same == nil {
 			continue
 		}
@@ -115,9 +116,9 @@ func (n *Node) adopt(twin *Node, shared map[int]*GPU) {
 		g.vacated, g.workEnded = max(g.vacated, same.vacated), max(g.workEnded, same.workEnded)
 	}
 	for _, h := range twin.ByCount {
-		n.holdByCount(CountHold{Count: min(h.Count, len(shared)), T: h.T, By: h.By})
+		s.holdByCount(CountHold{Count: min(h.Count, len(shared)), T: h.T, By: h.By})
 	}
-	slices.SortStableFunc(n.ByCount, func(a, b CountHold) int { return cmp.Compare(a.T, b.T) })
-	n.Twins = append(n.Twins, t)
-	n.OnTwins = append(n.OnTwins, twin.Open...)
+	slices.SortStableFunc(s.ByCount, func(a, b CountHold) int { return cmp.Compare(a.T, b.T) })
+	s.Twins = append(s.Twins, t)
+	s.OnTwins = append(s.OnTwins, twin.Open...)
 }

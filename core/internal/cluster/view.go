@@ -1,28 +1,31 @@
 package cluster
 
-import "github.com/berth/berth/core/internal/snapshot"
+import (
+	"github.com/berth/berth/core/internal/snapshot"
+	"github.com/berth/berth/core/placement"
+)
 
-// A View is a Node at one time, at which its snapshot is evidence only if it is fresh.
+// A View is a Server at one time, at which its snapshot is evidence only if it is fresh.
 type View struct {
-	*Node
+	*Server
 	Now float64
 	// Fresh is the snapshot, or nil if it is stale.
-	Fresh *snapshot.Snapshot
+	Fresh *placement.Snapshot
 
 	maxAge float64
 }
 
 // At takes a snapshot to be fresh for maxAge seconds.
-func (n *Node) At(now, maxAge float64) View {
-	v := View{Node: n, Now: now, maxAge: maxAge}
-	if snapshot.IsFresh(n.Snapshot, now, maxAge) {
-		v.Fresh = n.Snapshot
+func (s *Server) At(now, maxAge float64) View {
+	v := View{Server: s, Now: now, maxAge: maxAge}
+	if snapshot.IsFresh(s.Snapshot, now, maxAge) {
+		v.Fresh = s.Snapshot
 	}
 	return v
 }
 
 // Reading is nil unless a fresh snapshot shows the GPU, and the work that it shows may still be there.
-func (v View) Reading(g *GPU) *snapshot.Reading {
+func (v View) Reading(g *GPU) *placement.Reading {
 	isFresh := v.Fresh != nil && snapshot.IsRecent(g.seen, v.Now, v.maxAge)
 	if !isFresh || g.hasEndedSinceBusy() {
 		return nil

@@ -7,9 +7,9 @@ import (
 	"strconv"
 
 	"github.com/berth/berth/core/capture"
-	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/registry"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
 
@@ -59,12 +59,12 @@ func Describe(c capture.Capture) (d Draft, warnings []reason.Reason) {
 		}
 	}
 	if unknown := slices.Concat(unnamed, unsized); unknown != nil {
-		warnings = append(warnings, reason.New(codes.NotCaptured, "the capture does not tell %s", phrase.Some(unknown)).
+		warnings = append(warnings, reason.New(placement.CodeNotCaptured, "the capture does not tell %s", phrase.Some(unknown)).
 			WithHint("give each with `berth edit --server NAME --set "+unknown[0]+"=VALUE`"))
 	}
 	for _, g := range c.GPUs {
 		if g.MIG && !slices.ContainsFunc(c.Slices, func(s capture.Slice) bool { return s.GPU == g.Index }) {
-			warnings = append(warnings, reason.New(codes.NotCaptured,
+			warnings = append(warnings, reason.New(placement.CodeNotCaptured,
 				"GPU %d is in MIG mode, and the capture does not show its slices", g.Index).
 				WithHint("register it from the output of: nvidia-smi; nvidia-smi -L"))
 		}

@@ -2,6 +2,7 @@
 package field
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/berth/berth/core/reason"
@@ -20,7 +21,11 @@ func (f *Faults) Add(code reason.Code, field, format string, args ...any) *reaso
 	if len(*f) >= maxFaults {
 		return &reason.Reason{}
 	}
-	*f = append(*f, reason.New(code, format, args...).At("/"+field))
+	fault := reason.New(code, format, args...).At("/" + field)
+	if term := reason.Term(field); strings.HasPrefix(fault.Message, field+" ") && !slices.Contains(fault.Args, term) {
+		fault.Args = slices.Insert(fault.Args, 0, term)
+	}
+	*f = append(*f, fault)
 	return &(*f)[len(*f)-1]
 }
 

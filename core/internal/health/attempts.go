@@ -58,7 +58,7 @@ func (e End) Times(a *ledger.Allocation, now float64) (started, ended float64, r
 		}
 		started, ended = runs[0].From, slices.MaxFunc(runs, byEnd).To
 	}
-	if Predates(started, a) || started > now || started == a.T {
+	if predates(started, a) || started > now || started == a.T {
 		started = 0
 	}
 	if len(runs) == 1 && runs[0].Times == 0 {
@@ -74,7 +74,7 @@ func (e End) Times(a *ledger.Allocation, now float64) (started, ended float64, r
 func runsWithin(attempts map[attempt]ledger.Run, a *ledger.Allocation, now float64) (runs []ledger.Run) {
 	counts := map[ledger.Run]int{}
 	for _, run := range attempts {
-		if Predates(run.From, a) {
+		if predates(run.From, a) {
 			run.From = a.T
 		}
 		run.To = min(run.To, now)

@@ -1,143 +1,126 @@
 package health
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/berth/berth/core/internal/cluster"
 	"github.com/berth/berth/core/internal/phrase"
-	"github.com/berth/berth/core/internal/snapshot"
 	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
+	"github.com/berth/berth/core/reason"
 )
 
-// Holder is an allocation that holds a GPU.
-type Holder struct {
-	AllocID string `json:"alloc_id"`
-	User    string `json:"user,omitempty"`
-	Pkg     string `json:"pkg"`
+// A Finding is something that needs attention, with what an operation needs in order to suggest a command for it.
+type Finding struct {
+	placement.Attention
+	// Allocation is the one to act on, or nil. Of a conflict it is the newest.
+	Allocation *ledger.Allocation
+	// IsAlive is set if its work is known to run, so that it must not be released.
+	IsAlive bool
+	// Outcome is that of a leak.
+	Outcome string
+	// Processes are those of a stray or an intrusion. They are nil where the snapshot does not list them.
+	Processes *[]placement.GPUProcess
+	// Cause is that of a finding about the store.
+	Cause reason.Reason
 }
 
-// HolderOf names an allocation.
-func HolderOf(a *ledger.Allocation) Holder { return Holder{a.ID, a.User, a.Pkg} }
+// A Survey finds what needs attention in a lab.
+type Survey struct {
+	*Judge
+	// MaxAge is for how many seconds a snapshot is fresh, and IdleAfter how long an allocation may be idle.
+	MaxAge, IdleAfter float64
 
-// Conflict is open allocations that cannot all be right.
-type Conflict struct {
-	Server   string   `json:"server"`
-	GPUID    string   `json:"gpu_id,omitempty"`
-	AllocIDs []string `json:"alloc_ids"`
-	Message  string   `json:"message"`
-	// Fix is a command that releases the newest of them, or "" if the reader could not.
-	Fix string `json:"fix"`
+	// bookers are the users who hold anything. It is nil until that is asked.
+	bookers map[string]bool
 }
 
-func conflict(problem string, among ...*ledger.Allocation) Conflict {
-	newest := among[len(among)-1]
-	c := Conflict{Server: newest.Server, Message: problem + ": " + phrase.Allocations(among)}
-	for _, a := range among {
-		c.AllocIDs = append(c.AllocIDs, a.ID)
+// OfStore is the finding for something that is wrong with the store itself.
+func OfStore(why reason.Reason) Finding {
+	remedy := cmp.Or(why.Hint, "see `berth verify`")
+	return Finding{Attention: placement.Attention{Kind: placement.KindStore, Subject: why.Message, Remedy: remedy}, Cause: why}
+}
+
+// OfServer finds the conflicts, faulty cards and strays on a server.
+func (s *Survey) OfServer(server *cluster.Server) []Finding {
+	// Of two twins, the one with the newest of the allocations reports their conflict.
+	isTheTwins := func(c Finding) bool { return server.Twins != nil && c.Server != server.Name }
+	found := slices.DeleteFunc(Conflicts(server), isTheTwins)
+	if server.Kind == placement.Slurm {
+		return found
 	}
-	return c
+	return slices.Concat(found, faultyCards(server), strays(server.At(s.now, s.MaxAge)))
 }
 
-// Unregistered is the conflict of an allocation on a server that the registry lacks.
-func Unregistered(a *ledger.Allocation) Conflict {
-	return conflict(a.Server+" is held but not registered", a)
+// OfAllocation finds whether an allocation has leaked, is intruded on, is idle, or is overdue.
+func (s *Survey) OfAllocation(a *ledger.Allocation) (found []Finding) {
+	if end, life := s.Ended(a); end != nil && life == "" {
+		found = append(found, Leak(a, *end))
+	}
+	switch e := cmp.Or(s.lab.Named(a.Server), s.lab.Heir(a.Server)); {
+	case e == nil:
+		found = append(found, conflict(a.Server+" is held but not registered", a))
+	case e.Kind != placement.Slurm:
+		v := s.lab.Server(e).At(s.now, s.MaxAge)
+		found = slices.Concat(found, intrusions(v, a, s.books), s.idle(v, a))
+	}
+	return append(found, s.overdue(a)...)
 }
 
-// Conflicts lists those on one server.
-func Conflicts(n *cluster.Node) (all []Conflict) {
-	for _, g := range n.GPUs {
-		if len(g.Holders) > 1 {
-			c := conflict(fmt.Sprintf("GPU %s of %s is held more than once", g.ID, n.Name), g.Holders...)
-			c.GPUID = g.ID
-			all = append(all, c)
+func (s *Survey) books(user string) bool {
+	if s.bookers == nil {
+		s.bookers = map[string]bool{}
+		for _, a := range s.lab.Allocations() {
+			s.bookers[a.User] = true
 		}
 	}
-	for _, a := range n.OnUnknownGPUs {
-		problem := fmt.Sprintf("%s does not have all of the GPUs [%s] that are held", n.Name, phrase.Some(a.GPUIDs))
-		all = append(all, conflict(problem, a))
-	}
-	if !n.Queues && n.OnUnknownGPUs == nil && isOverbooked(n) {
-		all = append(all, conflict("more GPUs are held on "+n.Name+" than it has", n.Open...))
-	}
-	return all
+	return s.bookers[user]
 }
 
-// isOverbooked reports whether the holds by count need more than the GPUs that no one holds by id.
-func isOverbooked(n *cluster.Node) bool {
-	roomByType, room := map[string]int{}, 0
-	for _, g := range n.GPUs {
-		if len(g.Holders) == 0 {
-			roomByType[g.Type]++
-			room++
+// atRiskWithin is how many seconds ahead a reservation's obstacles need attention. Until then they may well go away.
+const atRiskWithin = 24 * 3600
+
+// OfReservation finds whether a reservation that begins soon may not get its GPUs.
+func (s *Survey) OfReservation(e placement.Event) []Finding {
+	var obstacles, allocIDs []string
+	for _, holder := range e.InTheWay {
+		obstacles = append(obstacles, fmt.Sprintf("%s of %s is not expected to end in time", holder.AllocID, holder.User))
+		allocIDs = append(allocIDs, holder.AllocID)
+	}
+	for _, id := range e.Unusable {
+		obstacles = append(obstacles, "GPU "+id+" is out of service")
+	}
+	for _, id := range e.Strays {
+		obstacles = append(obstacles, "GPU "+id+" has a stray on it")
+	}
+	if obstacles == nil || e.StartsAt > s.now+atRiskWithin {
+		return nil
+	}
+	return []Finding{{Attention: placement.Attention{
+		Kind:    placement.KindReservationBlocked,
+		Subject: fmt.Sprintf("%s (%s, %s) on %s", e.ReservationID, e.User, e.Pkg, e.Server),
+		Server:  e.Server, GPUIDs: e.GPUIDs, AllocIDs: allocIDs, ReservationID: e.ReservationID, Owner: e.User,
+		Evidence: phrase.Some(obstacles), Remedy: "clear its GPUs in time, or reserve others",
+	}}}
+}
+
+// List is the findings as they are shown, the gravest first. Of an allocation that has leaked it says only that.
+func List(found []Finding) []placement.Attention {
+	hasLeaked := map[*ledger.Allocation]bool{}
+	for _, f := range found {
+		hasLeaked[f.Allocation] = hasLeaked[f.Allocation] || f.Kind == placement.KindLeak
+	}
+	list := []placement.Attention{}
+	for _, kind := range placement.AttentionKinds() {
+		yieldsToLeak := kind != placement.KindConflict && kind != placement.KindLeak
+		for _, f := range found {
+			isSuperseded := yieldsToLeak && hasLeaked[f.Allocation]
+			if f.Kind == kind && !isSuperseded {
+				list = append(list, f.Attention)
+			}
 		}
 	}
-	for _, h := range n.ByCount {
-		roomByType[h.Type] -= h.Count
-		room -= h.Count
-		if room < 0 || h.Type != "" && roomByType[h.Type] < 0 {
-			return true
-		}
-	}
-	return false
-}
-
-// Lingering is an allocation that its owner should look at. Nothing releases it.
-type Lingering struct {
-	Holder
-	Server   string   `json:"server"`
-	GPUIDs   []string `json:"gpu_ids"`
-	Evidence string   `json:"evidence"`
-	// Fix is a command that releases it, or "" if its work is known to run, or the reader could not.
-	Fix string `json:"fix"`
-}
-
-// quietSnapshots is how many must have shown a GPU doing no work before that is more than a pause.
-const quietSnapshots = 3
-
-// isQuietSince reports whether a GPU has held its memory with no work since some time or earlier.
-func isQuietSince(r *snapshot.Reading, since float64) bool {
-	return r.Quiet != nil && r.Quiet.Snapshots >= quietSnapshots && r.Quiet.Since <= since && r.MemUsedGB != nil
-}
-
-// Idle finds the GPUs of an allocation that a fresh snapshot shows idle, at least some seconds into it,
-// and those whose memory it has held for as long with no work.
-func Idle(v cluster.View, a *ledger.Allocation, after float64) (l Lingering, isIdle bool) {
-	var empty, ids, findings []string
-	for _, id := range a.GPUIDs {
-		g := v.GPU(id)
-		if g == nil || v.Reading(g) == nil || g.SeenAt()-a.T < after {
-			continue
-		}
-		seen := v.Reading(g)
-		switch quiet := seen.Quiet; {
-		case v.Activity(g) == cluster.Idle:
-			empty = append(empty, id)
-		case isQuietSince(seen, g.SeenAt()-after):
-			findings = append(findings,
-				fmt.Sprintf("GPU %s has held %s GB with no work for %s, in each of %d snapshots",
-					id, phrase.Number(*seen.MemUsedGB), phrase.Duration(g.SeenAt()-quiet.Since), quiet.Snapshots))
-		default:
-			continue
-		}
-		ids = append(ids, id)
-	}
-	if ids == nil {
-		return l, false
-	}
-	if empty != nil {
-		finding := fmt.Sprintf("GPU %s is idle in a snapshot %s", phrase.Some(empty), v.SnapshotAge())
-		findings = slices.Insert(findings, 0, finding)
-	}
-	evidence := "held for " + phrase.Duration(v.Now-a.T) + ", but " + phrase.Some(findings)
-	return Lingering{Holder: HolderOf(a), Server: a.Server, GPUIDs: ids, Evidence: evidence}, true
-}
-
-// Overdue finds whether an allocation is past its expected end.
-func Overdue(a *ledger.Allocation, now float64) (l Lingering, isOverdue bool) {
-	if a.ExpectedEnd == 0 || now <= a.ExpectedEnd {
-		return l, false
-	}
-	evidence := "it was expected to end " + phrase.Duration(now-a.ExpectedEnd) + " ago"
-	return Lingering{Holder: HolderOf(a), Server: a.Server, GPUIDs: a.GPUIDs, Evidence: evidence}, true
+	return list
 }

@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"github.com/berth/berth/core/capture"
-	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/shape"
 	"github.com/berth/berth/core/internal/shell"
 	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
 
@@ -63,7 +63,7 @@ func (j *Judge) job(a *ledger.Allocation, link ledger.Entry) (End, bool) {
 	}
 	e := *known
 	e.Evidence = fmt.Sprintf("sacct shows job %.200s %s", link.JobID, e.Evidence)
-	return e, !Predates(e.Ended, a)
+	return e, !predates(e.Ended, a)
 }
 
 // requeueDelay is for how many seconds a job that Slurm has stopped may be missing from the accounts, though it
@@ -79,7 +79,8 @@ func (j *Judge) endOfJob(server string, ref JobRef) *End {
 		if !final {
 			return nil
 		}
-		if (row.State == "PREEMPTED" || row.State == "NODE_FAIL") && !hasQueue && j.now-row.EndedAt < requeueDelay {
+		wasStoppedBySlurm := row.State == "PREEMPTED" || row.State == "NODE_FAIL"
+		if wasStoppedBySlurm && !hasQueue && j.now-row.EndedAt < requeueDelay {
 			j.doubt(server, "job %s on %s is %s, and Slurm may be requeuing it", ref, server, row.State)
 			return nil
 		}
@@ -96,7 +97,7 @@ func (j *Judge) endOfJob(server string, ref JobRef) *End {
 func (j *Judge) doubt(server, format string, args ...any) {
 	const most = 20
 	if len(j.Warnings) < most {
-		j.Warnings = append(j.Warnings, reason.New(codes.JobUnsure, format, args...).WithHint(askAgain(server)))
+		j.Warnings = append(j.Warnings, reason.New(placement.CodeJobUnsure, format, args...).WithHint(askAgain(server)))
 	}
 }
 

@@ -8,12 +8,27 @@ import (
 	"github.com/berth/berth/core/internal/cluster"
 	"github.com/berth/berth/core/internal/snapshot"
 	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
 )
 
-// Evidence of life outweighs evidence of an end. Each function here gives such evidence, or "".
+// Evidence of life outweighs evidence of an end. It is a clause for people, or "" if there is none.
 
-// Running is of a linked process or job that is known to run, or of a process that a linked one has left behind.
-func (j *Judge) Running(a *ledger.Allocation) string { return j.running(a, false) }
+// Ended is the proof that an allocation's work is over, or nil. Life is any sign that the work goes on all the same.
+func (j *Judge) Ended(a *ledger.Allocation) (_ *End, life string) {
+	end, isOver := j.Over(a)
+	if !isOver {
+		return nil, ""
+	}
+	return &end, j.lifeOf(a, end)
+}
+
+func (j *Judge) lifeOf(a *ledger.Allocation, end End) string {
+	life := j.running(a, false)
+	if e := j.lab.Named(a.Server); e != nil && life == "" {
+		life = j.onItsGPUs(j.lab.Server(e).At(j.now, snapshot.DefaultMaxAge), a, end)
+	}
+	return life
+}
 
 // AgainstRelease is why an allocation must not be released by hand: its work is known to run, or a linked process
 // is out of the caller's sight. A script may release its own allocation, so the caller's ancestors do not count.
@@ -22,9 +37,8 @@ func (j *Judge) AgainstRelease(a *ledger.Allocation) string {
 		return life
 	}
 	for _, link := range a.Work() {
-		_, isGone := j.process(link)
-		isCallers := j.canSee(link.Process) && j.sightings[link.PID].Ancestor
-		if link.PID != 0 && link.Process != nil && !isGone && !isCallers {
+		seen := j.sightingOf(link)
+		if link.PID != 0 && link.Process != nil && !seen.Gone && !seen.Ancestor {
 			return fmt.Sprintf("nothing here proves that its process %d on %.255s has ended",
 				link.PID, link.Process.Host)
 		}
@@ -32,19 +46,18 @@ func (j *Judge) AgainstRelease(a *ledger.Allocation) string {
 	return ""
 }
 
+// running is of a linked process or job that is known to run, or of a process that a linked one has left behind.
 func (j *Judge) running(a *ledger.Allocation, besidesCaller bool) string {
 	counts := func(isAncestor bool) bool { return !besidesCaller || !isAncestor }
 	for _, link := range a.Work() {
-		_, isGone := j.process(link)
-		seen := j.sightings[link.PID]
-		if j.canSee(link.Process) && !isGone && seen.Seen != nil && counts(seen.Ancestor) {
+		if seen := j.sightingOf(link); !seen.Gone && seen.Seen != nil && counts(seen.Ancestor) {
 			return fmt.Sprintf("its process %d is running", link.PID)
 		}
 		if ref, isJob := ParseJobRef(link.JobID); isJob && j.isUnderWay(a.Server, ref) {
 			return fmt.Sprintf("its job %s is queued or running", ref)
 		}
 	}
-	if left := j.remnants[a.ID]; left.Survivor != 0 && counts(left.Ancestor) {
+	if left := j.remnantOf(a); left.Survivor != 0 && counts(left.Ancestor) {
 		return fmt.Sprintf("process %d, which its work started, is running", left.Survivor)
 	}
 	return ""
@@ -58,9 +71,9 @@ func (j *Judge) isUnderWay(server string, ref JobRef) bool {
 	})
 }
 
-// OnItsGPUs is of work that a fresh snapshot shows on an allocation's GPUs, and that may have outlasted its end.
-func (j *Judge) OnItsGPUs(v cluster.View, a *ledger.Allocation, end End) string {
-	canSeePIDs := slices.ContainsFunc(a.Work(), func(link ledger.Entry) bool { return j.canSee(link.Process) })
+// onItsGPUs is of work that a fresh snapshot shows on an allocation's GPUs, and that may have outlasted its end.
+func (j *Judge) onItsGPUs(v cluster.View, a *ledger.Allocation, end End) string {
+	local := j.observerOfWork(a)
 	for _, id := range a.GPUIDs {
 		g := v.GPU(id)
 		if g == nil || v.Reading(g) == nil || g.SeenAt() < a.T || end.Ended >= g.SeenAt() {
@@ -73,25 +86,13 @@ func (j *Judge) OnItsGPUs(v cluster.View, a *ledger.Allocation, end End) string 
 		}
 		for _, p := range processes {
 			// A process with no name has a pid of another namespace.
-			isGone := canSeePIDs && p.Name != "" && j.sightings[p.PID].Gone
+			isGone := local != nil && p.Name != "" && local.sightings[p.PID].Gone
 			// Root may be the holder's container.
 			isIntruder := p.User != "root" && isAnothers(v, g, p, func(string) bool { return false })
 			if !isGone && !isIntruder {
-				return describe(g, []snapshot.GPUProcess{p}) + "; in a snapshot " + v.SnapshotAge()
+				return describe(g, []placement.GPUProcess{p}) + "; in a snapshot " + v.SnapshotAge()
 			}
 		}
 	}
 	return ""
-}
-
-// PIDsOn are those that the last snapshot shows on an allocation's GPUs.
-func PIDsOn(n *cluster.Node, a *ledger.Allocation) (pids []int) {
-	for _, id := range a.GPUIDs {
-		if g := n.GPU(id); g != nil {
-			for _, p := range snapshot.ProcessesOf(g.LastReading) {
-				pids = append(pids, p.PID)
-			}
-		}
-	}
-	return pids
 }

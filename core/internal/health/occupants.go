@@ -10,23 +10,31 @@ import (
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/snapshot"
 	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
 )
 
-// Stray is a GPU that is busy, and held by no one.
-type Stray struct {
-	Server string `json:"server"`
-	GPUID  string `json:"gpu_id"`
-	// Processes is nil where the snapshot does not list them.
-	Processes *[]snapshot.GPUProcess `json:"processes,omitempty"`
-	// Owner is the account whose work it is, if that is known and only one.
-	Owner    string `json:"owner,omitempty"`
-	Evidence string `json:"evidence"`
-	// Fix is a command that books it, or "" if the reader could not.
-	Fix string `json:"fix"`
+// faultyCards are those that no one has taken out of service yet.
+func faultyCards(s *cluster.Server) (found []Finding) {
+	for _, g := range s.GPUs {
+		if g.Fault == "" || g.OutOfService != nil {
+			continue
+		}
+		f := Finding{Attention: placement.Attention{
+			Kind: placement.KindFaulty, Subject: "GPU " + g.ID + " of " + s.Name,
+			Server: s.Name, GPUIDs: []string{g.ID}, Evidence: g.Fault, Remedy: "mend it, or take it out of service",
+		}}
+		if len(g.Holders) > 0 {
+			f.Owner = g.Holders[0].User
+		}
+		found = append(found, f)
+	}
+	return found
 }
 
-// Strays lists none if the GPUs that are held by count could account for them all.
-func Strays(v cluster.View, heldByCount int) (strays []Stray) {
+// strays are the GPUs that are busy, and held by no one. There are none if allocations that name no GPU could
+// account for them all.
+func strays(v cluster.View) (found []Finding) {
+	heldByCount := v.AllHeldByCount()
 	for i := range v.GPUs {
 		g := &v.GPUs[i]
 		seen := v.Reading(g)
@@ -34,36 +42,43 @@ func Strays(v cluster.View, heldByCount int) (strays []Stray) {
 		if v.Activity(g) != cluster.Busy || len(g.Holders) > 0 || seen.MIG || g.Fault != "" {
 			continue
 		}
-		evidence := "busy in a snapshot " + v.SnapshotAge()
-		if seen.Util != nil {
-			evidence += ", " + phrase.Number(*seen.Util) + "% utilised"
-		}
-		if seen.MemUsedGB != nil {
-			evidence += ", " + phrase.Number(*seen.MemUsedGB) + " GB used"
-		}
-		if heldByCount > 0 {
-			evidence += fmt.Sprintf(" (allocations without ids account for %d of the busy GPUs)", heldByCount)
-		}
-		if processes := snapshot.ProcessesOf(seen); len(processes) > 0 {
-			evidence = describe(g, processes) + "; " + evidence
-		}
-		strays = append(strays, Stray{
-			Server: v.Name, GPUID: g.ID, Processes: seen.Processes, Owner: ownerOf(seen), Evidence: evidence,
-		})
+		found = append(found, Finding{Processes: seen.Processes, Attention: placement.Attention{
+			Kind: placement.KindStray, Subject: "GPU " + g.ID + " of " + v.Name + " is held by no one",
+			Server: v.Name, GPUIDs: []string{g.ID}, Owner: ownerOf(seen),
+			Evidence: signsOfWork(v, g, heldByCount), Remedy: "book it, or stop the work",
+		}})
 	}
-	if len(strays) <= heldByCount {
+	if len(found) <= heldByCount {
 		return nil
 	}
-	return strays
+	return found
 }
 
-// isAccountName is false of a bare uid, which ps prints for a user that it has no name for.
+func signsOfWork(v cluster.View, g *cluster.GPU, heldByCount int) string {
+	seen, signs := v.Reading(g), "busy in a snapshot "+v.SnapshotAge()
+	if seen.Util != nil {
+		signs += ", " + phrase.Number(*seen.Util) + "% utilised"
+	}
+	if seen.MemUsedGB != nil {
+		signs += ", " + phrase.Number(*seen.MemUsedGB) + " GB used"
+	}
+	if heldByCount > 0 {
+		signs += fmt.Sprintf(" (allocations without ids account for %d of the busy GPUs)", heldByCount)
+	}
+	if processes := snapshot.ProcessesOf(seen); len(processes) > 0 {
+		signs = describe(g, processes) + "; " + signs
+	}
+	return signs
+}
+
+// isAccountName tells a name from a bare uid, which ps prints for a user that it has no name for.
 func isAccountName(user string) bool { return strings.Trim(user, "0123456789") != "" }
 
 // ownerOf is "" unless all the work on a GPU is one account's.
-func ownerOf(seen *snapshot.Reading) (owner string) {
+func ownerOf(seen *placement.Reading) (owner string) {
 	for i, p := range snapshot.WorkOn(seen) {
-		if !isAccountName(p.User) || i > 0 && p.User != owner {
+		isSecondOwner := i > 0 && p.User != owner
+		if !isAccountName(p.User) || isSecondOwner {
 			return ""
 		}
 		owner = p.User
@@ -72,7 +87,7 @@ func ownerOf(seen *snapshot.Reading) (owner string) {
 }
 
 // describe reads like "GPU 3: USER, pid 14518, python3, 7.4 GB".
-func describe(g *cluster.GPU, processes []snapshot.GPUProcess) string {
+func describe(g *cluster.GPU, processes []placement.GPUProcess) string {
 	const named = 3
 	var each []string
 	for _, p := range processes[:min(len(processes), named)] {
@@ -88,23 +103,14 @@ func describe(g *cluster.GPU, processes []snapshot.GPUProcess) string {
 	return "GPU " + g.ID + ": " + strings.Join(each, "; ")
 }
 
-// Intrusion is other users' processes on a GPU that an allocation holds.
-type Intrusion struct {
-	Holder
-	Server    string                `json:"server"`
-	GPUID     string                `json:"gpu_id"`
-	Processes []snapshot.GPUProcess `json:"processes"`
-	Evidence  string                `json:"evidence"`
-}
-
-// Intrusions lists those on an allocation's GPUs.
-func Intrusions(v cluster.View, a *ledger.Allocation, books func(account string) bool) (all []Intrusion) {
+// intrusions are other users' processes on an allocation's GPUs.
+func intrusions(v cluster.View, a *ledger.Allocation, books func(account string) bool) (found []Finding) {
 	for _, id := range a.GPUIDs {
 		g := v.GPU(id)
 		if g == nil {
 			continue
 		}
-		var others []snapshot.GPUProcess
+		var others []placement.GPUProcess
 		for _, p := range snapshot.ProcessesOf(v.Reading(g)) {
 			if isAnothers(v, g, p, books) {
 				others = append(others, p)
@@ -113,24 +119,26 @@ func Intrusions(v cluster.View, a *ledger.Allocation, books func(account string)
 		if others == nil {
 			continue
 		}
-		evidence := describe(g, others) + "; in a snapshot " + v.SnapshotAge()
-		if slices.ContainsFunc(others, func(p snapshot.GPUProcess) bool { return p.User == "root" }) {
-			evidence += " (root may be a container of the holder's)"
+		signs := describe(g, others) + "; in a snapshot " + v.SnapshotAge()
+		if slices.ContainsFunc(others, func(p placement.GPUProcess) bool { return p.User == "root" }) {
+			signs += " (root may be a container of the holder's)"
 		}
-		all = append(all, Intrusion{HolderOf(a), v.Name, id, others, evidence})
+		f := about(a, placement.KindIntrusion, signs, "ask that user to move the work")
+		f.Subject, f.GPUIDs, f.Processes = f.Subject+" has another user's work", []string{id}, &others
+		found = append(found, f)
 	}
-	return all
+	return found
 }
 
 // isAnothers reports whether a process on a held GPU is known not to be a holder's. A server may know a holder by
 // another name than the ledger does, so it must have an account of that very name, or the owner must book GPUs too.
-func isAnothers(v cluster.View, g *cluster.GPU, p snapshot.GPUProcess, books func(account string) bool) bool {
+func isAnothers(v cluster.View, g *cluster.GPU, p placement.GPUProcess, books func(account string) bool) bool {
 	hasOwner := isAccountName(p.User)
 	couldBeOwner := func(h *ledger.Allocation) bool {
 		isSpeltAlike := slices.Contains(v.Fresh.Accounts, h.User) || books(p.User)
 		return h.User == "" || CouldBeOnePerson(p.User, h.User) || !isSpeltAlike
 	}
-	return hasOwner && p.IsWork() && !slices.ContainsFunc(g.Holders, couldBeOwner)
+	return hasOwner && snapshot.IsWork(p) && !slices.ContainsFunc(g.Holders, couldBeOwner)
 }
 
 // CouldBeOnePerson ignores letter case, punctuation and a domain, as in LAB\j.doe and jdoe@lab.example.

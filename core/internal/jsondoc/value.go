@@ -121,6 +121,14 @@ func (v *Value) Float() (float64, bool) {
 	return f, true
 }
 
+// OptionalFloat is Float, with nil for a value that is no number.
+func (v *Value) OptionalFloat() *float64 {
+	if f, ok := v.Float(); ok {
+		return &f
+	}
+	return nil
+}
+
 // Int returns a whole number. As in JSON Schema, 2.0 is one.
 func (v *Value) Int() (int, bool) {
 	f, ok := v.Float()

@@ -3,73 +3,106 @@ package notice
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
-	"github.com/berth/berth/core/internal/billing"
-	"github.com/berth/berth/core/internal/calendar"
-	"github.com/berth/berth/core/internal/ops"
+	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/use"
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
 )
 
 // How long ahead something is told of, in seconds.
 const (
 	nearWithin    = 3600
-	blockedWithin = 24 * 3600
 	renewalWithin = 30 * 24 * 3600
 )
 
 // longestPause is for how many seconds a GPU that has gone quiet, and still holds memory, has the same stray.
 const longestPause = 3600
 
-// In finds the causes among a store's allocations, GPUs and reservations.
-func In(status ops.Status) *Causes {
-	c := &Causes{AsOf: status.Now, Notices: []Notice{}, Unjudged: []string{}}
-	c.addAllocations(status)
-	for _, stray := range status.Strays {
-		c.add(Stray, stray.Owner, fmt.Sprintf("GPU %s of %s is in use, but no one has booked it (%s). Book it, or "+
-			"stop the work.", stray.GPUID, stray.Server, stray.Evidence), stray.Server, stray.GPUID)
+// In finds the causes in a store's status.
+func In(status placement.Status) *placement.Causes {
+	c := &placement.Causes{AsOf: status.Now, Notices: []placement.Notice{}, Unjudged: []string{}}
+	open, reserved := map[string]ledger.Entry{}, map[string]placement.Event{}
+	for _, e := range status.Open {
+		open[e.AllocID] = e
 	}
-	for _, server := range status.Servers {
-		c.addFaults(server)
+	for _, e := range status.Reservations {
+		reserved[e.ReservationID] = e
+		if e.StartsAt-c.AsOf <= nearWithin {
+			add(c, reservationNear, e.User, beginning(e, c.AsOf)+".", e.ReservationID)
+		}
 	}
-	for _, reservation := range status.Reservations {
-		c.addReservation(reservation)
+	for _, item := range status.Attention {
+		var e ledger.Entry
+		if len(item.AllocIDs) > 0 {
+			e = open[item.AllocIDs[0]]
+		}
+		tell(c, item, e, reserved[item.ReservationID])
 	}
+	addUnjudged(c, status)
 	return c
 }
 
-func (c *Causes) addAllocations(status ops.Status) {
-	isLeak, open := map[string]bool{}, map[string]ledger.Entry{}
-	for _, e := range status.Leaks {
-		isLeak[e.AllocID] = true
-		c.add(Leak, e.User, fmt.Sprintf("%s, but its work is over: %s. Release it.", holding(e), e.Evidence), e.AllocID)
+// tell puts something that needs attention in a sentence, if it is of a kind that is told.
+// The allocation and the reservation are those that it is about, if any.
+func tell(c *placement.Causes, item placement.Attention, e ledger.Entry, reservation placement.Event) {
+	say := func(sentence string, names ...string) {
+		remedy := strings.ToUpper(item.Remedy[:1]) + item.Remedy[1:]
+		add(c, string(item.Kind), item.Owner, sentence+". "+remedy+".", names...)
 	}
+	switch item.Kind {
+	case placement.KindLeak:
+		say(holding(e)+", but its work is over: "+item.Evidence, e.AllocID)
+	case placement.KindIdle:
+		say(holding(e)+", and it looks idle: "+item.Evidence, e.AllocID)
+	case placement.KindOverdue:
+		say(holding(e)+", and it is overdue: "+item.Evidence, e.AllocID, phrase.Number(e.ExpectedEnd))
+	case placement.KindStray:
+		say(fmt.Sprintf("GPU %s of %s is in use, but no one has booked it (%s)",
+			item.GPUIDs[0], item.Server, item.Evidence), item.Server, item.GPUIDs[0])
+	case placement.KindFaulty:
+		say(item.Subject+" is faulty: "+item.Evidence, item.Server, item.GPUIDs[0])
+	case placement.KindReservationBlocked:
+		say(beginning(reservation, c.AsOf)+", but "+item.Evidence, item.ReservationID)
+	}
+}
+
+func beginning(e placement.Event, now float64) string {
+	when := "has begun"
+	if e.StartsAt > now {
+		when = "begins in " + phrase.Duration(e.StartsAt-now)
+	}
+	return fmt.Sprintf("Reservation %s of %s, for %s of %s, %s",
+		e.ReservationID, e.User, phrase.GPUs(e.GPUCount), e.Server, when)
+}
+
+// addUnjudged lists the causes that may last though they cannot be seen now, so that they are not told again.
+func addUnjudged(c *placement.Causes, status placement.Status) {
 	isSeen := map[string]bool{}
 	for _, s := range status.Servers {
 		isSeen[s.Name] = isFresh(s)
+		if s.SnapshotFresh != nil && !isFresh(s) {
+			cannotJudge(c, string(placement.KindStray), s.Name)
+		}
+		for _, g := range s.GPUs {
+			if g.BusyAt > 0 && c.AsOf-g.BusyAt < longestPause {
+				cannotJudge(c, string(placement.KindStray), s.Name, g.ID)
+			}
+			if g.Fault != "" && g.OutOfService != nil {
+				cannotJudge(c, string(placement.KindFaulty), s.Name, g.ID) // someone has seen to it
+			}
+		}
 	}
 	for _, e := range status.Open {
-		open[e.AllocID] = e
 		// The evidence of a leak may lie on another machine, and only a release ends one.
 		if e.RunID != "" || e.JobID != "" || e.PID != 0 {
-			c.cannotJudge(Leak, e.AllocID)
+			cannotJudge(c, string(placement.KindLeak), e.AllocID)
 		}
 		if !isSeen[e.Server] {
-			c.cannotJudge(Idle, e.AllocID)
-		}
-	}
-	for _, l := range status.Idle {
-		if e := open[l.AllocID]; !isLeak[e.AllocID] {
-			c.add(Idle, e.User, fmt.Sprintf("%s, and it looks idle: %s. Release it if it is not needed.",
-				holding(e), l.Evidence), e.AllocID)
-		}
-	}
-	for _, l := range status.Overdue {
-		if e := open[l.AllocID]; !isLeak[e.AllocID] {
-			c.add(Overdue, e.User, fmt.Sprintf("%s, and it is overdue: %s. Extend or release it.",
-				holding(e), l.Evidence), e.AllocID, phrase.Number(e.ExpectedEnd))
+			cannotJudge(c, string(placement.KindIdle), e.AllocID)
 		}
 	}
 }
@@ -79,81 +112,31 @@ func holding(e ledger.Entry) string {
 		e.AllocID, cmp.Or(e.User, "an unknown user"), phrase.GPUs(e.GPUCount), e.Server, e.Pkg, e.ExpID)
 }
 
-func isFresh(s ops.ServerStatus) bool { return s.SnapshotFresh != nil && *s.SnapshotFresh }
-
-func (c *Causes) addFaults(server ops.ServerStatus) {
-	if server.SnapshotFresh != nil && !isFresh(server) {
-		c.cannotJudge(Stray, server.Name)
-	}
-	for _, g := range server.GPUs {
-		if g.BusyAt > 0 && c.AsOf-g.BusyAt < longestPause {
-			c.cannotJudge(Stray, server.Name, g.ID)
-		}
-		switch {
-		case g.Fault == "":
-		case g.OutOfService != nil:
-			c.cannotJudge(Faulty, server.Name, g.ID) // someone has seen to it
-		default:
-			holder := ""
-			if len(g.Holders) > 0 {
-				holder = g.Holders[0].User
-			}
-			c.add(Faulty, holder, fmt.Sprintf("GPU %s of %s is faulty: %s.", g.ID, server.Name, g.Fault),
-				server.Name, g.ID)
-		}
-	}
-}
-
-func (c *Causes) addReservation(e calendar.Event) {
-	wait := e.StartsAt - c.AsOf
-	when := "begins in " + phrase.Duration(wait)
-	if wait <= 0 {
-		when = "has begun"
-	}
-	what := fmt.Sprintf("Reservation %s of %s, for %s of %s, %s",
-		e.ReservationID, e.User, phrase.GPUs(e.GPUCount), e.Server, when)
-	if wait <= nearWithin {
-		c.add(ReservationNear, e.User, what+".", e.ReservationID)
-	}
-	var obstacles []string
-	for _, holder := range e.InTheWay {
-		obstacles = append(obstacles,
-			fmt.Sprintf("%s of %s is not expected to end in time", holder.AllocID, holder.User))
-	}
-	for _, id := range e.Unusable {
-		obstacles = append(obstacles, "GPU "+id+" is out of service")
-	}
-	for _, id := range e.Strays {
-		obstacles = append(obstacles, "GPU "+id+" has a stray on it")
-	}
-	if wait <= blockedWithin && obstacles != nil {
-		c.add(ReservationBlocked, e.User, what+", but "+phrase.Some(obstacles)+".", e.ReservationID)
-	}
-}
+func isFresh(s placement.ServerStatus) bool { return s.SnapshotFresh != nil && *s.SnapshotFresh }
 
 // AddBudgets takes nil if they cannot be worked out.
-func (c *Causes) AddBudgets(budgets []billing.Budget) {
+func AddBudgets(c *placement.Causes, budgets []cost.Budget) {
 	if budgets == nil {
-		c.cannotJudge(BudgetLow)
-		c.cannotJudge(BudgetSpent)
+		cannotJudge(c, budgetLow)
+		cannotJudge(c, budgetSpent)
 	}
 	for _, b := range budgets {
 		if b.Warning != nil {
-			c.add(string(b.Warning.Code), "", "The consumer "+b.Warning.Message+".", b.Consumer,
+			add(c, string(b.Warning.Code), "", "The consumer "+b.Warning.Message+".", b.Consumer,
 				b.Period, b.Unit, b.Limit)
 		}
 	}
 }
 
 // AddRenewals takes nil if the inventory is missing, or cannot be trusted.
-func (c *Causes) AddRenewals(resources []inventory.Resource) {
+func AddRenewals(c *placement.Causes, resources []inventory.Resource) {
 	if resources == nil {
-		c.cannotJudge(Renewal)
+		cannotJudge(c, renewal)
 	}
 	today, last := use.Day(c.AsOf), use.Day(c.AsOf+renewalWithin)
 	for _, r := range resources {
 		if r.RenewsBetween(today, last) {
-			c.add(Renewal, r.Owner, fmt.Sprintf("The contract for %s (%s) renews on %s. Its owner is %s.",
+			add(c, renewal, r.Owner, fmt.Sprintf("The contract for %s (%s) renews on %s. Its owner is %s.",
 				r.Name, r.ID, r.RenewsOn, cmp.Or(r.Owner, "not recorded")), r.ID, r.RenewsOn)
 		}
 	}

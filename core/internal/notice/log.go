@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
 
@@ -53,8 +54,8 @@ func (l *Log) Changed() []byte {
 }
 
 // Claim forgets the notices whose causes have ended, and gives some of those that are yet to be sent.
-func (l *Log) Claim(c Causes, now float64) []Notice {
-	claimed := []Notice{}
+func (l *Log) Claim(c placement.Causes, now float64) []placement.Notice {
+	claimed := []placement.Notice{}
 	// Causes that are older than another sender's would undo what that one knew.
 	if c.AsOf < l.AsOf && l.AsOf < now+furthestAhead {
 		return claimed
@@ -73,7 +74,7 @@ func (l *Log) Claim(c Causes, now float64) []Notice {
 	return claimed
 }
 
-func (l *Log) forgetEnded(c Causes) {
+func (l *Log) forgetEnded(c placement.Causes) {
 	lasts := map[string]bool{}
 	for _, n := range c.Notices {
 		lasts[n.ID] = true
@@ -95,14 +96,8 @@ func (l *Log) forgetEnded(c Causes) {
 	l.isChanged = l.isChanged || len(l.Sent)+len(l.Claimed) < before
 }
 
-// Settlement tells what became of some claimed notices, by their ids.
-type Settlement struct {
-	Sent   []string `json:"sent,omitempty"`
-	Unsent []string `json:"unsent,omitempty" jsonschema:"These may be claimed again at once"`
-}
-
 // Settle passes over the ids that are not claimed.
-func (l *Log) Settle(s Settlement, now float64) {
+func (l *Log) Settle(s placement.Settlement, now float64) {
 	for i, id := range slices.Concat(s.Sent, s.Unsent) {
 		if _, isClaimed := l.Claimed[id]; !isClaimed {
 			continue

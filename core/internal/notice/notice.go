@@ -7,52 +7,28 @@ import (
 	"unicode"
 
 	"github.com/berth/berth/core/internal/sensitive"
+	"github.com/berth/berth/core/placement"
 )
 
-// What a notice is of.
+// What a notice can be of, besides something that needs attention.
 const (
-	Leak               = "leak"
-	Idle               = "idle"
-	Overdue            = "overdue"
-	Stray              = "stray"
-	Faulty             = "faulty"
-	ReservationNear    = "reservation_near"
-	ReservationBlocked = "reservation_blocked"
-	BudgetLow          = "budget_low"
-	BudgetSpent        = "budget_spent"
-	Renewal            = "renewal"
+	reservationNear = "reservation_near"
+	budgetLow       = "budget_low"
+	budgetSpent     = "budget_spent"
+	renewal         = "renewal"
 )
-
-// Notice is what a webhook is sent.
-type Notice struct {
-	// ID stays the same for as long as the cause lasts.
-	ID   string `json:"id"`
-	Kind string `json:"kind"`
-	// User is whom it concerns, or "" for whoever runs the lab.
-	User string `json:"user"`
-	// Text is a sentence in which a chat finds no mention, link or markup.
-	Text string `json:"text"`
-}
-
-// Causes is all that is worth telling at one time.
-type Causes struct {
-	AsOf    float64  `json:"as_of"`
-	Notices []Notice `json:"notices"`
-	// Unjudged are the starts of the ids whose causes cannot be seen now, and so may last.
-	Unjudged []string `json:"unjudged"`
-}
 
 // most is how many notices are kept track of.
 const most = 5000
 
 // add takes the names that tell one cause from the others of its kind.
-func (c *Causes) add(kind, user, sentence string, names ...string) {
+func add(c *placement.Causes, kind, user, sentence string, names ...string) {
 	if len(c.Notices) < most {
-		c.Notices = append(c.Notices, Notice{idOf(kind, names...), kind, sensitive.RedactSure(user), inert(sentence)})
+		c.Notices = append(c.Notices, placement.Notice{ID: idOf(kind, names...), Kind: kind, User: sensitive.RedactSure(user), Text: inert(sentence)})
 	}
 }
 
-func (c *Causes) cannotJudge(kind string, names ...string) {
+func cannotJudge(c *placement.Causes, kind string, names ...string) {
 	c.Unjudged = append(c.Unjudged, idOf(kind, names...))
 }
 

@@ -4,79 +4,109 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/berth/berth/core/internal/cluster"
-	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/field"
 	"github.com/berth/berth/core/internal/health"
 	"github.com/berth/berth/core/internal/phrase"
+	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/internal/schedule"
 	"github.com/berth/berth/core/internal/shell"
 	"github.com/berth/berth/core/internal/snapshot"
 	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
 
 // A command is suggested only to a caller for whom it would work. Otherwise it is "".
 
-func (s *Site) canBook() bool { return !s.caller.ReadOnly && s.caller.BoundTo == "" }
+func (d *Draft) canBook() bool { return !d.Caller.ReadOnly && d.Caller.BoundTo == "" }
 
-func (s *Site) mayRelease(a *ledger.Allocation) bool {
-	return s.canBook() && (!s.caller.Restricted || a.User == s.caller.User)
+func (d *Draft) mayRelease(a *ledger.Allocation) bool {
+	mayTouchIt := !d.Caller.Restricted || a.User == d.Caller.User
+	return d.canBook() && mayTouchIt
 }
 
-func (s *Site) mayReconcile(a *ledger.Allocation) bool {
-	return s.mayRelease(a) || s.caller.BoundTo == a.Server
+func (d *Draft) mayReconcile(a *ledger.Allocation) bool {
+	return d.mayRelease(a) || d.Caller.BoundTo == a.Server
+}
+
+// An adviser suggests the command that mends a finding.
+type adviser struct {
+	*Draft
+	judge    *health.Judge
+	timeline *schedule.Timeline
+	waiters  []*schedule.Waiter
+	// here are the servers that are the caller's machine.
+	here registry.Registry
+}
+
+func (a adviser) commandFor(f health.Finding) string {
+	switch f.Kind {
+	case placement.KindLeak:
+		return a.reconcileCommand(f.Allocation)
+	case placement.KindConflict, placement.KindIdle, placement.KindOverdue:
+		return a.releaseCommand(f)
+	case placement.KindStray:
+		return a.bookCommand(f)
+	}
+	return ""
 }
 
 // releaseCommand names no outcome, so that the release records the one that the evidence shows.
-func (r *report) releaseCommand(a *ledger.Allocation, why string) string {
-	words := []string{"berth", "release", "--alloc", a.ID}
-	switch {
-	case !r.mayRelease(a) || r.judge.AgainstRelease(a) != "":
+func (a adviser) releaseCommand(f health.Finding) string {
+	if f.IsAlive || !a.mayRelease(f.Allocation) || a.judge.AgainstRelease(f.Allocation) != "" {
 		return ""
-	case r.isAnothers(a):
-		words = append(words, "--force", "--reason", why)
+	}
+	words := []string{"berth", "release", "--alloc", f.Allocation.ID}
+	if a.isAnothers(f.Allocation) {
+		words = append(words, "--force", "--reason", string(f.Kind))
 	}
 	return shell.Line(words...)
 }
 
-func (s *Site) reconcileCommand(a *ledger.Allocation) string {
-	if !s.mayReconcile(a) {
+func (d *Draft) reconcileCommand(a *ledger.Allocation) string {
+	if !d.mayReconcile(a) {
 		return ""
 	}
 	return "berth reconcile --apply"
 }
 
 // bookCommand books a stray to its owner. On its own machine it links the process too, so that its end is seen.
-func (r *report) bookCommand(v cluster.View, stray health.Stray) string {
-	words := []string{"berth", "allocate", "--server", v.Name, "--gpu-ids", stray.GPUID, "--pkg", "PKG", "--exp", "EXP"}
-	need := schedule.ReadNeed(new(field.Faults), schedule.Requirement{}, []string{stray.GPUID})
-	need.User = r.caller.User
-	if stray.Owner != "" && !health.CouldBeOnePerson(stray.Owner, r.caller.User) {
-		need.User = stray.Owner
+func (a adviser) bookCommand(stray health.Finding) string {
+	e, id := a.lab.Named(stray.Server), stray.GPUIDs[0]
+	words := []string{"berth", "allocate", "--server", e.Name, "--gpu-ids", id, "--pkg", "PKG", "--exp", "EXP"}
+	demand := schedule.ParseDemand(new(field.Faults), placement.Requirement{}, stray.GPUIDs)
+	demand.User, demand.Servers = a.Caller.User, []string{e.Name}
+	if stray.Owner != "" && !health.CouldBeOnePerson(stray.Owner, a.Caller.User) {
+		demand.User = stray.Owner
 		words = append(words, "--for-user", stray.Owner)
 	}
 	// A process with no name has a pid of another namespace.
-	work := snapshot.WorkOn(v.Reading(v.GPU(stray.GPUID)))
-	if len(work) > 0 && work[0].Name != "" && slices.Contains(r.here, v.Entry) {
+	work := snapshot.WorkOn(&placement.Reading{Processes: stray.Processes})
+	if len(work) > 0 && work[0].Name != "" && slices.Contains(a.here, e) {
 		words = append(words, "--pid", strconv.Itoa(work[0].PID))
 	}
-	isWaitedFor := r.line.HasRival(v.Node, need)
+	isWaitedFor := a.timeline.Behind(a.waiters).HasRival(e, demand)
 	if isWaitedFor {
 		words = append(words, "--skip-queue")
 	}
-	needsAdmin := isWaitedFor || need.User != r.caller.User
-	isAllowed := r.canBook() && (!needsAdmin || !r.caller.Restricted)
-	if !isAllowed || r.scene.Behind(schedule.Line{}).Evaluate(v.Entry, need).Blocked() {
+	needsAdmin := isWaitedFor || demand.User != a.Caller.User
+	isForbidden := needsAdmin && a.Caller.Restricted
+	if !a.canBook() || isForbidden || !a.timeline.Behind(nil).Plan(demand).Fits() {
 		return ""
 	}
 	return shell.Line(words...)
 }
 
-// leak says that an allocation is over, and what the caller can do about it.
-func (s *Site) leak(a *ledger.Allocation, end health.End) reason.Reason {
-	why := reason.New(codes.Leak, "leak: %s is still open, but %s", phrase.Allocation(a), end.Evidence)
-	if command := s.reconcileCommand(a); command != "" {
+// problemOf is a finding as the reason why a check fails. It is for those of the store, leaks and conflicts.
+func (d *Draft) problemOf(f health.Finding) reason.Reason {
+	switch f.Kind {
+	case placement.KindStore:
+		return f.Cause
+	case placement.KindConflict:
+		return reason.New(placement.CodeConflict, "conflict: %s", f.Subject)
+	}
+	why := reason.New(placement.CodeLeak, "leak: %s is still open, but %s", phrase.Allocation(f.Allocation), f.Evidence)
+	if command := d.reconcileCommand(f.Allocation); command != "" {
 		return why.WithHint("`" + command + "` releases it")
 	}
 	return why.WithHint("ask its holder or an admin to run `berth reconcile --apply` where it ran")

@@ -4,129 +4,125 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/field"
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/schedule"
 	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
 
-// readClaim is readDemand for a request that names a reservation, from which it takes whatever it leaves open.
-func (s *Site) readClaim(f *field.Faults, scene *schedule.Scene, req AllocateRequest) demand {
-	asked := req
-	r := s.claimedBefore(req)
-	if r == nil {
-		r = s.toClaim(f, scene, req)
+// parseClaim is parseDemand for a request that names a reservation, from which it takes whatever it leaves open.
+func (d *Draft) parseClaim(f *field.Faults, timeline *schedule.Timeline, asked placement.AllocateRequest) *request {
+	claimed := d.claimedBefore(asked)
+	if claimed == nil {
+		claimed = d.toClaim(f, timeline, asked.Reservation)
 	}
-	if r == nil {
-		return demand{}
+	if claimed == nil {
+		return nil
 	}
-	req.Pkg, req.Exp, req.Server = cmp.Or(req.Pkg, r.Pkg), cmp.Or(req.Exp, r.Exp), cmp.Or(req.Server, r.Server)
+	req := asked
+	req.Pkg, req.Exp = cmp.Or(req.Pkg, claimed.Pkg), cmp.Or(req.Exp, claimed.Exp)
+	req.Server, req.For = cmp.Or(req.Server, claimed.Server), cmp.Or(req.For, d.timeLeftOf(claimed))
+	count := *cmp.Or(req.GPUCount, new(len(claimed.GPUIDs)))
 	if req.GPUIDs == nil {
-		req.GPUIDs = r.GPUIDs[:max(0, min(len(r.GPUIDs), *cmp.Or(req.GPUCount, new(len(r.GPUIDs)))))]
+		req.GPUIDs = claimed.GPUIDs[:max(0, min(len(claimed.GPUIDs), count))]
 	}
-	isOutside := func(id string) bool { return !slices.Contains(r.GPUIDs, id) }
-	isTooMany := req.GPUCount != nil && *req.GPUCount > len(r.GPUIDs)
-	if req.Server != r.Server || slices.ContainsFunc(req.GPUIDs, isOutside) || isTooMany {
+	isOutside := func(id string) bool { return !slices.Contains(claimed.GPUIDs, id) }
+	if req.Server != claimed.Server || slices.ContainsFunc(req.GPUIDs, isOutside) || count > len(claimed.GPUIDs) {
 		f.Add(reason.InvalidField, "reservation", "%s is for GPU %s of %s, and this asks for others",
-			r.ID, phrase.Some(r.GPUIDs), r.Server).Hint = "leave out --server, --gpus and --gpu-ids"
-		return demand{}
+			claimed.ID, phrase.Some(claimed.GPUIDs), claimed.Server).Hint = "leave out --server, --gpus and --gpu-ids"
+		return nil
 	}
-	req.For = cmp.Or(asked.For, s.timeLeftOf(r))
-	d := s.readDemand(f, req)
-	if *f == nil {
-		d.claims, d.need.Claims, d.need.AreReserved = r, r.ID, asked.GPUIDs == nil
-		d.For, d.hash = asked.For, asked.hash(*cmp.Or(asked.GPUCount, new(0)))
+	r := d.parseDemand(f, req)
+	if r != nil {
+		r.demand.Reservation, r.demand.AreReserved = claimed, asked.GPUIDs == nil
+		r.For, r.digest = asked.For, digestOf(asked, *cmp.Or(asked.GPUCount, new(0)))
 	}
-	return d
+	return r
 }
 
-func (s *Site) timeLeftOf(r *ledger.Reservation) float64 { return r.End - max(r.Start, s.caller.Now) }
+func (d *Draft) timeLeftOf(r *ledger.Reservation) float64 { return r.End - max(r.Start, d.Caller.Now) }
 
 // boundClaim makes a claim end with its reservation, unless a newcomer to the queue would be given its length.
 // Otherwise a reservation of a minute would be a way past everyone who waits.
-func (s *Site) boundClaim(scene *schedule.Scene, d demand, ahead schedule.Line) {
-	if d.claims == nil || d.need.For <= s.timeLeftOf(d.claims) {
-		return
-	}
-	if d.SkipQueue {
-		ahead = schedule.Line{}
-	}
-	if schedule.Best(s.evaluate(scene.Behind(ahead), d.servers, d.need)) == nil {
-		d.need.For = s.timeLeftOf(d.claims)
-		d.need.MinHours = max(d.MinHours, d.need.For/3600)
+func (d *Draft) boundClaim(timeline *schedule.Timeline, r *request, ahead []*schedule.Waiter) {
+	left := d.timeLeftOf(r.demand.Reservation)
+	if r.demand.For > left && !timeline.Behind(ahead).Plan(r.demand).Fits() {
+		r.demand.For = left
 	}
 }
 
 // cutShort is the warning for a claim that boundClaim has shortened.
-func (d demand) cutShort() []reason.Reason {
-	if d.claims == nil || d.need.For >= d.For {
+func (r *request) cutShort() []reason.Reason {
+	if r.demand.Reservation == nil || r.demand.For >= r.For {
 		return nil
 	}
-	return []reason.Reason{reason.New(codes.Reserved,
+	return []reason.Reason{reason.New(placement.CodeReserved,
 		"it ends with its reservation, at %s, since a booking of %s would not be granted now",
-		phrase.Time(d.claims.End), phrase.Duration(d.For)).WithHint("be done by then")}
+		reason.Time(r.demand.Reservation.End), phrase.Duration(r.For)).WithHint("be done by then")}
 }
 
 // keepClaimable puts off the lapse of a reservation whose owner is waiting for others to get out of its way.
-func (s *Site) keepClaimable(r *ledger.Reservation) {
+func (d *Draft) keepClaimable(r *ledger.Reservation) {
 	const renewWithin = ledger.ClaimWithin * 2 / 3
-	if r.Lapses() < min(r.End, s.caller.Now+renewWithin) {
-		s.revise(r, r.GPUIDs, s.caller.Now+ledger.ClaimWithin)
+	if r.Lapses() < min(r.End, d.Caller.Now+renewWithin) {
+		d.revise(r, r.GPUIDs, d.Caller.Now+ledger.ClaimWithin)
+		d.uses(featureClaimBy)
 	}
 }
 
 // claimedBefore stands in for the reservation that an earlier try of the same request has used up, or is nil.
-func (s *Site) claimedBefore(req AllocateRequest) *ledger.Reservation {
-	a := s.openByRequest(s.storableKey(req.RequestID))
+func (d *Draft) claimedBefore(req placement.AllocateRequest) *ledger.Reservation {
+	a := d.openByRequest(d.storableKey(req.RequestID))
 	if req.RequestID == "" || a == nil {
 		return nil
 	}
 	return &ledger.Reservation{
-		ID: req.Reservation, Pkg: a.Pkg, Exp: a.Opening().ExpID, Server: a.Server, GPUIDs: a.GPUIDs, End: s.caller.Now,
+		ID: req.Reservation, Pkg: a.Pkg, Exp: a.Opening().ExpID, Server: a.Server, GPUIDs: a.GPUIDs, End: d.Caller.Now,
 	}
 }
 
-// toClaim is the reservation as it now lies, with the GPUs that are free first.
-func (s *Site) toClaim(f *field.Faults, scene *schedule.Scene, req AllocateRequest) *ledger.Reservation {
-	found := findReservation(scene, req.Reservation)
+// toClaim is a reservation as it now lies, with the GPUs that are free first.
+func (d *Draft) toClaim(f *field.Faults, timeline *schedule.Timeline, id string) *ledger.Reservation {
+	found := findReservation(timeline, id)
 	switch {
 	case found == nil:
-		noReservation(f, req.Reservation)
+		noReservation(f, id)
 		return nil
-	case found.User != s.caller.User:
-		f.Add(codes.NotOwner, "reservation", "%s belongs to %s", found.ID, found.User)
+	case found.User != d.Caller.User:
+		f.Add(placement.CodeNotOwner, "reservation", "%s belongs to %s", found.ID, found.User)
 		return nil
 	}
-	e, err := s.lab.Find(found.Server)
+	e, err := d.lab.Find(found.Server)
 	if err != nil {
 		f.Include(err)
 		return nil
 	}
-	node, all := s.lab.Node(e), scene.Placed(e)
-	placed := all[slices.IndexFunc(all, func(p *schedule.Placed) bool { return p.Reservation == found })]
+	all := timeline.ReservationsOn(e)
+	placed := all[slices.IndexFunc(all, func(r *schedule.Reservation) bool { return r.Reservation == found })]
 	var free, others []string
 	for _, id := range placed.IDs {
 		isBlocked := slices.Contains(placed.Unusable, id) || slices.Contains(placed.Strays, id)
-		if !isBlocked && len(node.GPU(id).Holders) == 0 {
+		if !isBlocked && len(d.lab.Server(e).GPU(id).Holders) == 0 {
 			free = append(free, id)
 		} else {
 			others = append(others, id)
 		}
 	}
-	r := *found
-	r.GPUIDs = slices.Concat(free, others)
-	return &r
+	claimed := *found
+	claimed.GPUIDs = slices.Concat(free, others)
+	return &claimed
 }
 
-// tooEarly is nil unless the demand claims a reservation that has not begun.
-func (s *Site) tooEarly(d demand) *reason.Reason {
-	if d.claims == nil || d.claims.Start <= s.caller.Now {
+// tooEarly is the reason to give a request that claims a reservation which has not begun, or nil.
+func (d *Draft) tooEarly(r *request) *reason.Reason {
+	claimed := r.demand.Reservation
+	if claimed == nil || claimed.Start <= d.Caller.Now {
 		return nil
 	}
-	why := reason.New(codes.TooEarly, "%s begins at %s, in %s",
-		d.claims.ID, phrase.Time(d.claims.Start), phrase.Duration(d.claims.Start-s.caller.Now))
-	why.ExpectedStart = d.claims.Start
+	why := reason.New(placement.CodeTooEarly, "%s begins at %s, in %s",
+		claimed.ID, reason.Time(claimed.Start), phrase.Duration(claimed.Start-d.Caller.Now))
+	why.ExpectedStart = claimed.Start
 	return &why
 }

@@ -5,32 +5,20 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth/berth/core/blob"
 	"github.com/berth/berth/core/capture"
 	"github.com/berth/berth/core/internal/cluster"
-	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/discover"
 	"github.com/berth/berth/core/internal/field"
 	"github.com/berth/berth/core/internal/jsondoc"
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/internal/snapshot"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
 
-// DiscoverRequest makes a server's entry from a capture. Of a server that is registered already, it renews the GPUs.
-type DiscoverRequest struct {
-	Name    string     `json:"name,omitempty" jsonschema:"Required, but for a capture of the caller's own machine"`
-	Capture blob.Bytes `json:"capture" jsonschema:"The output of nvidia-smi, amd-smi, rocm-smi, sinfo or scontrol show node"`
-	Kind    string     `json:"kind,omitempty" jsonschema:"local, ssh or slurm; the default follows from the capture"`
-	Host    string     `json:"host,omitempty"`
-	// Here is set when the capture is of the caller's own machine.
-	Here  *cluster.Machine `json:"here,omitempty"`
-	Apply bool             `json:"apply,omitempty" jsonschema:"Register it; without it nothing changes"`
-}
-
 // Discover returns the entry as it would be stored.
-func (s *Site) Discover(req DiscoverRequest) (registry.Server, error) {
+func (d *Draft) Discover(req placement.DiscoverRequest) (placement.Server, error) {
 	var f field.Faults
 	if req.Here == nil {
 		f.Required("name", req.Name)
@@ -39,12 +27,12 @@ func (s *Site) Discover(req DiscoverRequest) (registry.Server, error) {
 	c, err := capture.Parse(req.Capture)
 	f.Include(err)
 	if f != nil {
-		return registry.Server{}, f.Err()
+		return placement.Server{}, f.Err()
 	}
 	draft, unknown := discover.Describe(c)
-	draft.Name, draft.Kind = req.Name, cmp.Or(req.Kind, s.kindOf(c, req.Here))
+	draft.Name, draft.Kind = req.Name, cmp.Or(req.Kind, d.kindOf(c, req.Here))
 	if req.Name == "" {
-		draft.Name = s.nameOf(*req.Here, c)
+		draft.Name = d.nameOf(*req.Here, c)
 	}
 	if req.Here != nil {
 		req.Host = cmp.Or(req.Host, req.Here.Hostname)
@@ -52,42 +40,42 @@ func (s *Site) Discover(req DiscoverRequest) (registry.Server, error) {
 	if req.Host != "" {
 		draft.Control = &discover.Control{Host: req.Host}
 	}
-	if len(c.Nodes) > 0 && draft.Kind != registry.Slurm {
-		return registry.Server{}, reason.New(codes.WrongCapture, "this is a Slurm capture, so the kind must be slurm").
+	if len(c.Nodes) > 0 && draft.Kind != placement.Slurm {
+		return placement.Server{}, reason.New(placement.CodeWrongCapture, "this is a Slurm capture, so the kind must be slurm").
 			At("/kind").Refusal()
 	}
 	given, _, err := registry.ReadInput(jsondoc.File(jsondoc.From(draft)))
 	if err != nil {
-		return registry.Server{}, withoutPositions(err)
+		return placement.Server{}, withoutPositions(err)
 	}
 
 	e := given[0]
-	next := append(slices.Clone(s.lab.Registry), e)
-	if old := s.lab.Named(e.Name); old != nil {
-		e, err = s.renewed(old, e, req, c)
-		next = s.lab.Registry.Replacing(old, e)
+	next := append(slices.Clone(d.lab.Registry), e)
+	if old := d.lab.Named(e.Name); old != nil {
+		e, err = d.renewed(old, e, req, c)
+		next = d.lab.Registry.Replacing(old, e)
 	} else {
-		err = s.nameClash(e.Name, nil)
+		err = d.nameClash(e.Name, nil)
 	}
 	if err == nil {
-		s.Warnings = slices.Concat(s.Warnings, c.Warnings, unknown)
-		err = s.saveEntries(next, e)
+		d.Warnings = slices.Concat(d.Warnings, c.Warnings, unknown)
+		err = d.saveEntries(next, e)
 	}
 	if err == nil && req.Here != nil {
-		err = s.snapshotAtRegistration(e.Name, req.Capture)
+		err = d.snapshotAtRegistration(e.Name, req.Capture)
 	}
 	if !req.Apply {
-		s.Changed, s.Use = Documents{}, nil
+		d.Changed, d.NewUse = placement.Documents{}, nil
 	}
 	return e.Server, err
 }
 
 // snapshotAtRegistration keeps what the probe has just seen of a server that this decision registers.
-func (s *Site) snapshotAtRegistration(server string, data []byte) error {
-	after, err := s.withChangedRegistry()
+func (d *Draft) snapshotAtRegistration(server string, data []byte) error {
+	after, err := d.withChangedRegistry()
 	if err == nil {
-		_, err = after.takeSnapshot(SnapshotRequest{Server: server, Capture: data, Probed: true}, snapshot.ByRegister)
-		s.Changed.Snapshots, s.Use = after.Changed.Snapshots, after.Use
+		_, err = after.takeSnapshot(placement.SnapshotRequest{Server: server, Capture: data, Probed: true}, placement.ByRegister)
+		d.Changed.Snapshots, d.NewUse = after.Changed.Snapshots, after.NewUse
 	}
 	return err
 }
@@ -101,30 +89,30 @@ func withoutPositions(err error) error {
 	return refusal
 }
 
-func (s *Site) kindOf(c capture.Capture, here *cluster.Machine) string {
+func (d *Draft) kindOf(c capture.Capture, here *placement.Machine) string {
 	switch {
 	case len(c.Nodes) > 0:
-		return registry.Slurm
-	case here != nil && s.caller.OneMachine:
-		return registry.Local
+		return placement.Slurm
+	case here != nil && d.Caller.OneMachine:
+		return placement.Local
 	}
-	return registry.SSH
+	return placement.SSH
 }
 
 // nameOf is that of the entry which a machine has already, or else its short host name.
-func (s *Site) nameOf(m cluster.Machine, c capture.Capture) string {
+func (d *Draft) nameOf(m placement.Machine, c capture.Capture) string {
 	if m.Here != "" {
 		return m.Here
 	}
-	for _, e := range s.lab.Registry {
+	for _, e := range d.lab.Registry {
 		if e.HasUUIDs() && snapshot.MatchTo(e, c).ByUUID {
 			return e.Name
 		}
 	}
-	here, _ := s.lab.Here(m, s.caller.OneMachine)
+	here, _ := d.lab.Here(m, d.Caller.OneMachine)
 	here = slices.DeleteFunc(slices.Clone(here), func(e *registry.Entry) bool {
 		// One that is this machine only for being local may be another's, if it names a host or other cards.
-		return (e.Kind == registry.Slurm) != (len(c.Nodes) > 0) || !cluster.Bears(e, m) && (e.Host != "" || e.HasUUIDs())
+		return (e.Kind == placement.Slurm) != (len(c.Nodes) > 0) || !cluster.Bears(e, m) && (e.Host != "" || e.HasUUIDs())
 	})
 	if len(here) == 1 {
 		return here[0].Name
@@ -134,15 +122,15 @@ func (s *Site) nameOf(m cluster.Machine, c capture.Capture) string {
 }
 
 // renewed keeps all of an entry but its GPUs, and what the request gives anew.
-func (s *Site) renewed(old, fresh *registry.Entry, req DiscoverRequest, c capture.Capture) (*registry.Entry, error) {
+func (d *Draft) renewed(old, fresh *registry.Entry, req placement.DiscoverRequest, c capture.Capture) (*registry.Entry, error) {
 	match := snapshot.MatchTo(old, c)
 	switch {
-	case (old.Kind == registry.Slurm) != (fresh.Kind == registry.Slurm), old.Mixed:
-		return old, reason.New(codes.WrongCapture,
+	case (old.Kind == placement.Slurm) != (fresh.Kind == placement.Slurm), old.Mixed:
+		return old, reason.New(placement.CodeWrongCapture,
 			"%s is registered with GPUs that this capture could not show", old.Name).
 			WithHint("give another --name").Refusal()
 	case match.ByUUID && len(match.Missing) > 0 && match.Extra == 0 && len(c.Slices) == 0 && !hasSlices(match.Missing):
-		return old, reason.New(codes.PartialCapture,
+		return old, reason.New(placement.CodePartialCapture,
 			"the capture shows only some of the cards of %s, as in a container", old.Name).
 			WithHint("capture it where all can be seen; if cards were taken out, `berth remove` it first").Refusal()
 	}
@@ -156,28 +144,28 @@ func (s *Site) renewed(old, fresh *registry.Entry, req DiscoverRequest, c captur
 	if err := e.Check(); err != nil {
 		return old, err
 	}
-	if moved := movedFromUnder(s.lab.Node(old), e); moved != nil {
-		return old, reason.New(codes.InUse, "GPU %s of %s is held, and would be another card or none",
+	if moved := movedFromUnder(d.lab.Server(old), e); moved != nil {
+		return old, reason.New(placement.CodeInUse, "GPU %s of %s is held, and would be another card or none",
 			phrase.Some(moved), old.Name).
 			WithHint("release what is open there first").Refusal()
 	}
 	if old.Summary() != e.Summary() {
-		s.warn(codes.Drift, "%s had %s, and now has %s", old.Name, cmp.Or(old.Summary(), "no GPU"), e.Summary())
+		d.warn(placement.CodeDrift, "%s had %s, and now has %s", old.Name, cmp.Or(old.Summary(), "no GPU"), e.Summary())
 	}
 	return e, nil
 }
 
 func hasSlices(devices []registry.Device) bool {
-	return slices.ContainsFunc(devices, func(d registry.Device) bool { return registry.IsSlice(d.ID) })
+	return slices.ContainsFunc(devices, func(device registry.Device) bool { return registry.IsSlice(device.ID) })
 }
 
 // movedFromUnder is the held GPUs whose ids would not stand for the same cards in another entry.
-func movedFromUnder(n *cluster.Node, next *registry.Entry) (ids []string) {
+func movedFromUnder(server *cluster.Server, next *registry.Entry) (ids []string) {
 	byID := map[string]registry.Device{}
-	for _, d := range next.Devices() {
-		byID[d.ID] = d
+	for _, device := range next.Devices() {
+		byID[device.ID] = device
 	}
-	for _, g := range n.GPUs {
+	for _, g := range server.GPUs {
 		if len(g.Holders) > 0 && !g.IsSame(byID[g.ID]) {
 			ids = append(ids, g.ID)
 		}

@@ -5,40 +5,30 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/field"
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/internal/sensitive"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
-
-// EditRequest changes some of a server's fields, and leaves the rest.
-type EditRequest struct {
-	Server     string            `json:"server"`
-	AddTags    []string          `json:"add_tags,omitempty"`
-	RemoveTags []string          `json:"remove_tags,omitempty"`
-	Set        map[string]string `json:"set,omitempty" jsonschema:"Values as text, by a path such as notes, control.host or gpus.0.mem_gb"`
-	Unset      []string          `json:"unset,omitempty" jsonschema:"Paths of fields to take out"`
-	Since      float64           `json:"since,omitempty" jsonschema:"Unix seconds from which reports take its GPUs and resource_id as they now are"`
-}
 
 const mostEdits = 100
 
 // Edit makes all the changes, or none.
-func (s *Site) Edit(req EditRequest) (registry.Server, error) {
+func (d *Draft) Edit(req placement.EditRequest) (placement.Server, error) {
 	var f field.Faults
-	old, err := s.lab.Find(req.Server)
+	old, err := d.lab.Find(req.Server)
 	f.Include(err)
 	edits := len(req.AddTags) + len(req.RemoveTags) + len(req.Set) + len(req.Unset)
 	if edits == 0 && req.Since == 0 || edits > mostEdits {
 		f.Add(reason.InvalidField, "set", "give from 1 to %d changes", mostEdits).Hint = "see `berth edit --help`"
 	}
-	if req.Since < 0 || req.Since > s.caller.Now {
+	if req.Since < 0 || req.Since > d.Caller.Now {
 		f.Add(reason.InvalidField, "since", "since must be a time that has passed")
 	}
 	if f != nil {
-		return registry.Server{}, f.Err()
+		return placement.Server{}, f.Err()
 	}
 
 	e := old
@@ -65,23 +55,23 @@ func (s *Site) Edit(req EditRequest) (registry.Server, error) {
 	}
 	e = retagged(&f, e, req)
 	f.Include(e.Check())
-	s.checkHeldCardsStay(&f, old, e)
+	d.checkHeldCardsStay(&f, old, e)
 	if f != nil {
-		return registry.Server{}, f.Err()
+		return placement.Server{}, f.Err()
 	}
-	s.warnOfConflicts(e)
-	err = s.saveEntries(s.lab.Registry.Replacing(old, e), e)
+	d.warnOfConflicts(e)
+	err = d.saveEntries(d.lab.Registry.Replacing(old, e), e)
 	if err == nil && req.Since > 0 {
-		err = s.backdate(e, req.Since)
+		err = d.backdate(e, req.Since)
 	}
 	return e.Server, err
 }
 
-func retagged(f *field.Faults, e *registry.Entry, req EditRequest) *registry.Entry {
+func retagged(f *field.Faults, e *registry.Entry, req placement.EditRequest) *registry.Entry {
 	tags := slices.Clone(e.Tags)
 	for _, tag := range req.RemoveTags {
 		if !slices.Contains(e.Tags, tag) {
-			f.Add(codes.MissingTag, "remove_tags", "%s has no tag %.200q; it has [%s]",
+			f.Add(placement.CodeMissingTag, "remove_tags", "%s has no tag %.200q; it has [%s]",
 				e.Name, sensitive.Redact(tag), phrase.Some(e.Tags))
 		}
 		tags = slices.DeleteFunc(tags, func(own string) bool { return own == tag })

@@ -4,46 +4,33 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/berth/berth/core/internal/cluster"
-	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/field"
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/schedule"
 	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
 
-// FindRequest picks open allocations.
-type FindRequest struct {
-	ID      string           `json:"id,omitempty" jsonschema:"An id, or the start of only one, with or without its a-"`
-	Mine    bool             `json:"mine,omitempty" jsonschema:"Or else all of the caller's"`
-	ToRunOn *cluster.Machine `json:"to_run_on,omitempty" jsonschema:"Refuse one on which the caller could not start work on this machine"`
-	// Hidden, Visible and FailedProbes are as in a request to allocate.
-	Hidden       []string               `json:"hidden,omitempty" jsonschema:"With to_run_on: UUIDs of the cards that the caller cannot see"`
-	Visible      []string               `json:"visible,omitempty" jsonschema:"UUIDs of the cards in the caller's own order, where that is not the registry's"`
-	FailedProbes []schedule.FailedProbe `json:"failed_probes,omitempty"`
-	// Suiting is for a command that is to run on some of the GPUs.
-	Suiting *schedule.Requirement `json:"suiting,omitempty" jsonschema:"Refuse one whose GPUs are not of this type, size and vendor"`
-}
-
 // Find gives folded entries, oldest first.
-func (s *Site) Find(req FindRequest) ([]ledger.Entry, error) {
+func (d *Draft) Find(req placement.FindRequest) ([]ledger.Entry, error) {
 	var f field.Faults
 	var found []*ledger.Allocation
-	for _, a := range s.lab.Allocations() {
-		hasPrefix := req.ID != "" && (strings.HasPrefix(a.ID, req.ID) || strings.HasPrefix(a.ID, "a-"+req.ID))
-		if hasPrefix || req.Mine && a.User == s.caller.User {
+	for _, a := range d.lab.Allocations() {
+		hasPrefix := isStartOf(a.ID, "a-", req.ID)
+		isMine := req.Mine && a.User == d.Caller.User
+		if hasPrefix || isMine {
 			found = append(found, a)
 		}
 	}
-	switch exact := s.lab.Allocation(req.ID); {
+	switch exact := d.lab.Allocation(req.ID); {
 	case req.Mine == (req.ID != ""):
 		f.Add(reason.InvalidField, "id", "give either an id or mine")
 	case req.Mine:
 	case exact != nil:
 		found = []*ledger.Allocation{exact}
 	case len(found) == 0:
-		s.allocation(&f, req.ID)
+		d.allocation(&f, req.ID)
 	case len(found) > 1:
 		ambiguous := f.Add(reason.InvalidField, "id", "%.200q is the start of %s", req.ID, phrase.Allocations(found))
 		ambiguous.Hint = "give more of it"
@@ -52,24 +39,35 @@ func (s *Site) Find(req FindRequest) ([]ledger.Entry, error) {
 	entries := []ledger.Entry{}
 	for _, a := range found {
 		if req.ToRunOn != nil {
-			s.checkRunnable(&f, a, req)
+			d.checkRunnable(&f, a, req)
 		}
-		entries = append(entries, s.asSeenWith(a.Folded(), req.Visible))
+		entries = append(entries, d.asSeenWith(a.Folded(), req.Visible))
+	}
+	if f == nil && req.ToRunOn != nil && len(found) == 1 && found[0].GPUCount > 0 {
+		return entries, d.askForProbes(found[0].Server)
 	}
 	return entries, f.Err()
 }
 
-func (s *Site) checkRunnable(f *field.Faults, a *ledger.Allocation, req FindRequest) {
-	servers, err := s.considered(a.Server, req.ToRunOn)
+// isStartOf reports whether a text is the start of an id, with or without the prefix of its kind.
+func isStartOf(id, prefix, text string) bool {
+	if text == "" {
+		return false
+	}
+	return strings.HasPrefix(id, text) || strings.HasPrefix(id, prefix+text)
+}
+
+func (d *Draft) checkRunnable(f *field.Faults, a *ledger.Allocation, req placement.FindRequest) {
+	servers, err := d.considered(a.Server, req.ToRunOn)
 	f.Include(err)
 	if len(servers) == 1 {
-		wanted := *cmp.Or(req.Suiting, &schedule.Requirement{})
+		wanted := *cmp.Or(req.Suiting, &placement.Requirement{})
 		wanted.Hidden, wanted.FailedProbes = req.Hidden, req.FailedProbes
-		need := schedule.ReadNeed(f, wanted, nil)
-		f.Include(need.CheckHeld(s.lab.Node(servers[0]), a.GPUIDs))
+		timeline, _ := d.timeline() // it needs no policy
+		f.Include(timeline.CheckHeld(schedule.ParseDemand(f, wanted, nil), servers[0], a.GPUIDs))
 	}
-	if s.isAnothers(a) {
-		f.Add(codes.NotOwner, "id", "%s belongs to %s", a.ID, a.User).Hint = "book your own"
+	if d.isAnothers(a) {
+		f.Add(placement.CodeNotOwner, "id", "%s belongs to %s", a.ID, a.User).Hint = "book your own"
 	}
 	if a.GPUCount > 0 && a.GPUIDs == nil {
 		f.Add(reason.InvalidField, "id", "%s holds GPUs by count, so which they are is not known", a.ID).

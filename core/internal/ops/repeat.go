@@ -1,67 +1,48 @@
 package ops
 
 import (
-	"fmt"
-	"hash/fnv"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
 
-	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/phrase"
-	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
 
-// hash stands in the ledger for everything that makes two requests the same request.
-func (req AllocateRequest) hash(count int) string {
-	h := fnv.New64a()
-	fmt.Fprintf(h, "%q %q %d %q %g %g %q %q %q",
-		req.Pkg, req.Exp, count, strings.ToLower(req.GPUType), req.MinMemGB, req.MinHours,
-		slices.Sorted(slices.Values(req.Tags)), req.Server, slices.Sorted(slices.Values(req.GPUIDs)))
-	if req.Vendor != "" {
-		fmt.Fprintf(h, " %q", strings.ToLower(req.Vendor))
-	}
-	if req.Reservation != "" {
-		fmt.Fprintf(h, " %q", req.Reservation)
-	}
-	return strconv.FormatUint(h.Sum64(), 16)
-}
-
 // openByRequest is the caller's open allocation with a request id, or nil.
-func (s *Site) openByRequest(requestID string) *ledger.Allocation {
-	return s.lab.Requested(s.caller.User, requestID)
+func (d *Draft) openByRequest(requestID string) *ledger.Allocation {
+	return d.lab.Requested(d.Caller.User, requestID)
 }
 
 func requestReused(format string, args ...any) error {
-	return reason.New(codes.RequestReused, format, args...).At("/request_id").WithHint("use a new one").Refusal()
+	return reason.New(placement.CodeRequestReused, format, args...).At("/request_id").WithHint("use a new one").Refusal()
 }
 
-// repeat returns the allocation that the demand's request id has made already, if there is one.
-func (s *Site) repeat(d demand) (first ledger.Entry, repeated bool, err error) {
-	if d.RequestID == "" {
+// repeat returns the allocation that the request's id has made already, if there is one.
+func (d *Draft) repeat(r *request) (first ledger.Entry, isRepeat bool, err error) {
+	if r.RequestID == "" {
 		return first, false, nil
 	}
-	a := s.openByRequest(d.RequestID)
+	a := d.openByRequest(r.RequestID)
 	if a == nil {
-		if used, ok := s.ledger.UsedUp(s.caller.User, d.RequestID, s.caller.Now); ok {
+		if used, ok := d.state.UsedUp(d.Caller.User, r.RequestID, d.Caller.Now); ok {
 			err = requestReused("request_id %q was used for %s, which was released %s ago",
-				d.RequestID, used.AllocID, phrase.Duration(s.caller.Now-used.T))
+				r.RequestID, reason.AllocID(used.AllocID), phrase.Duration(d.Caller.Now-used.T))
 		}
 		return first, false, err
 	}
-
-	first = a.Opening().With(ledger.Fields{Server: a.Server})
-	onRightServer := slices.ContainsFunc(d.servers, func(e *registry.Entry) bool { return e.Name == a.Server })
-	lacksIDs := d.NeedIDs && d.need.Count > 0 && first.GPUIDs == nil && first.Sbatch == nil
-	if first.RequestHash != d.hash || first.PID != d.PID || !onRightServer || lacksIDs {
-		return first, false, requestReused("request_id %q was used for %s with another requirement", d.RequestID, a.ID)
+	first = a.Opening().With(ledger.Booking{Server: a.Server})
+	isElsewhere := r.demand.Servers != nil && !slices.Contains(r.demand.Servers, a.Server)
+	lacksIDs := r.NeedIDs && r.demand.Count > 0 && first.GPUIDs == nil && first.Sbatch == nil
+	if first.RequestHash != r.digest || first.PID != r.PID || isElsewhere || lacksIDs {
+		return first, false, requestReused("request_id %q was used for %s with another requirement",
+			r.RequestID, reason.AllocID(a.ID))
 	}
-	if !asksSameLength(first, d.For) {
-		return first, false, reason.New(codes.RequestReused, "request_id %q was used for %s with another length",
-			d.RequestID, a.ID).At("/request_id").WithHint("`berth extend` moves its expected end").Refusal()
+	if !asksSameLength(first, r.For) {
+		return first, false, reason.New(placement.CodeRequestReused,
+			"request_id %q was used for %s with another length", r.RequestID, reason.AllocID(a.ID)).
+			At("/request_id").WithHint("`berth extend` moves its expected end").Refusal()
 	}
 	return first, true, nil
 }
@@ -75,7 +56,7 @@ func asksSameLength(first ledger.Entry, seconds float64) bool {
 }
 
 // repeatedLink returns the link that makes a new one needless, if there is one.
-func repeatedLink(a *ledger.Allocation, link ledger.Fields) (earlier ledger.Entry, repeated bool, err error) {
+func repeatedLink(a *ledger.Allocation, link ledger.Work) (earlier ledger.Entry, repeated bool, err error) {
 	if link.LinkRequestID == "" {
 		return earlier, false, nil
 	}
@@ -99,13 +80,14 @@ func repeatedLink(a *ledger.Allocation, link ledger.Fields) (earlier ledger.Entr
 }
 
 // repeatedRelease returns the release that the same request has made already, if there is one.
-func (s *Site) repeatedRelease(release ledger.Fields) (earlier ledger.Entry, repeated bool, err error) {
-	used, ok := s.ledger.UsedUp(s.caller.User, release.RequestID, s.caller.Now)
+func (d *Draft) repeatedRelease(release ledger.Release) (earlier ledger.Entry, repeated bool, err error) {
+	used, ok := d.state.UsedUp(d.Caller.User, release.RequestID, d.Caller.Now)
 	if !ok || used.Entry == "" || used.AllocID != release.AllocID {
 		return earlier, false, nil
 	}
 	earlier = ledger.ParseEntry(used.Entry)
-	if release.Outcome != "" && (earlier.Outcome != release.Outcome || earlier.EndedAt != release.EndedAt) {
+	saysOtherwise := earlier.Outcome != release.Outcome || earlier.EndedAt != release.EndedAt
+	if release.Outcome != "" && saysOtherwise {
 		return earlier, false, requestReused("request_id %q has released %s as %s, and this request says otherwise",
 			release.RequestID, used.AllocID, earlier.Outcome)
 	}

@@ -4,125 +4,147 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/berth/berth/core/blob"
+	"github.com/berth/berth/core/cost"
+	"github.com/berth/berth/core/internal/billing"
 	"github.com/berth/berth/core/internal/cluster"
-	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/field"
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/internal/schedule"
 	"github.com/berth/berth/core/internal/simulate"
 	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
+	"github.com/berth/berth/core/reason"
 )
 
-// WhatIf is how a simulation differs from the store as it is.
-type WhatIf struct {
-	Order           string     `json:"order,omitempty" jsonschema:"arrival, fair or shortest"`
-	NoBackfill      bool       `json:"no_backfill,omitempty"`
-	IgnoreEstimates bool       `json:"ignore_estimates,omitempty"`
-	Add             blob.Bytes `json:"add,omitempty" jsonschema:"Servers, as for register"`
-	Without         []string   `json:"without,omitempty" jsonschema:"Names of servers"`
-}
-
-// Simulation is how a demand would have fared.
-type Simulation struct {
-	simulate.Figures
-	// Today is the same on the store as it is. It is there if the request asks "what if".
-	Today    *simulate.Figures    `json:"today,omitempty"`
-	Schedule []simulate.Placement `json:"schedule,omitzero"`
-}
-
-// PastDemand leaves out the allocations on a cluster that queues its jobs itself.
-func PastDemand(s *Site, allocations []ledger.Entry, from float64) []*simulate.Job {
-	return simulate.FromHistory(slices.DeleteFunc(allocations, func(a ledger.Entry) bool {
-		e := s.lab.Named(a.Server)
-		return e != nil && e.Queues
-	}), from, s.caller.Now)
-}
-
-// Simulated is a simulation, and what its added servers gained, if that was asked for.
-type Simulated struct {
-	Simulation
-	Gain simulate.Gain
-}
-
-// Simulate starts from idle servers with nothing reserved. It tells progress how many of all the jobs are dealt with.
-// The gain is that of the named servers, which are among those that it adds.
-func Simulate(
-	s *Site, jobs []*simulate.Job, ask WhatIf, weighed []string, progress func(done, total int64),
-) (result Simulated, err error) {
-	setups, err := s.setups(ask, weighed != nil)
+// Simulate replays a demand on idle servers with nothing reserved.
+func (d *Draft) Simulate(req placement.SimulateRequest) (result placement.Simulated, err error) {
+	rent, err := billing.ReadRent(req.Rent)
+	if req.Rent != "" && len(req.Add) == 0 {
+		err = reason.New(reason.InvalidField, "rent is to be set against servers that are added").At("/rent").Refusal()
+	}
 	if err != nil {
 		return result, err
 	}
-	done, total := int64(0), int64(len(jobs)*len(setups))
-	step := func() {
-		done++
-		progress(done, total)
+	jobs, err := d.jobsOf(req)
+	if err != nil {
+		return result, err
 	}
-	for i, setup := range setups {
-		figures, placements, err := simulate.Run(jobs, setup, step)
-		switch {
-		case err != nil:
-			return result, err
-		case i == 0:
-			result.Figures, result.Schedule = figures, placements
-		case i == 1:
-			result.Today = &figures
-		}
-		if weighed != nil && i == len(setups)-1 {
-			result.Gain = simulate.GainOf(jobs, placements, result.Schedule, weighed)
-		}
+	quote := d.quote(req.Add, rent)
+	setups, err := d.setups(req.WhatIf, quote.Servers() != nil)
+	if err != nil {
+		return result, err
 	}
+	runs, err := simulate.RunEach(jobs, setups, d.Progress)
+	if err != nil {
+		return result, err
+	}
+
+	result.Figures = runs[0].Figures
+	if len(runs) > 1 {
+		result.Today = &runs[1].Figures
+	}
+	if req.Schedule {
+		result.Schedule = runs[0].Placements
+	}
+	result.Purchase = quote.Against(simulate.GainOf(jobs, runs[len(runs)-1].Placements, runs[0].Placements, quote.Servers()))
 	return result, nil
+}
+
+// quote is nil if the cost of the added servers is not known. It warns of that where a cost was looked for.
+func (d *Draft) quote(servers []byte, rent cost.Price) *billing.Quote {
+	added, _, err := registry.ReadInput(servers)
+	namesRecord := slices.ContainsFunc(added, func(e *registry.Entry) bool { return e.ResourceID != "" })
+	if err != nil || !namesRecord && rent.Amount == "" {
+		return nil // the simulation itself refuses servers that cannot be read
+	}
+	p, err := d.soundInventoryIfAny()
+	var quote *billing.Quote
+	if err == nil {
+		quote, err = billing.QuoteOf(billing.Join(p.Resources(), added.Servers()), d.lab.Registry.Servers(), rent, d.Caller.Now)
+	}
+	d.warnAll(reason.Of(err))
+	return quote
+}
+
+func (d *Draft) jobsOf(req placement.SimulateRequest) ([]*simulate.Job, error) {
+	switch {
+	case req.Trace == nil:
+		return d.pastJobs(req.Period)
+	case req.Period != cost.Period{}:
+		return nil, reason.New(reason.InvalidField, "give a trace or a period, not both").At("/trace").Refusal()
+	}
+	return simulate.ReadTrace(req.Trace)
+}
+
+// pastJobs are the allocations that began in a period, but for those on a cluster that queues its jobs itself.
+func (d *Draft) pastJobs(period cost.Period) ([]*simulate.Job, error) {
+	from, to, err := billing.Bounds(period, d.Caller.Now+1)
+	if err != nil {
+		return nil, err
+	}
+	search := ledger.Search{From: float64(from) / 1000, To: float64(to) / 1000, Limit: simulate.MaxJobs}
+	found, err := d.search(search, d.past())
+	if err != nil {
+		return nil, err
+	}
+	if found.Next != nil {
+		return nil, reason.New(reason.TooLarge, "the period has more than %d allocations", simulate.MaxJobs).
+			WithHint("take a shorter one").Refusal()
+	}
+	own := slices.DeleteFunc(found.Allocations, func(a ledger.Entry) bool {
+		e := d.lab.Named(a.Server)
+		return e != nil && e.Queues
+	})
+	return simulate.FromHistory(own, search.From, d.Caller.Now), nil
 }
 
 // setups are the one that is asked for, and then today's if that differs. For a gain, the last is the first
 // without the added servers.
-func (s *Site) setups(ask WhatIf, forGain bool) (setups []simulate.Setup, err error) {
-	rules, err := s.rules()
+func (d *Draft) setups(ask placement.WhatIf, forGain bool) (setups []simulate.Setup, err error) {
+	rules, err := d.rules()
 	if err != nil {
 		return nil, err
 	}
-	asks, unadded := []WhatIf{ask}, ask
+	asks, unadded := []placement.WhatIf{ask}, ask
 	unadded.Add = nil
-	if ask.differs() {
-		asks = append(asks, WhatIf{})
+	if asksWhatIf(ask) {
+		asks = append(asks, placement.WhatIf{})
 	}
-	if forGain && unadded.differs() {
+	if forGain && asksWhatIf(unadded) {
 		asks = append(asks, unadded)
 	}
 	for i, ask := range asks {
-		setup, err := s.suppose(simulate.Setup{Servers: s.lab.Registry, Rules: rules}, ask)
+		setup, err := d.suppose(simulate.Setup{Servers: d.lab.Registry, Rules: rules}, ask)
 		if err != nil {
 			return nil, err
 		}
 		var leftOut []string
-		setup.Servers, leftOut = s.simulable(setup.Servers)
+		setup.Servers, leftOut = d.simulable(setup.Servers)
 		if i == 0 && leftOut != nil {
-			s.warn(codes.NotSimulated, "left out, as queueing its own jobs or being another server's cards: %s",
+			d.warn(placement.CodeNotSimulated, "left out, as queueing its own jobs or being another server's cards: %s",
 				phrase.Some(leftOut))
 		}
 		if i == 0 && len(setup.Servers) == 0 {
-			s.Warnings = append(s.Warnings, noServers())
+			d.Warnings = append(d.Warnings, noServers())
 		}
 		setups = append(setups, setup)
 	}
 	return setups, nil
 }
 
-func (ask WhatIf) differs() bool {
+func asksWhatIf(ask placement.WhatIf) bool {
 	return ask.Order != "" || ask.NoBackfill || ask.IgnoreEstimates || len(ask.Add)+len(ask.Without) > 0
 }
 
-func (s *Site) suppose(setup simulate.Setup, ask WhatIf) (simulate.Setup, error) {
+func (d *Draft) suppose(setup simulate.Setup, ask placement.WhatIf) (simulate.Setup, error) {
 	var f field.Faults
 	rules := *setup.Rules
 	rules.Order, rules.Backfill = cmp.Or(ask.Order, rules.Order), rules.Backfill && !ask.NoBackfill
 	schedule.CheckOrder(&f, rules.Order)
 	servers := slices.Clone(setup.Servers)
 	for _, name := range ask.Without {
-		gone, err := s.lab.Find(name)
+		gone, err := d.lab.Find(name)
 		f.Include(err)
 		servers = slices.DeleteFunc(servers, func(e *registry.Entry) bool { return e == gone })
 	}
@@ -131,7 +153,7 @@ func (s *Site) suppose(setup simulate.Setup, ask WhatIf) (simulate.Setup, error)
 		f.Include(err)
 		// As in register, one with a name that there is already takes that one's place.
 		for _, e := range added {
-			if i := slices.Index(servers, s.lab.Named(e.Name)); i >= 0 {
+			if i := slices.Index(servers, d.lab.Named(e.Name)); i >= 0 {
 				servers[i] = e
 			} else {
 				servers = append(servers, e)
@@ -142,11 +164,11 @@ func (s *Site) suppose(setup simulate.Setup, ask WhatIf) (simulate.Setup, error)
 }
 
 // simulable leaves out a cluster whose waits are Slurm's to decide, and the later of two twins.
-func (s *Site) simulable(servers registry.Registry) (kept registry.Registry, leftOut []string) {
+func (d *Draft) simulable(servers registry.Registry) (kept registry.Registry, leftOut []string) {
 	isKept := map[string]bool{}
 	for _, e := range servers {
-		isTwin := s.lab.Named(e.Name) == e &&
-			slices.ContainsFunc(s.lab.Node(e).Twins, func(t cluster.Twin) bool { return isKept[t.Name] })
+		isTwin := d.lab.Named(e.Name) == e &&
+			slices.ContainsFunc(d.lab.Server(e).Twins, func(t cluster.Twin) bool { return isKept[t.Name] })
 		if e.Queues || isTwin {
 			leftOut = append(leftOut, e.Name)
 		} else {

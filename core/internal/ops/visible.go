@@ -7,8 +7,8 @@ import (
 
 	"github.com/berth/berth/core/capture"
 	"github.com/berth/berth/core/internal/field"
-	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
 
@@ -17,21 +17,21 @@ import (
 // DeepSpeed and vLLM read CUDA_VISIBLE_DEVICES as integers.
 
 func checkVisible(f *field.Faults, visible []string) {
-	if len(visible) > registry.MaxGPUs {
-		f.Add(reason.TooLarge, "visible", "visible names more than %d cards", registry.MaxGPUs)
+	if len(visible) > placement.MaxGPUs {
+		f.Add(reason.TooLarge, "visible", "visible names more than %d cards", placement.MaxGPUs)
 	}
 }
 
 // asSeenWith adds to an allocation the numbers that its GPUs have among the visible ones, if all of them are there.
-func (s *Site) asSeenWith(e ledger.Entry, visible []string) ledger.Entry {
-	server := s.lab.Named(e.Server)
-	if len(visible) == 0 || server == nil || e.Vendor == string(capture.AMD) {
+func (d *Draft) asSeenWith(e ledger.Entry, visible []string) ledger.Entry {
+	entry := d.lab.Named(e.Server)
+	if len(visible) == 0 || entry == nil || e.Vendor == string(capture.AMD) {
 		return e
 	}
-	node := s.lab.Node(server)
+	server := d.lab.Server(entry)
 	var numbers []string
 	for _, id := range e.GPUIDs {
-		g := node.GPU(id)
+		g := server.GPU(id)
 		if g == nil || g.UUID == "" {
 			return e
 		}
@@ -41,5 +41,5 @@ func (s *Site) asSeenWith(e ledger.Entry, visible []string) ledger.Entry {
 		}
 		numbers = append(numbers, strconv.Itoa(number))
 	}
-	return e.With(ledger.Fields{LocalDevices: numbers})
+	return e.With(ledger.Remarks{LocalDevices: numbers})
 }

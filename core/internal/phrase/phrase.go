@@ -6,7 +6,6 @@ import (
 	"math"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/berth/berth/core/ledger"
 )
@@ -39,11 +38,6 @@ func Duration(seconds float64) string {
 		return fmt.Sprintf("%.0f h", seconds/3600)
 	}
 	return fmt.Sprintf("%.0f days", seconds/86400)
-}
-
-// Time is in UTC, since the core does not know its reader's zone.
-func Time(t float64) string {
-	return time.Unix(int64(math.Ceil(min(t, 1e11))), 0).UTC().Format(time.RFC3339)
 }
 
 // GPUs is "1 GPU" or "2 GPUs".

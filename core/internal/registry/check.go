@@ -4,20 +4,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/jsondoc"
 	"github.com/berth/berth/core/internal/sensitive"
 	"github.com/berth/berth/core/internal/shape"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
 
 // maxTypeBytes bounds a text that status repeats for every GPU.
 const maxTypeBytes = 200
-
-// IsGPUID reports whether a text could be an index or a UUID.
-func IsGPUID(id string) bool {
-	return id != "" && len(id) <= 128 && strings.Trim(id, shape.NameCharacters+":/") == ""
-}
 
 // checkServer holds the same rules as schemas/server.schema.json, and those that a schema cannot state.
 func checkServer(c *shape.Checker, server shape.At) {
@@ -27,8 +22,8 @@ func checkServer(c *shape.Checker, server shape.At) {
 	}
 	c.Require(server, "name", "kind")
 	c.Name(server.Key("name"))
-	c.OneOf(server.Key("kind"), Local, SSH, Slurm)
-	c.OneOf(server.Key("status"), Active, Disabled)
+	c.OneOf(server.Key("kind"), placement.Local, placement.SSH, placement.Slurm)
+	c.OneOf(server.Key("status"), placement.Active, placement.Disabled)
 	if control := server.Key("control"); c.Is(control, jsondoc.Object) {
 		if c.OneOf(control.Key("path"), "direct", "tmux") == "tmux" {
 			c.Require(control, "tmux_session")
@@ -50,7 +45,7 @@ func checkServer(c *shape.Checker, server shape.At) {
 func checkForSecrets(c *shape.Checker, server shape.At) {
 	sensitive.Walk(server.Value, func(f sensitive.Found) {
 		if f.Class == sensitive.Secret {
-			c.Fault(shape.Place(server.Pointer()+f.Pointer, f.Offset), codes.Secret,
+			c.Fault(shape.Place(server.Pointer()+f.Pointer, f.Offset), placement.CodeSecret,
 				"holds %s; the registry is shared, so keep it in a secret store and write a secret: handle here",
 				f.What)
 		}
@@ -60,7 +55,7 @@ func checkForSecrets(c *shape.Checker, server shape.At) {
 // Secrets says where a stored entry holds one.
 func (e *Entry) Secrets() (places []string) {
 	var c shape.Checker
-	checkForSecrets(&c, shape.Root(e.doc))
+	checkForSecrets(&c, shape.Root(e.Stored))
 	for _, f := range c.Faults {
 		places = append(places, f.Message)
 	}
@@ -115,11 +110,11 @@ func checkBlocks(c *shape.Checker, server shape.At) {
 		}
 		c.Text(block.Key("gres").OrAbsent())
 		c.Positive(block.Key("mem_gb").OrAbsent())
-		count := c.Whole(block.Key("count"), 1, MaxGPUs)
+		count := c.Whole(block.Key("count"), 1, placement.MaxGPUs)
 		for _, key := range []string{"ids", "uuids", "runtime_ids"} {
 			checkNames(c, block.Key(key).OrAbsent(), count)
 		}
-		c.Whole(block.Key("per_node").OrAbsent(), 1, MaxGPUs)
+		c.Whole(block.Key("per_node").OrAbsent(), 1, placement.MaxGPUs)
 		for _, why := range c.Members(block.Key("out_of_service").OrAbsent()) {
 			c.Is(why, jsondoc.String)
 		}
@@ -132,7 +127,7 @@ func checkBlocks(c *shape.Checker, server shape.At) {
 // checkNames wants a list that names each of a block's GPUs.
 func checkNames(c *shape.Checker, names shape.At, count int) {
 	for _, id := range c.List(names) {
-		if !IsGPUID(id.Scalar()) || id.Is(jsondoc.Number) && strings.Trim(id.Text, "0123456789") != "" {
+		if !shape.IsGPUID(id.Scalar()) || id.Is(jsondoc.Number) && strings.Trim(id.Text, "0123456789") != "" {
 			c.Fault(id, reason.InvalidField, "must be a GPU's index or UUID")
 		}
 	}
@@ -144,7 +139,7 @@ func checkNames(c *shape.Checker, names shape.At, count int) {
 func checkIDs(c *shape.Checker, server shape.At, blocks []shape.At) {
 	s := EntryOf(server.Value)
 	if s.Fault != "" {
-		c.Fault(server.Key("gpus"), reason.TooLarge, "adds up to more than %d GPUs; split the server", MaxGPUs)
+		c.Fault(server.Key("gpus"), reason.TooLarge, "adds up to more than %d GPUs; split the server", placement.MaxGPUs)
 		return
 	}
 	namesGPUs := func(b shape.At) bool {
@@ -154,7 +149,7 @@ func checkIDs(c *shape.Checker, server shape.At, blocks []shape.At) {
 		return
 	}
 	blockOf, ids, uuids := map[string]int{}, map[string]bool{}, map[string]bool{}
-	for _, g := range s.devices() {
+	for _, g := range devicesOf(s.Server) {
 		if _, again := blockOf[sameGPU(g.ID)]; again {
 			c.Fault(blocks[g.Block], reason.InvalidField, "repeats the GPU id %q; give each block its own ids", g.ID)
 			return

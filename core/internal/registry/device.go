@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/core/capture"
+	"github.com/berth/berth/core/placement"
 )
 
 // A Device is one GPU of a server, or one MIG slice.
@@ -37,7 +38,7 @@ func (d Device) IsOtherCard(uuid string) bool {
 
 // DeclaresSameGPUs reports whether two entries list the same types, counts and sizes.
 func (e *Entry) DeclaresSameGPUs(other *Entry) bool {
-	return slices.EqualFunc(e.Blocks, other.Blocks, func(a, b Block) bool {
+	return slices.EqualFunc(e.Blocks, other.Blocks, func(a, b placement.Block) bool {
 		sizesDiffer := a.MemGB != nil && b.MemGB != nil && *a.MemGB != *b.MemGB
 		return strings.EqualFold(a.Type, b.Type) && a.Count == b.Count && !sizesDiffer
 	})
@@ -45,7 +46,7 @@ func (e *Entry) DeclaresSameGPUs(other *Entry) bool {
 
 // Devices lists the GPUs in order. Those whose block gives no ids are numbered by their position.
 func (e *Entry) Devices() []Device {
-	all := e.devices()
+	all := devicesOf(e.Server)
 	if e.Mixed {
 		// Each vendor's tools count their own cards from 0.
 		next := map[bool]int{}
@@ -60,14 +61,14 @@ func (e *Entry) Devices() []Device {
 	return all
 }
 
-func (s Server) devices() []Device {
+func devicesOf(s placement.Server) []Device {
 	all := make([]Device, 0, s.GPUCount())
 	for i, b := range s.Blocks {
 		outOfService := map[string]*string{}
-		for _, m := range b.doc.Get("out_of_service").Fields() {
+		for _, m := range b.Stored.Get("out_of_service").Fields() {
 			outOfService[m.Key] = new(m.Value.Str())
 		}
-		ids, uuids, runtimeIDs := b.each("ids"), b.each("uuids"), b.each("runtime_ids")
+		ids, uuids, runtimeIDs := listOf(b, "ids"), listOf(b, "uuids"), listOf(b, "runtime_ids")
 		for k := range b.Count {
 			d := Device{ID: strconv.Itoa(len(all)), Position: len(all), Block: i, Index: len(all)}
 			if ids != nil {
@@ -88,9 +89,9 @@ func (s Server) devices() []Device {
 	return all
 }
 
-// each is a list of the block that has an item for each GPU, or nil.
-func (b Block) each(key string) []string {
-	items := b.doc.Get(key).Elements()
+// listOf is a list of the block that has an item for each GPU, or nil.
+func listOf(b placement.Block, key string) []string {
+	items := b.Stored.Get(key).Elements()
 	if len(items) != b.Count {
 		return nil
 	}
@@ -113,8 +114,8 @@ func numberIn(id string) int {
 
 // HasUUIDs reports whether any block names its GPUs so.
 func (e *Entry) HasUUIDs() bool {
-	return slices.ContainsFunc(e.Blocks, func(b Block) bool {
-		return b.doc.Get("uuids").Given() || slices.ContainsFunc(b.each("ids"), isUUID)
+	return slices.ContainsFunc(e.Blocks, func(b placement.Block) bool {
+		return b.Stored.Get("uuids").Given() || slices.ContainsFunc(listOf(b, "ids"), isUUID)
 	})
 }
 
@@ -128,8 +129,8 @@ func IsSlice(id string) bool {
 }
 
 // VendorOf is a block's own word, or else what the name of its type shows, or "".
-func VendorOf(b Block) capture.Vendor {
-	if vendor := b.doc.Get("vendor").Str(); vendor != "" {
+func VendorOf(b placement.Block) capture.Vendor {
+	if vendor := b.Stored.Get("vendor").Str(); vendor != "" {
 		return capture.Vendor(strings.ToLower(vendor))
 	}
 	name := strings.ToLower(b.Type)
@@ -152,9 +153,9 @@ func VendorOf(b Block) capture.Vendor {
 // HasAMD reports whether any block is known to be AMD's.
 func (e *Entry) HasAMD() bool { return slices.ContainsFunc(e.Blocks, isAMD) }
 
-func isAMD(b Block) bool { return VendorOf(b) == capture.AMD }
+func isAMD(b placement.Block) bool { return VendorOf(b) == capture.AMD }
 
-func isMixed(blocks []Block) bool {
-	isOther := func(b Block) bool { return !isAMD(b) && VendorOf(b) != "" }
+func isMixed(blocks []placement.Block) bool {
+	isOther := func(b placement.Block) bool { return !isAMD(b) && VendorOf(b) != "" }
 	return len(blocks) > 1 && slices.ContainsFunc(blocks, isAMD) && slices.ContainsFunc(blocks, isOther)
 }

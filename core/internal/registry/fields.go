@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth/berth/core/internal/jsondoc"
 	"github.com/berth/berth/core/internal/shape"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
 
@@ -35,7 +36,7 @@ func (e *Entry) withPath(keys []string, value *jsondoc.Value) (*Entry, error) {
 	if len(keys) > jsondoc.MaxDepth/2 {
 		return nil, fmt.Errorf("has more than %d parts", jsondoc.MaxDepth/2)
 	}
-	doc, err := replaced(e.doc, keys, value)
+	doc, err := replaced(e.Stored, keys, value)
 	return EntryOf(doc), err
 }
 
@@ -68,26 +69,26 @@ func replaced(doc *jsondoc.Value, keys []string, value *jsondoc.Value) (*jsondoc
 
 // WithTags returns the entry with exactly these.
 func (e *Entry) WithTags(tags []string) *Entry {
-	return EntryOf(e.doc.With("tags", jsondoc.From(append([]string{}, tags...))))
+	return EntryOf(e.Stored.With("tags", jsondoc.From(append([]string{}, tags...))))
 }
 
 // WithGPUsOf returns the entry with the blocks of another, and with the other's facts on Slurm where it has none.
 // A GPU that was out of service stays so.
 func (e *Entry) WithGPUsOf(other *Entry) *Entry {
-	doc := e.doc.With("gpus", other.doc.Get("gpus"))
-	if slurm := other.doc.Get("slurm"); slurm != nil {
+	doc := e.Stored.With("gpus", other.Stored.Get("gpus"))
+	if slurm := other.Stored.Get("slurm"); slurm != nil {
 		doc = doc.With("slurm", filledIn(doc.Get("slurm"), slurm))
 	}
 	return EntryOf(doc).withGPUsOutOfServiceIn(e)
 }
 
 func (e *Entry) withGPUsOutOfServiceIn(earlier *Entry) *Entry {
-	for _, old := range earlier.devices() {
+	for _, old := range devicesOf(earlier.Server) {
 		if old.OutOfService == nil {
 			continue
 		}
 		isOther := func(d Device) bool { return !d.IsSame(old) }
-		e = e.WithDeviceStatus(slices.DeleteFunc(e.devices(), isOther), Disabled, *old.OutOfService)
+		e = e.WithDeviceStatus(slices.DeleteFunc(devicesOf(e.Server), isOther), placement.Disabled, *old.OutOfService)
 	}
 	return e
 }
@@ -113,12 +114,12 @@ func filledIn(given, defaults *jsondoc.Value) *jsondoc.Value {
 // Check is a refusal with all that register would have against the entry, but for the forms that old entries have.
 func (e *Entry) Check() error {
 	var c shape.Checker
-	root := shape.Root(withoutNulls(e.doc))
+	root := shape.Root(withoutNulls(e.Stored))
 	checkServer(&c, root)
 	checkForSecrets(&c, root)
 	var against []reason.Reason
 	for _, f := range c.Faults {
-		if !isOldForm(e.doc, f.Pointer) || f.Code != reason.InvalidField {
+		if !isOldForm(e.Stored, f.Pointer) || f.Code != reason.InvalidField {
 			against = append(against, f.WithHint(f.Hint))
 		}
 	}

@@ -5,18 +5,18 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/jsondoc"
 	"github.com/berth/berth/core/internal/sensitive"
 	"github.com/berth/berth/core/internal/shape"
 	"github.com/berth/berth/core/internal/text"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
 
 // ReadInput reads a server or a list of servers that a person wrote, and tells which of the two it was.
 func ReadInput(data []byte) (given Registry, single bool, err error) {
-	if len(data) > MaxBytes {
-		return nil, false, reason.New(reason.TooLarge, "the input is larger than %d MiB", MaxBytes>>20).
+	if len(data) > placement.MaxRegistryBytes {
+		return nil, false, reason.New(reason.TooLarge, "the input is larger than %d MiB", placement.MaxRegistryBytes>>20).
 			WithHint("give a server or a list of servers as JSON").Refusal()
 	}
 	source, err := text.Decode(data)
@@ -49,7 +49,7 @@ func ReadInput(data []byte) (given Registry, single bool, err error) {
 		checkForSecrets(&c, item)
 		name := strings.ToLower(item.Get("name").Str())
 		if name != "" && seen[name] {
-			c.Fault(item.Key("name"), codes.NameClash, "is in the list twice; keep one")
+			c.Fault(item.Key("name"), placement.CodeNameClash, "is in the list twice; keep one")
 		}
 		seen[name] = true
 		if len(c.Faults) == 0 {
@@ -76,10 +76,10 @@ func withDefaults(doc *jsondoc.Value) *jsondoc.Value {
 	control := doc.Get("control")
 	doc = doc.With("control", control.With("path", cmp.Or(control.Get("path"), jsondoc.Str("direct"))))
 	for _, fallback := range []jsondoc.Member{
-		{Key: "status", Value: jsondoc.Str(Active)},
+		{Key: "status", Value: jsondoc.Str(placement.Active)},
 		{Key: "gpus", Value: jsondoc.List()},
 		{Key: "tags", Value: jsondoc.List()},
-		{Key: "start_latency", Value: jsondoc.Int(defaultLatency(doc.Get("kind").Str()))},
+		{Key: "start_latency", Value: jsondoc.Int(placement.ServerOf(doc).StartLatency)},
 	} {
 		doc = doc.With(fallback.Key, cmp.Or(doc.Get(fallback.Key), fallback.Value))
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth/berth/core/internal/jsondoc"
 	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
 )
 
 // The names that an entry has had are kept under control, an open object, since the Python tool refuses
@@ -27,12 +28,12 @@ func formerNames(name string, doc *jsondoc.Value) (former ledger.Renames) {
 }
 
 func (e *Entry) withControl(key string, value *jsondoc.Value) *jsondoc.Value {
-	return e.doc.With("control", e.doc.Get("control").With(key, value))
+	return e.Stored.With("control", e.Stored.Get("control").With(key, value))
 }
 
 // Renamed returns the entry under another name, which it has from some time on.
 func (e *Entry) Renamed(name string, t float64) *Entry {
-	former := slices.Concat(e.doc.Get("control").Get(formerKey).Elements(),
+	former := slices.Concat(e.Stored.Get("control").Get(formerKey).Elements(),
 		[]*jsondoc.Value{jsondoc.From(formerName{e.Name, t})})
 	return EntryOf(e.withControl(formerKey, jsondoc.List(former...)).With("name", jsondoc.Str(name)))
 }
@@ -41,11 +42,11 @@ func (e *Entry) Renamed(name string, t float64) *Entry {
 // stays so. Only a status that is spelt out brings a disabled server back.
 func (e *Entry) Succeeding(old *Entry) *Entry {
 	next := e.withGPUsOutOfServiceIn(old)
-	if old.Status == Disabled && !e.spellsStatus {
-		next = next.WithStatus(Disabled, old.DisabledReason())
+	if old.Status == placement.Disabled && !e.spellsStatus {
+		next = next.WithStatus(placement.Disabled, old.DisabledReason())
 	}
 	if old.Former != nil {
-		next = EntryOf(next.withControl(formerKey, old.doc.Get("control").Get(formerKey)))
+		next = EntryOf(next.withControl(formerKey, old.Stored.Get("control").Get(formerKey)))
 	}
 	return next
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth/berth/core/internal/jsondoc"
 	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
 
@@ -35,7 +36,7 @@ func ReadPast(data []byte) (past Past, ok bool) {
 	for _, item := range doc.Elements() {
 		t, _ := item.Get("t").Float()
 		c := Change{item.Get("event").Str(), t, EntryOf(item.Get("server"))}
-		if !slices.Contains([]string{Added, Changed, Removed}, c.Event) || t < 0 || t > 1e11 || c.Entry.doc == nil {
+		if !slices.Contains([]string{Added, Changed, Removed}, c.Event) || t < 0 || t > 1e11 || c.Entry.Stored == nil {
 			return nil, false
 		}
 		past = append(past, c)
@@ -53,11 +54,11 @@ func (p Past) Encode() ([]byte, error) {
 	list := jsondoc.List()
 	for _, c := range p {
 		item := jsondoc.Obj().With("event", jsondoc.Str(c.Event)).With("t", jsondoc.From(c.T))
-		list.Items = append(list.Items, item.With("server", c.Entry.doc))
+		list.Items = append(list.Items, item.With("server", c.Entry.Stored))
 	}
 	data := jsondoc.File(list)
-	if _, ok := ReadPast(data); !ok || len(data) > MaxBytes {
-		return nil, reason.New(reason.TooLarge, "past.json would pass %d MiB or 1,000,000 GPUs", MaxBytes>>20).
+	if _, ok := ReadPast(data); !ok || len(data) > placement.MaxRegistryBytes {
+		return nil, reason.New(reason.TooLarge, "past.json would pass %d MiB or 1,000,000 GPUs", placement.MaxRegistryBytes>>20).
 			WithHint("close the oldest months with `berth cost close`, and delete their changes from it").Refusal()
 	}
 	return data, nil
@@ -73,7 +74,7 @@ func (p Past) Entries() (entries Registry) {
 
 // Reported is the entry with only the fields that reports read.
 func (e *Entry) Reported() *Entry {
-	doc := jsondoc.Obj(slices.DeleteFunc(slices.Clone(e.doc.Fields()), func(m jsondoc.Member) bool {
+	doc := jsondoc.Obj(slices.DeleteFunc(slices.Clone(e.Stored.Fields()), func(m jsondoc.Member) bool {
 		return m.Key != "name" && m.Key != "kind" && m.Key != "gpus" && m.Key != "resource_id"
 	})...)
 	return EntryOf(doc)
@@ -81,12 +82,12 @@ func (e *Entry) Reported() *Entry {
 
 // ReportsAlike reports whether putting one entry in the place of the other would change no report.
 func (e *Entry) ReportsAlike(other *Entry) bool {
-	return e.ResourceID == other.ResourceID && e.GPUCount() == other.GPUCount() && maps.Equal(e.Types(), other.Types())
+	return e.ResourceID == other.ResourceID && e.GPUCount() == other.GPUCount() && maps.Equal(TypesOf(e.Server), TypesOf(other.Server))
 }
 
 // Eras gives each server once for each stretch of time in which it did not change. Today's come first.
-func (p Past) Eras(today Registry, renames ledger.Renames) []Server {
-	var earlier []Server
+func (p Past) Eras(today Registry, renames ledger.Renames) []placement.Server {
+	var earlier []placement.Server
 	lastChange := map[string]float64{}
 	for _, c := range p {
 		era := c.Entry.Server
@@ -121,7 +122,7 @@ func (p Past) Ending(server string, since float64, renames ledger.Renames) Past 
 	}
 	if earliest >= 0 {
 		c := &ended[earliest]
-		c.T, c.Entry = since, EntryOf(c.Entry.doc.With("name", jsondoc.Str(nameAt(server, since, renames))))
+		c.T, c.Entry = since, EntryOf(c.Entry.Stored.With("name", jsondoc.Str(nameAt(server, since, renames))))
 	}
 	return ended
 }

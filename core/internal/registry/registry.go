@@ -6,17 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/jsondoc"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
 
-const (
-	// MaxBytes is the size of the largest registry, and of the largest input to register.
-	MaxBytes = 16 << 20
-	// maxTotalGPUs bounds the work of a decision, which a few bytes of counts could otherwise make huge.
-	maxTotalGPUs = 250_000
-)
+// maxTotalGPUs bounds the work of a decision, which a few bytes of counts could otherwise make huge.
+const maxTotalGPUs = 250_000
 
 // Registry is the entries in the order in which they were registered. Neither it nor they are ever changed.
 type Registry []*Entry
@@ -41,14 +37,14 @@ func Read(data []byte) (Registry, error) {
 		return nil, damaged("it has more than 250,000 GPUs")
 	}
 	for _, e := range r {
-		e.Fault = cmp.Or(storedFault(e.doc), e.Fault)
+		e.Fault = cmp.Or(storedFault(e.Stored), e.Fault)
 	}
 	r.markNameClashes()
 	return r, nil
 }
 
 func damaged(problem string) error {
-	return reason.New(codes.RegistryDamaged, "servers.json cannot be read: %s", problem).
+	return reason.New(placement.CodeRegistryDamaged, "servers.json cannot be read: %s", problem).
 		WithHint("mend the file, or restore it from a backup").Refusal()
 }
 
@@ -78,8 +74,8 @@ func (r Registry) gpuCount() (total int) {
 }
 
 // Servers is never nil, so that it encodes as a list.
-func (r Registry) Servers() []Server {
-	servers := make([]Server, len(r))
+func (r Registry) Servers() []placement.Server {
+	servers := make([]placement.Server, len(r))
 	for i, e := range r {
 		servers[i] = e.Server
 	}
@@ -97,11 +93,11 @@ func (r Registry) Replacing(old, next *Entry) Registry {
 func (r Registry) Encode() ([]byte, error) {
 	docs := make([]*jsondoc.Value, len(r))
 	for i, e := range r {
-		docs[i] = e.doc
+		docs[i] = e.Stored
 	}
 	data := jsondoc.File(jsondoc.List(docs...))
-	if len(data) > MaxBytes || r.gpuCount() > maxTotalGPUs {
-		return nil, reason.New(reason.TooLarge, "the registry would pass %d MiB or 250,000 GPUs", MaxBytes>>20).
+	if len(data) > placement.MaxRegistryBytes || r.gpuCount() > maxTotalGPUs {
+		return nil, reason.New(reason.TooLarge, "the registry would pass %d MiB or 250,000 GPUs", placement.MaxRegistryBytes>>20).
 			WithHint("split it into several stores").Refusal()
 	}
 	// A list nests one level deeper than its servers, and has all their values.
@@ -113,7 +109,7 @@ func (r Registry) Encode() ([]byte, error) {
 
 // Invalid is the reason to give for an entry with a Fault.
 func (e *Entry) Invalid() reason.Reason {
-	return reason.New(codes.ServerInvalid,
+	return reason.New(placement.CodeServerInvalid,
 		"the entry of %.200q in servers.json is invalid (%s), so nothing is booked on it", e.Name, e.Fault).
 		WithHint("register it again, or mend the file")
 }

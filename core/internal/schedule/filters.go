@@ -4,12 +4,11 @@ import (
 	"slices"
 
 	"github.com/berth/berth/core/internal/cluster"
-	"github.com/berth/berth/core/internal/codes"
-	"github.com/berth/berth/core/internal/registry"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
 
-// A filter is one way in which a server can fail a need. Failing is cheap to find out, and is asked of
+// A filter is one way in which a server can fail a demand. Failing is cheap to find out, and is asked of
 // every server. Explaining is not, and is asked only for the reasons that someone will read.
 type filter[Subject any] struct {
 	code    reason.Code
@@ -17,205 +16,165 @@ type filter[Subject any] struct {
 	explain func(*Verdict) []reason.Reason
 }
 
-// A pair is a need and a server, whoever holds its GPUs.
-type pair struct {
-	need *Need
-	node *cluster.Node
-}
-
 // canNeverFit are the filters that a server would fail even if it were empty.
-var canNeverFit = []filter[pair]{
-	{codes.ServerInvalid, func(p pair) bool { return p.node.Fault != "" }, explainInvalid},
-	{codes.Disabled, func(p pair) bool { return p.node.Status != registry.Active }, explainDisabled},
-	{codes.MissingTag, func(p pair) bool { return len(p.missingTags()) > 0 }, explainMissingTags},
-	{codes.MaxHours, pair.runsTooLong, explainMaxHours},
-	{codes.NoMatchingGPU, pair.hasNoMatch, explainNoMatch},
-	{codes.GPUUnknown, func(p pair) bool { return len(p.named(isUnknown)) > 0 }, explainUnknownGPUs},
-	{codes.GPUIneligible, func(p pair) bool { return len(p.named(p.isIneligible)) > 0 }, explainIneligibleGPUs},
-	{codes.Capacity, pair.isTooSmall, explainCapacity},
+var canNeverFit = []filter[pairing]{
+	{placement.CodeServerInvalid, pairing.isInvalid, explainInvalid},
+	{placement.CodeDisabled, pairing.isDisabled, explainDisabled},
+	{placement.CodeMissingTag, pairing.lacksTags, explainMissingTags},
+	{placement.CodeMaxHours, pairing.runsTooLong, explainMaxHours},
+	{placement.CodeNoMatchingGPU, pairing.hasNoMatch, explainNoMatch},
+	{placement.CodeGPUUnknown, pairing.namesUnknownGPUs, explainUnknownGPUs},
+	{placement.CodeGPUIneligible, pairing.namesIneligibleGPUs, explainIneligibleGPUs},
+	{placement.CodeCapacity, pairing.isTooSmall, explainCapacity},
 }
 
-// neverAllowed are those of the policy that a need fails by itself.
+// neverAllowed are those of the policy that a demand fails by itself.
 var neverAllowed = []filter[*Verdict]{
-	{codes.OverMaxFor, (*Verdict).isOverMaxFor, explainMaxFor},
-	{codes.OverLimit, func(v *Verdict) bool { return v.excess.isForGood() }, explainLimit},
+	{placement.CodeOverMaxFor, (*Verdict).isOverMaxFor, explainMaxFor},
+	{placement.CodeOverLimit, (*Verdict).isOverLimitForGood, explainLimit},
 }
 
 // blockedNow are those that a server fails as it is now held, reserved and waited for.
 var blockedNow = []filter[*Verdict]{
-	{codes.ProbeFailed, func(v *Verdict) bool { return v.need.failedProbeOf(v.Node) != nil }, explainFailedProbe},
-	{codes.GPUHeld, func(v *Verdict) bool { return len(v.pair().named(v.pair().isHeld)) > 0 }, explainHeldGPUs},
-	{codes.Capacity, (*Verdict).isTooFull, explainCapacity},
-	{codes.QueuedAhead, func(v *Verdict) bool { return v.heldUpBy != nil }, explainQueue},
-	{codes.Reserved, func(v *Verdict) bool { return v.reserved != nil }, explainReserved},
-	{codes.OverLimit, func(v *Verdict) bool { return v.excess != nil && !v.excess.isForGood() }, explainLimit},
+	{placement.CodeProbeFailed, (*Verdict).isUnprobed, explainFailedProbe},
+	{placement.CodeGPUHeld, (*Verdict).namesHeldGPUs, explainHeldGPUs},
+	{placement.CodeCapacity, (*Verdict).isTooFull, explainCapacity},
+	{placement.CodeQueuedAhead, (*Verdict).isWaitedFor, explainQueue},
+	{placement.CodeReserved, (*Verdict).isReserved, explainReserved},
+	{placement.CodeOverLimit, (*Verdict).isOverLimitForNow, explainLimit},
 }
 
-// poorOffer are those that a server with room can still fail, for a need that asks for more than room.
+// poorOffer are those that a server with room can still fail, for a demand that asks for more than room.
 var poorOffer = []filter[*Verdict]{
-	{codes.Busy, (*Verdict).isTooBusy, explainBusy},
-	{codes.IDsUncertain, (*Verdict).lacksIDs, explainUncertain},
-	{codes.IDsUncertain, (*Verdict).lacksSliceUUID, explainUnnamedSlice},
-	{codes.OutsideInherited, (*Verdict).leavesConfinement, explainConfinement},
+	{placement.CodeBusy, (*Verdict).isTooBusy, explainBusy},
+	{placement.CodeIDsUncertain, (*Verdict).lacksIDs, explainUncertain},
+	{placement.CodeIDsUncertain, (*Verdict).lacksSliceUUID, explainUnnamedSlice},
+	{placement.CodeOutsideInherited, (*Verdict).leavesSlurmJob, explainSlurmJob},
 }
 
-// couldEverFit is Evaluate for a need that is still waiting, and so is asked about only an empty server.
-func (p pair) couldEverFit() bool {
-	return !slices.ContainsFunc(canNeverFit, func(f filter[pair]) bool { return f.fails(p) })
+// A failure is a filter that a server has failed.
+type failure struct {
+	code    reason.Code
+	explain func(*Verdict) []reason.Reason
 }
 
-func (p pair) missingTags() (missing []string) {
-	for _, tag := range p.need.Tags {
-		if !slices.Contains(p.node.Tags, tag) {
+func failures[Subject any](filters []filter[Subject], subject Subject) (failed []failure) {
+	for _, f := range filters {
+		if f.fails(subject) {
+			failed = append(failed, failure{f.code, f.explain})
+		}
+	}
+	return failed
+}
+
+func (p pairing) isInvalid() bool { return p.server.Fault != "" }
+
+func (p pairing) isDisabled() bool { return p.server.Status != placement.Active }
+
+func (p pairing) lacksTags() bool { return p.missingTags() != nil }
+
+func (p pairing) missingTags() (missing []string) {
+	for _, tag := range p.demand.Tags {
+		if !slices.Contains(p.server.Tags, tag) {
 			missing = append(missing, tag)
 		}
 	}
 	return missing
 }
 
-func (p pair) runsTooLong() bool {
-	return p.node.MaxHours != nil && p.need.MinHours > *p.node.MaxHours || p.outlastsPartitions()
+func (p pairing) runsTooLong() bool { return p.outlastsServer() || p.outlastsPartitions() }
+
+func (p pairing) outlastsServer() bool {
+	return p.server.MaxHours != nil && p.demand.hours() > *p.server.MaxHours
 }
 
-// outlastsPartitions is true if only its length keeps the need from every block that matches.
-func (p pair) outlastsPartitions() bool { return p.longestPartition() > 0 && !p.hasSuitableBlock() }
+// outlastsPartitions reports whether only its length keeps the demand from every block that matches.
+func (p pairing) outlastsPartitions() bool { return p.longestPartition() > 0 && !p.hasSuitableBlock() }
 
-// longestPartition is the most hours that any partition allows which matches the need but for its length, or 0.
-func (p pair) longestPartition() (hours float64) {
-	for i, t := range p.node.Traits {
-		if p.need.Count > 0 && p.need.outlasts(t) && p.need.matches(p.node, i) {
+// longestPartition is the most hours that any partition allows which matches the demand but for its length, or 0.
+func (p pairing) longestPartition() (hours float64) {
+	for i, t := range p.server.Traits {
+		if p.demand.Count > 0 && p.outlasts(i) && p.matches(i) {
 			hours = max(hours, t.MaxHours)
 		}
 	}
 	return hours
 }
 
-func (p pair) hasNoMatch() bool {
-	return p.need.Count > 0 && !p.hasSuitableBlock() && !p.outlastsPartitions()
+func (p pairing) hasNoMatch() bool {
+	return p.demand.Count > 0 && !p.hasSuitableBlock() && !p.outlastsPartitions()
 }
 
-func (p pair) hasSuitableBlock() bool {
-	for i := range p.node.Blocks {
-		if p.need.suits(p.node, i) {
-			return true
-		}
-	}
-	return false
-}
-
-// named is the first ids in the need that have a fault. If no block suits the need, that is the only fault.
-func (p pair) named(hasFault func(*cluster.GPU) bool) (ids []string) {
+// named is the first of the demand's ids that have a fault. It is nil if no block suits, which is then the only fault.
+func (p pairing) named(hasFault func(pairing, *cluster.GPU) bool) (ids []string) {
 	const most = 50
-	asked := p.need.idsOn(p.node)
-	if len(asked) == 0 || !p.hasSuitableBlock() {
+	if len(p.ids()) == 0 || !p.hasSuitableBlock() {
 		return nil
 	}
-	for _, id := range asked {
-		if len(ids) < most && hasFault(p.node.GPU(id)) {
+	for _, id := range p.ids() {
+		if len(ids) < most && hasFault(p, p.server.GPU(id)) {
 			ids = append(ids, id)
 		}
 	}
 	return ids
 }
 
-func isUnknown(g *cluster.GPU) bool { return g == nil }
+func (pairing) isUnknown(g *cluster.GPU) bool { return g == nil }
 
-func (p pair) isIneligible(g *cluster.GPU) bool { return g != nil && !p.need.isEligible(p.node, g) }
+func (p pairing) isIneligible(g *cluster.GPU) bool { return g != nil && !p.isEligible(g) }
 
-func (p pair) isHeld(g *cluster.GPU) bool {
-	return g != nil && p.need.isEligible(p.node, g) && len(g.Holders) > 0
+func (p pairing) isHeld(g *cluster.GPU) bool {
+	return g != nil && p.isEligible(g) && p.isBlocked(g, allocated)
 }
 
-// isTooSmall leaves a need that names its GPUs to the filters on those.
-func (p pair) isTooSmall() bool {
-	if len(p.need.idsOn(p.node)) > 0 || !p.hasSuitableBlock() {
-		return false
-	}
-	return p.eligible() < p.need.Count
+func (p pairing) namesUnknownGPUs() bool { return p.named(pairing.isUnknown) != nil }
+
+func (p pairing) namesIneligibleGPUs() bool { return p.named(pairing.isIneligible) != nil }
+
+func (p pairing) namesHeldGPUs() bool { return p.named(pairing.isHeld) != nil }
+
+// isTooSmall reports whether the server has too few eligible GPUs. Those that a demand names have filters of their own.
+func (p pairing) isTooSmall() bool {
+	return len(p.ids()) == 0 && p.hasSuitableBlock() && p.countEligible() < p.demand.Count
 }
 
-// eligible counts by blocks where it can, since it is asked of each waiter on each server.
-func (p pair) eligible() (n int) {
-	if p.need.hidden == nil {
-		for i, t := range p.node.Traits {
-			if p.need.suits(p.node, i) {
-				n += t.Usable
-			}
-		}
-		return n
-	}
-	for i := range p.node.GPUs {
-		if p.need.isEligible(p.node, &p.node.GPUs[i]) {
-			n++
-		}
-	}
-	return n
-}
+func (v *Verdict) isOverMaxFor() bool { return v.planner.timeline.Rules.IsTooLong(v.demand.For) }
 
-// isTooFull is false where another filter says more exactly why the GPUs cannot be had.
+func (v *Verdict) isOverLimitForGood() bool { return v.excess.isForGood() }
+
+func (v *Verdict) isOverLimitForNow() bool { return v.excess != nil && !v.excess.isForGood() }
+
+func (v *Verdict) isUnprobed() bool { return v.failedProbe() != nil }
+
+func (v *Verdict) isWaitedFor() bool { return v.waiter != nil }
+
+func (v *Verdict) isReserved() bool { return v.reservation != nil }
+
+// isTooFull reports whether allocations leave too few GPUs, unless another filter says more exactly why.
 func (v *Verdict) isTooFull() bool {
-	if v.Queues || v.free() >= v.need.Count || v.total() < v.need.Count {
+	if v.Queues || v.free() >= v.demand.Count || v.total() < v.demand.Count {
 		return false
 	}
-	p := v.pair()
-	return len(p.named(func(g *cluster.GPU) bool { return isUnknown(g) || p.isIneligible(g) || p.isHeld(g) })) == 0
+	return !v.namesUnknownGPUs() && !v.namesIneligibleGPUs() && !v.namesHeldGPUs()
 }
-
-func (v *Verdict) isOverMaxFor() bool { return v.board.Rules.IsTooLong(v.need.For) }
 
 func (v *Verdict) isTooBusy() bool {
-	if v.need.RanksBusy || v.need.Count == 0 || v.Queues {
+	d := v.demand
+	if d.RanksBusy || d.Count == 0 || v.Queues {
 		return false
 	}
 	// Slurm makes a job wait for its GPUs, so whoever names a busy cluster may book it.
-	mindsAvailability := v.need.AvoidsBusy || v.Kind != registry.Slurm && len(v.need.IDs) == 0
-	return mindsAvailability && v.availability == BusyNow || v.shunsTooMany()
+	leavesTheChoice := !v.isSlurm() && len(d.IDs) == 0
+	mindsBusy := d.AvoidsBusy || leavesTheChoice
+	looksBusy := mindsBusy && v.rank.availability == busyNow
+	return looksBusy || v.hasTooManyStrays()
 }
 
-func (v *Verdict) leavesConfinement() bool {
+func (v *Verdict) lacksIDs() bool { return v.demand.NeedsIDs && v.isByCount() && !v.hasTooManyStrays() }
+
+func (v *Verdict) lacksSliceUUID() bool { return v.demand.NeedsIDs && v.unnamedSlice() != nil }
+
+func (v *Verdict) leavesSlurmJob() bool {
 	isOutside := func(g *cluster.GPU) bool { return !v.isInherited(g) }
-	return v.need.IsConfined && !v.need.namesGPUs() && slices.ContainsFunc(v.picked, isOutside)
-}
-
-func (v *Verdict) lacksIDs() bool { return v.need.NeedsIDs && v.IsByCount() && !v.shunsTooMany() }
-
-func (v *Verdict) lacksSliceUUID() bool { return v.need.NeedsIDs && v.unnamedSlice() != nil }
-
-// shunned are the ids of the GPUs that the need could have if they were not busy, and others counts the rest.
-func (f *fit) shunned() (ids []string, others int) {
-	for _, st := range f.stocks {
-		for _, g := range st.unheld {
-			switch {
-			case !f.need.couldUse(f.Node, g):
-			case f.need.shuns(g) && f.Kind != registry.Slurm:
-				ids = append(ids, g.ID)
-			default:
-				others++
-			}
-		}
-	}
-	return ids, others
-}
-
-func (f *fit) shunsTooMany() bool {
-	ids, others := f.shunned()
-	return ids != nil && others < f.need.Count
-}
-
-// isStalled reports whether a need that would fit the empty server could not start there even if every holder left.
-// No one knows when a stray ends, or when a driver is mended.
-func (p pair) isStalled() bool {
-	if p.need.failedProbeOf(p.node) != nil {
-		return true
-	}
-	if p.node.Strays == 0 || p.need.namesGPUs() || p.node.Kind == registry.Slurm {
-		return false
-	}
-	usable := 0
-	for i := range p.node.GPUs {
-		if g := &p.node.GPUs[i]; p.need.couldUse(p.node, g) && !g.IsStray() {
-			usable++
-		}
-	}
-	return usable < p.need.Count
+	return v.demand.IsConfined && !v.demand.namesGPUs() && slices.ContainsFunc(v.picked, isOutside)
 }

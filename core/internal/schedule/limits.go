@@ -1,145 +1,164 @@
 package schedule
 
 import (
-	"fmt"
-
-	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/text"
 	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
 
-// A party is a user or a package.
-type party struct {
+// An owner is a user or a package, either of which can have a limit.
+type owner struct {
 	isPkg bool
 	name  string
 }
 
-func (p party) String() string {
-	if p.isPkg {
-		return "the package " + p.name
+func (o owner) String() string {
+	if o.isPkg {
+		return "the package " + o.name
 	}
-	return "the user " + p.name
+	return "the user " + o.name
 }
 
-// partyOf spells a name as the cost reports do, so that no other spelling gets round a limit.
-func partyOf(isPkg bool, name string) party { return party{isPkg, text.Fold(name)} }
+// ownerOf spells a name as the cost reports do, so that no other spelling gets round a limit.
+func ownerOf(isPkg bool, name string) owner { return owner{isPkg, text.Fold(name)} }
 
-func partiesOf(user, pkg string) [2]party { return [2]party{partyOf(false, user), partyOf(true, pkg)} }
+func ownersOf(user, pkg string) [2]owner { return [2]owner{ownerOf(false, user), ownerOf(true, pkg)} }
 
-// A stake is GPUs that count against a party's limit from one time to another.
-type stake struct {
-	id       string
-	gpus     int
-	from, to float64
+// An ownerHold is GPUs that count against an owner's limit from one time to another.
+type ownerHold struct {
+	id          string
+	gpus        int
+	from, until float64
 }
 
-// stakes are by party.
-type stakes map[party][]stake
+type ownerHolds map[owner][]ownerHold
 
-func (all stakes) add(user, pkg string, s stake) {
-	for _, p := range partiesOf(user, pkg) {
-		all[p] = append(all[p], s)
+func (all ownerHolds) add(user, pkg string, h ownerHold) {
+	for _, o := range ownersOf(user, pkg) {
+		all[o] = append(all[o], h)
 	}
 }
 
-func (s *Scene) gatherStakes() stakes {
-	all := stakes{}
-	if len(s.Rules.limits) == 0 {
-		return all
+// holdsByOwner are those of the open allocations and of the reservations.
+func (t *Timeline) holdsByOwner() ownerHolds {
+	if t.byOwner != nil {
+		return t.byOwner
 	}
-	for _, a := range s.Open() {
-		all.add(a.User, a.Pkg, stake{a.ID, max(a.GPUCount, len(a.GPUIDs)), 0, s.endOf(a)})
+	t.byOwner = ownerHolds{}
+	for _, a := range t.allocations() {
+		t.byOwner.add(a.User, a.Pkg, ownerHold{a.ID, max(a.GPUCount, len(a.GPUIDs)), 0, t.endOf(a)})
 	}
-	for _, r := range s.Reservations {
-		all.add(r.User, r.Pkg, stake{r.ID, len(r.GPUIDs), r.Start, r.End})
+	for _, r := range t.Reservations {
+		t.byOwner.add(r.User, r.Pkg, ownerHold{r.ID, len(r.GPUIDs), r.Start, r.End})
 	}
-	return all
+	return t.byOwner
 }
 
-// peak is the most that a party's other stakes come to while one lasts.
-func peak(others []stake, s stake) (most int) {
-	at := func(t float64) (gpus int) {
+// peakDuring is the most that an owner's other holds come to while one lasts.
+func peakDuring(h ownerHold, others []ownerHold) (most int) {
+	heldAt := func(t float64) (gpus int) {
 		for _, other := range others {
-			if other.from <= t && t < other.to && other.id != s.id {
+			if other.from <= t && t < other.until && other.id != h.id {
 				gpus += other.gpus
 			}
 		}
 		return gpus
 	}
-	most = at(s.from)
+	most = heldAt(h.from)
 	for _, other := range others {
-		if s.from < other.from && other.from < s.to {
-			most = max(most, at(other.from))
+		if h.from < other.from && other.from < h.until {
+			most = max(most, heldAt(other.from))
 		}
 	}
 	return most
 }
 
-// An excess is a limit that a stake would break.
+// An excess is a limit that a hold would break.
 type excess struct {
-	party                party
-	limit, held, wanting int
+	owner               owner
+	limit, held, wanted int
 }
 
-// excessOf is nil for a stake that is within the limits.
-func (r *Rules) excessOf(user, pkg string, s stake, held ...stakes) (first *excess) {
-	if len(r.limits) == 0 || s.gpus == 0 {
+// excessBeside is nil if a user and a package can have one more hold, beside their own and some that are promised.
+func (t *Timeline) excessBeside(promised ownerHolds, user, pkg string, h ownerHold) (first *excess) {
+	if len(t.Rules.limits) == 0 || h.gpus == 0 {
 		return nil
 	}
-	for _, p := range partiesOf(user, pkg) {
-		limit, isLimited := r.limits[p]
+	for _, o := range ownersOf(user, pkg) {
+		limit, isLimited := t.Rules.limitOf(o)
 		if !isLimited {
-			limit, isLimited = r.limits[party{p.isPkg, "*"}]
-		}
-		if !isLimited || p.name == "" {
 			continue
 		}
-		e := excess{party: p, limit: limit, wanting: s.gpus}
-		for _, some := range held {
-			e.held += peak(some[p], s)
-		}
-		if e.held+e.wanting > limit && (first == nil || e.isForGood()) {
-			first = new(e)
+		e := &excess{o, limit, peakDuring(h, t.holdsByOwner()[o]) + peakDuring(h, promised[o]), h.gpus}
+		saysMore := first == nil || e.isForGood()
+		if e.held+e.wanted > limit && saysMore {
+			first = e
 		}
 	}
 	return first
 }
 
-// isForGood is true of a request that is over the limit by itself.
-func (e *excess) isForGood() bool { return e != nil && e.wanting > e.limit }
-
-func (e *excess) reason() reason.Reason {
-	why := reason.New(codes.OverLimit, "%s has a limit of %s at once", e.party, phrase.GPUs(e.limit))
-	if e.isForGood() {
-		why.Message += fmt.Sprintf(", and this asks for %d", e.wanting)
-		return why.WithHint("ask for fewer; `berth policy show` lists the limits")
+func (r *Rules) limitOf(o owner) (gpus int, isLimited bool) {
+	gpus, isLimited = r.limits[o]
+	if !isLimited {
+		gpus, isLimited = r.limits[owner{o.isPkg, "*"}]
 	}
-	why.Message += fmt.Sprintf(", holds or has reserved %d for that time, and asks for %d more", e.held, e.wanting)
-	return why.WithHint("`berth calendar` shows them")
+	return gpus, isLimited && o.name != ""
 }
 
-// stakeOf is a need's, were it granted now.
-func (s *Scene) stakeOf(n *Need) stake { return stake{n.Claims, n.Count, s.Now, n.endFrom(s.Now)} }
+// weighsOwners reports whether it matters to anyone's turn what its user or its package holds.
+func (r *Rules) weighsOwners() bool { return len(r.limits) > 0 || r.Order == placement.Fair }
 
-// CheckLimits refuses GPUs for a time that would take a user or a package over its limit.
-func (s *Scene) CheckLimits(user, pkg string, gpus int, from, to float64) error {
-	return s.Rules.excessOf(user, pkg, stake{"", gpus, from, to}, s.stakes()).refusal()
+// gpus is how many a demand asks for in all.
+func (d *Demand) gpus() int { return d.Parts * d.Count }
+
+// excessOf is the limit that a demand would break, were it granted now, or nil.
+func (t *Timeline) excessOf(d *Demand, promised ownerHolds) *excess {
+	return t.excessBeside(promised, d.User, d.Pkg, ownerHold{d.ReservationID(), d.gpus(), t.Now, d.endFrom(t.Now)})
 }
 
-// CheckLimitsAhead is CheckLimits for an allocation that would last until some of its own parties' reservations begin.
+// excessOf also counts what has been promised to those ahead, as far as that has been worked out.
+func (p *Planner) excessOf(d *Demand) *excess {
+	if p.claims == nil {
+		return p.timeline.excessOf(d, nil)
+	}
+	return p.timeline.excessOf(d, p.claims.promised)
+}
+
+func (t *Timeline) isOverLimit(w *Waiter) bool { return t.excessOf(w.demand, nil) != nil }
+
+// CheckLimits refuses a demand that would take its user or its package over a limit, were it to start at some time.
+func (t *Timeline) CheckLimits(d *Demand, start float64) error {
+	return t.excessBeside(nil, d.User, d.Pkg, ownerHold{"", d.gpus(), start, d.endFrom(start)}).refusal()
+}
+
+// CheckLimitsAhead refuses an extension into the time of a reservation with which it would break a limit.
 // What is held now does not come into it, so a limit that has been lowered since stops no extension.
-func (s *Scene) CheckLimitsAhead(a *ledger.Allocation, end float64) error {
-	own := partiesOf(a.User, a.Pkg)
-	for _, r := range s.Reservations {
-		its := partiesOf(r.User, r.Pkg)
-		sharesParty := its[0] == own[0] || its[1] == own[1]
-		if sharesParty && a.ExpectedEnd <= r.Start && r.Start < end {
-			return s.Rules.excessOf(a.User, a.Pkg, stake{a.ID, a.GPUCount, r.Start, end}, s.stakes()).refusal()
+func (t *Timeline) CheckLimitsAhead(a *ledger.Allocation, end float64) error {
+	own := ownersOf(a.User, a.Pkg)
+	for _, r := range t.Reservations {
+		its := ownersOf(r.User, r.Pkg)
+		sharesOwner := its[0] == own[0] || its[1] == own[1]
+		if sharesOwner && a.ExpectedEnd <= r.Start && r.Start < end {
+			return t.excessBeside(nil, a.User, a.Pkg, ownerHold{a.ID, a.GPUCount, r.Start, end}).refusal()
 		}
 	}
 	return nil
+}
+
+// isForGood reports whether a request is over the limit by itself.
+func (e *excess) isForGood() bool { return e != nil && e.wanted > e.limit }
+
+func (e *excess) reason() reason.Reason {
+	why := reason.New(placement.CodeOverLimit, "%s has a limit of %s at once", e.owner, phrase.GPUs(e.limit))
+	if e.isForGood() {
+		return why.Continued(", and this asks for %d", e.wanted).
+			WithHint("ask for fewer; `berth policy show` lists the limits")
+	}
+	return why.Continued(", holds or has reserved %d for that time, and asks for %d more", e.held, e.wanted).
+		WithHint("`berth calendar` shows them")
 }
 
 func (e *excess) refusal() error {

@@ -7,9 +7,9 @@ import (
 
 	"github.com/berth/berth/core/capture"
 	"github.com/berth/berth/core/internal/cluster"
-	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/registry"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
 
@@ -27,15 +27,13 @@ type Offer struct {
 	// Vendor is that of the GPUs, or with none the server's. Devices is what its runtime calls them, if not their ids.
 	Vendor  capture.Vendor
 	Devices []string
-	Submission
+	placement.Submission
 }
 
 // Offer is for a verdict that is not blocked.
 func (v *Verdict) Offer() Offer {
-	o := Offer{Availability: v.availability, Free: v.free(), MemGB: v.memory, Submission: v.submission()}
-	for _, g := range v.picked {
-		o.GPUIDs = append(o.GPUIDs, g.ID)
-	}
+	o := Offer{Availability: v.rank.availability, Free: v.free(), MemGB: v.memory, Submission: v.submission()}
+	o.GPUIDs = idsOf(v.picked)
 	if v.block != nil {
 		o.GPUType = v.block.Type
 	}
@@ -43,7 +41,7 @@ func (v *Verdict) Offer() Offer {
 		_, notBusy := v.seenFree()
 		o.FreeSeen = new(min(o.Free, notBusy))
 	}
-	if v.need.Count == 0 {
+	if v.demand.Count == 0 {
 		o.Vendor = v.SoleVendor()
 	}
 	if v.picked != nil {
@@ -55,12 +53,13 @@ func (v *Verdict) Offer() Offer {
 	return o
 }
 
-func (f *fit) vendorOf(g *cluster.GPU) capture.Vendor { return f.Traits[g.Block].Vendor }
+func (r *room) vendorOf(g *cluster.GPU) capture.Vendor { return r.Traits[g.Block].Vendor }
 
 // devices names the picked GPUs of the first one's vendor. CUDA takes numbers or UUIDs, but not both in one list.
 func (v *Verdict) devices() (names []string) {
 	vendor := v.vendorOf(v.picked[0])
-	numbersDiffer := v.need.hidden != nil || v.Snapshot != nil && v.Snapshot.Renumbered ||
+	isRenumbered := v.Snapshot != nil && v.Snapshot.Renumbered
+	numbersDiffer := v.demand.hidden != nil || isRenumbered ||
 		slices.ContainsFunc(v.picked, func(g *cluster.GPU) bool { return g.Index < 0 })
 	for _, g := range v.picked {
 		switch {
@@ -75,11 +74,11 @@ func (v *Verdict) devices() (names []string) {
 }
 
 // usualName is what a runtime calls a GPU where it sees them all.
-func (f *fit) usualName(g *cluster.GPU) string {
+func (r *room) usualName(g *cluster.GPU) string {
 	switch {
-	case f.vendorOf(g) == capture.AMD && g.RuntimeID != "":
+	case r.vendorOf(g) == capture.AMD && g.RuntimeID != "":
 		return g.RuntimeID
-	case f.Mixed && g.Index >= 0:
+	case r.Mixed && g.Index >= 0:
 		return strconv.Itoa(g.Index)
 	}
 	return g.ID
@@ -95,24 +94,25 @@ func (v *Verdict) unnamedSlice() *cluster.GPU {
 	return nil
 }
 
-// isInherited is true of every GPU for a caller that is not confined.
-func (f *fit) isInherited(g *cluster.GPU) bool {
-	return f.need.Inherited == nil || slices.ContainsFunc(f.need.Inherited, func(name string) bool {
+// isInherited reports whether the caller's environment allows a GPU. One that sets no limit allows them all.
+func (r *room) isInherited(g *cluster.GPU) bool {
+	return r.demand.Inherited == nil || slices.ContainsFunc(r.demand.Inherited, func(name string) bool {
 		// CUDA takes the start of a UUID for the whole.
-		return name == f.usualName(g) || name == g.ID || strings.Contains(name, "-") && strings.HasPrefix(g.UUID, name)
+		isItsUUID := strings.Contains(name, "-") && strings.HasPrefix(g.UUID, name)
+		return name == r.usualName(g) || name == g.ID || isItsUUID
 	})
 }
 
 // Ranking is why an offer ranks where it does.
 func (v *Verdict) Ranking() []reason.Reason {
-	free := reason.New(codes.FreeDeclared, "%d of %d eligible GPUs free of open allocations", v.free(), v.total())
-	if v.need.Count == 0 {
+	free := reason.New(placement.CodeFreeDeclared, "%d of %d eligible GPUs free of open allocations", v.free(), v.total())
+	if v.demand.Count == 0 {
 		free.Message = "no GPU is asked for"
-	} else if v.free() < v.need.Count {
+	} else if v.free() < v.demand.Count {
 		free.Message += ", so Slurm will queue the job"
 	}
-	ranking := []reason.Reason{v.evidence(), reason.New(codes.StartLatency, "start_latency=%d", v.StartLatency), free}
-	if v.shunsTooMany() && v.availability != BusyNow {
+	ranking := []reason.Reason{v.evidence(), reason.New(placement.CodeStartLatency, "start_latency=%d", v.StartLatency), free}
+	if v.hasTooManyStrays() && v.rank.availability != busyNow {
 		return append(ranking, explainBusy(v)...)
 	}
 	return ranking
@@ -120,12 +120,12 @@ func (v *Verdict) Ranking() []reason.Reason {
 
 // Caveats are what whoever takes the offer should be warned of.
 func (v *Verdict) Caveats() []reason.Reason {
-	caveats := v.doubt()
+	caveats := v.whyMaybeNotFree()
 	var outside []string
 	hasSlice, spansVendors := false, false
 	for _, g := range v.picked {
 		if g.Fault != "" {
-			caveats = append(caveats, reason.New(codes.Faulty, "GPU %s of %s is faulty: %s", g.ID, v.Name, g.Fault))
+			caveats = append(caveats, reason.New(placement.CodeFaulty, "GPU %s of %s is faulty: %s", g.ID, v.Name, g.Fault))
 		}
 		if !v.isInherited(g) {
 			outside = append(outside, g.ID)
@@ -134,24 +134,24 @@ func (v *Verdict) Caveats() []reason.Reason {
 		spansVendors = spansVendors || v.vendorOf(g) != v.vendorOf(v.picked[0])
 	}
 	if hasSlice && len(v.picked) > 1 {
-		caveats = append(caveats, reason.New(codes.CannotCombine,
+		caveats = append(caveats, reason.New(placement.CodeCannotCombine,
 			"a process can use only one MIG slice, and no whole card beside it"))
 	}
 	if spansVendors {
-		caveats = append(caveats, reason.New(codes.CannotCombine,
+		caveats = append(caveats, reason.New(placement.CodeCannotCombine,
 			"these GPUs are of two vendors, and the environment selects only those of the first"))
 	}
 	if outside != nil {
-		caveats = append(caveats, reason.New(codes.OutsideInherited,
+		caveats = append(caveats, reason.New(placement.CodeOutsideInherited,
 			"the caller's environment had confined it to GPU %s, and it is now given GPU %s",
-			phrase.Some(v.need.Inherited), phrase.Some(outside)).
+			phrase.Some(v.demand.Inherited), phrase.Some(outside)).
 			WithHint("to stay within CUDA_VISIBLE_DEVICES, name its GPUs with --gpu-ids"))
 	}
 	return caveats
 }
 
-// doubt is why the GPUs may not be free, if there is a reason.
-func (v *Verdict) doubt() []reason.Reason {
+// whyMaybeNotFree is why the GPUs may not be free, if there is a reason.
+func (v *Verdict) whyMaybeNotFree() []reason.Reason {
 	var busy, unsure []string
 	for _, g := range v.picked {
 		if g.IsStray() {
@@ -161,37 +161,37 @@ func (v *Verdict) doubt() []reason.Reason {
 		}
 	}
 	switch {
-	case v.IsByCount():
+	case v.isByCount():
 		why := explainUncertain(v)[0]
 		why.Message = "granted by count: " + why.Message
 		return one(why)
 	case busy != nil:
-		return one(reason.New(codes.Busy, "GPU %s of %s looks busy in a snapshot %s",
+		return one(reason.New(placement.CodeBusy, "GPU %s of %s looks busy in a snapshot %s",
 			phrase.Some(busy), v.Name, v.SnapshotAge()))
 	case unsure != nil:
-		return one(reason.New(codes.IDsUncertain, "an open allocation on %s has no gpu_ids, and may be on GPU %s",
+		return one(reason.New(placement.CodeIDsUncertain, "an open allocation on %s has no {gpu_ids}, and may be on GPU %s",
 			v.Name, phrase.Some(unsure)))
-	case v.availability == BusyNow && v.need.Count > 0 && len(v.need.IDs) == 0:
-		return one(reason.New(codes.Busy, "%s looks busy: %s", v.Name, v.evidence().Message))
+	case v.rank.availability == busyNow && v.demand.Count > 0 && len(v.demand.IDs) == 0:
+		return one(reason.New(placement.CodeBusy, "%s looks busy: %s", v.Name, v.evidence().Message))
 	}
 	return nil
 }
 
-// Deadline is the expected end of a grant, or 0. Where that is not the need's own, it comes with a warning.
+// Deadline is the expected end of a grant, or 0. Where that is not the demand's own, it comes with a warning.
 func (v *Verdict) Deadline() (end float64, warnings []reason.Reason) {
-	if v.need.For > 0 {
-		return v.Now + v.need.For, nil
+	if v.demand.For > 0 {
+		return v.Now + v.demand.For, nil
 	}
-	rules := v.board.Rules
-	next := v.floor.nextReservation(v.taken(), v.need.Claims)
+	rules := v.planner.timeline.Rules
+	next := v.server.nextReservation(v.demand.ReservationID(), v.taken()...)
 	switch {
 	case next != nil && !rules.IsTooLong(next.Start-v.Now):
 		why := next.Reason()
 		why.Message += ", so its start is taken as the expected end"
 		return next.Start, one(why.WithHint("be done by then"))
 	case rules.maxFor > 0:
-		return v.Now + rules.maxFor, one(reason.New(codes.OverMaxFor,
-			"no length was given, so the policy's max_for, %s, is taken for it", rules.MaxFor).WithHint("give --for"))
+		return v.Now + rules.maxFor, one(reason.New(placement.CodeOverMaxFor,
+			"no length was given, so the policy's {max_for}, %s, is taken for it", rules.MaxFor).WithHint("give --for"))
 	}
 	return 0, nil
 }

@@ -3,53 +3,64 @@ package schedule
 import (
 	"cmp"
 	"slices"
+
+	"github.com/berth/berth/core/placement"
 )
 
-// Order is the line in which waiters are served. One that is over a limit holds up no one, and so comes last.
-func (s *Scene) Order(line Line) Line {
-	if s.Rules.Order == Arrival && len(s.Rules.limits) == 0 {
-		return line
+// Order takes waiters in order of arrival, and gives them in the order of service.
+// One that is over a limit holds up no one, and so comes last.
+func (t *Timeline) Order(waiters []*Waiter) []*Waiter {
+	if t.Rules.Order == placement.Arrival && len(t.Rules.limits) == 0 {
+		return waiters
 	}
-	var within, over []*Row
-	for _, r := range line.rows {
-		if s.isOverLimit(r) {
-			over = append(over, r)
+	var within, over []*Waiter
+	for _, w := range waiters {
+		if t.isOverLimit(w) {
+			over = append(over, w)
 		} else {
-			within = append(within, r)
+			within = append(within, w)
 		}
 	}
-	switch s.Rules.Order {
-	case Shortest:
+	switch t.Rules.Order {
+	case placement.Shortest:
 		within = sortedBy(within, byLength)
-	case Fair:
-		within = sortedBy(within, s.byShare(line))
+	case placement.Fair:
+		within = sortedBy(within, t.byShare(waiters))
 	}
-	return Line{line.Now, append(within, over...)}
+	return append(within, over...)
 }
 
-func (s *Scene) isOverLimit(r *Row) bool {
-	return s.Rules.excessOf(r.User, r.Pkg, s.stakeOf(r.need), s.stakes()) != nil
+// AheadOf is those of some waiters, in order of arrival, who are served before one of them.
+func (t *Timeline) AheadOf(waiters []*Waiter, me *Waiter) []*Waiter {
+	ordered := t.Order(waiters)
+	ahead := ordered[:slices.Index(ordered, me)]
+	if len(t.Rules.limits) > 0 {
+		ahead = slices.DeleteFunc(slices.Clone(ahead), t.isOverLimit)
+	}
+	return ahead
 }
 
-// A rank sorts by its numbers in turn, lowest first.
-type rank [3]float64
+// A priority sorts by its numbers in turn, lowest first.
+type priority [3]float64
 
-// sortedBy asks for the ranks in order of arrival, which also breaks ties.
-func sortedBy(rows []*Row, rankOf func(*Row) rank) []*Row {
+// sortedBy asks for the priorities in order of arrival, which also breaks ties.
+func sortedBy(waiters []*Waiter, priorityOf func(*Waiter) priority) []*Waiter {
 	type ranked struct {
-		row  *Row
-		rank rank
+		waiter   *Waiter
+		priority priority
+		arrival  int
 	}
-	all, order := make([]ranked, len(rows)), make([]*ranked, len(rows))
-	for i, r := range rows {
-		all[i] = ranked{r, rankOf(r)}
-		order[i] = &all[i]
+	all := make([]ranked, len(waiters))
+	for i, w := range waiters {
+		all[i] = ranked{w, priorityOf(w), i}
 	}
-	slices.SortStableFunc(order, func(a, b *ranked) int { return slices.Compare(a.rank[:], b.rank[:]) })
-	for i, r := range order {
-		rows[i] = r.row
+	slices.SortFunc(all, func(a, b ranked) int {
+		return cmp.Or(slices.Compare(a.priority[:], b.priority[:]), a.arrival-b.arrival)
+	})
+	for i, r := range all {
+		waiters[i] = r.waiter
 	}
-	return rows
+	return waiters
 }
 
 // Under the order "shortest", a waiter counts as having come later than it did, by a multiple of its length.
@@ -58,42 +69,40 @@ func sortedBy(rows []*Row, rankOf func(*Row) rank) []*Row {
 const delayPerSecond, mostDelay = 6, 72 * 3600.0
 
 // byLength lets the delay near its bound without reaching it, so the shorter of two long jobs still goes first.
-func byLength(r *Row) rank {
-	if r.For == 0 {
-		return rank{r.Since + mostDelay}
+func byLength(w *Waiter) priority {
+	if w.For == 0 {
+		return priority{w.Since + mostDelay}
 	}
-	return rank{r.Since + 1/(1/mostDelay+1/(delayPerSecond*r.For))}
+	return priority{w.Since + 1/(1/mostDelay+1/(delayPerSecond*w.For))}
 }
 
 // starvedAfter is how long a user can wait, and be granted nothing, before going ahead of all others.
 const starvedAfter = 7 * 24 * 3600
 
 // byShare goes by the GPUs that a user would hold before each of their waiters, and then by their recent use.
-func (s *Scene) byShare(line Line) func(*Row) rank {
-	type share struct {
-		held           int
-		used, lastTurn float64
-	}
+func (t *Timeline) byShare(waiters []*Waiter) func(*Waiter) priority {
+	type share struct{ held, used, lastTurn float64 }
 	shares := map[string]*share{}
-	for _, r := range line.rows {
-		if shares[r.User] == nil {
-			past := s.Lately.Use[r.User]
-			shares[r.User] = &share{used: past.AsOf(s.Now), lastTurn: max(r.Since, past.Granted)}
+	for _, w := range waiters {
+		if shares[w.User] == nil {
+			past := t.lately.Use[w.User]
+			shares[w.User] = &share{used: past.AsOf(t.Now), lastTurn: max(w.Since, past.Granted)}
 		}
 	}
-	for _, a := range s.Open() {
+	for _, a := range t.allocations() {
 		if own := shares[a.User]; own != nil {
-			own.held += a.GPUCount
-			own.used += float64(float64(a.GPUCount) * max(0, s.Now-a.T))
+			own.held += float64(a.GPUCount)
+			// The conversion keeps the product from being fused with the sum, which only some machines do.
+			own.used += float64(float64(a.GPUCount) * max(0, t.Now-a.T))
 			own.lastTurn = max(own.lastTurn, a.T)
 		}
 	}
-	return func(r *Row) rank {
-		own := shares[r.User]
-		// The first number is 0 for all but the starved.
-		place := rank{min(0, own.lastTurn+starvedAfter-s.Now), float64(own.held), own.used}
-		own.held += cmp.Or(r.need.Count, 1)
-		own.lastTurn = s.Now
+	return func(w *Waiter) priority {
+		own := shares[w.User]
+		starvation := min(0, own.lastTurn+starvedAfter-t.Now)
+		place := priority{starvation, own.held, own.used}
+		own.held += float64(cmp.Or(w.demand.gpus(), 1))
+		own.lastTurn = t.Now
 		return place
 	}
 }

@@ -3,51 +3,25 @@ package schedule
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"slices"
 	"strconv"
-	"strings"
 	"sync/atomic"
-	"time"
 
-	"github.com/berth/berth/core/internal/codes"
 	"github.com/berth/berth/core/internal/field"
 	"github.com/berth/berth/core/internal/jsondoc"
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/sensitive"
 	"github.com/berth/berth/core/internal/text"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
 
-// The orders in which waiters can be served.
-const (
-	Arrival  = "arrival"
-	Fair     = "fair"
-	Shortest = "shortest"
-)
-
-// Policy is how a store's GPUs are shared.
-type Policy struct {
-	Order    string  `json:"order" jsonschema:"arrival, fair or shortest"`
-	Backfill bool    `json:"backfill" jsonschema:"Whether others may use what the first waiter does not need"`
-	MaxFor   string  `json:"max_for,omitempty" jsonschema:"The longest that an allocation may be booked for, such as 72h"`
-	Limits   []Limit `json:"limits,omitempty"`
-}
-
-// Limit bounds the GPUs that one user, or one package, holds at once.
-// The name * is for each that has no limit of its own.
-type Limit struct {
-	User string `json:"user,omitempty"`
-	Pkg  string `json:"pkg,omitempty"`
-	GPUs *int   `json:"gpus" ts:"number"`
-}
-
 // Rules are a valid policy.
 type Rules struct {
-	Policy
+	placement.Policy
 	// maxFor is in seconds, or 0.
 	maxFor float64
-	limits map[party]int
+	limits map[owner]int
 	source []byte
 }
 
@@ -56,7 +30,7 @@ const maxPolicyBytes = 256 << 10
 
 // ReadRules gives the defaults for no bytes at all, and beside an error.
 func ReadRules(data []byte) (*Rules, error) {
-	defaults := &Rules{Policy: Policy{Order: Arrival, Backfill: true}}
+	defaults := &Rules{Policy: placement.Policy{Order: placement.Arrival, Backfill: true}}
 	if len(data) == 0 {
 		return defaults, nil
 	}
@@ -84,7 +58,7 @@ func ReadRules(data []byte) (*Rules, error) {
 
 // CheckOrder wants one of the orders.
 func CheckOrder(f *field.Faults, order string) {
-	if !slices.Contains([]string{Arrival, Fair, Shortest}, order) {
+	if !slices.Contains([]string{placement.Arrival, placement.Fair, placement.Shortest}, order) {
 		f.Add(reason.InvalidField, "order", "order must be arrival, fair or shortest, not %.40q", order)
 	}
 }
@@ -93,19 +67,19 @@ func (r *Rules) check(f *field.Faults) {
 	CheckOrder(f, r.Order)
 	if r.MaxFor != "" {
 		var err error
-		r.maxFor, err = ParseDuration(r.MaxFor)
+		r.maxFor, err = placement.ParseDuration(r.MaxFor)
 		if err != nil || r.maxFor == 0 {
 			f.Add(reason.InvalidField, "max_for", "max_for must be a duration such as 72h or 3d, not %.40q", r.MaxFor)
 		}
 	}
-	r.limits = map[party]int{}
-	spellings := map[party]bool{}
+	r.limits = map[owner]int{}
+	spellings := map[owner]bool{}
 	for i, l := range r.Limits {
 		at := "limits/" + strconv.Itoa(i)
 		name := cmp.Or(l.User, l.Pkg)
-		who := partyOf(l.User == "", name)
-		isRepeat := spellings[party{who.isPkg, name}]
-		spellings[party{who.isPkg, name}] = true
+		who := ownerOf(l.User == "", name)
+		isRepeat := spellings[owner{who.isPkg, name}]
+		spellings[owner{who.isPkg, name}] = true
 		switch {
 		case (l.User == "") == (l.Pkg == ""):
 			f.Add(reason.InvalidField, at, "%s must name either a user or a pkg", at)
@@ -122,25 +96,10 @@ func (r *Rules) check(f *field.Faults) {
 }
 
 // limit keeps the lower of two that differ only in their spelling.
-func (r *Rules) limit(who party, gpus int) {
+func (r *Rules) limit(who owner, gpus int) {
 	if earlier, isLimited := r.limits[who]; !isLimited || gpus < earlier {
 		r.limits[who] = gpus
 	}
-}
-
-// ParseDuration reads 90s, 6h, 1h30m or 2d, as seconds.
-func ParseDuration(s string) (float64, error) {
-	days, rest, hasDays := strings.Cut(s, "d")
-	if !hasDays {
-		days, rest = "0", s
-	}
-	d, badRest := time.ParseDuration(cmp.Or(rest, "0"))
-	n, badDays := strconv.ParseFloat(days, 64)
-	seconds := float64(n*86400) + d.Seconds()
-	if badRest != nil || badDays != nil || s == "" || !(seconds >= 0 && seconds <= 9e9) {
-		return 0, errors.New("not a duration")
-	}
-	return seconds, nil
 }
 
 // IsTooLong reports whether a length in seconds is over max_for.
@@ -148,7 +107,7 @@ func (r *Rules) IsTooLong(seconds float64) bool { return r.maxFor > 0 && seconds
 
 // TooLong is the reason to give for such a length.
 func (r *Rules) TooLong(seconds float64) reason.Reason {
-	return reason.New(codes.OverMaxFor, "the policy's max_for is %s, and this would be held for %s",
+	return reason.New(placement.CodeOverMaxFor, "the policy's {max_for} is %s, and this would be held for %s",
 		r.MaxFor, phrase.Duration(seconds)).WithHint("ask for less time")
 }
 

@@ -2,12 +2,13 @@ package schedule
 
 import (
 	"bytes"
-	"fmt"
+	"cmp"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 
-	"github.com/berth/berth/core/internal/field"
 	"github.com/berth/berth/core/internal/jsondoc"
 	"github.com/berth/berth/core/internal/snapshot"
 )
@@ -16,74 +17,69 @@ import (
 // so a reader decodes only the lines that it has not seen, and a writer encodes only those that it changes.
 const listStart, rowSeparator, listEnd = "[\n", ",\n", "\n]\n"
 
-// A Row is a waiter, or a note on how a wait has ended. A note has no gpu_count, which makes every release
-// pass it over. A Row is never changed.
-type Row struct {
+// A row is a waiter, or a note on how a wait has ended. A note has no gpu_count, which makes every release
+// pass it over. A row is never changed.
+type row struct {
 	Waiter
 	// Granted is an allocation that only this ticket has been told of, and that it may therefore withdraw.
 	Granted string `json:"granted,omitempty"`
 	// Withdrawn stops a try that was still on its way when its caller gave up.
 	Withdrawn bool `json:"withdrawn,omitempty"`
 
-	// need is nil if no request could have made the row.
-	need *Need
-	// shape is the same for rows that differ only in who asks, and for how long.
-	shape string
-	line  string
+	line string
 }
 
-func (r *Row) isWaiter() bool { return r.GPUCount != nil }
+func (r *row) isWaiter() bool { return r.GPUCount != nil }
 
-func (r *Row) readNeed() {
-	var f field.Faults
-	need := ReadNeed(&f, r.Requirement, r.GPUIDs)
-	if f != nil {
-		return
-	}
-	need.User, need.Waits, need.AvoidsBusy = r.User, true, r.Servers == nil
-	r.need = need
-	r.shape = fmt.Sprintf("%d %t %g %q %q %q %q %q %q %q",
-		need.Count, r.For > 0, r.MinMemGB, r.GPUType, r.Vendor, r.Tags, r.Servers, r.GPUIDs, r.Hidden, r.FailedProbes)
-}
-
-// NewRow is for a valid request that is only to be weighed, and not stored.
-func NewRow(w Waiter) *Row {
-	r := &Row{Waiter: w}
-	r.readNeed()
-	return r
-}
-
-// Need is what the row asks for.
-func (r *Row) Need() *Need { return r.need }
-
-func newRow(r Row) *Row {
+func (r row) encoded() *row {
 	line, _ := jsondoc.Encode(r) // its numbers have been checked
 	r.line = string(line)
-	r.readNeed()
 	return &r
 }
 
-var rowReader = sync.OnceValue(jsondoc.Reader[Row])
+var rowReader = sync.OnceValue(jsondoc.Reader[row])
 
-func decodeRow(doc *jsondoc.Value, line string) *Row {
-	r := &Row{line: line}
+func decodeRow(doc *jsondoc.Value, line string) *row {
+	r := &row{line: line}
 	_ = rowReader()(doc, r) // a later release may add fields
-	r.readNeed()
+	r.Waiter = *NewWaiter(r.Waiter.Waiter)
 	return r
 }
 
-func sizeOf(rows []*Row) (size int) {
+// renewedAs is the row that a line gives, if that is this one or differs only in its lease. Otherwise it is nil.
+// Nearly every change to the queue is a renewal, and this spares each waiter a parse of them all.
+func (r *row) renewedAs(line []byte) *row {
+	if r.line == string(line) {
+		return r
+	}
+	const lastKey = `,"expires":`
+	head := strings.LastIndex(r.line, lastKey) + len(lastKey)
+	if head < len(lastKey) || head > len(line) || r.line[:head] != string(line[:head]) || !r.isWaiter() {
+		return nil
+	}
+	number, isLast := bytes.CutSuffix(line[head:], []byte("}"))
+	expires, err := strconv.ParseFloat(string(number), 64)
+	if !isLast || err != nil || jsondoc.NumberEnd(string(number), 0) != len(number) {
+		return nil
+	}
+	renewed := &row{Waiter: r.Waiter, line: string(line)}
+	renewed.Expires = expires
+	return renewed
+}
+
+func sizeOf(rows []*row) (size int) {
 	for _, r := range rows {
 		size += len(r.line) + len(rowSeparator)
 	}
 	return size
 }
 
-// Encode keeps only the live waiters if the rows are too many or too large. Nothing is granted twice for a lost note.
+// Encode is the file to store. If the rows are too many or too large, it keeps only the live waiters:
+// nothing is granted twice for a lost note.
 func (q *Queue) Encode() []byte {
 	rows := q.rows
 	if len(rows) > 2*maxWaiters || sizeOf(rows) > maxQueueBytes {
-		rows = q.live(rows)
+		rows = q.live()
 	}
 	if len(rows) == 0 {
 		return []byte("[]\n")
@@ -103,15 +99,12 @@ type QueueCache struct{ last atomic.Pointer[queueFile] }
 
 type queueFile struct {
 	source []byte
-	rows   []*Row
+	rows   []*row
 }
 
 // Open reads the queue as it stands at a time. Leases are short, so a file that cannot be read is an empty queue.
 func (c *QueueCache) Open(source []byte, now float64) *Queue {
-	file := c.last.Load()
-	if file == nil {
-		file = &queueFile{}
-	}
+	file := cmp.Or(c.last.Load(), &queueFile{})
 	if !bytes.Equal(file.source, source) {
 		rows, inLines := file.decodeLines(source)
 		if !inLines {
@@ -120,47 +113,51 @@ func (c *QueueCache) Open(source []byte, now float64) *Queue {
 		file = &queueFile{source, rows}
 		c.last.Store(file)
 	}
-	isStale := func(r *Row) bool {
-		return r.need == nil || r.Expires <= now-keepLapsed || r.Expires > now+lease+snapshot.ClockSkew
+	isStale := func(r *row) bool {
+		return r.demand == nil || r.Expires <= now-keepLapsed || r.Expires > now+lease+snapshot.ClockSkew
 	}
 	return &Queue{now: now, rows: slices.DeleteFunc(slices.Clone(file.rows), isStale)}
 }
 
 // decodeLines reuses the rows of an earlier version. It fails on a file that is laid out otherwise.
-func (earlier *queueFile) decodeLines(source []byte) (rows []*Row, ok bool) {
+func (earlier *queueFile) decodeLines(source []byte) (rows []*row, ok bool) {
 	body, starts := bytes.CutPrefix(source, []byte(listStart))
 	body, ends := bytes.CutSuffix(body, []byte(listEnd))
 	if !starts || !ends {
 		return nil, false
 	}
-	rows = make([]*Row, 0, len(earlier.rows)+1)
+	rows = make([]*row, 0, len(earlier.rows)+1)
 	unmatched := earlier.rows
 	for line := range bytes.Lines(body) {
 		line = bytes.TrimSuffix(line, []byte(rowSeparator))
-		// Rows keep their order, so a line that was there before is among the next few.
-		const lookAhead = 32
-		near := unmatched[:min(len(unmatched), lookAhead)]
-		if i := slices.IndexFunc(near, func(r *Row) bool { return r.line == string(line) }); i >= 0 {
-			rows = append(rows, near[i])
-			unmatched = unmatched[i+1:]
-			continue
+		r, passed := findAgain(line, unmatched)
+		if r == nil {
+			doc, err := jsondoc.ReadFile(line)
+			if err != nil {
+				return nil, false
+			}
+			r = decodeRow(doc, string(line))
+			passed = slices.IndexFunc(unmatched, Ticket{r.User, r.Ticket}.owns) + 1
 		}
-		doc, err := jsondoc.ReadFile(line)
-		if err != nil {
-			return nil, false
-		}
-		r := decodeRow(doc, string(line))
-		rows = append(rows, r)
-		// A renewal has replaced its row, which no later line can then match.
-		if i := slices.IndexFunc(unmatched, Ticket{r.User, r.Ticket}.owns); i >= 0 {
-			unmatched = unmatched[i+1:]
-		}
+		rows, unmatched = append(rows, r), unmatched[passed:]
 	}
 	return rows, true
 }
 
+// findAgain looks for a line among the next few earlier rows, since rows keep their order.
+// passed is how many of those no later line can match.
+func findAgain(line []byte, earlier []*row) (r *row, passed int) {
+	const lookAhead = 32
+	for i, candidate := range earlier[:min(len(earlier), lookAhead)] {
+		if r := candidate.renewedAs(line); r != nil {
+			return r, i + 1
+		}
+	}
+	return nil, 0
+}
+
 // decodeWhole reads any layout, such as that of release 0.1.0.
-func decodeWhole(source []byte) (rows []*Row) {
+func decodeWhole(source []byte) (rows []*row) {
 	doc, _ := jsondoc.ReadFile(source)
 	for _, item := range doc.Elements() {
 		rows = append(rows, decodeRow(item, string(jsondoc.Style{}.Append(nil, item))))

@@ -8,17 +8,9 @@ import (
 
 	"github.com/berth/berth/core/internal/cluster"
 	"github.com/berth/berth/core/internal/registry"
-	"github.com/berth/berth/core/internal/shell"
 	"github.com/berth/berth/core/internal/snapshot"
+	"github.com/berth/berth/core/placement"
 )
-
-// Submission is how to submit to a Slurm cluster.
-type Submission struct {
-	Account   string   `json:"account,omitempty"`
-	Partition string   `json:"partition,omitempty"`
-	QOS       string   `json:"qos,omitempty"`
-	Sbatch    []string `json:"sbatch,omitempty"`
-}
 
 // usualNode is taken for a node's count of GPUs where that is not known.
 const usualNode = 8
@@ -26,8 +18,8 @@ const usualNode = 8
 // fitsOneNode decides between --gres, which counts per node, and --gpus, which counts per job.
 func fitsOneNode(count int, t cluster.Traits) bool { return count <= cmp.Or(t.PerNode, usualNode) }
 
-func (v *Verdict) submission() (s Submission) {
-	if v.Kind != registry.Slurm {
+func (v *Verdict) submission() (s placement.Submission) {
+	if !v.isSlurm() {
 		return s
 	}
 	s.Account = v.Account
@@ -52,21 +44,19 @@ func (v *Verdict) submission() (s Submission) {
 	flag("partition", s.Partition)
 	flag("qos", s.QOS)
 
-	gpus := strconv.Itoa(v.need.Count)
+	gpus := strconv.Itoa(v.demand.Count)
 	if gpuType != "" {
 		gpus = gpuType + ":" + gpus
 	}
 	// No one type has enough for a job without a block, so no node is known to.
-	if !fitsOneNode(v.need.Count, v.traits) || v.block == nil && v.need.Count > 0 {
+	spansTypes := v.block == nil && v.demand.Count > 0
+	if !fitsOneNode(v.demand.Count, v.traits) || spansTypes {
 		flag("gpus", gpus)
-	} else if v.need.Count > 0 {
+	} else if v.demand.Count > 0 {
 		flag("gres", "gpu:"+gpus)
 	}
-	if minutes := int64(math.Ceil(math.Round(v.need.MinHours*3600*1000) / 60_000)); minutes > 0 {
+	if minutes := int64(math.Ceil(math.Round(v.demand.hours()*3600*1000) / 60_000)); minutes > 0 {
 		flag("time", fmt.Sprintf("%02d:%02d:00", minutes/60, minutes%60))
 	}
 	return s
 }
-
-// SbatchLine is the start of the command to submit with, quoted for a shell.
-func (s Submission) SbatchLine() string { return "sbatch " + shell.Line(s.Sbatch...) }

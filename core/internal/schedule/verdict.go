@@ -2,132 +2,137 @@ package schedule
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/berth/berth/core/internal/cluster"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
 
-// A Verdict is what one server could give one need now, or every reason why it could not.
+// A Verdict is what one server could give one demand now, or every reason why it could not.
 type Verdict struct {
-	fit
-	board *Board
-	// heldUpBy is a waiter whose turn comes before the need's.
-	heldUpBy *Waiter
-	// reserved is a reservation that the need would run into, and excess a limit that it would break.
-	reserved *Placed
-	excess   *excess
-	failed   []failure
-	never    bool
-	// start is nil until it has been asked.
-	start *Start
+	room
+	planner *Planner
+	// asked is the demand as it came. That of the room is for one vendor, where the server has two.
+	asked  *Demand
+	failed []failure
+	// isForGood is set if the demand would fail there even in an empty lab.
+	isForGood bool
+
+	// What keeps the demand from GPUs that no allocation has: a waiter, a reservation, or a limit.
+	waiter      *Waiter
+	reservation *Reservation
+	excess      *excess
 
 	// The rest is set only for a server with room.
 	assignment
-	availability Availability
-	memory       *float64
+	rank rank
+	// memory is the smallest among the GPUs that are free, or nil if none is known.
+	memory *float64
+	// start is nil until it is asked for.
+	start *placement.Start
 }
 
-type failure struct {
-	code    reason.Code
-	explain func(*Verdict) []reason.Reason
+// weigh runs every filter on a server, and for one that passes picks the GPUs.
+func (p *Planner) weigh(s *serverTimeline, d *Demand) (best *Verdict) {
+	for _, one := range (pairing{d, s}).byVendor() {
+		v := p.weighOneVendor(one)
+		if best == nil || v.isBetterThan(best) {
+			best = v
+		}
+	}
+	best.asked = d
+	return best
+}
+
+func (v *Verdict) isBetterThan(other *Verdict) bool {
+	return cmp.Or(v.distance()-other.distance(), ByPreference(v, other), other.total()-v.total()) < 0
 }
 
 // distance is 0 for a verdict that would grant now, 1 for one that may later, and 2 for one that never will.
 func (v *Verdict) distance() int {
 	switch {
-	case v.never:
+	case v.isForGood:
 		return 2
-	case v.Blocked():
+	case v.IsBlocked():
 		return 1
 	}
 	return 0
 }
 
-func (b *Board) weigh(f *floor, need *Need) *Verdict {
-	v := &Verdict{fit: measure(f, need, nil), board: b}
-	// What is promised to waiters counts too, but is known only once the line has been walked.
-	v.excess = b.excessOf(need)
-	v.failed = append(failures(canNeverFit, v.pair()), failures(neverAllowed, v)...)
-	v.never = v.failed != nil
-	if !v.never && need.Count > 0 && !v.Queues {
-		v.yield()
-		v.excess = b.excessOf(need)
+func (p *Planner) weighOneVendor(pair pairing) *Verdict {
+	v := &Verdict{room: measure(pair, nil), planner: p, excess: p.excessOf(pair.demand)}
+	v.failed = v.lastingFailures()
+	v.isForGood = v.failed != nil
+	if !v.isForGood && v.demand.Count > 0 && !v.Queues {
+		v.giveWay()
+		// What is promised to waiters counts against a limit too, and is known only now.
+		v.excess = p.excessOf(v.demand)
 	}
 	v.failed = append(v.failed, failures(blockedNow, v)...)
-	if v.Blocked() {
+	if v.IsBlocked() {
 		return v
 	}
-	v.assignment, v.availability, v.memory = v.assign(), v.judge(), v.smallestFree()
+	v.assignment, v.memory = v.assign(), v.smallestFree()
+	v.rank = rank{v.availability(), v.StartLatency, sortableMemory(v.memory)}
 	v.failed = failures(poorOffer, v)
 	return v
 }
 
-func failures[Subject any](filters []filter[Subject], subject Subject) (failed []failure) {
-	for _, f := range filters {
-		if f.fails(subject) {
-			failed = append(failed, failure{f.code, f.explain})
-		}
-	}
-	return failed
+// lastingFailures are those that no release would end.
+func (v *Verdict) lastingFailures() []failure {
+	return append(failures(canNeverFit, v.pairing), failures(neverAllowed, v)...)
 }
 
-// yield leaves the need only the GPUs that are neither reserved nor kept for a waiter.
-// If those are too few, it notes why.
-func (v *Verdict) yield() {
-	rival := v.board.line.firstRival(v.pair())
-	if !v.hasRoom() {
-		v.heldUpBy = rival
+// giveWay leaves the demand only the GPUs that are neither reserved nor claimed by a waiter.
+// If those are too few, it notes whose the others are.
+func (v *Verdict) giveWay() {
+	rival := v.planner.firstRival(v.pairing)
+	if !v.isEnough() {
+		v.waiter = rival
 		return
 	}
-	var reserved *Placed
-	isReserved := func(g *cluster.GPU) bool {
-		p := v.floor.reservationAgainst(g, v.need, v.Now)
-		if len(g.Holders) == 0 && v.need.couldUse(v.Node, g) {
-			reserved = cmp.Or(reserved, p)
-		}
-		return p != nil
-	}
-	if v.floor.placed != nil && !v.makesDoWithout(isReserved) {
-		v.reserved = reserved
+	if v.server.reservations != nil && !v.makesDoWithout(v.pairing, reserved) {
+		v.reservation = cmp.Or(v.firstObstacle(reserved).reservation, v.server.reservations[0])
 		return
 	}
 	if rival == nil {
 		return
 	}
-	var waiter *Waiter
-	claimant := v.board.claimant(v.floor, v.need)
-	isKept := func(g *cluster.GPU) bool {
-		w := claimant(g)
-		waiter = cmp.Or(waiter, w)
-		return w != nil || isReserved(g)
-	}
-	if !v.makesDoWithout(isKept) {
-		v.heldUpBy = cmp.Or(waiter, rival)
+	withClaims := pairing{v.demand, v.planner.claimsAhead().on(v.server.position)}
+	if !v.makesDoWithout(withClaims, reserved|claimed) {
+		v.waiter = cmp.Or(withClaims.firstObstacle(claimed).waiter, rival)
 	}
 }
 
-// makesDoWithout narrows the fit to the other GPUs, if they are enough.
-func (v *Verdict) makesDoWithout(isKept func(*cluster.GPU) bool) bool {
-	rest := measure(v.floor, v.need, isKept)
-	namesOne := slices.ContainsFunc(v.need.idsOn(v.Node), func(id string) bool { return isKept(v.GPU(id)) })
-	if namesOne || !rest.hasRoom() {
+// makesDoWithout narrows the room to the GPUs that holds of some kinds leave, if those are enough.
+func (v *Verdict) makesDoWithout(p pairing, kinds holdKind) bool {
+	isKept := func(g *cluster.GPU) bool { return p.isBlocked(g, kinds) }
+	rest := measure(v.pairing, isKept)
+	namesOne := slices.ContainsFunc(p.ids(), func(id string) bool { return isKept(v.GPU(id)) })
+	if namesOne || !rest.isEnough() {
 		return false
 	}
-	v.fit = rest
+	v.room = rest
 	return true
 }
 
-func (f *fit) hasRoom() bool {
-	return f.free() >= f.need.Count && f.pair().named(f.pair().isHeld) == nil
+// firstObstacle is the first hold of some kinds on a GPU that the demand could otherwise have now, or the zero hold.
+func (p pairing) firstObstacle(kinds holdKind) hold {
+	for i := range p.server.GPUs {
+		g := &p.server.GPUs[i]
+		if h := p.obstacle(g, kinds); h != nil && p.couldUse(g) && !p.isBlocked(g, allocated) {
+			return *h
+		}
+	}
+	return hold{}
 }
 
-// Blocked reports whether any filter failed.
-func (v *Verdict) Blocked() bool { return len(v.failed) > 0 }
+// IsBlocked reports whether any filter failed.
+func (v *Verdict) IsBlocked() bool { return len(v.failed) > 0 }
 
-// CanNeverFit reports whether waiting would be of no use.
-func (v *Verdict) CanNeverFit() bool { return v.never }
+// CanNeverFit reports whether waiting for this server would be of no use.
+func (v *Verdict) CanNeverFit() bool { return v.isForGood }
 
 // FailsOnly reports whether every filter that failed has one of the codes.
 func (v *Verdict) FailsOnly(among []reason.Code) bool {
@@ -135,33 +140,11 @@ func (v *Verdict) FailsOnly(among []reason.Code) bool {
 }
 
 // Reasons is why the server is blocked.
-func (v *Verdict) Reasons() (all []reason.Reason) {
-	for _, f := range v.failed {
+func (v *Verdict) Reasons() []reason.Reason { return v.explain(v.failed) }
+
+func (v *Verdict) explain(failed []failure) (all []reason.Reason) {
+	for _, f := range failed {
 		all = append(all, f.explain(v)...)
 	}
 	return all
-}
-
-// lastingReasons are those that no release would end.
-func (v *Verdict) lastingReasons() []reason.Reason {
-	lasting := *v
-	lasting.failed = append(failures(canNeverFit, v.pair()), failures(neverAllowed, v)...)
-	return lasting.Reasons()
-}
-
-// ByPreference is for stable sorts, because registration order is the user's way to break a tie.
-func ByPreference(a, b *Verdict) int {
-	return cmp.Or(
-		cmp.Compare(a.availability, b.availability),
-		cmp.Compare(a.StartLatency, b.StartLatency),
-		cmp.Compare(sortableMemory(a.memory), sortableMemory(b.memory)),
-	)
-}
-
-// sortableMemory puts an unknown size last.
-func sortableMemory(gb *float64) float64 {
-	if gb == nil {
-		return math.MaxFloat64
-	}
-	return *gb
 }

@@ -221,3 +221,8 @@ func (c *Checker) Date(at At) (time.Time, bool) {
 	}
 	return day, err == nil
 }
+
+// IsGPUID reports whether a text could be an index or a UUID.
+func IsGPUID(id string) bool {
+	return id != "" && len(id) <= 128 && strings.Trim(id, NameCharacters+":/") == ""
+}

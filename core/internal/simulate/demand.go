@@ -11,19 +11,18 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/internal/sensitive"
 	"github.com/berth/berth/core/internal/sheet"
 	"github.com/berth/berth/core/internal/text"
 	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
 
 // The limits of a demand.
 const (
-	MaxTraceBytes = 16 << 20
-	MaxJobs       = 200_000
-	maxFaults     = 20
+	MaxJobs   = 200_000
+	maxFaults = 20
 )
 
 // The columns of a trace. The first three are required, and any others are ignored.
@@ -41,8 +40,8 @@ type trace struct {
 
 // ReadTrace counts rows from 1, leaving out the header and empty lines.
 func ReadTrace(data []byte) (jobs []*Job, err error) {
-	if len(data) > MaxTraceBytes {
-		return nil, reason.Refuse(reason.TooLarge, "the trace is larger than %d MiB; split it", MaxTraceBytes>>20)
+	if len(data) > placement.MaxTraceBytes {
+		return nil, reason.Refuse(reason.TooLarge, "the trace is larger than %d MiB; split it", placement.MaxTraceBytes>>20)
 	}
 	source, err := text.Decode(data)
 	if err != nil {
@@ -132,7 +131,7 @@ func (t *trace) job() *Job {
 	if gpus != math.Trunc(gpus) {
 		t.fault("gpus must be a whole number, not %.40q", t.cell("gpus"))
 	}
-	j.GPUs = int(min(gpus, registry.MaxGPUs+1))
+	j.GPUs = int(min(gpus, placement.MaxGPUs+1))
 	return j
 }
 

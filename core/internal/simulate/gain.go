@@ -1,6 +1,10 @@
 package simulate
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/berth/berth/core/placement"
+)
 
 // Gain is what some more servers would have changed.
 type Gain struct {
@@ -12,7 +16,10 @@ type Gain struct {
 }
 
 // GainOf compares two schedules of one demand.
-func GainOf(jobs []*Job, without, with []Placement, added []string) (g Gain) {
+func GainOf(jobs []*Job, without, with []placement.Placement, added []string) (g Gain) {
+	if added == nil {
+		return g
+	}
 	byRow, startWithout := map[int]*Job{}, map[int]float64{}
 	for _, j := range jobs {
 		byRow[j.Row] = j

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/berth/berth/core/internal/use"
+	"github.com/berth/berth/core/placement"
 )
 
 // What follows carries over from one snapshot of a server to the next. Times are in seconds.
@@ -38,8 +39,8 @@ const replaced = "another card has taken its place, so register the server anew"
 
 // Follow gives a snapshot what still holds of the last, which may be nil: the readings of the GPUs that are absent,
 // by their ids, and what the others have been doing.
-func Follow(s, last *Snapshot, absent map[string]Absence) {
-	before := map[string]Reading{}
+func Follow(s, last *placement.Snapshot, absent map[string]Absence) {
+	before := map[string]placement.Reading{}
 	for r := range All(last) {
 		earlier := *r
 		earlier.T = cmp.Or(r.T, last.T)
@@ -48,7 +49,7 @@ func Follow(s, last *Snapshot, absent map[string]Absence) {
 	for _, id := range slices.Sorted(maps.Keys(absent)) {
 		switch earlier, wasSeen := before[id]; {
 		case absent[id] == Replaced:
-			s.Earlier = append(s.Earlier, Reading{ID: id, Free: new(false), Fault: replaced})
+			s.Earlier = append(s.Earlier, placement.Reading{ID: id, Free: new(false), Fault: replaced})
 		case wasSeen && (absent[id] == OutOfSight || !earlier.IsFree()):
 			s.Earlier = append(s.Earlier, earlier)
 		}
@@ -60,25 +61,25 @@ func Follow(s, last *Snapshot, absent map[string]Absence) {
 			r.RuntimeID = cmp.Or(r.RuntimeID, earlier.RuntimeID)
 		}
 		if r.UUID != "" && earlier.UUID != "" && r.UUID != earlier.UUID {
-			earlier = Reading{}
+			earlier = placement.Reading{}
 		}
 		r.Quiet, r.BusyAt = quietOf(r, &earlier, s.T), pausedSince(r, &earlier)
 	}
 }
 
 // quietOf is nil unless a reading, taken at some time, shows a GPU that is in use and does no work.
-func quietOf(r, earlier *Reading, t float64) *Quiet {
+func quietOf(r, earlier *placement.Reading, t float64) *placement.Quiet {
 	if r.Util == nil || *r.Util > use.QuietPercent || !r.IsBusy() || r.Fault != "" {
 		return nil
 	}
 	if gap := t - earlier.T; earlier.Quiet != nil && gap >= 0 && gap <= quietGap {
-		return &Quiet{earlier.Quiet.Since, earlier.Quiet.Snapshots + 1}
+		return &placement.Quiet{Since: earlier.Quiet.Since, Snapshots: earlier.Quiet.Snapshots + 1}
 	}
-	return &Quiet{Since: t, Snapshots: 1}
+	return &placement.Quiet{Since: t, Snapshots: 1}
 }
 
 // pausedSince is a reading's BusyAt. Work whose process was listed does not pause: it is there, or it is over.
-func pausedSince(r, earlier *Reading) float64 {
+func pausedSince(r, earlier *placement.Reading) float64 {
 	holdsMemory := r.MemUsedGB != nil && *r.MemUsedGB*1024 >= smallestContext
 	switch {
 	case !r.IsFree() || !holdsMemory || len(WorkOn(earlier)) > 0:
@@ -90,7 +91,7 @@ func pausedSince(r, earlier *Reading) float64 {
 }
 
 // Doubted returns a snapshot in which no GPU is known to be free.
-func Doubted(s Snapshot) Snapshot {
+func Doubted(s placement.Snapshot) placement.Snapshot {
 	s.GPUs, s.Slices, s.Earlier = slices.Clone(s.GPUs), slices.Clone(s.Slices), slices.Clone(s.Earlier)
 	for r := range All(&s) {
 		if r.IsFree() {
@@ -101,7 +102,7 @@ func Doubted(s Snapshot) Snapshot {
 }
 
 // usesOf is the GPUs whose utilisation a snapshot gives.
-func usesOf(s *Snapshot) (gpus []use.GPU) {
+func usesOf(s *placement.Snapshot) (gpus []use.GPU) {
 	for r := range All(s) {
 		if r.Util != nil && (r.T == 0 || s.T-r.T < DefaultMaxAge) {
 			gpus = append(gpus, use.GPU{ID: IDOf(r), Util: *r.Util, MemGB: *cmp.Or(r.MemUsedGB, new(0.0))})
@@ -116,7 +117,7 @@ func haveSameIDs(a, b []use.GPU) bool {
 }
 
 // SpanUntil is the use that a snapshot holds. Its own readings stand for as long as they are fresh.
-func SpanUntil(s *Snapshot, t float64) use.Span {
+func SpanUntil(s *placement.Snapshot, t float64) use.Span {
 	span := use.Span{From: s.T, Last: s.T, To: max(s.T, min(t, s.T+DefaultMaxAge)), GPUs: usesOf(s)}
 	if s.Recent == nil || s.Recent.From >= s.T || !haveSameIDs(s.Recent.GPUs, span.GPUs) {
 		return span
@@ -133,7 +134,7 @@ func SpanUntil(s *Snapshot, t float64) use.Span {
 
 // TakeOverUse moves the last snapshot's span into the next one. If the span cannot go on, it returns it to be stored.
 // No span goes on past the time at which a GPU of the server last changed hands.
-func TakeOverUse(s, last *Snapshot, changedHands, now float64) (ended use.Span) {
+func TakeOverUse(s, last *placement.Snapshot, changedHands, now float64) (ended use.Span) {
 	if last == nil {
 		return ended
 	}

@@ -7,11 +7,12 @@ import (
 
 	"github.com/berth/berth/core/capture"
 	"github.com/berth/berth/core/internal/registry"
+	"github.com/berth/berth/core/placement"
 )
 
 // A Match is a capture's readings, each under the id that the registry gives its GPU.
 type Match struct {
-	GPUs, Slices []Reading
+	GPUs, Slices []placement.Reading
 	// Missing are the server's GPUs that the capture could have shown, and does not.
 	Missing []registry.Device
 	// Extra is how many of the capture's GPUs the registry lacks.
@@ -85,7 +86,7 @@ func rollOf(devices []registry.Device) roll {
 }
 
 // find also reports whether the reading has a UUID that the roll could have had.
-func (r roll) find(reading Reading) (d *registry.Device, isComparable bool) {
+func (r roll) find(reading placement.Reading) (d *registry.Device, isComparable bool) {
 	for _, uuid := range identities(reading.UUID, reading.RuntimeID) {
 		if d := r.byUUID[uuid]; d != nil {
 			return d, true
@@ -95,13 +96,13 @@ func (r roll) find(reading Reading) (d *registry.Device, isComparable bool) {
 	return nil, isComparable
 }
 
-func (m *matcher) matchCards(readings []Reading, vendor capture.Vendor) {
+func (m *matcher) matchCards(readings []placement.Reading, vendor capture.Vendor) {
 	byIndex := map[int]*registry.Device{}
 	for i, d := range m.cards {
 		byIndex[d.Index] = &m.cards[i]
 	}
 	// Some versions of rocm-smi also count the machine's other display adapters.
-	isUnknown := func(r Reading) bool { return byIndex[r.Index] == nil }
+	isUnknown := func(r placement.Reading) bool { return byIndex[r.Index] == nil }
 	if vendor == capture.AMD && len(readings) == len(m.cards) && slices.ContainsFunc(readings, isUnknown) {
 		for i := range readings {
 			readings[i].Index = i
@@ -137,7 +138,7 @@ func (m *matcher) matchCards(readings []Reading, vendor capture.Vendor) {
 
 // number gives each reading the index under which any release will look for its GPU.
 // A card that the registry lacks keeps its own, or is left out if that is another's.
-func (m *matcher) number(readings []Reading, devices []*registry.Device) {
+func (m *matcher) number(readings []placement.Reading, devices []*registry.Device) {
 	used := map[int]bool{}
 	for _, d := range m.entry.Devices() {
 		if n, err := strconv.Atoi(d.ID); err == nil {
@@ -164,7 +165,7 @@ func (m *matcher) number(readings []Reading, devices []*registry.Device) {
 		used[r.Index] = true
 		m.GPUs = append(m.GPUs, r)
 	}
-	slices.SortStableFunc(m.GPUs, func(a, b Reading) int { return a.Index - b.Index })
+	slices.SortStableFunc(m.GPUs, func(a, b placement.Reading) int { return a.Index - b.Index })
 }
 
 func isIndex(id string) bool {

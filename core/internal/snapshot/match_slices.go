@@ -6,14 +6,15 @@ import (
 	"slices"
 
 	"github.com/berth/berth/core/internal/registry"
+	"github.com/berth/berth/core/placement"
 )
 
-func (m *matcher) matchSlices(readings []Reading) {
+func (m *matcher) matchSlices(readings []placement.Reading) {
 	known, byID := rollOf(m.slices), map[string]*registry.Device{}
 	for i, d := range m.slices {
 		byID[d.ID] = &m.slices[i]
 	}
-	var unnamed []*Reading
+	var unnamed []*placement.Reading
 	for i := range readings {
 		r := &readings[i]
 		d, isComparable := known.find(*r)
@@ -40,7 +41,7 @@ const mostSlicesBySize = 16 * 7
 
 // matchBySize is for slices that the registry knows by UUIDs, and the capture does not. Where several are of one
 // size, it matches them only if they are all free, so that it does not matter which is which.
-func (m *matcher) matchBySize(unnamed []*Reading) {
+func (m *matcher) matchBySize(unnamed []*placement.Reading) {
 	bySize := map[float64][]registry.Device{}
 	for _, d := range m.slices {
 		if gb := m.entry.Blocks[d.Block].MemGB; gb != nil && !m.taken[d.ID] {
@@ -48,10 +49,10 @@ func (m *matcher) matchBySize(unnamed []*Reading) {
 		}
 	}
 	for _, size := range slices.Sorted(maps.Keys(bySize)) {
-		alike := slices.DeleteFunc(slices.Clone(unnamed), func(r *Reading) bool {
+		alike := slices.DeleteFunc(slices.Clone(unnamed), func(r *placement.Reading) bool {
 			return r.MemTotalGB == nil || math.Abs(*r.MemTotalGB-size) > size/8
 		})
-		isInUse := func(r *Reading) bool { return r.Free == nil || !*r.Free || len(ProcessesOf(r)) > 0 }
+		isInUse := func(r *placement.Reading) bool { return r.Free == nil || !*r.Free || len(ProcessesOf(r)) > 0 }
 		if len(alike) != len(bySize[size]) || len(alike) > 1 && slices.ContainsFunc(alike, isInUse) {
 			continue
 		}

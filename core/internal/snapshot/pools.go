@@ -8,23 +8,8 @@ import (
 
 	"github.com/berth/berth/core/capture"
 	"github.com/berth/berth/core/internal/registry"
+	"github.com/berth/berth/core/placement"
 )
-
-// Pool is a Slurm cluster's GPUs of one type.
-type Pool struct {
-	// Type is nil for GPUs that Slurm knows by no type.
-	Type  *string `json:"type"`
-	Total int     `json:"total"`
-	Free  *int    `json:"free"`
-
-	// The rest is of the partition that a job would go to. NodeGPUs is how many its largest node has,
-	// and FreeOnOneNode the most that are free on any.
-	NodeGPUs      int     `json:"node_gpus,omitempty"`
-	FreeOnOneNode *int    `json:"free_on_one_node,omitempty"`
-	MaxHours      float64 `json:"max_hours,omitempty"`
-	// Partition is set where the registry names none, and the cluster's default has no such GPU.
-	Partition string `json:"partition,omitempty"`
-}
 
 // A Kind is the nodes that have one type of GPU, which is "" for those that Slurm knows by none.
 type Kind struct {
@@ -88,8 +73,8 @@ func (k Kind) Home() (home capture.Partition) {
 }
 
 // In adds up the nodes in a partition, or in any of a list with commas. With "" it takes them all.
-func (k Kind) In(partitions string) Pool {
-	p := Pool{Free: new(0), FreeOnOneNode: new(0)}
+func (k Kind) In(partitions string) placement.Pool {
+	p := placement.Pool{Free: new(0), FreeOnOneNode: new(0)}
 	if k.Type != "" {
 		p.Type = &k.Type
 	}
@@ -126,11 +111,11 @@ func (k Kind) standing(node *capture.Node, partitions string) (isIn, isOpen bool
 }
 
 // Pools adds up a Slurm capture by type, within the partition that a block of that type names.
-func Pools(c capture.Capture, blocks []registry.Block) (pools []Pool) {
+func Pools(c capture.Capture, blocks []placement.Block) (pools []placement.Pool) {
 	hasDefault := slices.ContainsFunc(c.Partitions, func(p capture.Partition) bool { return p.Default })
 	for _, kind := range Kinds(c) {
 		named := ""
-		isOfKind := func(b registry.Block) bool { return strings.EqualFold(kind.Type, registry.InSlurm(b).Type) }
+		isOfKind := func(b placement.Block) bool { return strings.EqualFold(kind.Type, registry.InSlurm(b).Type) }
 		if i := slices.IndexFunc(blocks, isOfKind); i >= 0 {
 			named = registry.InSlurm(blocks[i]).Partition
 		}
@@ -149,24 +134,24 @@ func Pools(c capture.Capture, blocks []registry.Block) (pools []Pool) {
 }
 
 // TypeOf is a pool's type as Slurm spells it, or "" for untyped GPUs.
-func TypeOf(p Pool) string {
+func TypeOf(p placement.Pool) string {
 	if p.Type == nil {
 		return ""
 	}
 	return *p.Type
 }
 
-func (p Pool) matches(b registry.Block) bool {
+func isPoolOf(p placement.Pool, b placement.Block) bool {
 	return strings.EqualFold(TypeOf(p), registry.InSlurm(b).Type)
 }
 
 // PoolOf is nil if there is no snapshot, or it has no pool of the block's type.
-func PoolOf(s *Snapshot, b registry.Block) *Pool {
+func PoolOf(s *placement.Snapshot, b placement.Block) *placement.Pool {
 	if s == nil {
 		return nil
 	}
 	for i := range s.Pools {
-		if s.Pools[i].matches(b) {
+		if isPoolOf(s.Pools[i], b) {
 			return &s.Pools[i]
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/berth/berth/core/capture"
 	"github.com/berth/berth/core/internal/jsondoc"
 	"github.com/berth/berth/core/internal/phrase"
-	"github.com/berth/berth/core/internal/use"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
 
@@ -23,40 +23,13 @@ const (
 	maxBytes = 1 << 20
 )
 
-// Snapshot is what a server's GPUs were doing at one time.
-type Snapshot struct {
-	Server string         `json:"server"`
-	T      float64        `json:"t"`
-	GPUs   []Reading      `json:"gpus"`
-	Pools  []Pool         `json:"pools,omitempty"`
-	Vendor capture.Vendor `json:"vendor,omitempty"`
-	// TakenBy is set if berth ran the vendor's tool itself.
-	TakenBy string `json:"taken_by,omitempty" jsonschema:"probe or register"`
-	// Slices are MIG devices. The index of each is its card's.
-	Slices []Reading `json:"slices,omitempty"`
-	// Earlier are the last readings of GPUs that this capture could not see.
-	Earlier []Reading `json:"earlier,omitempty"`
-	// Renumbered is set when the capture did not number the cards as the registry does, as in a container.
-	Renumbered bool `json:"renumbered,omitempty"`
-	// Accounts are names that the server is known to have for its users.
-	Accounts []string `json:"accounts,omitempty"`
-	// Recent is the use before this snapshot that is not yet in the store's history.
-	Recent *use.Span `json:"recent,omitempty"`
-}
-
-// What a snapshot can be taken by.
-const (
-	ByProbe    = "probe"
-	ByRegister = "register"
-)
-
 // All yields the readings of cards, of slices, and the earlier ones.
-func All(s *Snapshot) iter.Seq[*Reading] {
-	return func(yield func(*Reading) bool) {
+func All(s *placement.Snapshot) iter.Seq[*placement.Reading] {
+	return func(yield func(*placement.Reading) bool) {
 		if s == nil {
 			return
 		}
-		for _, list := range [...][]Reading{s.GPUs, s.Slices, s.Earlier} {
+		for _, list := range [...][]placement.Reading{s.GPUs, s.Slices, s.Earlier} {
 			for i := range list {
 				if !yield(&list[i]) {
 					return
@@ -73,7 +46,7 @@ func Tenths(f float64) float64 {
 }
 
 // Encode refuses a snapshot that is too large to store.
-func Encode(s Snapshot) ([]byte, error) {
+func Encode(s placement.Snapshot) ([]byte, error) {
 	data := jsondoc.File(jsondoc.From(s))
 	if len(data) > maxBytes {
 		return nil, reason.New(reason.TooLarge, "the capture shows more GPUs or types than fit a snapshot of 1 MiB").
@@ -82,17 +55,17 @@ func Encode(s Snapshot) ([]byte, error) {
 	return data, nil
 }
 
-var reader = sync.OnceValue(jsondoc.Reader[Snapshot])
+var reader = sync.OnceValue(jsondoc.Reader[placement.Snapshot])
 
 // Read returns nil for a snapshot that is damaged. It ignores the fields of later releases.
-func Read(data []byte) *Snapshot {
+func Read(data []byte) *placement.Snapshot {
 	doc, err := jsondoc.ReadFile(data)
 	if err != nil {
 		return nil
 	}
-	s := &Snapshot{}
+	s := &placement.Snapshot{}
 	isDamage := func(r reason.Reason) bool { return r.Code != reason.UnknownField }
-	if slices.ContainsFunc(reason.Of(reader()(doc, s)), isDamage) || !s.isSound() {
+	if slices.ContainsFunc(reason.Of(reader()(doc, s)), isDamage) || !isSound(s) {
 		return nil
 	}
 	for r := range All(s) {
@@ -102,7 +75,7 @@ func Read(data []byte) *Snapshot {
 }
 
 // isSound reports whether a capture could have given the snapshot.
-func (s *Snapshot) isSound() bool {
+func isSound(s *placement.Snapshot) bool {
 	seen := make(map[int]bool, len(s.GPUs))
 	for _, g := range s.GPUs {
 		if g.Index < 0 || seen[g.Index] {
@@ -119,7 +92,7 @@ func (s *Snapshot) isSound() bool {
 }
 
 // IsFresh is false of no snapshot at all.
-func IsFresh(s *Snapshot, now, maxAge float64) bool {
+func IsFresh(s *placement.Snapshot, now, maxAge float64) bool {
 	return s != nil && IsRecent(s.T, now, maxAge)
 }
 
@@ -127,7 +100,7 @@ func IsFresh(s *Snapshot, now, maxAge float64) bool {
 func IsRecent(t, now, maxAge float64) bool { return now-t <= maxAge && t-now <= ClockSkew }
 
 // Age is for messages: "3 min old".
-func Age(s *Snapshot, now float64) string {
+func Age(s *placement.Snapshot, now float64) string {
 	if s.T-now > ClockSkew {
 		return "dated " + phrase.Duration(s.T-now) + " ahead"
 	}

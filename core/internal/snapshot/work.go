@@ -3,6 +3,8 @@ package snapshot
 import (
 	"slices"
 	"strings"
+
+	"github.com/berth/berth/core/placement"
 )
 
 // desktopPrograms are display servers, compositors and remote-desktop servers, in lower case. Many open a GPU
@@ -15,7 +17,7 @@ var desktopPrograms = []string{
 	"dwm.exe", "explorer.exe",
 }
 
-func (p GPUProcess) isDesktop() bool {
+func isDesktop(p placement.GPUProcess) bool {
 	// The kernel cuts a name to 15 bytes, and AMD's tools give it so.
 	const cutLength = 15
 	name := strings.ToLower(p.Name)
@@ -26,14 +28,14 @@ func (p GPUProcess) isDesktop() bool {
 
 // IsWork reports whether a process computes for someone. The desktop does not, and nor do NVIDIA's daemons:
 // the clients of an MPS server are listed beside it.
-func (p GPUProcess) IsWork() bool {
-	return !p.Graphics && !p.isDesktop() && !strings.HasPrefix(p.Name, "nvidia-")
+func IsWork(p placement.GPUProcess) bool {
+	return !p.Graphics && !isDesktop(p) && !strings.HasPrefix(p.Name, "nvidia-")
 }
 
 // WorkOn is the processes of a reading that are work, largest first.
-func WorkOn(r *Reading) (work []GPUProcess) {
+func WorkOn(r *placement.Reading) (work []placement.GPUProcess) {
 	for _, p := range ProcessesOf(r) {
-		if p.IsWork() {
+		if IsWork(p) {
 			work = append(work, p)
 		}
 	}
@@ -41,9 +43,9 @@ func WorkOn(r *Reading) (work []GPUProcess) {
 }
 
 // desktopMiB is the memory that a reading shows to be the desktop's.
-func desktopMiB(r *Reading) (mib float64) {
+func desktopMiB(r *placement.Reading) (mib float64) {
 	for _, p := range ProcessesOf(r) {
-		if p.isDesktop() && p.MemGB != nil {
+		if isDesktop(p) && p.MemGB != nil {
 			mib += *p.MemGB * 1024
 		}
 	}

@@ -73,8 +73,8 @@ func parseSpan(line string) (s Span, ok bool) {
 	return s, ok && s.IsSound()
 }
 
-// longestSpan is in seconds, and far more than any real one lasts.
-const longestSpan = 24 * 3600
+// LongestSpan is in seconds, and far more than any real one lasts.
+const LongestSpan = 24 * 3600
 
 // IsSound reports whether snapshots could have made the span.
 func (s Span) IsSound() bool {
@@ -83,14 +83,5 @@ func (s Span) IsSound() bool {
 			return false
 		}
 	}
-	return s.From > 0 && s.From <= s.Last && s.Last <= s.To && s.To <= min(1e11, s.From+longestSpan)
+	return s.From > 0 && s.From <= s.Last && s.Last <= s.To && s.To <= min(1e11, s.From+LongestSpan)
 }
-
-// Days is a run of days, from the first to the last.
-type Days struct {
-	First string `json:"first"`
-	Last  string `json:"last"`
-}
-
-// DaysOf is those whose files can tell of the time between two instants.
-func DaysOf(from, to float64) Days { return Days{Day(max(0, from-longestSpan)), Day(to)} }

@@ -99,7 +99,7 @@ func (d *desk) book(ctx context.Context, exp, reason string, report func(service
 	if d.waits {
 		a, err = d.service.Wait(ctx, d.caller, req, report)
 	} else {
-		a, err = d.service.Allocate(ctx, d.caller, req)
+		a, err = service.Do(ctx, d.service, d.caller, core.Allocate, req)
 	}
 	for _, w := range a.Warnings {
 		d.warn(w.String())
@@ -121,7 +121,7 @@ func (d *desk) adopt(ctx context.Context, id string) (booking, error) {
 	if d.loan != nil {
 		return d.loan.take(ctx, d.waits)
 	}
-	e, err := d.service.FindToRun(ctx, d.caller, placement.FindRequest{ID: id})
+	e, err := d.findToRun(ctx, placement.FindRequest{ID: id})
 	if err != nil {
 		return booking{}, err
 	}
@@ -130,6 +130,16 @@ func (d *desk) adopt(ctx context.Context, id string) (booking, error) {
 			e.AllocID, pid)
 	}
 	return booking{entry: e}, d.link(ctx, e.AllocID, os.Getpid())
+}
+
+// findToRun finds one allocation, if work could start on it on this machine.
+func (d *desk) findToRun(ctx context.Context, req placement.FindRequest) (ledger.Entry, error) {
+	req.ToRunOn = machine.This()
+	a, err := service.Do(ctx, d.service, d.caller, core.Find, req)
+	if err != nil {
+		return ledger.Entry{}, err
+	}
+	return a.Result[0], nil
 }
 
 // link does nothing for a process that has gone already.

@@ -63,7 +63,7 @@ func (d *desk) lookForLoan(ctx context.Context, allocID string) error {
 	}
 	var err error
 	find := placement.FindRequest{ID: parentID, Suiting: &d.request.Requirement}
-	l.parent, err = d.service.FindToRun(ctx, d.caller, find)
+	l.parent, err = d.findToRun(ctx, find)
 	refusal := reason.Of(err)
 	switch {
 	case refusal.Has(placement.CodeNotOpen) || refusal.Has(placement.CodeNotHere) || d.request.Reservation != "":

@@ -12,6 +12,7 @@ import (
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/hosts/internal/machine"
+	"github.com/berth/berth/hosts/internal/service"
 	"github.com/berth/berth/hosts/internal/store"
 )
 
@@ -65,7 +66,9 @@ var errNoStore = errors.New("the store is not there")
 
 // release leaves some processes out of the work that must have ended: those that started the wrapper.
 func (d *desk) release(ctx context.Context, req placement.ReleaseRequest, starters ...int) error {
-	_, err := d.service.Release(ctx, d.caller, req, starters...)
+	caller := d.caller
+	caller.Starters = starters
+	_, err := service.Do(ctx, d.service, caller, core.Release, req)
 	if req.EndedAt != 0 && reason.Of(err).Has(reason.InvalidField) {
 		// The store's clock differs from this machine's. The outcome matters more than its time.
 		req.EndedAt = 0

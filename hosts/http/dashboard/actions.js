@@ -101,7 +101,7 @@ export function noticeCard(isDismissible) {
     redraw();
   };
   return h("div", { class: `card notice ${tone}`, "aria-busy": state.isBusy },
-    h("div", {}, [...lines, ...warnings.map((w) => plainly(w.message))].map((line) => h("p", {}, line))),
+    h("div", {}, [...lines, ...warnings.map((w) => plainly(w.message, w.args))].map((line) => h("p", {}, line))),
     retry && h("button", { onclick: retry }, "Try again"),
     isDismissible && !state.isBusy && h("button", { onclick: dismiss }, "Dismiss"));
 }

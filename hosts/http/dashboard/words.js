@@ -2,7 +2,7 @@
 
 import { now } from "./live.js";
 
-/** @import { Reason } from "/validator/berth.js" */
+/** @import { Arg, Reason } from "/validator/berth.js" */
 /** @import { Problem } from "./api.js" */
 
 export const HOUR = 3600;
@@ -72,41 +72,50 @@ export function utilisation({ mean_util: mean, observed_share: observed = 0 }) {
   return `${Math.round(mean ?? 0)}%${observed < 0.995 ? ` (${percent(observed)} observed)` : ""}`;
 }
 
-/** @type {[RegExp, string][]} The API's names for what the page's fields ask for. */
-const GLOSSARY = [
-  [/^start_latency=0$/, "jobs start at once"],
-  [/^start_latency=(\d+)$/, "its start delay is rated $1, where 0 is none"],
-  [/^server status is DISABLED/, "it is out of service"],
-  [/no GPU block matches gpu_type\/min_mem_gb/, "it has no GPU of that type and memory"],
-  [/gpu_type\/min_mem_gb/, "that type and memory"],
-  [/\b(?:gpu_ids|capacity): /g, ""],
-  [/has no gpu_ids/, "does not name its GPUs"],
-  [/\bexpected_start\b/g, "the expected start"],
-  [/\bmax_(?:hours|for)\b/g, "time limit"],
-  [/\bgpu_count\b/g, "the number of GPUs"],
-  [/\bgpu_ids\b/g, "the list of GPUs"],
-  [/\bgpu_type\b/g, "the GPU type"],
-  [/\bmin_mem_gb\b/g, "the memory"],
-  [/^(?:min_hours|for) must\b/, "the hours must"],
-  [/^pkg\b/, "the project"],
-  [/^exp\b/, "the experiment"],
-  [/^request_id "[^"]*" was used for (\S+).*/, "the earlier try did go through, as $1"],
-];
+/** @type {Record<string, string>} The page's words for the API's terms. */
+const TERMS = {
+  DISABLED: "out of service",
+  exp: "the experiment",
+  expected_start: "the expected start",
+  for: "the hours",
+  gpu_count: "the number of GPUs",
+  gpu_ids: "GPU numbers",
+  gpu_type: "the GPU type",
+  max_for: "time limit",
+  max_hours: "time limit",
+  min_hours: "the hours",
+  min_mem_gb: "the memory",
+  pkg: "the project",
+};
+
+/** @param {Arg} arg */
+function wordsFor({ kind, text, seconds = 0 }) {
+  if (kind === "time") return when(seconds);
+  return (kind === "term" && TERMS[text]) || text;
+}
+
+/** @param {string} clause */
+const isForTheCommandLine = (clause) => clause.includes("--") || clause.includes("`berth ");
 
 /**
- * A reason without the names of fields, and without advice that is about the command line.
- * @param {string} reason
+ * A reason with its arguments in the reader's own words, and without advice that is about the command line.
+ * @param {string} sentence
+ * @param {Arg[]} [args]
  */
-export function plainly(reason) {
-  const [first, ...more] = reason.split("; ");
-  let text = [first, ...more.filter((clause) => !/(?:^|\s)--[a-z]|`berth /.test(clause))].join("; ");
-  for (const [pattern, words] of GLOSSARY) text = text.replace(pattern, words);
-  return text.replace(/\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ/g, (time) => when(Date.parse(time) / 1000));
+export function plainly(sentence, args = []) {
+  const [first, ...more] = sentence.split("; ");
+  const kept = [first, ...more.filter((clause) => !isForTheCommandLine(clause))].join("; ");
+  return args.reduce((text, arg) => text.replace(arg.text, () => wordsFor(arg)), kept);
+}
+
+/** @param {Reason} reason */
+function sentenceOf({ code, message, hint, args = [] }) {
+  const earlier = args.find((arg) => arg.kind === "alloc_id");
+  if (code === "request_id_reused" && earlier) return `the earlier try did go through, as ${earlier.text}`;
+  return plainly(hint ? `${message}; ${hint}` : message, args);
 }
 
 /** @param {Problem} problem */
 export function sentencesOf({ reasons, message }) {
-  /** @param {Reason} reason */
-  const sentence = (reason) => plainly(reason.hint ? `${reason.message}; ${reason.hint}` : reason.message);
-  return reasons.length > 0 ? reasons.slice(0, 8).map(sentence) : [message];
+  return reasons.length > 0 ? reasons.slice(0, 8).map(sentenceOf) : [message];
 }

@@ -24,14 +24,13 @@ func spreadLab(b *testing.B, servers, projects, lines int) *testkit.Lab {
 	var entries strings.Builder
 	for i := range allocations {
 		id, t := fmt.Sprintf("a-%012x", i), start+float64(i*year/allocations)
-		entries.Write(ledger.NewEntry(ledger.Fields{
-			Op: "allocate", AllocID: id, T: t, ExpID: "e", GPUCount: 1, GPUIDs: []string{"0"},
+		header := ledger.Header{AllocID: id}
+		entries.Write(ledger.NewEntry(ledger.Allocate{Header: header, Booking: ledger.Booking{
 			Server: fmt.Sprintf("gpu%04d", r.IntN(servers)), Pkg: fmt.Sprint("project-", r.IntN(projects)),
-		}).Line())
-		end := t + float64(60+r.IntN(7000))
-		entries.Write(
-			ledger.NewEntry(ledger.Fields{Op: "release", AllocID: id, T: end, Outcome: ledger.Completed}).Line(),
-		)
+			ExpID: "e", GPUCount: 1, GPUIDs: []string{"0"},
+		}}, t).Line())
+		release := ledger.Release{Header: header, End: ledger.End{Outcome: ledger.Completed}}
+		entries.Write(ledger.NewEntry(release, t+float64(60+r.IntN(7000))).Line())
 	}
 	testkit.Write(b, lab.Resource("allocations.jsonl"), entries.String())
 	return lab

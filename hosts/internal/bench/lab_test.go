@@ -69,10 +69,12 @@ func holding(servers, gpus, rounds int) string {
 			for gpu := range gpus {
 				ids = append(ids, fmt.Sprint(round*gpus+gpu))
 			}
-			entries.Write(ledger.NewEntry(ledger.Fields{
-				Op: "allocate", AllocID: fmt.Sprintf("a-%06x%06x", server, round), T: 1790000000, User: "tester",
-				Server: fmt.Sprintf("gpu%04d", server), Pkg: "p", ExpID: "e", GPUCount: gpus, GPUIDs: ids,
-			}).Line())
+			entries.Write(ledger.NewEntry(ledger.Allocate{
+				Header: ledger.Header{AllocID: fmt.Sprintf("a-%06x%06x", server, round), User: "tester"},
+				Booking: ledger.Booking{
+					Server: fmt.Sprintf("gpu%04d", server), Pkg: "p", ExpID: "e", GPUCount: gpus, GPUIDs: ids,
+				},
+			}, 1790000000).Line())
 		}
 	}
 	return entries.String()
@@ -170,11 +172,11 @@ func BenchmarkBusyDay(b *testing.B) {
 	busy, empty := storeOf(b, 0, 50), storeOf(b, 0, 50)
 	var entries strings.Builder
 	for i := range 7000 {
-		e := ledger.Fields{AllocID: fmt.Sprintf("a-%012x", i), T: float64(time.Now().Unix()), User: "tester"}
-		allocate, release := e, e
-		allocate.Op, allocate.Server, allocate.RequestID = "allocate", "gpu0000", fmt.Sprintf("%032x", 2*i)
-		release.Op, release.Outcome, release.RequestID = "release", ledger.Completed, fmt.Sprintf("%032x", 2*i+1)
-		entries.Write(append(ledger.NewEntry(allocate).Line(), ledger.NewEntry(release).Line()...))
+		header, now := ledger.Header{AllocID: fmt.Sprintf("a-%012x", i), User: "tester"}, float64(time.Now().Unix())
+		allocate, release := ledger.Allocate{Header: header}, ledger.Release{Header: header}
+		allocate.Server, allocate.RequestID = "gpu0000", fmt.Sprintf("%032x", 2*i)
+		release.Outcome, release.RequestID = ledger.Completed, fmt.Sprintf("%032x", 2*i+1)
+		entries.Write(append(ledger.NewEntry(allocate, now).Line(), ledger.NewEntry(release, now).Line()...))
 	}
 	testkit.Write(b, busy.Resource("allocations.jsonl"), entries.String())
 	requests := 0

@@ -28,5 +28,6 @@ func Service(s Settings, lockTimeout time.Duration) (*service.Service, service.C
 	if errors.Is(err, ErrNotAStore) {
 		err = fmt.Errorf("%w; for a berth server use --url", err)
 	}
-	return opened, service.Caller{User: machine.User(), OneMachine: s.URL == "" && !IsDatabase(s.Place())}, err
+	isFolder := s.URL == "" && !IsDatabase(s.Place())
+	return opened, service.Caller{User: machine.User(), OneMachine: isFolder, Probes: true}, err
 }

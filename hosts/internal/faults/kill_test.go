@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/internal/testkit"
@@ -68,7 +67,7 @@ func TestWritersKilledAtRandom(t *testing.T) {
 		})
 	}
 	writers.Wait()
-	assert.True(t, testkit.JSON[core.Verdict](lab, "verify").OK)
+	assert.True(t, testkit.JSON[placement.Verdict](lab, "verify").OK)
 	text := string(testkit.Read(t, lab.Resource("allocations.jsonl")))
 	audit(t, text, acknowledged.entries)
 	t.Logf("%d kills, %d of them after the entry was written; %d acknowledged entries", killed.Load(),

@@ -20,7 +20,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/internal/testkit"
@@ -150,7 +149,7 @@ func TestAHolderOnAnotherMountStallsNoOneForLong(t *testing.T) {
 		entry, err := byHTTP(t, server.URL, server.Token).allocate(1)
 		require.NoError(t, err)
 		assert.Equal(t, []string{"1"}, entry.GPUIDs)
-		assert.Equal(t, 2, testkit.JSON[core.Verdict](lab, "verify").Open)
+		assert.Equal(t, 2, testkit.JSON[placement.Verdict](lab, "verify").Open)
 	})
 }
 

@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/internal/testkit"
 )
 
@@ -83,7 +83,7 @@ func TestThroughPgBouncer(t *testing.T) {
 			got := lab.Background(allocate("--lock-timeout", "0.3s")...).Result()
 			assert.Equal(t, 3, got.Exit)
 			assert.Contains(t, got.Stderr, "a stuck writer")
-			assert.True(t, testkit.JSON[core.Verdict](lab, "verify").OK)
+			assert.True(t, testkit.JSON[placement.Verdict](lab, "verify").OK)
 		})
 	}
 }

@@ -15,8 +15,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/berth/berth/core/evidence"
 	"github.com/berth/berth/core/ledger"
-	"github.com/berth/berth/core/placement"
 )
 
 // Witness gathers evidence. It marks what it cannot read, and nothing is released for that.
@@ -26,47 +26,62 @@ type Witness struct {
 }
 
 // Look fills in all of a plan.
-func (w Witness) Look(ctx context.Context, plan placement.Plan) placement.Plan {
-	plan.Files = readRunFiles(plan.Files, func(file placement.RunFile) (*os.File, error) {
+func (w Witness) Look(ctx context.Context, plan evidence.Plan) evidence.Plan {
+	seen := lookAtProcesses(plan, Ancestors)
+	seen.Files = readRunFiles(plan.Files, func(file evidence.RunFile) (*os.File, error) {
 		return os.OpenFile(filepath.Join(cmp.Or(file.Root, w.Outputs), file.Path), openFlags, 0)
 	})
-	for i, cluster := range plan.Clusters {
-		plan.Clusters[i] = ask(ctx, cluster)
+	for _, cluster := range plan.Clusters {
+		seen.Clusters = append(seen.Clusters, ask(ctx, cluster))
 	}
-	for i, sighting := range plan.Processes {
-		plan.Processes[i] = Sight(sighting.PID)
-	}
-	if len(plan.Processes) > 0 {
-		plan.Observer = Sight(os.Getpid()).Seen
-		own := Ancestors()
-		for i, sighting := range plan.Processes {
-			plan.Processes[i].Ancestor = slices.Contains(own, sighting.PID)
-		}
-	}
-	plan.Remnants = findRemnants(plan)
-	_, plan.UTCOffset = time.Now().Zone()
-	return plan
+	_, seen.UTCOffset = time.Now().Zone()
+	return seen
 }
 
-// LookAtOwnFiles reads nothing outside Outputs and runs nothing, as a server must for the plans that its callers shape.
-func (w Witness) LookAtOwnFiles(_ context.Context, plan placement.Plan) placement.Plan {
-	own := slices.DeleteFunc(plan.Files, func(file placement.RunFile) bool { return file.Root != "" })
-	return placement.Plan{Files: readRunFiles(own, func(file placement.RunFile) (*os.File, error) {
+// LookForOthers is Look for a server. Its callers shape the plan, so it runs nothing and reads nothing outside Outputs.
+// Nor are the processes that started it theirs.
+func (w Witness) LookForOthers(_ context.Context, plan evidence.Plan) evidence.Plan {
+	seen := lookAtProcesses(plan, func() []int { return nil })
+	own := slices.DeleteFunc(plan.Files, func(file evidence.RunFile) bool { return file.Root != "" })
+	seen.Files = readRunFiles(own, func(file evidence.RunFile) (*os.File, error) {
 		root, err := os.OpenRoot(w.Outputs)
 		if err != nil {
 			return nil, err
 		}
 		defer root.Close() //nolint:errcheck // it was only read
 		return root.OpenFile(file.Path, openFlags, 0)
-	})}
+	})
+	return seen
+}
+
+// lookAtProcesses fills in a plan's processes and remnants, and leaves the rest out.
+func lookAtProcesses(plan evidence.Plan, ancestors func() []int) (seen evidence.Plan) {
+	if len(plan.Processes) == 0 {
+		return seen
+	}
+	callers := ancestors()
+	seen.Observer = Sight(os.Getpid()).Seen
+	for _, wanted := range plan.Processes {
+		sighting := Sight(wanted.PID)
+		sighting.Ancestor = slices.Contains(callers, wanted.PID)
+		seen.Processes = append(seen.Processes, sighting)
+	}
+	seen.Remnants = findRemnants(plan.Remnants, seen, callers)
+	return seen
+}
+
+// Sacct is the evidence that some output of sacct gives, for a server. Times without a zone are in this machine's.
+func Sacct(server string, output []byte) evidence.Plan {
+	_, offset := time.Now().Zone()
+	return evidence.Plan{Clusters: []evidence.Cluster{{Server: server, Output: output}}, UTCOffset: offset}
 }
 
 // openFlags keeps a pipe in a file's place from blocking the open.
 const openFlags = os.O_RDONLY | syscall.O_NONBLOCK
 
 // readRunFiles leaves out those that do not exist.
-func readRunFiles(wanted []placement.RunFile, open func(placement.RunFile) (*os.File, error)) []placement.RunFile {
-	var found []placement.RunFile
+func readRunFiles(wanted []evidence.RunFile, open func(evidence.RunFile) (*os.File, error)) []evidence.RunFile {
+	var found []evidence.RunFile
 	for _, file := range wanted {
 		if !file.IsPlanned() {
 			continue
@@ -84,7 +99,7 @@ func readRunFiles(wanted []placement.RunFile, open func(placement.RunFile) (*os.
 	return found
 }
 
-func fill(file placement.RunFile, f *os.File) placement.RunFile {
+func fill(file evidence.RunFile, f *os.File) evidence.RunFile {
 	info, err := f.Stat()
 	if err != nil {
 		return file.Failed(err)
@@ -97,8 +112,8 @@ func fill(file placement.RunFile, f *os.File) placement.RunFile {
 }
 
 // ask gives the output of the first of a cluster's queries that works, or else why the first did not.
-func ask(ctx context.Context, cluster placement.Cluster) placement.Cluster {
-	answer := placement.Cluster{Server: cluster.Server, Name: cluster.Name, QueueOnly: cluster.QueueOnly}
+func ask(ctx context.Context, cluster evidence.Cluster) evidence.Cluster {
+	answer := evidence.Cluster{Server: cluster.Server, Name: cluster.Name, QueueOnly: cluster.QueueOnly}
 	for _, commands := range cluster.Queries {
 		output, err := runAll(ctx, commands)
 		if err == nil {

@@ -6,13 +6,13 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/berth/berth/core/evidence"
 	"github.com/berth/berth/core/ledger"
-	"github.com/berth/berth/core/placement"
 )
 
 // Sight tells what has a pid now.
-func Sight(pid int) placement.Sighting {
-	s := placement.Sighting{PID: pid, Gone: pid > 0 && errors.Is(unix.Kill(pid, 0), unix.ESRCH)}
+func Sight(pid int) evidence.Sighting {
+	s := evidence.Sighting{PID: pid, Gone: pid > 0 && errors.Is(unix.Kill(pid, 0), unix.ESRCH)}
 	boot, bootErr := unix.Sysctl("kern.bootsessionuuid")
 	if info, err := unix.SysctlKinfoProc("kern.proc.pid", pid); pid > 0 && !s.Gone && err == nil && bootErr == nil {
 		s.Seen = &ledger.Process{

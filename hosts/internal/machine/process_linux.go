@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/berth/berth/core/evidence"
 	"github.com/berth/berth/core/ledger"
-	"github.com/berth/berth/core/placement"
 )
 
 func line(path string) string {
@@ -36,8 +36,8 @@ func isZombie(stat []string) bool { return stat[statState] == "Z" && stat[statTh
 
 // Sight tells what has a pid now. Only the kernel's own word counts as gone, since hidepid hides other users'
 // processes.
-func Sight(pid int) placement.Sighting {
-	s := placement.Sighting{PID: pid}
+func Sight(pid int) evidence.Sighting {
+	s := evidence.Sighting{PID: pid}
 	if pid <= 0 || pid > 1<<31-1 {
 		return s
 	}

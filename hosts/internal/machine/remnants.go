@@ -3,7 +3,7 @@ package machine
 import (
 	"slices"
 
-	"github.com/berth/berth/core/placement"
+	"github.com/berth/berth/core/evidence"
 )
 
 // Work tells the processes of one allocation from all others.
@@ -31,13 +31,13 @@ type Relative struct {
 }
 
 // findRemnants looks only for the allocations that have lost a linked process on this machine.
-func findRemnants(plan placement.Plan) (found []placement.Remnant) {
-	now := map[int]placement.Sighting{}
+func findRemnants(wanted []evidence.Remnant, plan evidence.Plan, callers []int) (found []evidence.Remnant) {
+	now := map[int]evidence.Sighting{}
 	for _, sighting := range plan.Processes {
 		now[sighting.PID] = sighting
 	}
 	var work []Work
-	for _, r := range plan.Remnants {
+	for _, r := range wanted {
 		w, hasLostOne := Work{AllocID: r.AllocID}, false
 		for _, then := range r.Linked {
 			if then.Seen == nil || plan.Observer == nil || then.Seen.Host != plan.Observer.Host {
@@ -53,11 +53,11 @@ func findRemnants(plan placement.Plan) (found []placement.Remnant) {
 			note := ReadNote(r.AllocID)
 			w.Except = note.Courier
 			work = append(work, w)
-			found = append(found, placement.Remnant{AllocID: r.AllocID, Outcome: note.Outcome, EndedAt: note.EndedAt})
+			found = append(found, evidence.Remnant{AllocID: r.AllocID, Outcome: note.Outcome, EndedAt: note.EndedAt})
 		}
 	}
 	for i, pid := range Survivors(work) {
-		found[i].Survivor, found[i].Ancestor = pid, pid != 0 && slices.Contains(Ancestors(), pid)
+		found[i].Survivor, found[i].Ancestor = pid, pid != 0 && slices.Contains(callers, pid)
 	}
 	return found
 }

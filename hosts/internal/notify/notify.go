@@ -49,7 +49,7 @@ var client = http.Client{
 // errRejected is of a receiver that is up, and may take other notices.
 var errRejected = errors.New("the receiver rejected a notice as malformed")
 
-func (w *Webhook) post(ctx context.Context, n core.Notice) error {
+func (w *Webhook) post(ctx context.Context, n placement.Notice) error {
 	body, _ := json.Marshal(n) // it has only strings
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, w.address, bytes.NewReader(body))
 	if err != nil {
@@ -80,16 +80,12 @@ type Sender struct {
 
 // Outcome is what a pass did.
 type Outcome struct {
-	Sent []core.Notice `json:"sent"`
+	Sent []placement.Notice `json:"sent"`
 }
 
-// Causes gathers the evidence, and asks what is worth telling.
-func (s Sender) Causes(ctx context.Context) (none service.Answer[core.Causes], err error) {
-	evidence, err := s.Service.Evidence(ctx, s.Caller, placement.PlanRequest{})
-	if err != nil {
-		return none, err
-	}
-	return service.Do(ctx, s.Service, s.Caller, core.Notices, core.NoticesRequest{Evidence: evidence})
+// Causes asks what is worth telling.
+func (s Sender) Causes(ctx context.Context) (service.Answer[placement.Causes], error) {
+	return service.Do(ctx, s.Service, s.Caller, core.Notices, placement.NoticesRequest{})
 }
 
 // Pass sends each notice that is yet to be sent. It holds the store's lock only between posts.
@@ -101,11 +97,11 @@ func (s Sender) Pass(ctx context.Context) (service.Answer[Outcome], error) {
 	return s.deliver(ctx, causes)
 }
 
-func (s Sender) deliver(ctx context.Context, causes service.Answer[core.Causes]) (service.Answer[Outcome], error) {
-	out := service.Answer[Outcome]{Result: Outcome{Sent: []core.Notice{}}, Warnings: causes.Warnings}
+func (s Sender) deliver(ctx context.Context, causes service.Answer[placement.Causes]) (service.Answer[Outcome], error) {
+	out := service.Answer[Outcome]{Result: Outcome{Sent: []placement.Notice{}}, Warnings: causes.Warnings}
 	var err error
 	for err == nil {
-		var claimed service.Answer[core.Claimed]
+		var claimed service.Answer[placement.Claimed]
 		claimed, err = service.Do(ctx, s.Service, s.Caller, core.NoticesClaim, causes.Result)
 		out.Warnings = append(out.Warnings, claimed.Warnings...)
 		if len(claimed.Result.Notices) == 0 {
@@ -117,8 +113,8 @@ func (s Sender) deliver(ctx context.Context, causes service.Answer[core.Causes])
 }
 
 // send records each notice as soon as it has arrived, so that a crash repeats at most one.
-func (s Sender) send(ctx context.Context, batch []core.Notice, out *Outcome) (failure error) {
-	settle := func(settlement core.Settlement) error {
+func (s Sender) send(ctx context.Context, batch []placement.Notice, out *Outcome) (failure error) {
+	settle := func(settlement placement.Settlement) error {
 		_, err := service.Do(context.WithoutCancel(ctx), s.Service, s.Caller, core.NoticesSettle, settlement)
 		return err
 	}
@@ -135,14 +131,14 @@ func (s Sender) send(ctx context.Context, batch []core.Notice, out *Outcome) (fa
 			continue
 		}
 		out.Sent = append(out.Sent, n)
-		if err := settle(core.Settlement{Sent: []string{n.ID}}); err != nil {
+		if err := settle(placement.Settlement{Sent: []string{n.ID}}); err != nil {
 			return err
 		}
 	}
 	if failure == nil {
 		return nil
 	}
-	return cmp.Or(settle(core.Settlement{Unsent: unsent}), fmt.Errorf("%w; the next pass tries again", failure))
+	return cmp.Or(settle(placement.Settlement{Unsent: unsent}), fmt.Errorf("%w; the next pass tries again", failure))
 }
 
 // Run makes passes until the context ends. It logs a failure once, and not at each pass that it lasts.

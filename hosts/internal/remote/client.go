@@ -56,10 +56,10 @@ func patience(unsure bool) time.Duration {
 }
 
 // Exchange implements service.Remote.
-func (c *Client) Exchange(ctx context.Context, op core.Info, request []byte) ([]byte, error) {
+func (c *Client) Exchange(ctx context.Context, op core.Info, from service.Host, request []byte) ([]byte, error) {
 	key, started, unsure := service.Nonce(), time.Now(), false
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
-		answer, again, err := c.try(ctx, op, key, request)
+		answer, again, err := c.try(ctx, op, from, key, request)
 		if err == nil {
 			return answer, nil
 		}
@@ -106,13 +106,15 @@ func lastWord(err error, couldPass, unsure bool) error {
 const replyTime = 400 * time.Millisecond
 
 func (c *Client) try(
-	ctx context.Context, op core.Info, key string, request []byte,
+	ctx context.Context, op core.Info, from service.Host, key string, request []byte,
 ) (answer []byte, again bool, err error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, c.base+PathOf(op), bytes.NewReader(request))
 	if err != nil {
 		return nil, false, err
 	}
+	host, _ := json.Marshal(from) // it has only strings and flags
 	req.Header = http.Header{
+		HostHeader:        {string(host)},
 		"Authorization":   {"Bearer " + c.token},
 		"Content-Type":    {"application/json"},
 		"Accept":          {AnswerType},

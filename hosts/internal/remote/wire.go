@@ -16,6 +16,8 @@ const (
 	// TimeoutHeader gives the seconds after which the client will stop listening. The server then gives up
 	// in time to say why, and that nothing was written.
 	TimeoutHeader = "Berth-Timeout"
+	// HostHeader is the JSON of a service.Host: the client's machine, and which inquiries it answers there.
+	HostHeader = "Berth-Host"
 )
 
 // RequestTimeout is the longest that a server works on a request.

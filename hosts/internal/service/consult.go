@@ -39,7 +39,7 @@ func (st *standing) holdsFor(digest uint32) bool {
 }
 
 // consult gives only warnings, and none if it fails: the booking that it follows stands.
-func (s *Service) consult(ctx context.Context, req *core.ConsultRequest) (warnings []reason.Reason) {
+func (s *Service) consult(ctx context.Context, req *cost.ConsultRequest) (warnings []reason.Reason) {
 	if req == nil || s.Inventory == nil {
 		return nil
 	}

@@ -51,7 +51,7 @@ func (s *Service) lanes() *lanes {
 
 func (l *lanes) of(j *job) lane {
 	switch {
-	case j.info.Needs == 0 || j.caller.LargeRequest:
+	case j.isShapedByCaller():
 		return l.shaped
 	case j.info.Needs&(core.NeedsNoFold|core.NeedsInventory) != 0:
 		return l.reports

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/berth/berth/core"
-	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/hosts/internal/machine"
@@ -44,7 +42,8 @@ func (s *Service) record(
 		if all.Result.Visible != nil {
 			a.Result.Visible = all.Result.Visible
 		}
-		all = Answer[placement.Stored]{a.Result, append(all.Warnings, a.Warnings...), append(all.Notes, a.Notes...)}
+		all.Result = a.Result
+		all.Warnings, all.Notes = append(all.Warnings, a.Warnings...), append(all.Notes, a.Notes...)
 	}
 	return all, nil
 }
@@ -57,18 +56,9 @@ func (s *Service) contradict(ctx context.Context, caller Caller, req placement.S
 	}
 }
 
-// A survey is what one look at this machine's GPUs has found.
-type survey struct {
-	hidden, visible []string
-	failed          []placement.FailedProbe
-	warnings        []reason.Reason
-	// lasts is how soon to look again.
-	lasts time.Duration
-}
-
-// survey probes the servers that are this machine, or one of them, unless a snapshot has just been taken.
+// probeDue probes the servers that are this machine, or one of them, unless a snapshot has just been taken.
 // Its error is the store's. That of a tool is among its findings.
-func (s *Service) survey(ctx context.Context, caller Caller, server string) (found survey, err error) {
+func (s *Service) probeDue(ctx context.Context, caller Caller, server string) (found findings, err error) {
 	req := placement.DueRequest{Machine: *machine.This(), Server: server, Confined: machine.IsConfined()}
 	due, err := Do(ctx, s, caller, core.ProbesDue, req)
 	if err != nil {
@@ -82,13 +72,13 @@ func (s *Service) survey(ctx context.Context, caller Caller, server string) (fou
 			return found, err
 		}
 		found.warnings = append(found.warnings, a.Warnings...)
-		found.hidden = append(found.hidden, a.Result.Hidden...)
-		found.visible = append(found.visible, a.Result.Visible...)
+		found.Hidden = append(found.Hidden, a.Result.Hidden...)
+		found.Visible = append(found.Visible, a.Result.Visible...)
 		if errors.Is(failure, machine.ErrNoTool) && !probe.HasTool {
 			failure = nil
 		}
 		if failure = cmp.Or(err, failure); failure != nil {
-			found.failed = append(found.failed, placement.FailedProbe{Server: probe.Server, Error: failure.Error()})
+			found.FailedProbes = append(found.FailedProbes, placement.FailedProbe{Server: probe.Server, Error: failure.Error()})
 			found.warnings = append(found.warnings,
 				reason.New(placement.CodeNoEvidence, "%s could not be probed: %s", probe.Server, failure))
 		}
@@ -99,67 +89,6 @@ func (s *Service) survey(ctx context.Context, caller Caller, server string) (fou
 // isOutage tells a store that has failed, or is damaged, from one that has refused a request.
 func isOutage(err error) bool {
 	refusal := reason.Of(err)
-	return err != nil && refusal == nil || core.IsStoreFault(refusal)
-}
-
-// addTo tells a request what the survey has found.
-func (found survey) addTo(req placement.AllocateRequest) placement.AllocateRequest {
-	req.Hidden = slices.Concat(req.Hidden, found.hidden)
-	req.FailedProbes = slices.Concat(req.FailedProbes, found.failed)
-	req.Visible = slices.Concat(req.Visible, found.visible)
-	return req
-}
-
-func wantsSurvey(caller Caller, req placement.AllocateRequest) bool {
-	asksForNoGPU := req.GPUCount != nil && *req.GPUCount == 0
-	return caller.Probes && !asksForNoGPU
-}
-
-// Allocate books at once, after a probe if the caller wants one.
-func (s *Service) Allocate(
-	ctx context.Context, caller Caller, req placement.AllocateRequest,
-) (a Answer[ledger.Entry], err error) {
-	var found survey
-	if wantsSurvey(caller, req) {
-		found, err = s.survey(ctx, caller, req.Server)
-	}
-	if err != nil {
-		return a, err
-	}
-	req = found.addTo(req)
-	a, err = Do(ctx, s, caller, core.Allocate, req)
-	if refusal := reason.Of(err); refusal.Has(placement.CodeCapacity) || refusal.Has(placement.CodeGPUHeld) {
-		// With evidence, the refusal also says which holders are over.
-		req.Evidence = s.evidenceOn(ctx, caller)
-		if req.Evidence != nil {
-			a, err = Do(ctx, s, caller, core.Allocate, req)
-		}
-	}
-	if err == nil {
-		a.Warnings = slices.Concat(found.warnings, a.Warnings)
-	}
-	return a, err
-}
-
-// FindToRun is core.Find for an allocation on which work is about to start here, after a probe if the caller wants one.
-func (s *Service) FindToRun(ctx context.Context, caller Caller, req placement.FindRequest) (ledger.Entry, error) {
-	req.ToRunOn = machine.This()
-	a, err := Do(ctx, s, caller, core.Find, req)
-	if err != nil {
-		return ledger.Entry{}, err
-	}
-	e := a.Result[0]
-	if !caller.Probes || e.GPUCount == 0 {
-		return e, nil
-	}
-	found, err := s.survey(ctx, caller, e.Server)
-	if err != nil {
-		return e, err
-	}
-	req.ID, req.Hidden, req.Visible, req.FailedProbes = e.AllocID, found.hidden, found.visible, found.failed
-	a, err = Do(ctx, s, caller, core.Find, req)
-	if err != nil {
-		return e, err
-	}
-	return a.Result[0], nil
+	hasFailed := err != nil && refusal == nil
+	return hasFailed || core.IsStoreFault(refusal)
 }

@@ -21,7 +21,7 @@ func (s *Service) read(ctx context.Context, j *job) error {
 	defer lane.leave()
 	if j.info.Needs&core.NeedsStore == 0 || s.Store == nil {
 		empty := ledger.State{}.Feed(nil)
-		return s.answer(ctx, j, core.World{Caller: s.callerAt(j.caller, store.Facts{}), Ledger: empty}, nil)
+		return s.answer(ctx, j, core.World{Caller: s.callerAt(j, store.Facts{}), Ledger: empty}, nil)
 	}
 
 	tx, err := s.Store.Begin(ctx, false)
@@ -40,7 +40,7 @@ func (s *Service) read(ctx context.Context, j *job) error {
 		}
 		w.Ledger = withSpent(f.State, f.spent, j.requestIDs)
 	}
-	w.Caller = s.callerAt(j.caller, tx.Facts())
+	w.Caller = s.callerAt(j, tx.Facts())
 	j.notes = tx.Facts().Notes
 	return s.answer(ctx, j, w, tx)
 }

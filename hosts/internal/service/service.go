@@ -5,10 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/hex"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,6 +12,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/evidence"
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
@@ -36,7 +33,7 @@ type Service struct {
 	// Codec is for checkpoints and a server's answers. The default is encoding/json.
 	Codec Codec
 	// Look fills in what it can of a plan for evidence.
-	Look func(context.Context, placement.Plan) placement.Plan
+	Look func(context.Context, evidence.Plan) evidence.Plan
 	// Progress, when set, hears how much of the ledger has been read, and Deciding how far a long decision has come.
 	Progress, Deciding func(done, total int64)
 	// NoCheckpoints keeps the folds of an engine that is not berth's own apart from everyone else's.
@@ -69,7 +66,7 @@ type Inventory interface {
 // Remote is another berth that holds the store.
 type Remote interface {
 	// Exchange sends a request, and returns the JSON of an Answer.
-	Exchange(ctx context.Context, op core.Info, request []byte) ([]byte, error)
+	Exchange(ctx context.Context, op core.Info, from Host, request []byte) ([]byte, error)
 }
 
 // Caller is who asks.
@@ -81,11 +78,25 @@ type Caller struct {
 	BoundTo  string
 	// LargeRequest is set by a server for a request so large that only the sandbox can bound what it costs.
 	LargeRequest bool
-	// Probes is set for a caller whose bookings look at this machine's GPUs first.
+	// Probes is set for a caller who lets the core have this machine's GPUs probed.
 	Probes bool
+	// Starters are processes that started the caller, and are no longer its ancestors.
+	Starters []int
+	// Client is set by a server, for a caller on another host.
+	Client *Host
+
+	// hasLooked is set once this service has gathered the evidence for the call.
+	hasLooked bool
 
 	// keepsReadings is set for the service's own look at the budgets.
 	keepsReadings bool
+}
+
+// A Host is where a caller is, and which inquiries it answers there.
+type Host struct {
+	Machine *placement.Machine `json:"machine,omitempty"`
+	Looks   bool               `json:"looks,omitempty"`
+	Probes  bool               `json:"probes,omitempty"`
 }
 
 // Answer is a result whose writes are durable.
@@ -94,6 +105,8 @@ type Answer[Result any] struct {
 	Warnings []reason.Reason `json:"warnings,omitempty"`
 	// Notes tell what the store did besides, such as creating itself.
 	Notes []string `json:"notes,omitempty"`
+	// Inquiry takes the place of the result, in a server's answer to a Client that answers inquiries.
+	Inquiry *placement.Inquiry `json:"inquiry,omitempty"`
 }
 
 // Nonce is 128 random bits in hex.
@@ -103,18 +116,29 @@ func Nonce() string {
 	return hex.EncodeToString(b[:])
 }
 
+// hostOf is where a caller is.
+func (s *Service) hostOf(c Caller, op core.Info) Host {
+	if c.Client != nil {
+		return *c.Client
+	}
+	host := Host{Machine: new(machine.Named()), Looks: s.Look != nil && !c.hasLooked, Probes: c.Probes}
+	if op.Is(core.Advises) {
+		host.Machine = machine.This()
+	}
+	return host
+}
+
 // callerAt is called at the moment of deciding, so that under the lock time follows the ledger's order.
-func (s *Service) callerAt(c Caller, facts store.Facts) placement.Caller {
+func (s *Service) callerAt(j *job, facts store.Facts) placement.Caller {
 	now := time.Now
 	if s.Clock != nil {
 		now = s.Clock
 	}
+	c := j.caller
 	caller := placement.Caller{
-		Now: ledger.Seconds(now()), User: c.User, Nonce: Nonce(), Restricted: c.Restricted, OneMachine: c.OneMachine,
-		ReadOnly: c.ReadOnly, BoundTo: c.BoundTo,
-	}
-	if c.OneMachine {
-		caller.Machine = new(machine.Named())
+		Now: ledger.Seconds(now()), User: c.User, Nonce: Nonce(),
+		Restricted: c.Restricted, ReadOnly: c.ReadOnly, BoundTo: c.BoundTo, OneMachine: c.OneMachine,
+		Machine: j.host.Machine, Looks: s.Look != nil && !c.hasLooked, Probes: j.host.Probes,
 	}
 	// Where the clocks agree, this machine's is the finer.
 	if !facts.Now.IsZero() && facts.Now.Sub(now()).Abs() > time.Second {
@@ -134,85 +158,6 @@ func (s *Service) Call(ctx context.Context, call []byte) ([]byte, error) {
 		return s.Sandbox.Call(ctx, call)
 	}
 	return s.Engine.Call(ctx, call)
-}
-
-// Do runs an operation. Its error is a reason.Refusal, or else a failure of the store or the engine.
-func Do[Request, Result any](
-	ctx context.Context, s *Service, caller Caller, op core.Op[Request, Result], req Request,
-) (a Answer[Result], err error) {
-	if s.Remote != nil && op.Needs != 0 {
-		return exchange[Result](ctx, s.Remote, op.Info, req)
-	}
-	j := &job{ctx: ctx, info: op.Info, caller: caller, requestIDs: op.RequestIDs(req), engine: s.Engine}
-	j.started = time.Now()
-	j.decide = func(ctx context.Context, w core.World) error {
-		d, err := op.On(ctx, j.engine, w, req)
-		a.Result, j.effects = d.Result, d.Effects
-		if errors.Is(err, core.ErrReplay) {
-			return nil // the effects ask for it
-		}
-		return err
-	}
-	if err := s.run(j, op.Writes(req)); err != nil {
-		return Answer[Result]{}, err
-	}
-	a.Warnings = slices.Concat(j.effects.Warnings, s.consult(ctx, j.effects.Consult))
-	a.Notes = j.notes
-	return a, nil
-}
-
-// run takes the lock only for a job that turns out to need it.
-func (s *Service) run(j *job, mayWrite bool) error {
-	sandboxed := s.Sandbox != nil && (j.info.Needs == 0 || j.caller.LargeRequest)
-	if sandboxed {
-		j.engine = s.Sandbox
-	}
-	if !mayWrite {
-		return s.read(j.ctx, j)
-	}
-	// A trial shows whether a poll has anything to write, and what a large request costs, before anyone waits for it.
-	if sandboxed || j.info.Is(core.Polls) {
-		err := s.read(j.ctx, j)
-		if err == nil && j.effects.Pending && j.effects.Writes == nil {
-			return nil
-		}
-		if err != nil && sandboxed {
-			return err
-		}
-	}
-	j.engine = s.Engine
-	return s.write(j)
-}
-
-func exchange[Result, Request any](
-	ctx context.Context, remote Remote, op core.Info, req Request,
-) (a Answer[Result], err error) {
-	data, err := json.Marshal(req)
-	if err == nil {
-		data, err = remote.Exchange(ctx, op, data)
-	}
-	if err == nil && json.Unmarshal(data, &a) != nil {
-		err = store.Unsure(fmt.Errorf("the server's answer to %s is not berth's; check the URL", op.Name))
-	}
-	return a, err
-}
-
-// A job is one call of Do, whatever its types.
-type job struct {
-	started time.Time
-	ctx     context.Context
-	info    core.Info
-	caller  Caller
-	// requestIDs are those that the decision could look up among the released.
-	requestIDs []string
-	engine     core.Engine
-	// decide sets the result and the effects.
-	decide func(context.Context, core.World) error
-
-	effects core.Effects
-	notes   []string
-	err     error
-	done    chan struct{}
 }
 
 // Healthy reports whether the store can be read. Anyone may ask, so those who ask at once share one look.

@@ -51,14 +51,14 @@ type waiter struct {
 	caller  Caller
 	req     placement.WaitRequest
 	started time.Time
-	scout   scout
+	prober  prober
 
 	Progress
 	answered bool
 	// mayHold is set while a try may have been granted GPUs that the caller has not been given.
 	mayHold bool
-	// nextInquest is when next to look whether those in its way are over.
-	nextInquest time.Time
+	// nextLook is when next to look whether those in its way are over.
+	nextLook time.Time
 }
 
 // Wait asks until the request is granted, refused for good, or the context ends. A store that fails meanwhile
@@ -72,19 +72,20 @@ func (s *Service) Wait(
 	if req.RequestID == "" {
 		w.req.RequestID = w.req.Ticket
 	}
-	w.scout = scout{service: s, caller: caller, server: req.Server, booksHere: req.Here != nil}
+	w.prober = prober{service: s, caller: caller, server: req.Server, booksHere: req.Here != nil}
 	for {
 		a, err := w.try(ctx)
 		interrupted := errors.Is(ctx.Err(), context.Canceled)
 		switch {
 		case a.Result.Entry != nil && !interrupted:
-			return Answer[ledger.Entry]{*a.Result.Entry, slices.Concat(w.scout.warnings, a.Warnings), a.Notes}, nil
+			warnings := slices.Concat(w.prober.warnings, a.Warnings)
+			return Answer[ledger.Entry]{Result: *a.Result.Entry, Warnings: warnings, Notes: a.Notes}, nil
 		case interrupted:
 			return Answer[ledger.Entry]{}, w.giveUp(ctx, ctx.Err())
 		case err != nil && !w.shouldRetry(ctx, err):
 			return Answer[ledger.Entry]{}, w.giveUp(ctx, err)
 		}
-		w.Released = w.inquire(ctx)
+		w.Released = w.releaseLeaks(ctx)
 		report(w.Progress)
 		select {
 		case <-time.After(w.pause()):
@@ -116,16 +117,18 @@ func withGrace(wait context.Context) (context.Context, context.CancelFunc) {
 }
 
 func (w *waiter) try(wait context.Context) (Answer[placement.Turn], error) {
-	req, isSurveyed := w.req, true
-	var unsurveyed error
-	if wantsSurvey(w.caller, req.AllocateRequest) {
-		isSurveyed, unsurveyed = w.scout.look(wait)
+	isProbed := true
+	var unprobed error
+	asksForNoGPU := w.req.GPUCount != nil && *w.req.GPUCount == 0
+	if w.caller.Probes && !asksForNoGPU {
+		isProbed, unprobed = w.prober.refresh(wait)
 	}
-	req.AllocateRequest, req.Probing = w.scout.addTo(req.AllocateRequest), !isSurveyed
+	req := w.prober.addTo(w.req)
+	req.Probing = !isProbed
 	ctx, cancel := withGrace(wait)
 	defer cancel()
 	a, err := Do(ctx, w.service, w.caller, core.Wait, req)
-	w.Failure = cmp.Or(err, unsurveyed)
+	w.Failure = cmp.Or(err, unprobed)
 	if err == nil {
 		w.Turn, w.answered = a.Result, true
 		w.service.hasAnswered.Store(true)
@@ -134,16 +137,22 @@ func (w *waiter) try(wait context.Context) (Answer[placement.Turn], error) {
 	return a, err
 }
 
-// inquire spends at most a twentieth of the waiter's time on evidence, which may mean asking a busy Slurm.
-func (w *waiter) inquire(ctx context.Context) []ledger.Entry {
+// releaseLeaks releases the allocations in the waiter's way that it can prove over, and may release.
+// It spends at most a twentieth of its time on evidence, which may mean asking a busy Slurm.
+func (w *waiter) releaseLeaks(ctx context.Context) []ledger.Entry {
 	started := time.Now()
-	if w.Failure != nil || len(w.Turn.Holders) == 0 || started.Before(w.nextInquest) {
+	if w.Failure != nil || len(w.Turn.Holders) == 0 || started.Before(w.nextLook) {
 		return nil
 	}
-	released := w.service.releaseDead(ctx, w.caller, w.Turn.Holders)
+	req := placement.ReconcileRequest{Allocs: w.Turn.Holders}
+	found, _ := Do(ctx, w.service, w.caller, core.Reconcile, req)
+	if len(found.Result.Releases) > 0 {
+		req.Apply = true // only this takes the lock
+		found, _ = Do(ctx, w.service, w.caller, core.Reconcile, req)
+	}
 	least := time.Duration(min(w.Turn.Place, 30)) * time.Second
-	w.nextInquest = time.Now().Add(max(least, 20*time.Since(started)))
-	return released
+	w.nextLook = time.Now().Add(max(least, 20*time.Since(started)))
+	return found.Result.Releases
 }
 
 func (w *waiter) shouldRetry(ctx context.Context, err error) bool {
@@ -151,18 +160,26 @@ func (w *waiter) shouldRetry(ctx context.Context, err error) bool {
 	hasAnswered := w.service.hasAnswered.Load()
 	switch {
 	case reason.Of(err) != nil:
-		return hasAnswered && (isOutage(err) || w.service.HasVanished(ctx, w.caller))
+		if !hasAnswered {
+			return false
+		}
+		return isOutage(err) || w.service.HasVanished(ctx, w.caller)
 	case hasAnswered || w.mayHold || store.IsLocked(err):
 		return true
 	}
-	return store.IsUnavailable(err) && (hasDeadline || time.Since(w.started) < firstContact)
+	isPatient := hasDeadline || time.Since(w.started) < firstContact
+	return store.IsUnavailable(err) && isPatient
 }
 
+// longestPause leaves a waiter time for a second try within its lease.
+const longestPause = 4 * time.Second
+
+// pause is longer for one who is further back, so that a long queue costs the store little more than a short one.
 func (w *waiter) pause() time.Duration {
 	if w.Failure != nil {
 		return 500 * time.Millisecond
 	}
-	return min(time.Second, time.Duration(w.Turn.Place)*100*time.Millisecond)
+	return min(longestPause, time.Duration(w.Turn.Place)*100*time.Millisecond)
 }
 
 func (w *waiter) whyOver(ctx context.Context) error {
@@ -174,10 +191,10 @@ func (w *waiter) whyOver(ctx context.Context) error {
 		return errors.New("the wait timed out while the store was failing: " + w.Failure.Error())
 	}
 	start := placement.Start{ExpectedStart: w.Turn.ExpectedStart, Basis: w.Turn.Basis}
-	why := reason.New(placement.CodeCapacity, "the wait timed out at place %d in the queue: %s; %s",
-		w.Turn.Place, strings.Join(w.Turn.Reasons, "; "), start.Sentence(ledger.Seconds(time.Now())))
-	why.ExpectedStart = *cmp.Or(start.ExpectedStart, new(0.0))
-	return why.Refusal()
+	why := reason.New(placement.CodeCapacity, "the wait timed out at place %d in the queue: %s",
+		w.Turn.Place, strings.Join(w.Turn.Reasons, "; "))
+	why.Args = w.Turn.Args
+	return start.AddTo(why, ledger.Seconds(time.Now())).Refusal()
 }
 
 // giveUp tidies up, and returns the error that the wait ends with.

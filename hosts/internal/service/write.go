@@ -60,7 +60,10 @@ func (s *Service) commit(ctx context.Context, tx store.Tx, group []*job) (err er
 		if j.err == nil {
 			j.err = s.decide(ctx, j, &b)
 		}
-		answered = answered || j.err == nil && !j.effects.Pending
+		isFinal := !j.effects.Pending && j.effects.Inquiry == nil
+		if j.err == nil && isFinal {
+			answered = true
+		}
 	}
 
 	// An answer that appends nothing may repeat an entry whose writer died before its sync.
@@ -107,7 +110,7 @@ func (s *Service) decide(ctx context.Context, j *job, b *batch) (err error) {
 	}
 	w := b.world
 	w.Ledger = withSpent(w.Ledger, b.spent, j.requestIDs)
-	w.Caller = s.callerAt(j.caller, b.facts)
+	w.Caller = s.callerAt(j, b.facts)
 	err = j.decide(ctx, w)
 	switch {
 	case err != nil:

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/evidence"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
@@ -228,8 +229,9 @@ func (c *client) tidy() {
 			}
 		}
 	}
-	evidence := placement.Plan{Files: []placement.RunFile{{Path: "_live/runs.jsonl", Content: log}}}
-	reconciled, _ := do(c, core.Reconcile, placement.ReconcileRequest{Apply: true, Evidence: evidence})
+	req := placement.ReconcileRequest{Apply: true}
+	req.Evidence.Files = []evidence.RunFile{{Path: "_live/runs.jsonl", Content: log}}
+	reconciled, _ := do(c, core.Reconcile, req)
 	for _, released := range reconciled.Releases {
 		c.acknowledged(released)
 	}

@@ -23,20 +23,20 @@ func TestTheSimulationFindsAMendThatIsTakenOut(t *testing.T) {
 	}{
 		{
 			name: "an interrupted wait releases whatever its request id names",
-			file: "core/internal/operations/withdraw.go",
+			file: "core/internal/ops/withdraw.go",
 			mend: "if unshared && len(a.Links()) == 0 {", without: "if unshared || true {",
 			finding: "live work was released",
 		},
 		{
 			name: "the move of a reservation is not written",
-			file: "core/internal/operations/reserve.go",
-			mend: "if p.HasMoved() && p.ID != claimed {", without: "if p.HasMoved() && false {",
+			file: "core/internal/ops/reserve.go",
+			mend: "if r.HasMoved() && r.ID != claimed {", without: "if r.HasMoved() && false {",
 			finding: "a reserved GPU is given out", isRare: true,
 		},
 		{
 			name: "a claim may be of any length",
-			file: "core/internal/operations/claim.go",
-			mend: "if d.claims == nil || d.need.For <= s.timeLeftOf(d.claims) {", without: "if true {",
+			file: "core/internal/ops/claim.go",
+			mend: "if r.demand.For > left &&", without: "if false &&",
 			finding: "a claim outlasts its reservation", isRare: true,
 		},
 		{

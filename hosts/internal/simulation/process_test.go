@@ -15,10 +15,10 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/berth/berth/core/evidence"
 	"github.com/berth/berth/hosts/internal/remote"
 
 	"github.com/berth/berth/core"
-	"github.com/berth/berth/core/placement"
 	berthhttp "github.com/berth/berth/hosts/http"
 	"github.com/berth/berth/hosts/internal/service"
 	"github.com/berth/berth/hosts/internal/store"
@@ -45,7 +45,7 @@ func (w *world) newProcess(name string) *process {
 	p.life, p.kill = context.WithCancel(context.Background())
 	p.service = &service.Service{
 		Engine: core.Native{},
-		Look:   func(context.Context, placement.Plan) placement.Plan { return placement.Plan{} },
+		Look:   func(context.Context, evidence.Plan) evidence.Plan { return evidence.Plan{} },
 	}
 	if r := w.dice(name, "clock"); w.pick(r, []fault{skewedClock}) == skewedClock {
 		w.count(skewedClock)

@@ -2,43 +2,22 @@ package view
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/berth/berth/core/placement"
 )
 
-func attention(s *Screen, st placement.Status) {
+// attention lists what someone should look at, each with the command that mends it, or else the remedy in words.
+func attention(s *Screen, items []placement.Attention) {
 	t := newTable("", "")
-	item := func(kind cell, subject, evidence, fix string) {
-		r := t.add(kind, plain.of(subject))
-		r.remark(strings.Split(evidence, "; ")...)
-		r.command = fix
-	}
-	held := func(h placement.Holder, server string) string {
-		return fmt.Sprintf("%s (%s) on %s", h.AllocID, join(", ", h.User, h.Pkg), server)
-	}
-	for _, c := range st.Conflicts {
-		item(red.of("conflict"), c.Message, "", c.Fix)
-	}
-	for _, e := range st.Leaks {
-		if e.Fix == "" {
-			e.Evidence += "; its holder or an admin can release it"
+	for _, item := range items {
+		words := wordsFor[item.Kind]
+		r := t.add(words.tone.of(words.label), plain.of(item.Subject))
+		r.remark(strings.Split(item.Evidence, "; ")...)
+		r.command = item.Fix
+		if item.Fix == "" {
+			r.remark(item.Remedy)
 		}
-		holder := placement.Holder{AllocID: e.AllocID, User: e.User, Pkg: e.Pkg}
-		item(red.of("leak"), held(holder, e.Server), e.Evidence, e.Fix)
-	}
-	for _, g := range st.Strays {
-		item(yellow.of("stray"), fmt.Sprintf("GPU %s of %s is held by no one", g.GPUID, g.Server), g.Evidence, g.Fix)
-	}
-	for _, i := range st.Intrusions {
-		item(yellow.of("intrusion"), held(i.Holder, i.Server)+" has another user's work", i.Evidence, "")
-	}
-	for _, l := range st.Idle {
-		item(yellow.of("idle"), held(l.Holder, l.Server), l.Evidence, l.Fix)
-	}
-	for _, l := range st.Overdue {
-		item(yellow.of("overdue"), held(l.Holder, l.Server), l.Evidence, l.Fix)
 	}
 	if t.rows != nil {
 		s.heading(bold, "Needs attention")
@@ -46,29 +25,34 @@ func attention(s *Screen, st placement.Status) {
 	}
 }
 
+// wordsFor has how each kind is shown in the list, and counted in a line.
+var wordsFor = map[placement.AttentionKind]struct {
+	tone             tone
+	label, one, many string
+}{
+	placement.KindStore:              {red, "store", "problem with the store", "problems with the store"},
+	placement.KindConflict:           {red, "conflict", "conflict", "conflicts"},
+	placement.KindLeak:               {red, "leak", "leak", "leaks"},
+	placement.KindFaulty:             {red, "faulty", "faulty GPU", "faulty GPUs"},
+	placement.KindStray:              {yellow, "stray", "stray", "strays"},
+	placement.KindIntrusion:          {yellow, "intrusion", "intrusion", "intrusions"},
+	placement.KindIdle:               {yellow, "idle", "idle", "idle"},
+	placement.KindOverdue:            {yellow, "overdue", "overdue", "overdue"},
+	placement.KindReservationBlocked: {yellow, "at risk", "reservation at risk", "reservations at risk"},
+}
+
 // Brief counts what needs attention in one line, and says nothing if nothing does.
 func Brief(s *Screen, st placement.Status) {
+	countOf := map[placement.AttentionKind]int{}
+	for _, item := range st.Attention {
+		countOf[item.Kind]++
+	}
 	var counts []string
-	blocked := slices.DeleteFunc(slices.Clone(st.Reservations), func(e placement.Event) bool {
-		return e.InTheWay == nil && e.Unusable == nil && e.Strays == nil
-	})
-	for _, kind := range []struct {
-		count     int
-		one, many string
-	}{
-		{len(st.Conflicts), "conflict", "conflicts"},
-		{len(st.Leaks), "leak", "leaks"},
-		{len(st.Problems) - len(st.Conflicts) - len(st.Leaks), "problem with the store", "problems with the store"},
-		{len(st.Strays), "stray", "strays"},
-		{len(st.Intrusions), "intrusion", "intrusions"},
-		{len(st.Idle), "idle", "idle"},
-		{len(st.Overdue), "overdue", "overdue"},
-		{len(blocked), "reservation at risk", "reservations at risk"},
-	} {
-		if kind.count == 1 {
-			counts = append(counts, "1 "+kind.one)
-		} else if kind.count > 1 {
-			counts = append(counts, fmt.Sprint(kind.count, " ", kind.many))
+	for _, kind := range placement.AttentionKinds() {
+		if n := countOf[kind]; n == 1 {
+			counts = append(counts, "1 "+wordsFor[kind].one)
+		} else if n > 1 {
+			counts = append(counts, fmt.Sprint(n, " ", wordsFor[kind].many))
 		}
 	}
 	if counts != nil {

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/berth/berth/core/cost"
-	"github.com/berth/berth/core/placement"
 )
 
 // Cost draws a showback.
@@ -232,7 +231,7 @@ func Budgets(s *Screen, all cost.Budgets) {
 	s.table(t)
 }
 
-func prices(all []placement.Price) string {
+func prices(all []cost.Price) string {
 	var texts []string
 	for _, p := range all {
 		texts = append(texts, p.Amount+" "+p.Currency)

@@ -1,11 +1,9 @@
 package view
 
-import (
-	"github.com/berth/berth/core"
-)
+import "github.com/berth/berth/core/placement"
 
 // Notices lists their texts, or says that there is nothing of some sort.
-func Notices(s *Screen, notices []core.Notice, sort string) {
+func Notices(s *Screen, notices []placement.Notice, sort string) {
 	for _, n := range notices {
 		s.Say("%s", n.Text)
 	}

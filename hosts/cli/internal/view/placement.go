@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 )
@@ -190,7 +189,7 @@ func History(s *Screen, h ledger.History) {
 }
 
 // Verdict draws the health of a store.
-func Verdict(s *Screen, v core.Verdict) {
+func Verdict(s *Screen, v placement.Verdict) {
 	for _, p := range v.Problems {
 		s.tell(red, "%s", p)
 	}
@@ -200,7 +199,7 @@ func Verdict(s *Screen, v core.Verdict) {
 }
 
 // Repaired draws what a repair drops.
-func Repaired(s *Screen, r core.Repaired) {
+func Repaired(s *Screen, r placement.Repaired) {
 	if r.LostBytes > 0 {
 		s.tell(yellow, "The ledger lost at least %d bytes. A repair accepts it as it now is.", r.LostBytes)
 	}

@@ -48,7 +48,7 @@ func Status(s *Screen, st placement.Status) {
 		s.heading(bold, "Reserved")
 		events(s, st.Reservations, st.Now)
 	}
-	attention(s, st)
+	attention(s, st.Attention)
 }
 
 func snapshotAge(server placement.ServerStatus) cell {

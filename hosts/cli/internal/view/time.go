@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 )
@@ -112,7 +111,7 @@ func Policy(s *Screen, p placement.Policy) {
 }
 
 // Simulation draws what would be beside what is.
-func Simulation(s *Screen, r core.Simulated) {
+func Simulation(s *Screen, r placement.Simulated) {
 	if r.Schedule != nil {
 		t := newTable(">ROW", "SERVER", "GPUS", ">START")
 		for _, p := range r.Schedule {

@@ -7,7 +7,7 @@ import { now } from "../live.js";
 import { link, paged, section, table } from "../parts.js";
 import { linkTo } from "../route.js";
 import { isMine } from "../state.js";
-import { endOf, gpusOf, plainly, span, when, workOf } from "../words.js";
+import { endOf, gpusOf, span, when, workOf } from "../words.js";
 
 /** @import { Entry, Waiter } from "/validator/berth.js" */
 
@@ -44,7 +44,7 @@ const waiterCells = (w) => [
   `${gpusOf({ gpu_count: 1, ...w })} on ${w.servers?.join(", ") ?? "any server"}`,
   span(now() - w.since),
   h("div", {},
-    w.expected_start ? when(w.expected_start) : "unknown", h("p", "soft", plainly(w.expected_start_basis ?? ""))),
+    w.expected_start ? when(w.expected_start) : "unknown", h("p", "soft", w.expected_start_basis ?? "")),
 ];
 
 /** @param {Waiter} w */

@@ -4,61 +4,52 @@ import { h } from "/validator/dom.js";
 import { action } from "../actions.js";
 import { serviceAction, strayAction } from "../dialogs/admin.js";
 import { changesTo, showAllocation } from "../dialogs/allocation.js";
-import { changesToReservation, obstaclesOf } from "../dialogs/reservation.js";
-import { now } from "../live.js";
+import { changesToReservation } from "../dialogs/reservation.js";
 import { paged, section, tag } from "../parts.js";
-import { DAY, outcomeOf, plainly, when, workOf } from "../words.js";
+import { workOf } from "../words.js";
 
+/** @import { Attention } from "/validator/berth.js" */
 /** @import { Child } from "/validator/dom.js" */
 /** @import { Lab } from "../live.js" */
 
-/** @typedef {{key: string, kind: string, server: string, text: string, actions: () => Child}} Issue */
+const GRAVE = ["store", "conflict", "leak", "faulty"];
 
-/**
- * @param {Lab} lab
- * @returns {Issue[]}
- */
-export function issuesOf(lab) {
-  const open = new Map(lab.open.map((e) => [e.alloc_id, e]));
-  const isLeak = new Set(lab.leaks.map((e) => e.alloc_id));
-  /** @type {(kind: string, found: {alloc_id: string, gpu_id?: string}, evidence: string) => Issue[]} */
-  const ofAllocation = (kind, { alloc_id: id, gpu_id: gpu = "" }, evidence) => {
-    const e = open.get(id);
-    if (!e || (kind !== "leak" && isLeak.has(id))) return [];
-    const text = `${workOf(e)} of ${e.user || "an unknown user"} on ${e.server}: ${plainly(evidence)}`;
-    const actions = () => (kind === "intrusion" ? action("Details", workOf(e), () => showAllocation(e)) : changesTo(e));
-    return [{ key: kind + id + gpu, kind, server: e.server ?? "", text, actions }];
-  };
-  return [
-    ...lab.conflicts.map((c) => ({
-      key: c.message, kind: "conflict", server: c.server, text: c.message, actions: () => undefined,
-    })),
-    ...lab.leaks.flatMap((e) => ofAllocation("leak", e, `it has ${outcomeOf(e)}, as ${e.evidence}`)),
-    ...lab.servers.flatMap(({ name: server, gpus }) =>
-      gpus.filter((gpu) => gpu.fault && gpu.out_of_service === undefined).map((gpu) => ({
-        key: `faulty${server}/${gpu.id}`, kind: "faulty", server, text: `GPU ${gpu.id} of ${server}: ${gpu.fault}`,
-        actions: () => serviceAction({ server, gpu: gpu.id, isOut: false }),
-      }))),
-    ...lab.strays.map((s) => ({
-      key: `stray${s.server}/${s.gpu_id}`, kind: "stray", server: s.server, actions: () => strayAction(s),
-      text: `GPU ${s.gpu_id} of ${s.server} is not booked: ${s.evidence.replace(`GPU ${s.gpu_id}: `, "")}`,
-    })),
-    ...lab.intrusions.flatMap((x) => ofAllocation("intrusion", x, x.evidence)),
-    ...lab.idle.flatMap((x) => ofAllocation("idle", x, x.evidence)),
-    ...lab.overdue.flatMap((x) => ofAllocation("overdue", x, x.evidence)),
-    ...lab.reservations.filter((r) => obstaclesOf(r) && r.starts_at < now() + DAY).map((r) => ({
-      key: r.reservation_id ?? "", kind: "blocked", server: r.server, actions: () => changesToReservation(r),
-      text: `The reservation of ${r.user} on ${r.server} from ${when(r.starts_at)}: ${obstaclesOf(r)}`,
-    })),
-  ];
+/** @type {(lab: Lab, item: Attention) => Child} */
+function actionsFor(lab, { kind, server = "", gpu_ids: [gpu] = [], alloc_ids: [id] = [], reservation_id: reserved }) {
+  const allocation = lab.open.find((e) => e.alloc_id === id);
+  const reservation = lab.reservations.find((r) => r.reservation_id === reserved);
+  const stray = lab.strays.find((s) => s.server === server && s.gpu_id === gpu);
+  switch (kind) {
+    case "leak":
+    case "idle":
+    case "overdue":
+      return allocation && changesTo(allocation);
+    case "intrusion":
+      return allocation && action("Details", workOf(allocation), () => showAllocation(allocation));
+    case "faulty":
+      return serviceAction({ server, gpu, isOut: false });
+    case "stray":
+      return stray && strayAction(stray);
+    case "reservation_blocked":
+      return reservation && changesToReservation(reservation);
+    default:
+      return undefined;
+  }
 }
 
-/** @param {Issue[]} issues */
-export function attention(issues) {
-  const { shown, pager } = paged(issues, { name: "issues", size: 5, noun: "issue" });
-  return issues.length > 0 && section("Needs attention",
-    h("ul", "card items attention", shown.map(({ key, kind, text, actions }) => h("li", { key },
-      h("p", {}, tag(["conflict", "leak", "faulty"].includes(kind) ? "error" : "warning", kind), " ", text),
-      h("div", "row", actions())))),
-    pager);
+/** @type {(lab: Lab, item: Attention) => Child} */
+function row(lab, item) {
+  const label = item.kind === "reservation_blocked" ? "at risk" : item.kind;
+  return h("li", { key: [item.kind, item.subject, item.gpu_ids].join() },
+    h("p", {},
+      tag(GRAVE.includes(item.kind) ? "error" : "warning", label),
+      ` ${item.subject}: ${item.evidence ?? item.remedy}`),
+    h("div", "row", actionsFor(lab, item)));
+}
+
+/** @type {(lab: Lab, items: Attention[]) => Child} */
+export function attention(lab, items) {
+  const { shown, pager } = paged(items, { name: "issues", size: 5, noun: "issue" });
+  return items.length > 0 && section("Needs attention",
+    h("ul", "card items attention", shown.map((item) => row(lab, item))), pager);
 }

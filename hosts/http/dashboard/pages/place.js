@@ -42,8 +42,15 @@ function form() {
     ]);
 }
 
-/** @param {string[]} reasons */
-const reasonList = (reasons) => h("ul", "reasons soft", reasons.map((reason) => h("li", {}, plainly(reason))));
+/** @param {number} rating */
+const startDelay = (rating) => (rating ? `its start delay is rated ${rating}, where 0 is none` : "jobs start at once");
+
+/** @param {(Candidate | Blocked) & {start_latency?: number}} server */
+function reasonList({ reasons, codes, args, start_latency: latency = 0 }) {
+  const sentences = reasons.map((reason, i) =>
+    (codes[i] === "start_latency" ? startDelay(latency) : plainly(reason, args)));
+  return h("ul", "reasons soft", sentences.map((sentence) => h("li", {}, sentence)));
+}
 
 /** @type {(c: Candidate, isBest: boolean) => import("/validator/dom.js").Child} */
 function candidate(c, isBest) {
@@ -62,7 +69,7 @@ function candidate(c, isBest) {
         h("h3", {}, link(linkTo("servers", c.server), c.server)),
         tag(...(AVAILABILITY[c.availability] ?? ["", "use not known"])),
         offer.filter(Boolean).join(" · ")),
-      reasonList(c.reasons)),
+      reasonList(c)),
     mayBook() && action("Allocate", `on ${c.server}`, book, isBest ? "primary" : undefined));
 }
 
@@ -74,7 +81,7 @@ function blocked(b) {
       h("div", "row",
         h("h3", {}, link(linkTo("servers", b.server), b.server)),
         b.expected_start && tag("note", `expected free ${when(b.expected_start)}`)),
-      reasonList(b.reasons)),
+      reasonList(b)),
     mayBook() && b.expected_start && action("Reserve", `on ${b.server}`, reserveThere));
 }
 

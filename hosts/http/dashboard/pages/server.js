@@ -8,7 +8,7 @@ import { query } from "../queries.js";
 import { linkTo } from "../route.js";
 import { DAY } from "../words.js";
 import { allocations } from "./allocations.js";
-import { attention, issuesOf } from "./attention.js";
+import { attention } from "./attention.js";
 import { describer, isOut, lastSeen, typesOf } from "./gpus.js";
 import { pools } from "./servers.js";
 import { hoursByDay, utilisationByDay } from "./usage.js";
@@ -60,7 +60,7 @@ export function server(name) {
     h("p", "soft", [found.kind, typesOf(found), lastSeen(found).text].filter(Boolean).join(" · ")),
     isOut(found) && h("p", "card error",
       "It is out of service", found.disabled_reason ? `: ${found.disabled_reason}` : "."),
-    attention(issuesOf(lab).filter((issue) => issue.server === name)),
+    attention(lab, lab.attention.filter((item) => item.server === name)),
     found.pools ? panel("GPUs", pools(found)) : found.gpus.length > 0 && gpuTable(lab, found),
     allocations(lab.open.filter((e) => e.server === name)),
     section("The last 30 days",

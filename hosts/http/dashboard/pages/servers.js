@@ -7,7 +7,7 @@ import { empty, figures, heading, link, loading, meter, paged, section, tag } fr
 import { linkTo } from "../route.js";
 import { isAdmin } from "../state.js";
 import { allocationText, allocations, queue, waiterText } from "./allocations.js";
-import { attention, issuesOf } from "./attention.js";
+import { attention } from "./attention.js";
 import { describer, isOut, lastSeen, typesOf } from "./gpus.js";
 
 /** @import { Child } from "/validator/dom.js" */
@@ -56,7 +56,7 @@ function overview(lab) {
   const found = lab.servers.filter((server) => matches(() => textOf(card(server, describe))));
   const open = lab.open.filter((e) => matches(() => allocationText(e)));
   const waiters = lab.queue.filter((w) => matches(() => waiterText(w)));
-  const issues = issuesOf(lab).filter((issue) => matches(() => `${issue.kind} ${issue.text}`));
+  const issues = lab.attention.filter((item) => matches(() => `${item.kind} ${item.subject} ${item.evidence}`));
 
   /** @param {(server: ServerStatus) => number} of */
   const sum = (of) => found.reduce((total, server) => total + of(server), 0);
@@ -70,7 +70,7 @@ function overview(lab) {
       [waiters.length, "waiting"],
       [issues.length, "need attention"],
     ]),
-    attention(issues),
+    attention(lab, issues),
     section(`Servers (${found.length}${isOn ? ` of ${lab.servers.length}` : ""})`,
       isAdmin() && found.length > 0 && h("p", "soft", "Open a server to take it, or one of its GPUs, out of service."),
       found.length > 0 ? h("div", "cards", shown.map((server) => card(server, describe))) : empty("No server matches."),

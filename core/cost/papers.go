@@ -1,0 +1,13 @@
+package cost
+
+// Where papers lie in the data folder, and how large one may be.
+const (
+	BudgetsPath   = "budgets.json"
+	RatesPath     = "rates.csv"
+	ClosedFolder  = "closed"
+	BillsFolder   = "bills"
+	MaxPaperBytes = 32 << 20
+)
+
+// MaxRatesBytes is the size of the largest file of rates.
+const MaxRatesBytes = 4 << 20

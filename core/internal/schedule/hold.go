@@ -1,0 +1,135 @@
+package schedule
+
+import (
+	"math"
+
+	"github.com/berth/berth/core/ledger"
+)
+
+// unknown stands for a time that no one knows. It comes after every other.
+const unknown = math.MaxFloat64
+
+// Amount is a part of one GPU.
+type Amount float64
+
+// Whole is all of a GPU.
+const Whole Amount = 1
+
+// fits allows for rounding, so that three thirds are a whole.
+func (a Amount) fits() bool { return a <= Whole+1e-9 }
+
+// A hold keeps an amount of one GPU from others, from one time until another. Nothing else blocks a GPU.
+type hold struct {
+	kind        holdKind
+	amount      Amount
+	from, until float64
+	// Whose it is: one of these is set, unless it comes of the state of the card.
+	allocation  *ledger.Allocation
+	reservation *Reservation
+	waiter      *Waiter
+}
+
+// A holdKind is why a GPU is held. Each is a bit, so that a question can be about several.
+type holdKind uint8
+
+const (
+	outOfService holdKind = 1 << iota
+	faulty
+	// stray is work that no one has booked, which the last reading of the GPU showed.
+	stray
+	// allocated is an open allocation that names the GPU.
+	allocated
+	// byCount is an open allocation that names no GPU, on those where it is supposed to be.
+	byCount
+	reserved
+	// promised is for a waiter whose turn has come, and who has yet to ask again.
+	promised
+	// heldBack is for a waiter who needs more GPUs than are free. Others may use it until its "from".
+	heldBack
+)
+
+// The kinds that are asked about together.
+const (
+	unusable = outOfService | faulty
+	booked   = allocated | byCount
+	claimed  = promised | heldBack
+	// foreseeable are those that decide when a demand can start.
+	foreseeable = stray | booked | reserved | promised
+)
+
+// leastRun is the time, in seconds, that a demand of unknown length must have before a reservation.
+const leastRun = 3600
+
+// isAgainst reports whether the hold would be in the way of a demand that started at some time.
+func (h *hold) isAgainst(d *Demand, start float64) bool {
+	switch h.kind {
+	case stray, faulty:
+		// Naming the GPU is how work that is running already gets booked, and how a card is tested.
+		return !d.namesGPUs()
+	case reserved:
+		return h.reservation.isAgainst(d, start)
+	}
+	return start < h.until && h.from < d.endFrom(start)
+}
+
+// holds are those of one GPU.
+type holds []hold
+
+// obstacle is a hold of some kinds that leaves a demand too little of the GPU, were it to start at some time.
+// Of several it is the first to end. It is nil if there is room.
+func (all holds) obstacle(kinds holdKind, d *Demand, start float64) (first *hold) {
+	wanted := d.Amount
+	for i := range all {
+		h := &all[i]
+		if h.kind&kinds == 0 || !h.isAgainst(d, start) {
+			continue
+		}
+		wanted += h.amount
+		if first == nil || h.until < first.until {
+			first = h
+		}
+	}
+	if wanted.fits() {
+		return nil
+	}
+	return first
+}
+
+// A vacancy is when a GPU has room, and the hold that ends then. That is nil if it has room now.
+type vacancy struct {
+	at    float64
+	after *hold
+}
+
+// firstRoom moves a vacancy on, past all that is in the way of a demand which starts no earlier than some time.
+func (all holds) firstRoom(v vacancy, d *Demand, earliest float64) vacancy {
+	for v.at != unknown {
+		h := all.obstacle(foreseeable, d, max(v.at, earliest))
+		if h == nil {
+			break
+		}
+		v = vacancy{h.until, h}
+	}
+	return v
+}
+
+// lastToEnd is nil if there is no hold of those kinds.
+func (all holds) lastToEnd(kinds holdKind) (last *hold) {
+	for i := range all {
+		endsLater := last == nil || all[i].until > last.until
+		if all[i].kind&kinds != 0 && endsLater {
+			last = &all[i]
+		}
+	}
+	return last
+}
+
+func (all holds) has(kinds holdKind) bool { return all.lastToEnd(kinds) != nil }
+
+// clearAt is when the last hold of some kinds ends, or 0 if there is none.
+func (all holds) clearAt(kinds holdKind) float64 {
+	if last := all.lastToEnd(kinds); last != nil {
+		return last.until
+	}
+	return 0
+}

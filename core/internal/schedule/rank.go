@@ -1,0 +1,69 @@
+package schedule
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/berth/berth/core/internal/snapshot"
+	"github.com/berth/berth/core/placement"
+)
+
+// Availability is what the evidence says of a server, best first.
+type Availability int
+
+const (
+	confirmedFree Availability = iota
+	notKnown
+	busyNow
+)
+
+func (a Availability) String() string {
+	return [...]string{placement.ConfirmedFree, placement.Unknown, placement.BusyNow}[a]
+}
+
+// A rank orders the servers that have room: idle capacity first, then the quickest to start, then the smallest cards.
+type rank struct {
+	availability Availability
+	startLatency int
+	memory       float64
+}
+
+func (r rank) compare(other rank) int {
+	switch {
+	case r.availability != other.availability:
+		return int(r.availability - other.availability)
+	case r.startLatency != other.startLatency:
+		return cmp.Compare(r.startLatency, other.startLatency)
+	}
+	return cmp.Compare(r.memory, other.memory)
+}
+
+// ByPreference is for stable sorts, because registration order is the user's way to break a tie.
+func ByPreference(a, b *Verdict) int { return a.rank.compare(b.rank) }
+
+// sortableMemory puts an unknown size last.
+func sortableMemory(gb *float64) float64 {
+	if gb == nil {
+		return math.MaxFloat64
+	}
+	return *gb
+}
+
+// couldOutrank reports whether a server could rank ahead of a verdict, were all of its GPUs free.
+// It looks at the server's snapshot only if its entry in the registry leaves that open.
+func (t *Timeline) couldOutrank(position int, d *Demand, v *Verdict) bool {
+	e := t.lab.Registry[position]
+	atBest := rank{confirmedFree, e.StartLatency, math.MaxFloat64}
+	for i := range e.Blocks {
+		if b := &e.Blocks[i]; d.Count > 0 && d.accepts(b) {
+			atBest.memory = min(atBest.memory, sortableMemory(b.MemGB))
+		}
+	}
+	if atBest.compare(v.rank) >= 0 {
+		return false
+	}
+	if !t.lab.HasSnapshots() || !snapshot.IsFresh(t.serverAt(position).Snapshot, t.Now, d.maxAge) {
+		atBest.availability = notKnown
+	}
+	return atBest.compare(v.rank) < 0
+}

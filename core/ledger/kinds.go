@@ -1,0 +1,166 @@
+package ledger
+
+// A Kind is an entry that is yet to be written: an Allocate, a Link, a Release, a Reserve or an Unreserve.
+type Kind interface{ op() string }
+
+// Allocate opens an allocation.
+type Allocate struct {
+	Header
+	Booking
+	Grant
+	Work
+}
+
+// Link changes an open allocation. Every field that it sets replaces the allocation's own,
+// so it has no user or request id in its header.
+type Link struct {
+	Header
+	Work
+	// Server is set by a rename, and ExpectedEnd by an extension.
+	Server      string  `json:"server,omitempty"`
+	ExpectedEnd float64 `json:"expected_end,omitempty"`
+}
+
+// Release closes an allocation.
+type Release struct {
+	Header
+	End
+}
+
+// Reserve makes a reservation, or replaces the one that has its id.
+type Reserve struct {
+	Header
+	Booking
+	Window
+}
+
+// Unreserve gives a reservation up.
+type Unreserve struct {
+	Header
+	ReservationID string `json:"reservation_id"`
+	Forced        bool   `json:"forced,omitempty"`
+}
+
+func (Allocate) op() string  { return "allocate" }
+func (Link) op() string      { return "link" }
+func (Release) op() string   { return "release" }
+func (Reserve) op() string   { return "reserve" }
+func (Unreserve) op() string { return "unreserve" }
+
+// Header is what every kind of entry has.
+type Header struct {
+	// Op and T are set by NewEntry.
+	Op string `json:"op"`
+	// AllocID is a reservation's id in the entries of one, since readers take every entry to have it.
+	AllocID   string  `json:"alloc_id"`
+	T         float64 `json:"t"`
+	User      string  `json:"user,omitempty"`
+	Reason    string  `json:"reason,omitempty"`
+	RequestID string  `json:"request_id,omitempty"`
+}
+
+// Booking is which GPUs are held or reserved, for what, and until when.
+type Booking struct {
+	Server      string   `json:"server,omitempty"`
+	Pkg         string   `json:"pkg,omitempty"`
+	ExpID       string   `json:"exp_id,omitempty"`
+	GPUCount    int      `json:"gpu_count,omitempty"`
+	GPUType     string   `json:"gpu_type,omitempty" ts:"string | null"`
+	GPUIDs      []string `json:"gpu_ids,omitempty" ts:"string[] | null"`
+	ExpectedEnd float64  `json:"expected_end,omitempty"`
+	// ReservationID is set on a reservation, and on the allocation that claims it.
+	ReservationID string `json:"reservation_id,omitempty"`
+	// RequestHash tells a repeat of a request from another request with the same id.
+	RequestHash string `json:"request_hash,omitempty"`
+}
+
+// Grant is how an allocation came about, and how its GPUs are selected.
+type Grant struct {
+	Vendor string `json:"vendor,omitempty"`
+	// Devices are what the vendor's runtime calls the GPUs, where that is not their ids.
+	Devices []string `json:"devices,omitempty"`
+	// Mixed is set where the server also has GPUs of another vendor.
+	Mixed  bool     `json:"mixed,omitempty"`
+	Sbatch []string `json:"sbatch,omitempty"`
+	// RequestFor is the length in seconds that a request with an id asked for.
+	RequestFor float64 `json:"request_for,omitempty"`
+	SkipQueue  bool    `json:"skip_queue,omitempty"`
+	// BookedBy is the admin who booked it in the user's name.
+	BookedBy string `json:"booked_by,omitempty"`
+	// Waited is the seconds that it spent in the queue.
+	Waited float64 `json:"waited,omitempty"`
+}
+
+// Window is when a reservation can be claimed.
+type Window struct {
+	// StartsAt is when it begins, and At is the same in RFC 3339.
+	StartsAt float64 `json:"starts_at,omitempty"`
+	At       string  `json:"at,omitempty"`
+	// Revision counts the times that it has been written again.
+	Revision int `json:"revision,omitempty"`
+	// ClaimBy is when it lapses, if that has been put off for an owner who was kept waiting.
+	ClaimBy float64 `json:"claim_by,omitempty"`
+}
+
+// Work is what runs on an allocation, by which its end can be proved.
+type Work struct {
+	RunID    string   `json:"run_id,omitempty"`
+	RunsRoot string   `json:"runs_root,omitempty"`
+	JobID    string   `json:"job_id,omitempty"`
+	PID      int      `json:"pid,omitempty"`
+	Process  *Process `json:"process,omitempty"`
+	// LinkedBy and LinkRequestID are the user and the request id of a link.
+	LinkedBy      string `json:"linked_by,omitempty"`
+	LinkRequestID string `json:"link_request_id,omitempty"`
+}
+
+// Process tells a process from any other that has had its pid.
+type Process struct {
+	Host      string `json:"host"`
+	MachineID string `json:"machine_id,omitempty"`
+	BootID    string `json:"boot_id"`
+	Namespace string `json:"pid_namespace"`
+	Start     string `json:"start_time"`
+}
+
+// End is how an allocation ended.
+type End struct {
+	Outcome  string `json:"outcome,omitempty"`
+	Forced   bool   `json:"forced,omitempty"`
+	Evidence string `json:"evidence,omitempty"`
+	// StillRunning is the sign of life that a forced release overruled.
+	StillRunning string  `json:"still_running,omitempty"`
+	StartedAt    float64 `json:"started_at,omitempty"`
+	EndedAt      float64 `json:"ended_at,omitempty"`
+	// Runs, when given, are when the GPUs were in use. A Slurm job may have several attempts, and an array many tasks.
+	Runs []Run `json:"runs,omitempty"`
+}
+
+// Run is a time for which an allocation's count of GPUs was in use.
+type Run struct {
+	From float64 `json:"from"`
+	To   float64 `json:"to"`
+	// Times is how many times over, if more than once.
+	Times int `json:"times,omitempty"`
+}
+
+// Remarks are what a report adds to an entry. They are never in the ledger.
+type Remarks struct {
+	ReleasedAt float64 `json:"released_at,omitempty"`
+	// MeanUtil is in percent, and PeakMemGB is the most in use on one GPU.
+	// ObservedShare is the part of the time that snapshots show.
+	MeanUtil      *float64 `json:"mean_util,omitempty"`
+	PeakMemGB     float64  `json:"peak_mem_gb,omitempty"`
+	ObservedShare float64  `json:"observed_share,omitempty"`
+	// LocalDevices are the numbers that the GPUs have for a caller who sees only some, as in a container.
+	LocalDevices []string `json:"local_devices,omitempty"`
+	// Fix is the command that releases a leak.
+	Fix string `json:"fix,omitempty"`
+}
+
+// A Part is some of an entry's fields: a Booking, an End or Remarks.
+type Part interface{ isPart() }
+
+func (Booking) isPart() {}
+func (End) isPart()     {}
+func (Remarks) isPart() {}

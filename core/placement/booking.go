@@ -1,0 +1,72 @@
+package placement
+
+import (
+	"github.com/berth/berth/core/ledger"
+)
+
+// AllocateRequest books GPUs.
+type AllocateRequest struct {
+	Requirement
+	Server      string   `json:"server,omitempty" jsonschema:"Without it, the best candidate that is not busy is taken"`
+	GPUIDs      []string `json:"gpu_ids,omitempty" jsonschema:"Exactly these GPUs of the server"`
+	Reason      string   `json:"reason,omitempty"`
+	RequestID   string   `json:"request_id,omitempty" jsonschema:"A repeat with the same id returns the same allocation"`
+	SkipQueue   bool     `json:"skip_queue,omitempty" jsonschema:"Go ahead of those who wait; the ledger records it"`
+	NeedIDs     bool     `json:"need_ids,omitempty" jsonschema:"Refuse where the grant could only be by count"`
+	Reservation string   `json:"reservation_id,omitempty" jsonschema:"Claim this reservation"`
+	ForUser     string   `json:"for_user,omitempty" jsonschema:"Book in another user's name, as for their stray; the ledger records who did"`
+	// Inherited comes from CUDA_VISIBLE_DEVICES.
+	Inherited []string `json:"inherited,omitempty" jsonschema:"GPUs to which the caller is confined already; others are granted with a warning"`
+	// InSlurmJob is set where that variable is Slurm's doing.
+	InSlurmJob bool `json:"in_slurm_job,omitempty" jsonschema:"The inherited GPUs are a Slurm job's, so no others are granted"`
+	// Visible comes from a probe of the caller's own.
+	Visible []string        `json:"visible,omitempty" jsonschema:"UUIDs of the cards in the caller's own order, where that is not the registry's"`
+	PID     int             `json:"pid,omitempty" jsonschema:"A process of the caller's machine, to link in the same write"`
+	Process *ledger.Process `json:"process,omitempty" jsonschema:"What tells it from a later one with its pid"`
+	// Observed lets a refusal say which of the allocations in its way are over.
+	Observed
+}
+
+// LinkRequest ties an allocation to the work that uses it, so that its end can be proved.
+type LinkRequest struct {
+	Alloc     string          `json:"alloc"`
+	RunID     string          `json:"run_id,omitempty"`
+	RunsRoot  string          `json:"runs_root,omitempty" jsonschema:"The outputs folder that the run writes to, if not the store's"`
+	JobID     string          `json:"job_id,omitempty" jsonschema:"A Slurm job, as sbatch prints it"`
+	PID       int             `json:"pid,omitempty"`
+	Process   *ledger.Process `json:"process,omitempty" jsonschema:"What tells the process from a later one with its pid"`
+	RequestID string          `json:"request_id,omitempty" jsonschema:"A repeat with the same id, or of the last link, writes nothing"`
+	Force     bool            `json:"force,omitempty" jsonschema:"Link another user's allocation"`
+}
+
+// ExtendRequest moves an allocation's expected end, either way.
+type ExtendRequest struct {
+	Alloc string  `json:"alloc"`
+	For   float64 `json:"for,omitempty" jsonschema:"Seconds from now"`
+	Until string  `json:"until,omitempty" jsonschema:"Or else a time in RFC 3339, with its zone"`
+	Force bool    `json:"force,omitempty" jsonschema:"Extend another user's allocation"`
+}
+
+// ReleaseRequest closes an allocation.
+type ReleaseRequest struct {
+	Alloc     string  `json:"alloc"`
+	Outcome   string  `json:"outcome,omitempty" jsonschema:"COMPLETED, RUN_FAILED, RUN_HALTED, SKIPPED or ENDED; the default goes by the evidence"`
+	Force     bool    `json:"force,omitempty" jsonschema:"Release another user's allocation, or work that may still run; needs a reason"`
+	Reason    string  `json:"reason,omitempty"`
+	EndedAt   float64 `json:"ended_at,omitempty" jsonschema:"When the work really ended, in Unix seconds; it affects only usage and cost"`
+	RequestID string  `json:"request_id,omitempty" jsonschema:"A repeat with the same id within a day returns the same entry"`
+	Observed
+}
+
+// FindRequest picks open allocations.
+type FindRequest struct {
+	ID      string   `json:"id,omitempty" jsonschema:"An id, or the start of only one, with or without its a-"`
+	Mine    bool     `json:"mine,omitempty" jsonschema:"Or else all of the caller's"`
+	ToRunOn *Machine `json:"to_run_on,omitempty" jsonschema:"Refuse one on which the caller could not start work on this machine"`
+	// Hidden, Visible and FailedProbes are as in a request to allocate.
+	Hidden       []string      `json:"hidden,omitempty" jsonschema:"With to_run_on: UUIDs of the cards that the caller cannot see"`
+	Visible      []string      `json:"visible,omitempty" jsonschema:"UUIDs of the cards in the caller's own order, where that is not the registry's"`
+	FailedProbes []FailedProbe `json:"failed_probes,omitempty"`
+	// Suiting is for a command that is to run on some of the GPUs.
+	Suiting *Requirement `json:"suiting,omitempty" jsonschema:"Refuse one whose GPUs are not of this type, size and vendor"`
+}

@@ -1,0 +1,3 @@
+// Package placement holds the requests and results of the operations that decide where work runs.
+// Package core declares those operations.
+package placement
