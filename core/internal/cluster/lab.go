@@ -6,6 +6,7 @@ package cluster
 
 import (
 	"bytes"
+	"math"
 	"slices"
 	"sync/atomic"
 
@@ -39,6 +40,9 @@ type decodedRegistry struct {
 	Registry registry.Registry
 	source   []byte
 	byName   map[string]*registry.Entry
+	// LeastLatency and LeastMemGB are of any server and any GPU. Each is its type's largest if there is none.
+	LeastLatency int
+	LeastMemGB   float64
 	// Positions are 0, 1, 2 and so on, one for each entry.
 	Positions  []int
 	positionOf map[*registry.Entry]int
@@ -86,13 +90,21 @@ func (c *Cache) serversOf(source []byte) (*decodedRegistry, error) {
 
 func index(entries registry.Registry) *decodedRegistry {
 	r := &decodedRegistry{
-		Registry:   entries,
-		byName:     make(map[string]*registry.Entry, len(entries)),
-		positionOf: make(map[*registry.Entry]int, len(entries)),
-		lastBuilt:  make([]atomic.Pointer[Server], len(entries)),
+		Registry:     entries,
+		LeastLatency: math.MaxInt,
+		LeastMemGB:   math.MaxFloat64,
+		byName:       make(map[string]*registry.Entry, len(entries)),
+		positionOf:   make(map[*registry.Entry]int, len(entries)),
+		lastBuilt:    make([]atomic.Pointer[Server], len(entries)),
 	}
 	for i, e := range entries {
 		r.Positions, r.positionOf[e] = append(r.Positions, i), i
+		r.LeastLatency = min(r.LeastLatency, e.StartLatency)
+		for _, b := range e.Blocks {
+			if b.MemGB != nil {
+				r.LeastMemGB = min(r.LeastMemGB, *b.MemGB)
+			}
+		}
 		if e.Name != "" && r.byName[e.Name] == nil {
 			r.byName[e.Name] = e
 		}

@@ -4,8 +4,6 @@ import (
 	"iter"
 	"slices"
 	"unique"
-
-	"github.com/berth/berth/core/placement"
 )
 
 // claims are the holds of the waiters who are ahead of a request. Each waiter asks for itself, so these are worked
@@ -64,7 +62,7 @@ func (p *Planner) Next() (*Waiter, *Plan) {
 func (p *Planner) turns() iter.Seq2[*Waiter, *Plan] {
 	return func(yield func(*Waiter, *Plan) bool) {
 		p.claims = &claims{overlay: overlay{base: p.timeline}, promised: ownerHolds{}, byServer: map[int]*serverClaims{}}
-		mostUnheld := p.timeline.mostUnheld()
+		mostFree := p.timeline.mostFree()
 		shortestBlocked := map[unique.Handle[likeness]]*Demand{}
 		for _, w := range p.ahead {
 			shorter := shortestBlocked[w.likeness]
@@ -72,7 +70,7 @@ func (p *Planner) turns() iter.Seq2[*Waiter, *Plan] {
 			if isHopeless || p.excessOf(w.demand) != nil {
 				continue
 			}
-			if w.demand.Count <= mostUnheld {
+			if w.demand.Count <= mostFree {
 				if plan := p.Plan(w.demand); plan.Fits() {
 					if !yield(w, plan) {
 						return
@@ -86,14 +84,10 @@ func (p *Planner) turns() iter.Seq2[*Waiter, *Plan] {
 	}
 }
 
-// mostUnheld is no less than what any one server could give.
-func (t *Timeline) mostUnheld() (most int) {
-	for position := range t.servers {
-		server := t.serverAt(position)
-		if server.Queues {
-			return placement.MaxGPUs
-		}
-		most = max(most, server.Unheld)
+// mostFree is no less than what any one server could give.
+func (t *Timeline) mostFree() (most int) {
+	for position := range t.room {
+		most = max(most, t.mostFreeOn(position))
 	}
 	return most
 }

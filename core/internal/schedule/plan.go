@@ -27,16 +27,18 @@ type Plan struct {
 
 // Plan weighs only the servers that could be among the best, so a large lab costs little more than a small one.
 func (p *Planner) Plan(d *Demand) *Plan {
+	t := p.timeline
 	var best []*Verdict
-	for _, position := range p.timeline.positionsFor(d) {
-		if len(best) == d.Parts && !p.timeline.couldOutrank(position, d, best[len(best)-1]) {
+	for _, position := range t.positionsFor(d) {
+		isOutranked := len(best) == d.Parts && !t.couldOutrank(position, d, best[d.Parts-1])
+		if isOutranked || t.mostFreeOn(position) < d.Count || p.isClaimed(position, d) {
 			continue
 		}
-		if !p.mayHaveRoom(position, d) {
-			continue
-		}
-		if v := p.weigh(p.timeline.at(position), d); !v.IsBlocked() {
+		if v := p.weigh(t.at(position), d); !v.IsBlocked() {
 			best = keepBest(best, v, d.Parts, ByPreference)
+		}
+		if len(best) == d.Parts && t.isUnbeatable(best[d.Parts-1]) {
+			break
 		}
 	}
 	if len(best) < d.Parts {
@@ -55,16 +57,12 @@ func keepBest[T any](best []T, item T, most int, compare func(a, b T) int) []T {
 	return best[:min(len(best), most)]
 }
 
-// mayHaveRoom is a quick test that every server with room passes.
-func (p *Planner) mayHaveRoom(position int, d *Demand) bool {
-	server := p.timeline.serverAt(position)
-	if server.Queues || d.Count == 0 {
-		return true
-	}
-	if server.Unheld < d.Count {
+// isClaimed reports whether the waiters whose claims are known so far leave too little of a server.
+func (p *Planner) isClaimed(position int, d *Demand) bool {
+	if p.claims == nil || p.timeline.lab.Registry[position].Queues {
 		return false
 	}
-	return p.claims == nil || p.claims.unclaimedOn(position, d) >= d.Count
+	return p.claims.unclaimedOn(position, d) < d.Count
 }
 
 // Fits reports whether the demand would be granted now.

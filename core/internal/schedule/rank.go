@@ -67,3 +67,12 @@ func (t *Timeline) couldOutrank(position int, d *Demand, v *Verdict) bool {
 	}
 	return atBest.compare(v.rank) < 0
 }
+
+// isUnbeatable reports whether no server of the lab could rank ahead of a verdict.
+func (t *Timeline) isUnbeatable(v *Verdict) bool {
+	atBest := rank{notKnown, t.lab.LeastLatency, t.lab.LeastMemGB}
+	if t.lab.HasSnapshots() {
+		atBest.availability = confirmedFree
+	}
+	return atBest.compare(v.rank) >= 0
+}

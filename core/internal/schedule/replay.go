@@ -2,8 +2,11 @@ package schedule
 
 import (
 	"slices"
+	"sort"
+	"unique"
 
 	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
 )
 
 // A simulation has no ledger. It keeps one timeline, and tells it what happens.
@@ -37,7 +40,69 @@ func (t *Timeline) End(a *ledger.Allocation) {
 func (t *Timeline) changeOpen(a *ledger.Allocation, change func([]*ledger.Allocation) []*ledger.Allocation) {
 	s := t.of(t.lab.Named(a.Server))
 	t.servers[s.position] = t.newServer(s.position, s.With(change(slices.Clone(s.Open))))
+	t.room[s.position] = 0
 	if t.Rules.weighsOwners() {
 		t.open, t.byOwner = change(t.allocations()), nil
 	}
+}
+
+// A Backlog is a simulation's queue. The zero Backlog is empty.
+type Backlog struct {
+	// waiters are in the order of service if that never changes, and otherwise in order of arrival.
+	waiters []backlogged
+	// kinds numbers the likenesses from 0.
+	kinds map[unique.Handle[likeness]]int
+}
+
+// A backlogged waiter has beside it what a pass over thousands needs.
+type backlogged struct {
+	*Waiter
+	kind    int
+	seconds float64
+}
+
+// Len is how many wait.
+func (b *Backlog) Len() int { return len(b.waiters) }
+
+// Add lets a waiter join.
+func (b *Backlog) Add(t *Timeline, w *Waiter) {
+	if b.kinds == nil {
+		b.kinds = map[unique.Handle[likeness]]int{}
+	}
+	if _, isKnown := b.kinds[w.likeness]; !isKnown {
+		b.kinds[w.likeness] = len(b.kinds)
+	}
+	at := len(b.waiters)
+	if t.Rules.Order == placement.Shortest && !t.Rules.weighsOwners() {
+		at = sort.Search(at, func(i int) bool { return byLength(b.waiters[i].Waiter)[0] > byLength(w)[0] })
+	}
+	b.waiters = slices.Insert(b.waiters, at, backlogged{w, b.kinds[w.likeness], w.For})
+}
+
+// TakeNext removes the first waiter that would be granted now, and returns it with its plan, or nil.
+func (b *Backlog) TakeNext(t *Timeline) (*Waiter, *Plan) {
+	w, plan := t.Behind(b.contenders(t)).Next()
+	if w != nil {
+		at := slices.IndexFunc(b.waiters, func(other backlogged) bool { return other.Waiter == w })
+		b.waiters = slices.Delete(b.waiters, at, at+1)
+	}
+	return w, plan
+}
+
+// contenders are in the order of service. Where turns do not depend on owners, they lack those who are behind
+// a like waiter that is no longer, since none of those could be next.
+func (b *Backlog) contenders(t *Timeline) (waiters []*Waiter) {
+	if t.Rules.weighsOwners() {
+		for _, w := range b.waiters {
+			waiters = append(waiters, w.Waiter)
+		}
+		return t.Order(waiters)
+	}
+	shortest := slices.Repeat([]float64{unknown}, len(b.kinds))
+	for i := range b.waiters {
+		if w := &b.waiters[i]; w.seconds < shortest[w.kind] {
+			waiters, shortest[w.kind] = append(waiters, w.Waiter), w.seconds
+		}
+	}
+	return waiters
 }

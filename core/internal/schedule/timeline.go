@@ -6,6 +6,7 @@ import (
 	"github.com/berth/berth/core/internal/cluster"
 	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
 )
 
 // A Timeline is the holds on every GPU of a lab from now on, and the rules that hold there.
@@ -20,6 +21,8 @@ type Timeline struct {
 	lately ledger.Lately
 	// servers are by their positions in the registry.
 	servers []*serverTimeline
+	// room is each server's mostFreeOn, plus one. It is 0 until that is asked for.
+	room []int32
 	// open and byOwner are nil until they are asked for.
 	open    []*ledger.Allocation
 	byOwner ownerHolds
@@ -33,7 +36,8 @@ type Timeline struct {
 func NewTimeline(lab *cluster.Lab, state ledger.State, rules *Rules, now float64) *Timeline {
 	return &Timeline{
 		Now: now, Rules: rules, Reservations: liveReservations(lab, state, now),
-		lab: lab, lately: state.Lately, servers: make([]*serverTimeline, len(lab.Registry)),
+		lab: lab, lately: state.Lately,
+		servers: make([]*serverTimeline, len(lab.Registry)), room: make([]int32, len(lab.Registry)),
 	}
 }
 
@@ -87,6 +91,21 @@ func (t *Timeline) serverAt(position int) *cluster.Server {
 		return s.Server
 	}
 	return t.lab.ServerAt(position)
+}
+
+// mostFreeOn is no less than how many GPUs a server could give. It is kept apart, since it is asked of every server.
+func (t *Timeline) mostFreeOn(position int) int {
+	if t.room[position] == 0 {
+		t.room[position] = roomOn(t.serverAt(position))
+	}
+	return int(t.room[position] - 1)
+}
+
+func roomOn(server *cluster.Server) int32 {
+	if server.Queues {
+		return placement.MaxGPUs + 1
+	}
+	return int32(server.Unheld) + 1
 }
 
 func (t *Timeline) at(position int) *serverTimeline {

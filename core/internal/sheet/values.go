@@ -19,7 +19,7 @@ func Amount(cell string, pointIsDecimal bool) (string, error) {
 	if number, ok := scientific(cell); ok {
 		return number, nil
 	}
-	s := strings.NewReplacer(" ", "_", "\u00a0", "_", "\u202f", "_", "'", "_", "’", "_").Replace(cell)
+	s := markGroups(cell, " \u00a0\u202f'’")
 	bad := errors.New("is not an amount; write it as 1234.50")
 	if s == "" || strings.Trim(s, "0123456789.,_") != "" {
 		return "", bad
@@ -32,7 +32,7 @@ func Amount(cell string, pointIsDecimal bool) (string, error) {
 			return "", ErrAmbiguous
 		}
 	}
-	groups := strings.Split(strings.NewReplacer(".", "_", ",", "_").Replace(whole), "_")
+	groups := strings.Split(markGroups(whole, ".,"), "_")
 	for i, group := range groups {
 		if len(groups) > 1 && (group == "" || len(group) > 3 || i > 0 && len(group) != 3) {
 			return "", bad
@@ -119,4 +119,14 @@ func Date(cell string) (string, error) {
 		return "", errors.New("is not a date; write it as YYYY-MM-DD")
 	}
 	return found, nil
+}
+
+// markGroups has an underscore for each of some characters that part groups of digits.
+func markGroups(number, separators string) string {
+	return strings.Map(func(r rune) rune {
+		if strings.ContainsRune(separators, r) {
+			return '_'
+		}
+		return r
+	}, number)
 }

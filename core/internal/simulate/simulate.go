@@ -37,10 +37,9 @@ const maxWork = 2_000_000_000
 type replay struct {
 	Setup
 	timeline *schedule.Timeline
-	// queue is in order of arrival.
-	queue  []*schedule.Waiter
-	jobOf  map[*schedule.Waiter]*Job
-	events events
+	queue    schedule.Backlog
+	jobOf    map[*schedule.Waiter]*Job
+	events   events
 
 	placements []placement.Placement
 	waits      []float64
@@ -95,7 +94,7 @@ func run(jobs []*Job, setup Setup, progress func()) (Run, error) {
 		}
 		if r.work > maxWork {
 			return Run{}, reason.New(reason.TooLarge,
-				"this demand keeps too many jobs waiting for too long to replay: %d at once", len(r.queue)).
+				"this demand keeps too many jobs waiting for too long to replay: %d at once", r.queue.Len()).
 				WithHint("take a shorter period, or add servers").Refusal()
 		}
 	}
@@ -103,7 +102,7 @@ func run(jobs []*Job, setup Setup, progress func()) (Run, error) {
 	return Run{r.summary(), r.placements}, nil
 }
 
-func (r *replay) mayStartMore() bool { return len(r.queue) > 0 && len(r.events) > 0 }
+func (r *replay) mayStartMore() bool { return r.queue.Len() > 0 && len(r.events) > 0 }
 
 // advance goes on to the next arrival or event, and lets the events of that moment happen.
 func (r *replay) advance(coming []*Job) {
@@ -132,22 +131,21 @@ func (r *replay) admit(j *Job) bool {
 	if w.Demand() == nil || !r.timeline.CouldEverFit(w.Demand()) {
 		return false
 	}
-	r.queue, r.jobOf[w] = append(r.queue, w), j
+	r.queue.Add(r.timeline, w)
+	r.jobOf[w] = j
 	return true
 }
 
 // startNext reports whether any waiter could start.
 func (r *replay) startNext() bool {
-	if len(r.queue) == 0 {
+	if r.queue.Len() == 0 {
 		return false
 	}
-	r.work += len(r.queue) + len(r.Servers)
-	w, plan := r.timeline.Behind(r.timeline.Order(r.queue)).Next()
+	r.work += r.queue.Len() + len(r.Servers)
+	w, plan := r.queue.TakeNext(r.timeline)
 	if w == nil {
 		return false
 	}
-	at := slices.Index(r.queue, w)
-	r.queue = slices.Delete(r.queue, at, at+1)
 	j := r.jobOf[w]
 	delete(r.jobOf, w)
 

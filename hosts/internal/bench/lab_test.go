@@ -145,7 +145,11 @@ func besideWaiters(
 		require.Equal(b, before, queue(), "no live waiter loses its place")
 	}
 	slices.Sort(crowded)
-	ratio(b, "link beside "+what+" / quiet", crowded, quiet, 5)
+	limit := 3.0
+	if overHTTP {
+		limit = 5
+	}
+	ratio(b, "link beside "+what+" / quiet", crowded, quiet, limit)
 }
 
 func BenchmarkWaitingProcesses(b *testing.B) {
@@ -249,7 +253,7 @@ func BenchmarkPeer(b *testing.B) {
 		func() { run(b, canhazgpu("reserve", "--gpus", "1", "--duration", "1h")) },
 		func() { run(b, canhazgpu("release")) },
 	)
-	ratio(b, "berth allocate / canhazgpu reserve", t[0], t[2], 1)
+	ratio(b, "berth allocate / canhazgpu reserve", t[0], t[2], 0.9)
 
 	// Neither has pipes to wait for, since canhazgpu leaves its release to a process in the background.
 	t = interleaved(101,

@@ -15,6 +15,12 @@ import (
 	"github.com/berth/berth/internal/testkit"
 )
 
+// traces are those of the shared folder, each with a number of servers of eight GPUs that keeps jobs waiting.
+var traces = []struct {
+	name    string
+	servers int
+}{{"itp-02.csv", 10}, {"itp-05.csv", 3}, {"itp-07.csv", 44}}
+
 // BenchmarkQueue needs BERTH_SHARED, for the traces and the model.
 func BenchmarkQueue(b *testing.B) {
 	rules := []struct {
@@ -22,10 +28,7 @@ func BenchmarkQueue(b *testing.B) {
 		limit float64
 	}{{"--ignore-estimates", 0.68}, {"", 0.60}, {"--order shortest", 0.37}}
 	means, longest := []float64{1, 1, 1}, 0.0
-	for _, trace := range []struct {
-		name    string
-		servers int
-	}{{"itp-02.csv", 10}, {"itp-05.csv", 3}, {"itp-07.csv", 44}} {
+	for _, trace := range traces {
 		lab, path := labOfEights(b, trace.servers), testkit.Shared(b, "traces", trace.name)
 		simulate := func(flags string) placement.Simulation {
 			args := append(strings.Fields("simulate "+flags), "--trace", path)

@@ -46,7 +46,7 @@ export interface Results {
   budget: Budgets;
   notices: Causes;
   notices_claim: Claimed;
-  notices_settle: Nothing;
+  notices_settle: {  };
   inventory_validate: Report;
   inventory_list: Resource[];
   inventory_reefs: Reef[];
@@ -61,6 +61,25 @@ export interface Results {
   inventory_refs: Ref[];
   inventory_consult: Consulted;
   check: Checked;
+}
+
+export interface Arg {
+  kind: string;
+  text: string;
+  seconds?: number;
+}
+
+export interface Attention {
+  kind: string;
+  subject: string;
+  server?: string;
+  gpu_ids?: string[];
+  alloc_ids?: string[];
+  reservation_id?: string;
+  owner?: string;
+  evidence?: string;
+  remedy: string;
+  fix?: string;
 }
 
 export interface BillTotal {
@@ -91,6 +110,7 @@ export interface Blocked {
   server: string;
   reasons: string[];
   codes: string[];
+  args?: Arg[];
   expected_start: number | null;
   expected_start_basis: string;
 }
@@ -142,6 +162,7 @@ export interface Candidate {
   cost_per_gpu_hour?: Price;
   reasons: string[];
   codes: string[];
+  args?: Arg[];
   expected_start?: number;
   expected_start_basis?: string;
 }
@@ -281,25 +302,25 @@ export interface Entry {
   alloc_id: string;
   t: number;
   user?: string;
+  reason?: string;
+  request_id?: string;
   server?: string;
   pkg?: string;
   exp_id?: string;
-  reason?: string;
   gpu_count?: number;
   gpu_type?: string | null;
   gpu_ids?: string[] | null;
+  expected_end?: number;
+  reservation_id?: string;
+  request_hash?: string;
   vendor?: string;
   devices?: string[];
   mixed?: boolean;
   sbatch?: string[];
-  expected_end?: number;
-  request_id?: string;
-  request_hash?: string;
   request_for?: number;
   skip_queue?: boolean;
   booked_by?: string;
   waited?: number;
-  reservation_id?: string;
   starts_at?: number;
   at?: string;
   revision?: number;
@@ -567,9 +588,6 @@ export interface NotBilled {
   currency?: string;
 }
 
-export interface Nothing {
-}
-
 export interface Notice {
   id: string;
   kind: string;
@@ -699,6 +717,7 @@ export interface Reading {
 export interface Reason {
   code: string;
   message: string;
+  args?: Arg[];
   hint?: string;
   pointer?: string;
   line?: number;
@@ -949,14 +968,15 @@ export interface Span {
 export interface Status {
   servers: ServerStatus[];
   open: Entry[];
+  queue: Waiter[];
+  reservations: Event[];
+  attention: Attention[];
   leaks: Entry[];
   conflicts: Conflict[];
   strays: Stray[];
   intrusions: Intrusion[];
   idle: Lingering[];
   overdue: Lingering[];
-  queue: Waiter[];
-  reservations: Event[];
   problems: Reason[];
   now: number;
 }
@@ -1016,6 +1036,7 @@ export interface Turn {
   holders?: string[];
   reasons: string[];
   codes: string[];
+  args?: Arg[];
   expected_start: number | null;
   expected_start_basis?: string;
 }

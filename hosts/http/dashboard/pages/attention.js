@@ -15,8 +15,9 @@ import { workOf } from "../words.js";
 const GRAVE = ["store", "conflict", "leak", "faulty"];
 
 /** @type {(lab: Lab, item: Attention) => Child} */
-function actionsFor(lab, { kind, server = "", gpu_ids: [gpu] = [], alloc_ids: [id] = [], reservation_id: reserved }) {
-  const allocation = lab.open.find((e) => e.alloc_id === id);
+function actionsFor(lab, { kind, server = "", gpu_ids: gpus, alloc_ids: ids, reservation_id: reserved }) {
+  const gpu = gpus?.[0];
+  const allocation = lab.open.find((e) => e.alloc_id === ids?.[0]);
   const reservation = lab.reservations.find((r) => r.reservation_id === reserved);
   const stray = lab.strays.find((s) => s.server === server && s.gpu_id === gpu);
   switch (kind) {

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -91,16 +90,6 @@ func (t *tx) Documents(needs core.Needs) (docs placement.Documents, err error) {
 	if err != nil || needs&core.NeedsSnapshots == 0 {
 		return docs, err
 	}
-	entries, err := os.ReadDir(t.path(snapshotFolder))
-	if errors.Is(err, fs.ErrNotExist) {
-		return docs, nil
-	}
-	docs.Snapshots = make(map[string]blob.Bytes, len(entries))
-	for _, entry := range entries {
-		if server, ok := strings.CutSuffix(entry.Name(), ".json"); ok {
-			// One that cannot be read reaches the core empty, and counts as damaged.
-			docs.Snapshots[server], _ = t.read(snapshotFolder, entry.Name())
-		}
-	}
+	docs.Snapshots, err = t.readSnapshots()
 	return docs, err
 }

@@ -45,7 +45,8 @@ type Store struct {
 	synced  atomic.Pointer[string]
 	created atomic.Bool
 	// lastRead is the content of each of store.Documents.
-	lastRead []atomic.Pointer[blob.Bytes]
+	lastRead      []atomic.Pointer[blob.Bytes]
+	lastSnapshots atomic.Pointer[snapshots]
 }
 
 // Open names the store below an outputs folder. It touches nothing there.

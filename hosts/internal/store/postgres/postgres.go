@@ -13,6 +13,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -35,6 +36,9 @@ type Store struct {
 	searchPath string
 	pinned     bool
 	found      atomic.Pointer[location]
+	// lastRead has the documents that were read last, by their rows' names. Each is a stamped.
+	lastRead      sync.Map
+	lastSnapshots atomic.Pointer[snapshots]
 }
 
 // Open reads a connection URL, and connects only when it must.

@@ -6,15 +6,11 @@ import (
 	"errors"
 	"io"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/berth/berth/core"
-	"github.com/berth/berth/core/blob"
-	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/hosts/internal/store"
 )
 
@@ -75,38 +71,6 @@ func (t *tx) Facts() store.Facts { return t.facts }
 
 // Confirm has nothing to do: PostgreSQL shows a commit only once it is on disk.
 func (t *tx) Confirm() error { return nil }
-
-func (t *tx) Documents(needs core.Needs) (docs placement.Documents, err error) {
-	if t.pg == nil {
-		return docs, nil
-	}
-	var names []string
-	wanted := map[string]*blob.Bytes{}
-	for _, d := range store.Documents {
-		if needs&d.SkippedBy == 0 {
-			names = append(names, d.Row)
-			wanted[d.Row] = d.Of(&docs)
-		}
-	}
-	// The range lets the index pass over the history of use, under any collation.
-	const query = `SELECT name, content FROM berth_documents WHERE name = ANY($1)
-		OR $2 AND name > 'snapshots' AND name < 'snapshott' AND name LIKE 'snapshots/%'`
-	rows, _ := t.pg.Query(t.ctx, query, names, needs&core.NeedsSnapshots != 0)
-	var name string
-	var content []byte
-	_, err = pgx.ForEachRow(rows, []any{&name, &content}, func() error {
-		if document := wanted[name]; document != nil {
-			*document = content
-			return nil
-		}
-		if docs.Snapshots == nil {
-			docs.Snapshots = map[string]blob.Bytes{}
-		}
-		docs.Snapshots[strings.TrimPrefix(name, snapshotPrefix)] = content
-		return nil
-	})
-	return docs, markOutage(err)
-}
 
 func (t *tx) Ledger(from int64) (io.Reader, int64, error) {
 	return &pieces{tx: t, at: from}, t.size, nil
