@@ -31,7 +31,7 @@ func (r Record) booking() *booking {
 }
 
 func (b *booking) record() Record {
-	r := Record{Line: b.number, Allocate: b.allocate.text}
+	r := Record{Line: b.number, ID: b.text(keyID), Allocate: b.allocate.text}
 	for i := range b.links {
 		r.Links = append(r.Links, b.links[i].text)
 	}

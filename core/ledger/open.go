@@ -18,7 +18,7 @@ type openSet struct {
 }
 
 // maxSearches is how many ids are searched for before it pays to scan every record.
-const maxSearches = 8
+const maxSearches = 64
 
 // find returns nil unless the id is open.
 func (o *openSet) find(id string) *booking {
@@ -31,8 +31,9 @@ func (o *openSet) find(id string) *booking {
 		return o.scanned[id]
 	}
 	// Most links and releases are of recent allocations.
-	for i, record := range slices.Backward(o.records) {
-		if !mayOpen(record.Allocate, id) || slices.Contains(o.taken, i) {
+	for i := len(o.records) - 1; i >= 0; i-- {
+		record := &o.records[i]
+		if !record.mayHave(id) || slices.Contains(o.taken, i) {
 			continue
 		}
 		if b := record.booking(); b.text(keyID) == id {
@@ -44,10 +45,7 @@ func (o *openSet) find(id string) *booking {
 	return nil
 }
 
-// mayOpen is a quick test that the line which opened an id passes. Without an escape, it spells the id as it is.
-func mayOpen(line, id string) bool {
-	return strings.IndexByte(line, '\\') >= 0 || strings.Contains(line, id)
-}
+func (r *Record) mayHave(id string) bool { return r.ID == id || r.ID == "" }
 
 func (o *openSet) scanAll() {
 	for i, record := range o.records {

@@ -62,7 +62,9 @@ type Tail struct {
 // Record is the lines of one allocation.
 type Record struct {
 	// Line is the number of the allocate line. Unlike an id it is never used again.
-	Line     int      `json:"line"`
+	Line int `json:"line"`
+	// ID spares a search for an allocation the reading of every line. It may be left out.
+	ID       string   `json:"id,omitempty"`
 	Allocate string   `json:"allocate"`
 	Links    []string `json:"links,omitempty"`
 	Release  string   `json:"release,omitempty"`
@@ -144,7 +146,7 @@ func (s State) Allocations() []Allocation {
 
 // detached returns a copy that does not keep a whole chunk alive.
 func (r Record) detached() Record {
-	r.Allocate = strings.Clone(r.Allocate)
+	r.ID, r.Allocate = strings.Clone(r.ID), strings.Clone(r.Allocate)
 	r.Release = strings.Clone(r.Release)
 	r.Links = slices.Clone(r.Links)
 	for i, link := range r.Links {

@@ -13,7 +13,6 @@ import (
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/hosts/cli/internal/option"
-	"github.com/berth/berth/hosts/mcp"
 	"github.com/berth/berth/hosts/skill"
 )
 
@@ -68,17 +67,8 @@ func installSkill(in *invocation) error {
 func mcpCommand() *cli.Command {
 	return &cli.Command{
 		Name: "mcp", Usage: "serve the operations to an agent, over MCP on stdin and stdout",
-		Description: "berth --outputs-root /srv/lab/outputs mcp",
+		Description: "It runs berthd, which comes with berth.\nberth --outputs-root /srv/lab/outputs mcp",
 		Flags:       []cli.Flag{option.Bool("allow-register", "also offer register, disable and enable")},
-		Action: action(func(in *invocation) error {
-			if err := in.connect(); err != nil {
-				return err
-			}
-			in.service.Progress = nil
-			return mcp.Serve(in.Context.Context, mcp.Config{
-				Service: in.service, Caller: in.caller, Version: option.Version,
-				AllowRegister: in.Bool("allow-register"),
-			})
-		}),
+		Action:      action(func(in *invocation) error { return becomeBerthd(in, "mcp") }),
 	}
 }

@@ -30,6 +30,16 @@ type Server struct {
 	Codec service.Codec
 	// Serve answers until the context ends.
 	Serve func(context.Context, net.Listener, ServerConfig) error
+	// ServeAgent answers over MCP, on stdin and stdout, until the agent leaves.
+	ServeAgent func(context.Context, AgentConfig) error
+}
+
+// AgentConfig is what the flags of `berth mcp` come to.
+type AgentConfig struct {
+	Service       *service.Service
+	Caller        service.Caller
+	Version       string
+	AllowRegister bool
 }
 
 // ServerConfig is what berthd's flags come to. A Rate of 0 is the default.
@@ -44,13 +54,16 @@ type ServerConfig struct {
 func RunServer(args []string, server Server) int { return runApp(newServerApp(server), args) }
 
 func newServerApp(server Server) *cli.App {
-	command := serveCommand()
+	command, forAgents := serveCommand(), mcpCommand()
+	forAgents.Hidden = true
+	forAgents.Action = action(func(in *invocation) error { return serveAgent(in, server) })
+	equip([]*cli.Command{forAgents}, option.Globals(true))
 	return &cli.App{
 		Name: "berthd", Usage: command.Usage, Version: option.Version, HideHelpCommand: true,
 		UsageText:   "berthd [options]",
-		Description: "It is the program that `berth serve` runs.",
+		Description: "It is the program that `berth serve` and `berth mcp` run.",
 		Flags:       slices.Concat(command.Flags, option.Globals(false), []cli.Flag{man.Flag()}),
-		Commands:    []*cli.Command{sandboxCommand()},
+		Commands:    []*cli.Command{forAgents, sandboxCommand()},
 		Action: action(func(in *invocation) error {
 			if in.Bool("man") {
 				return emit(man.Page("berthd"))
@@ -59,6 +72,16 @@ func newServerApp(server Server) *cli.App {
 		}),
 		OnUsageError: option.OnUsageError, ExitErrHandler: func(*cli.Context, error) {},
 	}
+}
+
+func serveAgent(in *invocation, server Server) error {
+	if err := in.connect(); err != nil {
+		return err
+	}
+	in.service.Progress = nil
+	return server.ServeAgent(in.Context.Context, AgentConfig{
+		Service: in.service, Caller: in.caller, Version: option.Version, AllowRegister: in.Bool("allow-register"),
+	})
 }
 
 func serve(in *invocation, server Server) error {

@@ -32,7 +32,7 @@ berth --store postgres://berth@db.lab.example/berth serve --listen :8470 --token
 			option.String("rate", "allow each user `N` requests a second (default: 10000)"),
 			option.String("notify", "post notices to the webhook at this `URL` [$BERTH_NOTIFY]"),
 		},
-		Action: action(becomeServer),
+		Action: action(func(in *invocation) error { return becomeBerthd(in) }),
 	}
 }
 
@@ -43,13 +43,13 @@ func sandboxCommand() *cli.Command {
 	}
 }
 
-// becomeServer hands the command's flags to berthd, so that berth links no server and starts sooner for it.
-func becomeServer(in *invocation) error {
+// becomeBerthd hands the command's flags to berthd, so that berth links no server and starts sooner for it.
+func becomeBerthd(in *invocation, command ...string) error {
 	program, err := findBerthd()
 	if err != nil {
 		return errors.New("found no berthd beside berth or on PATH; install it with berth, or run `make build`")
 	}
-	args := []string{program}
+	args := append([]string{program}, command...)
 	for _, flag := range in.Command.Flags {
 		name := flag.Names()[0]
 		if value := in.Given(name); value != "" && name != "help" {
@@ -62,7 +62,7 @@ func becomeServer(in *invocation) error {
 	// Windows cannot replace a process. Ctrl-C reaches both there, and it is for the server to act on.
 	signal.Ignore(os.Interrupt)
 	server := exec.Command(program, args[1:]...)
-	server.Stdout, server.Stderr = os.Stdout, os.Stderr
+	server.Stdin, server.Stdout, server.Stderr = os.Stdin, os.Stdout, os.Stderr
 	return server.Run()
 }
 

@@ -114,7 +114,7 @@ func TestOnlyBerthdLinksTheServer(t *testing.T) {
 	linked := func(program string) string {
 		return testkit.Run(exec.Command("go", "list", "-deps", "./"+program)).Stdout
 	}
-	for _, part := range []string{"berth/hosts/http\n", "bytedance/sonic", "prometheus/client_golang"} {
+	for _, part := range []string{"berth/hosts/http\n", "bytedance/sonic", "prometheus/client_golang", "go-sdk"} {
 		assert.Contains(t, linked("berthd"), part)
 		assert.NotContains(t, linked("berth")+linked("berth-run"), part)
 	}

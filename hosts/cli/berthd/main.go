@@ -10,6 +10,7 @@ import (
 	"github.com/berth/berth/hosts/cli"
 	berthhttp "github.com/berth/berth/hosts/http"
 	"github.com/berth/berth/hosts/internal/fastjson"
+	"github.com/berth/berth/hosts/mcp"
 )
 
 func serve(ctx context.Context, listener net.Listener, c cli.ServerConfig) error {
@@ -18,4 +19,8 @@ func serve(ctx context.Context, listener net.Listener, c cli.ServerConfig) error
 	})
 }
 
-func main() { os.Exit(cli.RunServer(os.Args, cli.Server{Codec: fastjson.Codec, Serve: serve})) }
+func serveAgent(ctx context.Context, c cli.AgentConfig) error { return mcp.Serve(ctx, mcp.Config(c)) }
+
+func main() {
+	os.Exit(cli.RunServer(os.Args, cli.Server{Codec: fastjson.Codec, Serve: serve, ServeAgent: serveAgent}))
+}
