@@ -27,7 +27,8 @@ func (step Step) compare(a answer) (differences []string) {
 	}
 	codes("refused", step.Refused, a.Reasons)
 	codes("warnings", step.Warnings, a.Warnings)
-	if *a.OK != (len(step.Refused) == 0) || !*a.OK && a.Writes != nil {
+	writesThoughRefused := !*a.OK && a.Writes != nil
+	if *a.OK != (len(step.Refused) == 0) || writesThoughRefused {
 		differences = append(differences,
 			fmt.Sprintf("ok: want %t, and no writes with a refusal; got %t", len(step.Refused) == 0, *a.OK))
 	}

@@ -106,7 +106,8 @@ type answer struct {
 
 func (h *host) send(call []byte) (a answer, err error) {
 	output, err := h.engine.Call(h.ctx, call)
-	if err == nil && (json.Unmarshal(output, &a) != nil || a.OK == nil) {
+	isMalformed := err == nil && (json.Unmarshal(output, &a) != nil || a.OK == nil)
+	if isMalformed {
 		err = fmt.Errorf("the answer is not one of berth's: %.200q", output)
 	}
 	return a, err

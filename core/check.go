@@ -52,12 +52,13 @@ func kindOf(file inventory.File) string {
 	has := func(keys ...string) bool {
 		return slices.ContainsFunc(keys, func(key string) bool { return strings.Contains(start, `"`+key+`"`) })
 	}
+	isOtherLines := path.Ext(file.Path) == ".jsonl" && !has("schema_version", "resource_id", "name")
 	switch {
 	case strings.HasPrefix(file.Path, "resources/"):
 		return kindRecord
 	case strings.HasPrefix(file.Path, "reefs/") || has("reef_id"):
 		return kindView
-	case has("alloc_id") || path.Ext(file.Path) == ".jsonl" && !has("schema_version", "resource_id", "name"):
+	case has("alloc_id") || isOtherLines:
 		return kindLedger
 	case !has("schema_version") && has("gpus", "control", "ssh", "local", "slurm"):
 		return kindServer
@@ -87,8 +88,8 @@ func nameOf(file inventory.File, kind string) string {
 	return id + ".json"
 }
 
-// A checkup is some files, sorted by what they are checked together with.
-type checkup struct {
+// A checkedFiles is some files, sorted by what they are checked together with.
+type checkedFiles struct {
 	findings []inventory.Finding
 	// folder is the records and views, which are checked by request.
 	folder  []inventory.File
@@ -101,7 +102,7 @@ type checkup struct {
 }
 
 func check(_ *ops.Draft, req CheckRequest) (Checked, error) {
-	c, kinds := checkup{}, []FileKind{}
+	c, kinds := checkedFiles{}, []FileKind{}
 	for _, file := range req.Files {
 		kind := kindOf(file)
 		kinds = append(kinds, FileKind{Path: file.Path, Kind: kind, Name: nameOf(file, kind), Facts: []string{}})
@@ -120,7 +121,7 @@ func check(_ *ops.Draft, req CheckRequest) (Checked, error) {
 	return Checked{inventory.NewReport(len(req.Files), c.findings, false), kinds}, nil
 }
 
-func (c *checkup) read(file inventory.File, k *FileKind) {
+func (c *checkedFiles) read(file inventory.File, k *FileKind) {
 	var errors, warnings []reason.Reason
 	isInFolder := strings.Contains(file.Path, "/")
 	switch {
@@ -142,15 +143,16 @@ func (c *checkup) read(file inventory.File, k *FileKind) {
 	c.add(file.Path, inventory.Warning, warnings)
 }
 
-// registryOf is nil unless a ledger is named as a store's is. Any other need not be of these servers.
-func (c *checkup) registryOf(ledger inventory.File) []byte {
+// registryOf is the registry to check a ledger against. It is nil unless the ledger is named as a store's is,
+// since any other need not be of these servers.
+func (c *checkedFiles) registryOf(ledger inventory.File) []byte {
 	if path.Base(ledger.Path) != "allocations.jsonl" {
 		return nil
 	}
 	return c.registry
 }
 
-func (c *checkup) add(file, severity string, reasons []reason.Reason) {
+func (c *checkedFiles) add(file, severity string, reasons []reason.Reason) {
 	for _, r := range reasons {
 		if r.Hint == "" {
 			r.Message, r.Hint, _ = strings.Cut(r.Message, "; ")
@@ -162,7 +164,7 @@ func (c *checkup) add(file, severity string, reasons []reason.Reason) {
 	}
 }
 
-func (c *checkup) checkFolder() {
+func (c *checkedFiles) checkFolder() {
 	for _, f := range inventory.Validate(c.folder, c.request, c.payers).Findings {
 		// A payer's finding is put on servers.json, whatever the file is called here.
 		if f.File == "servers.json" {
@@ -172,7 +174,7 @@ func (c *checkup) checkFolder() {
 	}
 }
 
-func (c *checkup) readServers(file inventory.File, k *FileKind) []reason.Reason {
+func (c *checkedFiles) readServers(file inventory.File, k *FileKind) []reason.Reason {
 	world := World{Documents: placement.Documents{Servers: c.registry}}
 	d, err := Register.Answer(world, nil, placement.RegisterRequest{Servers: file.Content})
 	if d.Writes != nil {

@@ -6,7 +6,9 @@ import (
 	"go/parser"
 	"go/token"
 	"io/fs"
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -27,7 +29,7 @@ func TestCoreIsPure(t *testing.T) {
 		hash/crc32 encoding/xml github.com/aymanbagabas/go-udiff encoding/base64
 		encoding/binary encoding/csv encoding/hex encoding/json errors fmt hash hash/fnv iter maps
 		math math/big math/bits
-		path reflect slices sort strconv strings time unicode unicode/utf16 unicode/utf8
+		path reflect slices sort strconv strings time unicode unicode/utf16 unicode/utf8 unique
 		golang.org/x/text/encoding/unicode golang.org/x/text/transform github.com/arran4/golang-ical`)
 	banned := strings.Fields(`time.Now time.Since time.Until time.Sleep time.After time.Local time.LoadLocation ` +
 		`time.ParseInLocation fmt.Print fmt.Printf fmt.Println`)
@@ -173,4 +175,20 @@ func TestALedgerThatIsLeftOutIsNotTakenForAnEmptyOne(t *testing.T) {
 	world.Ledger = ledger.State{}.Feed(nil)
 	_, err = core.Allocate.Decide(world, booking)
 	assert.NoError(t, err)
+}
+
+func TestEveryOperationIsInTheTable(t *testing.T) {
+	source, err := os.ReadFile("ops.go")
+	require.NoError(t, err)
+	var declared, listed []string
+	for _, match := range regexp.MustCompile(`\bName: +"(\w+)"`).FindAllSubmatch(source, -1) {
+		declared = append(declared, string(match[1]))
+	}
+	for _, op := range core.Operations() {
+		listed = append(listed, op.Name)
+		if op.Access != core.Reads {
+			assert.Zero(t, op.Needs&core.NeedsNoFold, "%s writes, and so must decide on the whole fold", op.Name)
+		}
+	}
+	assert.Equal(t, declared, listed)
 }

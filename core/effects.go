@@ -73,7 +73,7 @@ func effectsOf(d *ops.Draft) (Effects, error) {
 	return e, err
 }
 
-// writesOf is nil when the decision changes nothing.
+// writesOf gathers what a decision changes. It is nil if that is nothing.
 func writesOf(d *ops.Draft) (*Writes, error) {
 	lines, err := d.Lines()
 	changes := lines != nil || d.Drop != nil || !reflect.ValueOf(d.Changed).IsZero()

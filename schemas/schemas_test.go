@@ -123,7 +123,8 @@ func TestCoreAndSchemasGiveTheSameVerdicts(t *testing.T) {
 		var servers []json.RawMessage
 		require.NoError(t, json.Unmarshal(testkit.Read(t, testkit.Root("examples", "servers.json")), &servers))
 		agree(t, [][]byte{servers[0], servers[1], servers[2]}, schema(t, "server"), func(document []byte) []string {
-			_, err := core.Register.Decide(core.World{}, placement.RegisterRequest{Servers: document})
+			empty := core.World{Ledger: ledger.State{}.Feed(nil)}
+			_, err := core.Register.Decide(empty, placement.RegisterRequest{Servers: document})
 			return reason.Sentences(reason.Of(err))
 		})
 	})

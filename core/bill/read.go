@@ -200,7 +200,7 @@ func (r *reader) readPeriod() error {
 	return cmp.Or(badStart, badEnd)
 }
 
-// secondsIn is 0 for a null.
+// secondsIn reads a cell's time, as Unix seconds. It is 0 for a null.
 func (r *reader) secondsIn(column int) (int64, error) {
 	const mostRemembered = 10_000
 	cell := r.cell(column)

@@ -120,7 +120,8 @@ func (c coverage) touches(p period) bool {
 // covers takes a period that it touches. A sum whose period is not known can only be replaced whole.
 func (c coverage) covers(p period) bool {
 	first, _ := c.firstIn(p)
-	return !p.isKnown() || first.from <= p.from && p.to <= first.to
+	liesWithin := first.from <= p.from && p.to <= first.to
+	return !p.isKnown() || liesWithin
 }
 
 // describe names the first sum of some items, and counts the others.

@@ -32,7 +32,9 @@ type amdReader struct {
 
 // update leaves a cell as it is where a tool has nothing to say.
 func update(cell *string, value string) {
-	if value = strings.TrimSpace(value); value != "" && (*cell == "" || !absent(value)) {
+	value = strings.TrimSpace(value)
+	saysMore := *cell == "" || !absent(value)
+	if value != "" && saysMore {
 		*cell = value
 	}
 }
@@ -60,8 +62,8 @@ func isJSON(s string) bool {
 // A Slurm cluster may have a GRES that is named like one of those marks.
 func isAMDText(s string) bool {
 	isSlurm := has("NodeName=", "gpu:", "NODELIST")(s)
-	return has("ROCm S", "GPU[", "AMD-SMI")(s) ||
-		!isSlurm && has("VRAM", "GFX_ACTIVITY", "gfx_activity", "_vram", "vram_")(s)
+	hasItsColumns := !isSlurm && has("VRAM", "GFX_ACTIVITY", "gfx_activity", "_vram", "vram_")(s)
+	return has("ROCm S", "GPU[", "AMD-SMI")(s) || hasItsColumns
 }
 
 func readAMD(s string) (Capture, error) {

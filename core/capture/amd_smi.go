@@ -53,7 +53,9 @@ func (r *amdReader) addProcess(card int, info *jsondoc.Value) {
 	if isDigits(c.memory) {
 		c.memory += " B"
 	}
-	if p, ok := c.process(card); ok && (p.MemMiB == nil || *p.MemMiB > 0) {
+	p, ok := c.process(card)
+	mayUseMemory := ok && (p.MemMiB == nil || *p.MemMiB > 0)
+	if mayUseMemory {
 		r.processes = append(r.processes, p)
 	}
 }

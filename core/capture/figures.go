@@ -58,7 +58,8 @@ func percent(cell string) (util *float64, ok bool) {
 		return nil, true
 	}
 	n, unit, ok := quantity(cell)
-	return &n, ok && (unit == "" || unit == "%") && n <= 100
+	isPercent := unit == "" || unit == "%"
+	return &n, ok && isPercent && n <= 100
 }
 
 func index(cell string) (int, bool) {
@@ -153,7 +154,8 @@ func (c cells) gpu(index int) (GPU, bool) {
 		util, ok := percent(c.util)
 		g.Util, valid = util, valid && ok
 	}
-	if g.UsedMiB != nil && g.TotalMiB != nil && (*g.UsedMiB > *g.TotalMiB || *g.UsedMiB < 0) {
+	isImpossible := g.UsedMiB != nil && g.TotalMiB != nil && (*g.UsedMiB > *g.TotalMiB || *g.UsedMiB < 0)
+	if isImpossible {
 		return g, false
 	}
 	return g, valid && index < maxGPUs

@@ -19,7 +19,9 @@ func readCSV(s string) (Capture, error) {
 	// With no names for the columns anywhere, rows are in the order that the Python tool asked for.
 	headerless := true
 	for line := range strings.Lines(s) {
-		headerless = headerless && (!namesFigures(line) || isCommand(line) && layoutAskedFor(line).names == nil)
+		isPlainCommand := isCommand(line) && layoutAskedFor(line).names == nil
+		isNoHeader := !namesFigures(line) || isPlainCommand
+		headerless = headerless && isNoHeader
 	}
 	number := 0
 	for line := range strings.Lines(s) {
@@ -126,10 +128,12 @@ func looksLikeData(row []string) bool {
 		return false
 	}
 	_, unit, isFigure := quantity(row[0])
-	return isFigure && len(unit) <= 3 && !strings.ContainsAny(unit, "/-:") || strings.HasPrefix(row[0], "GPU-") ||
-		len(row) > 1 && (absent(row[0]) ||
-			has("NVIDIA ", "Tesla ", "GeForce ", "0000:")(row[0]) && !strings.HasPrefix(row[0], "Unable") ||
-			len(row[0]) > 18 && row[0][4] == '/' && row[0][13] == ':')
+	isIndex := isFigure && len(unit) <= 3 && !strings.ContainsAny(unit, "/-:")
+	isName := has("NVIDIA ", "Tesla ", "GeForce ", "0000:")(row[0]) && !strings.HasPrefix(row[0], "Unable")
+	isTimestamp := len(row[0]) > 18 && row[0][4] == '/' && row[0][13] == ':'
+	isOtherField := absent(row[0]) || isName || isTimestamp
+	startsLongerRow := len(row) > 1 && isOtherField
+	return isIndex || strings.HasPrefix(row[0], "GPU-") || startsLongerRow
 }
 
 func (r *csvReader) row(line string) (problem string) {
@@ -221,12 +225,14 @@ func (r *csvReader) bareRow(line string) (problem string) {
 	r.names = make([]string, len(row))
 	var sizes, shares, bare []int
 	for i, cell := range row {
-		switch _, unit, isFigure := quantity(cell); {
+		_, unit, isFigure := quantity(cell)
+		isBareFigure := isFigure && unit == ""
+		switch {
 		case isFigure && unit == "MiB":
 			sizes = append(sizes, i)
 		case isFigure && unit == "%":
 			shares = append(shares, i)
-		case isFigure && unit == "" || absent(cell):
+		case isBareFigure || absent(cell):
 			bare = append(bare, i)
 		case strings.HasPrefix(cell, "GPU-"):
 			r.names[i] = "uuid"

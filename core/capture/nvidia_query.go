@@ -87,7 +87,8 @@ func readQuery(s string) (Capture, error) {
 		case depth <= margin || len(r.gpus) == 0:
 		case indent == 0 || depth <= indent:
 			at.section, indent = at.name, depth
-			r.listsProcesses = r.listsProcesses || at.name == "Processes" && !absent(at.value)
+			beginsProcesses := at.name == "Processes" && !absent(at.value)
+			r.listsProcesses = r.listsProcesses || beginsProcesses
 			r.gpus[len(r.gpus)-1].set(at.name, at.value)
 		default:
 			if !hasValue {
@@ -97,8 +98,10 @@ func readQuery(s string) (Capture, error) {
 		}
 	}
 	// A report that ends before utilisation was cut there, and would show a busy GPU as free.
-	if n := len(r.gpus); n > 0 && r.gpus[n-1].util == "" &&
-		(r.gpus[0].util != "" || strings.Contains(s, "Product Name")) {
+	n := len(r.gpus)
+	isLastCutShort := n > 0 && r.gpus[n-1].util == "" &&
+		(r.gpus[0].util != "" || strings.Contains(s, "Product Name"))
+	if isLastCutShort {
 		return Capture{}, unreadable(0, "the report ends early", NVIDIASMI())
 	}
 	return r.capture()
@@ -162,7 +165,8 @@ func (g *reportedGPU) setOfSlice(s setting) {
 // setOfProcess starts a process at its instance, or at its pid on a driver from before MIG.
 func (g *reportedGPU) setOfProcess(s setting) {
 	awaitsPID := len(g.processes) > 0 && g.processes[len(g.processes)-1].pid == ""
-	if s.name == "GPU instance ID" || s.name == "Process ID" && !awaitsPID {
+	beginsWithPID := s.name == "Process ID" && !awaitsPID
+	if s.name == "GPU instance ID" || beginsWithPID {
 		g.processes = append(g.processes, processCells{})
 	}
 	if len(g.processes) == 0 {

@@ -126,7 +126,8 @@ func (r *tableReader) processRow(boxes []string) bool {
 	words := strings.Fields(strings.Join(boxes, " "))
 	kind := slices.IndexFunc(words, func(word string) bool { return strings.Trim(word, "CGMO+") == "" })
 	whole := len(boxes) > 2 && boxes[len(boxes)-1] == ""
-	if !whole || kind != 2 && kind != 4 || len(words) < kind+2 {
+	isOtherLayout := kind != 2 && kind != 4
+	if !whole || isOtherLayout || len(words) < kind+2 {
 		return true
 	}
 	last := len(words) - 1

@@ -60,7 +60,8 @@ func readXML(s string) (Capture, error) {
 	r.attached, _ = index(log.Attached)
 	for _, g := range log.GPUs {
 		r.gpus = append(r.gpus, g.reported())
-		r.listsProcesses = r.listsProcesses || g.Processes != nil && !absent(strings.TrimSpace(g.Processes.Text))
+		hasList := g.Processes != nil && !absent(strings.TrimSpace(g.Processes.Text))
+		r.listsProcesses = r.listsProcesses || hasList
 	}
 	return r.capture()
 }

@@ -48,7 +48,8 @@ func (c processCells) process(gpu int) (Process, bool) {
 
 // onlyDraws goes by the type that nvidia-smi gives a process. On Windows, every program with a window has C+G.
 func onlyDraws(kind, command string) bool {
-	return kind == "G" || kind == "C+G" && strings.HasSuffix(strings.ToLower(command), ".exe")
+	isWindowsApp := kind == "C+G" && strings.HasSuffix(strings.ToLower(command), ".exe")
+	return kind == "G" || isWindowsApp
 }
 
 func instance(gpuInstance, computeInstance string) string {
@@ -65,9 +66,10 @@ const maxNameBytes = 64
 // whole command line in place of their name, and a table shows only the end of a long one.
 func programName(command string) string {
 	isCut := strings.HasPrefix(command, "...")
+	showsNoPath := strings.ContainsAny(command, " =") || !strings.Contains(command, "/")
 	if folder := strings.LastIndexByte(command, '\\'); folder >= 0 && strings.HasSuffix(command, ".exe") {
 		command = command[folder+1:]
-	} else if isCut && (strings.ContainsAny(command, " =") || !strings.Contains(command, "/")) {
+	} else if isCut && showsNoPath {
 		return ""
 	} else {
 		command, _, _ = strings.Cut(command, " ")

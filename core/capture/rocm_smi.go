@@ -114,7 +114,7 @@ func (k *kfdProcesses) place(pid string, cards []string) {
 	k.cards[pid] = cards
 }
 
-// on is nil unless the cards of every process are known.
+// on gives each process with its card. It is nil unless the cards of all are known.
 func (k *kfdProcesses) on(gpus []GPU) []Process {
 	if !k.listed {
 		return nil

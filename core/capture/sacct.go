@@ -94,6 +94,7 @@ func (r *sacctReader) line(line string) {
 	content := strings.TrimSpace(line)
 	isSeparator := func(c rune) bool { return c == '|' || c == ' ' || c == '\t' || c == '"' }
 	titles := strings.FieldsFunc(strings.ToUpper(content), isSeparator)
+	namesJobs := slices.Contains(titles, "JOBID") || slices.Contains(titles, "JOBIDRAW")
 	switch {
 	case strings.HasPrefix(line, "JobId="):
 		r.controllerLine(settings(line))
@@ -103,7 +104,7 @@ func (r *sacctReader) line(line string) {
 		r.inQueue, r.HasQueue = true, true
 	case strings.HasPrefix(line, "---") && len(line) < 4096:
 		r.ruler = content
-	case slices.Contains(titles, "STATE") && (slices.Contains(titles, "JOBID") || slices.Contains(titles, "JOBIDRAW")):
+	case slices.Contains(titles, "STATE") && namesJobs:
 		r.ruler, r.inQueue = "", false
 		header := r.cells(strings.ToUpper(line))
 		r.header = header[:min(len(header), maxColumns)]

@@ -72,8 +72,9 @@ func parseTRES(list string) (used []Gres, ok bool) {
 		name, value, _ := strings.Cut(item, "=")
 		count, counted := index(value)
 		kind, isTyped := strings.CutPrefix(name, "gres/gpu:")
+		isGPU := isTyped || name == "gres/gpu"
 		switch {
-		case list != "" && value == "", (isTyped || name == "gres/gpu") && !counted, len(used) > 64:
+		case list != "" && value == "", isGPU && !counted, len(used) > 64:
 			return nil, false
 		case isTyped:
 			used = append(used, Gres{Type: kind, Total: count})

@@ -36,7 +36,8 @@ func sinfoHeader(row []string) (c sinfoColumns, ok bool) {
 		gres:      find("GRES"),
 		used:      find("GRES_USED"),
 	}
-	return c, c.node >= 0 && c.state >= 0 || c.gres >= 0
+	namesNodes := c.node >= 0 && c.state >= 0
+	return c, namesNodes || c.gres >= 0
 }
 
 type sinfoReader struct {
@@ -53,7 +54,8 @@ func readSinfo(s string) (Capture, error) {
 	for line := range strings.Lines(s) {
 		if strings.Contains(line, "gpu:") {
 			gpuRows = append(gpuRows, sinfoCells(strings.TrimSpace(line)))
-			r.isAligned = r.isAligned || !strings.Contains(line, "|") && strings.Contains(strings.TrimSpace(line), "  ")
+			isPadded := !strings.Contains(line, "|") && strings.Contains(strings.TrimSpace(line), "  ")
+			r.isAligned = r.isAligned || isPadded
 		}
 	}
 	number := 0
@@ -69,11 +71,14 @@ func readSinfo(s string) (Capture, error) {
 			r.columns = guessColumns(gpuRows)
 		}
 		problem := ""
-		switch width := r.columns.width; {
+		width := r.columns.width
+		hasSeparators := strings.Contains(line, "|") && !strings.Contains(line, "(null)")
+		isFragment := len(row) == 1 && strings.ContainsAny(line, ":)")
+		isPartOfRow := hasSeparators || isFragment
+		switch {
 		case hasGPU:
 			problem = r.addRow(row)
-		case width > 0 && len(row) > 0 && len(row) != width && (strings.Contains(line, "|") &&
-			!strings.Contains(line, "(null)") || len(row) == 1 && strings.ContainsAny(line, ":)")):
+		case width > 0 && len(row) > 0 && len(row) != width && isPartOfRow:
 			problem = "the row is cut or wrapped"
 		}
 		if problem != "" {
@@ -98,7 +103,8 @@ func (r *sinfoReader) addRow(row []string) (problem string) {
 	gpus, ok := parseGres(row[c.gres])
 	state, known := readNodeState(row[c.state])
 	// sinfo cuts a padded column at 20 characters without a sign, even between two types.
-	if !ok || !known || r.isAligned && len(row[c.gres]) == 20 || strings.Contains(row[c.gres], "IDX") {
+	mayBeCut := r.isAligned && len(row[c.gres]) == 20
+	if !ok || !known || mayBeCut || strings.Contains(row[c.gres], "IDX") {
 		return "the node's state or GRES is cut, or in another column"
 	}
 	if c.used >= 0 {

@@ -20,6 +20,7 @@ func guessColumns(rows [][]string) sinfoColumns {
 	isAvailability := func(cell string) bool { return cell == "up" || isClosed(cell) }
 	var names []int
 	for i, cell := range rows[0] {
+		isWord := strings.Trim(cell, "0123456789/:-") != "" && cell != "infinite"
 		switch {
 		case isGres(cell) && c.gres < 0:
 			c.gres = i
@@ -34,7 +35,7 @@ func guessColumns(rows [][]string) sinfoColumns {
 			c.state = i
 		case everyRow(i, isAvailability):
 			c.available = i
-		case i == 0 || strings.Trim(cell, "0123456789/:-") != "" && cell != "infinite":
+		case i == 0 || isWord:
 			names = append(names, i)
 		}
 	}
@@ -58,7 +59,8 @@ func nodeAndPartition(rows [][]string, c sinfoColumns, names []int) (node, parti
 	return -1, -1
 }
 
-// couldBeNodes is false if a column marks a default, is followed by a partition's state, has a name in two states,
+// couldBeNodes reports whether a column may hold the names of nodes, and not of partitions.
+// It does not if it marks a default, is followed by a partition's state, has a name in two states,
 // or has fewer names than the other while no name in that repeats.
 func couldBeNodes(rows [][]string, c sinfoColumns, column, other int) bool {
 	if c.state < 0 || c.available == column+1 {
@@ -70,7 +72,9 @@ func couldBeNodes(rows [][]string, c sinfoColumns, column, other int) bool {
 			continue
 		}
 		name := row[column]
-		if state, again := stateOf[name]; again && state != row[c.state] || strings.HasSuffix(name, "*") {
+		state, again := stateOf[name]
+		hasTwoStates := again && state != row[c.state]
+		if hasTwoStates || strings.HasSuffix(name, "*") {
 			return false
 		}
 		stateOf[name] = row[c.state]

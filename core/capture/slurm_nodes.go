@@ -51,7 +51,8 @@ func parseGres(list string) (gpus []Gres, ok bool) {
 				return nil, false
 			}
 		}
-		if list == "," || list != "" && list[0] != ',' || len(gpus) > 64 {
+		lacksComma := list != "" && list[0] != ','
+		if list == "," || lacksComma || len(gpus) > 64 {
 			return nil, false
 		}
 		list = strings.TrimPrefix(list, ",")
@@ -92,12 +93,14 @@ func setUse(gpus, used []Gres) {
 	}
 	for i := range gpus {
 		g := &gpus[i]
-		switch k := slices.IndexFunc(used, func(u Gres) bool { return strings.EqualFold(u.Type, g.Type) }); {
+		k := slices.IndexFunc(used, func(u Gres) bool { return strings.EqualFold(u.Type, g.Type) })
+		isOfSoleType := bare >= 0 && len(gpus) == 1
+		switch {
 		case k >= 0:
 			g.Used = new(min(g.Total, used[k].Total))
 		case bare == typed:
 			g.Used = new(0)
-		case bare >= total || bare >= 0 && len(gpus) == 1:
+		case bare >= total || isOfSoleType:
 			g.Used = new(min(g.Total, bare))
 		}
 	}

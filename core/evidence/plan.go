@@ -46,7 +46,8 @@ type RunFile struct {
 // IsPlanned reports whether the file is of a kind that a plan names, so that a host reads no other for a server.
 func (f RunFile) IsPlanned() bool {
 	pkg, run, _ := strings.Cut(strings.TrimSuffix(f.Path, "/status.json"), "/runs/")
-	return f.Path == RunLog || f.Path != "" && f.Path == StatusPath(pkg, run)
+	isStatus := f.Path != "" && f.Path == StatusPath(pkg, run)
+	return f.Path == RunLog || isStatus
 }
 
 // Filled returns the file with what matters of its content, which is UTF-8. However large the file is,
@@ -106,6 +107,7 @@ type Remnant struct {
 	EndedAt float64 `json:"ended_at,omitempty"`
 }
 
+// RunLog is where, in a store, a launcher notes how its runs ended.
 const RunLog = "_live/runs.jsonl"
 
 // maxPath is the length of the longest path that Linux opens.

@@ -111,7 +111,8 @@ func linesOrPieces(data []byte, atEOF bool) (advance int, token []byte, err erro
 	if end := bytes.IndexByte(data, '\n'); end >= 0 {
 		return end + 1, data[:end+1], nil
 	}
-	if len(data) >= maxRunRecord || atEOF && len(data) > 0 {
+	isLastLine := atEOF && len(data) > 0
+	if len(data) >= maxRunRecord || isLastLine {
 		return len(data), data, nil
 	}
 	return 0, nil, nil

@@ -35,10 +35,9 @@ func (p *Portfolio) List(req ListRequest) ([]Resource, error) {
 
 func (req ListRequest) excludes(r Resource) bool {
 	lacks := func(wanted string, values ...string) bool { return wanted != "" && !slices.Contains(values, wanted) }
-	return lacks(req.Status, r.Status) ||
-		lacks(req.Owner, r.Owner) ||
-		lacks(req.Consumer, slices.Concat(r.Consumers.Potential, r.Consumers.Actual)...) ||
-		req.Reef != "" && lacks(ReefID(req.Reef), r.Reefs...)
+	isOutsideReef := req.Reef != "" && lacks(ReefID(req.Reef), r.Reefs...)
+	consumers := slices.Concat(r.Consumers.Potential, r.Consumers.Actual)
+	return lacks(req.Status, r.Status) || lacks(req.Owner, r.Owner) || lacks(req.Consumer, consumers...) || isOutsideReef
 }
 
 // Gap is one item of the to-do list.

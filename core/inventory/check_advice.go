@@ -62,7 +62,8 @@ func (d *document) adviseOnApproval(now float64) {
 	}
 }
 
-// hasOnlyWorkloads is true of a record that names its users only where cost does not look. In 0.2 it does look there.
+// hasOnlyWorkloads reports whether a record names its users only where cost does not look.
+// In 0.2 it does look there.
 func hasOnlyWorkloads(record *jsondoc.Value) bool {
 	actual := record.Get("consumers").Get("actual")
 	return isInUse(record.Get("status").Str()) && len(record.Get("workload_ids").Elements()) > 0 &&

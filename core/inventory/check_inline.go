@@ -50,7 +50,7 @@ func (d *document) checkInline() {
 	}
 }
 
-// isPrecaution is true of a waiver of what looks like an address, though the detector lets it pass.
+// isPrecaution reports whether a waiver is of what looks like an address, though the detector lets it pass.
 // Another release may judge it otherwise, and one record must pass --strict under both.
 func (d *document) isPrecaution(w waiver) bool {
 	return w.digest == "" && sensitive.HasFourPartNumber(d.root.Find(w.pointer).Str())

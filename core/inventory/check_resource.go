@@ -84,7 +84,8 @@ func (d *document) checkOld() {
 	for _, m := range d.root.Members {
 		lower := strings.ToLower(m.Key)
 		shadowsFacet := slices.Contains(facets, lower) && d.root.Get(lower) != nil
-		if lower != m.Key && (slices.Contains(commonFields, lower) || shadowsFacet) {
+		isKnownField := slices.Contains(commonFields, lower) || shadowsFacet
+		if lower != m.Key && isKnownField {
 			d.Fault(d.root.Key(m.Key), CodeSchema, "is %q in another letter case", lower).
 				Hint = "keep only the key in lower case"
 		}
@@ -251,19 +252,22 @@ const approvalHint = `record who approved it: "decision": {"status": "approved",
 
 func (d *document) checkStatus(status string) {
 	at := d.root.Key("status")
-	switch decision := d.decision(); {
+	decision := d.decision()
+	isUnapproved := decision == "proposed" || decision == "rejected"
+	switch {
 	case status == Ordered && decision != "approved":
 		d.Fault(at, CodeDecisionRequired, "is ordered, which needs an approved decision").Hint = approvalHint
 	case d.isOld():
 		if status == Ordered {
 			d.checkDecision(d.root.Key("decision"))
 		}
-	case hasRun(status) && (decision == "proposed" || decision == "rejected"):
+	case hasRun(status) && isUnapproved:
 		d.Fault(at, CodeDecisionRequired, "is %s, which needs an approved decision or a gap", status).
 			Hint = approvalHint + `, or, if it was found running, {"status": "gap", "reason": …}`
 	}
 	actual := d.root.Key("consumers").Key("actual")
-	if !d.isOld() && (status == Proposed || status == Ordered) && len(actual.Elements()) > 0 {
+	isYetToCome := status == Proposed || status == Ordered
+	if !d.isOld() && isYetToCome && len(actual.Elements()) > 0 {
 		d.Fault(actual, CodeEarlyConsumer, "is not empty, but nothing can use a resource that is only %s", status).
 			Hint = "list them under potential, or set the status to active"
 	}

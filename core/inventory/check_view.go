@@ -20,8 +20,10 @@ func (d *document) checkView() {
 	d.Text(v.Key("$schema"))
 	d.Text(v.Key("description"))
 	d.checkWaivers()
-	if id := v.Key("reef_id"); d.Name(id) && !shape.IsName(strings.TrimPrefix(id.Text, "reef-")) ||
-		shape.IsName(id.Str()) && !strings.HasPrefix(id.Text, "reef-") {
+	id := v.Key("reef_id")
+	lacksName := d.Name(id) && !shape.IsName(strings.TrimPrefix(id.Text, "reef-"))
+	lacksPrefix := shape.IsName(id.Str()) && !strings.HasPrefix(id.Text, "reef-")
+	if lacksName || lacksPrefix {
 		d.Fault(id, CodeSchema, "must be reef-<name>").
 			Hint = "reef:storage/… points into the view whose reef_id is reef-storage"
 	}
@@ -45,7 +47,7 @@ func (d *document) checkView() {
 	}
 }
 
-// shareOf is nil where the share is not valid.
+// shareOf is a member's share of its resource, or nil if that is not valid.
 func shareOf(member *jsondoc.Value) *big.Rat {
 	one := big.NewRat(1, 1)
 	if member.Get("share") == nil {

@@ -185,7 +185,7 @@ func entryOf(item string) *jsondoc.Value {
 	return object("name", name, "ref", value)
 }
 
-// set is not for the columns of a cost line.
+// set gives a record the column's value. The columns of a cost line are set elsewhere.
 func (c column) set(record, v *jsondoc.Value) *jsondoc.Value {
 	field := record.Get(c.field)
 	switch {

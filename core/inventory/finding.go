@@ -97,7 +97,8 @@ func NewReport(files int, findings []Finding, strict bool) Report {
 		return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column)
 	})
 	failed := slices.ContainsFunc(findings, func(f Finding) bool {
-		return f.Severity == Error || strict && f.Severity == Warning
+		failsIfStrict := strict && f.Severity == Warning
+		return f.Severity == Error || failsIfStrict
 	})
 	return Report{!failed, files, append([]Finding{}, findings...)}
 }

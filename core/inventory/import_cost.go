@@ -58,7 +58,9 @@ func (d *draft) lineMeant(lines []*jsondoc.Value) int {
 	label := d.cells[columnIndex("label")]
 	isMeant := func(line *jsondoc.Value) bool {
 		own := line.Get("label").Str()
-		return (from == "" || from == line.Get("from").Str()) && (label == "" || own == "" || own == label)
+		hasStart := from == "" || from == line.Get("from").Str()
+		hasLabel := label == "" || own == "" || own == label
+		return hasStart && hasLabel
 	}
 	at := slices.IndexFunc(lines, isMeant)
 	if at >= 0 && slices.ContainsFunc(lines[at+1:], isMeant) {
@@ -163,7 +165,7 @@ func labelOfPrice(line *jsondoc.Value, lines []*jsondoc.Value) (label string, is
 	return label, len(met) <= 1
 }
 
-// isSameKindOfPrice is true of two fixed prices, or of two by the GPU-hour.
+// isSameKindOfPrice reports whether two prices are both fixed, or both by the GPU-hour.
 func isSameKindOfPrice(a, b *jsondoc.Value) bool {
 	perA, perB := a.Get("per").Str(), b.Get("per").Str()
 	return perA != "once" && perB != "once" && (perA == "gpu-hour") == (perB == "gpu-hour")
@@ -171,7 +173,8 @@ func isSameKindOfPrice(a, b *jsondoc.Value) bool {
 
 func runTogether(a, b *jsondoc.Value) bool {
 	startsBeforeEnd := func(one, other *jsondoc.Value) bool {
-		return one.Get("from") != nil && (other.Get("to") == nil || one.Get("from").Str() < other.Get("to").Str())
+		beginsBeforeItsEnd := other.Get("to") == nil || one.Get("from").Str() < other.Get("to").Str()
+		return one.Get("from") != nil && beginsBeforeItsEnd
 	}
 	return startsBeforeEnd(a, b) && startsBeforeEnd(b, a)
 }

@@ -63,7 +63,7 @@ func (d *draft) fault(column int, problem, hint string) {
 		badCell{column, fmt.Sprintf("%.60q %s", sensitive.Redact(d.cells[column]), problem), hint})
 }
 
-// value is nil for a cell that is empty, or cannot be read.
+// value reads a cell. It is nil if that is empty, or cannot be read.
 func (d *draft) value(column int) *jsondoc.Value {
 	if d.cells[column] == "" {
 		return nil

@@ -49,7 +49,7 @@ func isTotalLabel(cell string) bool {
 		text.Fold(strings.TrimSuffix(cell, ":")))
 }
 
-// isTotal is true of a row that adds others up, and says nothing that a resource must.
+// isTotal reports whether a row adds others up, and says nothing that a resource must.
 func (r row) isTotal() bool {
 	isGiven := func(column int) bool { return r.cells[column] != "" && !isTotalLabel(r.cells[column]) }
 	required := []int{idColumn, columnIndex("name"), columnIndex("kind"), columnIndex("status"), restIndex}

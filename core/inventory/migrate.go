@@ -43,7 +43,8 @@ func Migrate(files []File, req MigrateRequest) (Migration, error) {
 			continue
 		}
 		d := read(file)
-		if d.isView || d.root.Value != nil && !d.isOld() {
+		isCurrent := d.root.Value != nil && !d.isOld()
+		if d.isView || isCurrent {
 			continue
 		}
 		against := errorsOf(d.findings())

@@ -28,8 +28,9 @@ func parseRef(s string) (r Ref, ok bool) {
 		return part == "" || part == "." || part == ".."
 	})
 	badByte := strings.ContainsFunc(r.Ref, func(c rune) bool { return c <= ' ' || c == '\\' || c == 0x7f })
-	return r, (r.Scheme == "reef" || r.Scheme == "secret") && shape.IsName(r.Scope) && !badSegment && !badByte &&
-		ok == (r.Fragment != "") && !strings.Contains(r.Fragment, "#")
+	hasScheme := r.Scheme == "reef" || r.Scheme == "secret"
+	hasSoundFragment := ok == (r.Fragment != "") && !strings.Contains(r.Fragment, "#")
+	return r, hasScheme && shape.IsName(r.Scope) && !badSegment && !badByte && hasSoundFragment
 }
 
 // Refs is every well-formed reference, but for those of a record that holds a secret.

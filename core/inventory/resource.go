@@ -105,7 +105,7 @@ func (r Resource) Terms() (terms []Term) {
 	return terms
 }
 
-// weightOf is nil where the weight is not valid.
+// weightOf is a consumer's weight, or nil if that is not valid.
 func weightOf(consumer *jsondoc.Value) *big.Rat {
 	if consumer.Get("weight") == nil {
 		return big.NewRat(1, 1)
@@ -116,7 +116,7 @@ func weightOf(consumer *jsondoc.Value) *big.Rat {
 	return nil
 }
 
-// day is zero for a value that is no date.
+// day reads a date. It is zero for a value that is none.
 func day(v *jsondoc.Value) time.Time {
 	t, _ := time.Parse(time.DateOnly, v.Str())
 	return t

@@ -158,7 +158,7 @@ func (a Allocation) opensWithWork() bool {
 	return mentions(`run_id"`) || mentions(`job_id"`) || mentions(`pid"`)
 }
 
-// MayHaveWork is true of every allocation that has Work, and is quick.
+// MayHaveWork is a quick test that every allocation with Work passes.
 func (a Allocation) MayHaveWork() bool { return len(a.record.Links) > 0 || a.opensWithWork() }
 
 // Folded is the allocate entry with its links merged in. Where a later link hides an earlier, "links" has them all.

@@ -69,8 +69,9 @@ func (r *recalling) note(b *booking, release *line) {
 
 // ownMap returns a map that may be changed, and that has room for a key.
 func ownMap[V any](m map[string]V, isOwn *bool, hasKey bool) map[string]V {
+	isFull := !hasKey && len(m) >= mostNames
 	switch {
-	case m == nil || !hasKey && len(m) >= mostNames:
+	case m == nil || isFull:
 		m = map[string]V{}
 	case !*isOwn:
 		m = maps.Clone(m)

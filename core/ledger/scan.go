@@ -96,7 +96,7 @@ func (l *line) scan(text string) bool {
 }
 
 func space(s string, i int) int {
-	for i < len(s) && s[i] <= ' ' && (s[i] == ' ' || s[i] == '\r' || s[i] == '\t' || s[i] == '\n') {
+	for i < len(s) && s[i] <= ' ' && jsondoc.IsSpace(s[i]) {
 		i++
 	}
 	return i

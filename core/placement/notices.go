@@ -25,9 +25,8 @@ type Settlement struct {
 	Unsent []string `json:"unsent,omitempty" jsonschema:"These may be claimed again at once"`
 }
 
-// A host sends notices in three steps: it asks for their causes, claims those that are yet to be sent,
-// and settles each once it has tried it.
-// NoticesRequest asks what is worth telling.
+// NoticesRequest asks what is worth telling. A host sends notices in three steps: it asks for their causes,
+// claims those that are yet to be sent, and settles each once it has tried it.
 type NoticesRequest struct {
 	Observed
 }

@@ -47,7 +47,8 @@ func ParseDuration(s string) (float64, error) {
 	d, badRest := time.ParseDuration(cmp.Or(rest, "0"))
 	n, badDays := strconv.ParseFloat(days, 64)
 	seconds := float64(n*86400) + d.Seconds()
-	if badRest != nil || badDays != nil || s == "" || !(seconds >= 0 && seconds <= 9e9) {
+	isInRange := seconds >= 0 && seconds <= 9e9
+	if badRest != nil || badDays != nil || s == "" || !isInRange {
 		return 0, errors.New("not a duration")
 	}
 	return seconds, nil

@@ -82,10 +82,10 @@ type Reading struct {
 	T float64 `json:"t,omitempty"`
 }
 
-// IsBusy is false of a GPU that was not judged, and of no reading at all.
+// IsBusy reports whether the GPU was judged to be in use. The reading may be nil.
 func (r *Reading) IsBusy() bool { return r != nil && r.Free != nil && !*r.Free }
 
-// IsFree is false of those too.
+// IsFree reports whether it was judged to be free. The reading may be nil.
 func (r *Reading) IsFree() bool { return r != nil && r.Free != nil && *r.Free }
 
 // GPUProcess is one that has a GPU open. Its arguments are never kept.

@@ -154,12 +154,14 @@ func report(err error) int {
 	}
 	_, usage := errors.AsType[option.UsageError](err)
 	_, unknownTopic := errors.AsType[exitCoder](err)
-	switch refusal := reason.Of(err); {
+	refusal := reason.Of(err)
+	asksUnknownHelp := unknownTopic && strings.HasPrefix(err.Error(), "No help topic")
+	switch {
 	case err == nil:
 		return 0
 	case errors.Is(err, errReported):
 		return exitRefused
-	case usage || unknownTopic && strings.HasPrefix(err.Error(), "No help topic"):
+	case usage || asksUnknownHelp:
 		say("berth: ", err.Error())
 		return exitUsage
 	case errors.As(err, &listedError{}):

@@ -100,7 +100,7 @@ func serve(in *invocation, server Server) error {
 		return err
 	}
 	in.service.Progress, in.service.Codec = nil, server.Codec
-	in.service.Look = machine.Witness{Outputs: in.Places().RunsFolder()}.LookForOthers
+	in.service.Look = machine.Observer{Outputs: in.Places().RunsFolder()}.LookForOthers
 	config.Service = in.service
 	if err := in.useSandbox(); err != nil {
 		return err

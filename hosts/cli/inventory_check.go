@@ -133,7 +133,8 @@ func (in *invocation) selectToValidate() (s selection, err error) {
 // base is "" for a --base that names no branch, as "origin/$GITHUB_BASE_REF" does on a push.
 func (in *invocation) base() string {
 	base := in.String("base")
-	if in.IsSet("base") && (base == "" || strings.HasSuffix(base, "/")) {
+	isNoRevision := base == "" || strings.HasSuffix(base, "/")
+	if in.IsSet("base") && isNoRevision {
 		in.Note("--base names no branch, so the records are checked, and not their changes")
 		return ""
 	}
@@ -147,7 +148,9 @@ func validate(in *invocation) error {
 	}
 	req := inventory.ValidateRequest{Strict: in.Bool("strict"), Only: s.only, Partial: s.partial, Ignored: s.ignored}
 	base := in.base()
-	if _, missing := os.Stat(s.root); base != "" && (missing == nil || s.partial) {
+	_, missing := os.Stat(s.root)
+	hasFiles := missing == nil || s.partial
+	if base != "" && hasFiles {
 		req.Base, err = datadir.ReadAt(in.Context.Context, s.root, base)
 		if err != nil {
 			return option.Misuse("--base cannot be read: %s", err)

@@ -75,7 +75,7 @@ func (l *line) note(flag cli.Flag, value string) {
 	l.values[single.Name] = value
 }
 
-// findFlag is nil for a name that is no flag's.
+// findFlag is the one that has a name, or nil.
 func findFlag(flags []cli.Flag, name string) cli.Flag {
 	for _, flag := range flags {
 		if slices.Contains(flag.Names(), name) {

@@ -28,7 +28,7 @@ berth notify --dry-run`,
 	}
 }
 
-// webhook is nil if neither the flag nor BERTH_NOTIFY names one.
+// webhook is the one that a flag or BERTH_NOTIFY names, or nil.
 func (in *invocation) webhook(flag string) *notify.Webhook {
 	address := cmp.Or(in.String(flag), os.Getenv("BERTH_NOTIFY"))
 	if address == "" {

@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/urfave/cli/v2"
+
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/capture"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/hosts/cli/internal/option"
 	"github.com/berth/berth/hosts/cli/internal/view"
 	"github.com/berth/berth/hosts/internal/machine"
-	"github.com/urfave/cli/v2"
 )
 
 func registerCommand() *cli.Command {
@@ -57,7 +58,8 @@ func discover(in *invocation) (err error) {
 	req := placement.DiscoverRequest{
 		Name: in.String("name"), Kind: in.String("kind"), Host: in.String("host"), Apply: !in.Bool("dry-run"),
 	}
-	if in.IsSet("file") || in.Bool("probe") && in.IsSet("from") {
+	hasTwoCaptures := in.Bool("probe") && in.IsSet("from")
+	if in.IsSet("file") || hasTwoCaptures {
 		in.Complain("give only one of --probe, --from and --file")
 	}
 	if in.Bool("probe") {

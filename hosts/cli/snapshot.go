@@ -53,7 +53,8 @@ func snapshot(in *invocation) (err error) {
 	if len(sources) != 1 {
 		in.Complain("give one of --probe, --from, --from-nvidia-smi and --print-command")
 	}
-	if in.IsSet("every") && (!in.Bool("probe") || every < time.Second || in.IsSet("taken-at")) {
+	canRepeat := in.Bool("probe") && every >= time.Second && !in.IsSet("taken-at")
+	if in.IsSet("every") && !canRepeat {
 		in.Complain("--every takes at least 1s, and goes with --probe alone")
 	}
 	if in.Bool("reconcile") && !in.Bool("probe") {
@@ -131,7 +132,8 @@ func probeEvery(in *invocation, req placement.SnapshotRequest, every time.Durati
 	ticks := time.Tick(every)
 	for first := true; ; first = false {
 		err := probeOnce(in, req)
-		if first && (reason.Of(err) != nil || in.service == nil) {
+		isHopeless := reason.Of(err) != nil || in.service == nil
+		if first && isHopeless {
 			return err
 		}
 		if err != nil && ctx.Err() == nil {

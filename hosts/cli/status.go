@@ -48,7 +48,8 @@ func showStatus(in *invocation) error {
 		MaxAge:    in.Seconds("max-age"),
 		IdleAfter: in.Seconds("idle-after"),
 	}
-	if in.Bool("watch") && (in.Bool("brief") || in.Bool("check")) {
+	answersOnce := in.Bool("brief") || in.Bool("check")
+	if in.Bool("watch") && answersOnce {
 		in.Complain("--watch goes with neither --brief nor --check")
 	}
 	if err := in.connect(); err != nil {

@@ -44,7 +44,8 @@ berth repair --yes`,
 			if err == nil {
 				err = show(in, plan, view.Repaired)
 			}
-			if err != nil || plan.Applied || len(plan.Drop) == 0 && plan.LostBytes == 0 {
+			hasNothingToMend := len(plan.Drop) == 0 && plan.LostBytes == 0
+			if err != nil || plan.Applied || hasNothingToMend {
 				return err
 			}
 			if !confirmed("Go ahead? [y/N] ") {

@@ -42,9 +42,9 @@ type Options struct {
 
 // Client is safe for concurrent use. Keep one for as long as you can: it remembers what it has decoded.
 type Client struct {
-	service *service.Service
-	caller  service.Caller
-	witness machine.Witness
+	service  *service.Service
+	caller   service.Caller
+	observer machine.Observer
 }
 
 // Open takes an outputs folder, a postgres:// URL, or a server's http:// or https:// URL.
@@ -53,16 +53,16 @@ func Open(place string, o Options) (*Client, error) {
 	isServer := strings.HasPrefix(place, "http://") || strings.HasPrefix(place, "https://")
 	isFolder := !isServer && !connect.IsDatabase(place)
 	c := &Client{
-		caller:  service.Caller{User: cmp.Or(o.User, machine.User()), OneMachine: isFolder, Probes: !o.NoProbe},
-		witness: machine.Witness{Outputs: cmp.Or(o.Outputs, "outputs")},
+		caller:   service.Caller{User: cmp.Or(o.User, machine.User()), OneMachine: isFolder, Probes: !o.NoProbe},
+		observer: machine.Observer{Outputs: cmp.Or(o.Outputs, "outputs")},
 	}
 	if isFolder {
-		c.witness.Outputs = cmp.Or(o.Outputs, place)
+		c.observer.Outputs = cmp.Or(o.Outputs, place)
 	}
 	c.service = &service.Service{
 		Engine:    core.Native{},
 		Inventory: datadir.Folder(cmp.Or(o.Data, "data")),
-		Look:      c.witness.Look,
+		Look:      c.observer.Look,
 	}
 	var err error
 	if isServer {

@@ -40,7 +40,7 @@ func (c *Client) Handler(o HandlerOptions) (http.Handler, error) {
 		Engine:    c.service.Engine,
 		Store:     c.service.Store,
 		Inventory: c.service.Inventory,
-		Look:      c.witness.LookForOthers,
+		Look:      c.observer.LookForOthers,
 	}
 	if o.Berth != "" {
 		s.Sandbox = sandbox.New(o.Berth)

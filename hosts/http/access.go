@@ -17,15 +17,15 @@ import (
 	"github.com/berth/berth/hosts/internal/tokens"
 )
 
-// A visitor is a request whose token is good.
-type visitor struct {
+// A authorized is a request whose token is good.
+type authorized struct {
 	*http.Request
 	grant   tokens.Grant
 	token   string
 	account *account
 }
 
-func (v visitor) caller() service.Caller {
+func (v authorized) caller() service.Caller {
 	// Only berth's own client tells of its host. Any other answers no inquiry.
 	var host service.Host
 	if v.wantsAnswer() {
@@ -38,7 +38,7 @@ func (v visitor) caller() service.Caller {
 }
 
 // wantsAnswer reports whether the client takes a whole service.Answer, and not only its result.
-func (v visitor) wantsAnswer() bool {
+func (v authorized) wantsAnswer() bool {
 	return strings.Contains(v.Header.Get("Accept"), remote.AnswerType)
 }
 
@@ -49,7 +49,8 @@ func foreign(r *http.Request) bool {
 		return site != "same-origin" && site != "none"
 	}
 	origin, err := url.Parse(r.Header.Get("Origin"))
-	return r.Header.Get("Origin") != "" && (err != nil || origin.Host != r.Host)
+	isElsewhere := err != nil || origin.Host != r.Host
+	return r.Header.Get("Origin") != "" && isElsewhere
 }
 
 // cookieName keeps two servers on one host from replacing each other's cookie.
@@ -68,13 +69,14 @@ func tokenOf(r *http.Request) (token string, fromCookie bool) {
 func (s *server) guard(route route) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if route.public {
-			route.handle(w, visitor{Request: r})
+			route.handle(w, authorized{Request: r})
 			return
 		}
 		token, fromCookie := tokenOf(r)
 		// No form, and no script of another origin, can send this content type without asking first.
-		if foreign(r) || fromCookie && r.Method == http.MethodPost &&
-			!strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") {
+		isJSON := strings.HasPrefix(r.Header.Get("Content-Type"), "application/json")
+		couldBeForm := fromCookie && r.Method == http.MethodPost && !isJSON
+		if foreign(r) || couldBeForm {
 			refuse(w, http.StatusForbidden, reason.Forbidden, "requests from other web origins are refused")
 			return
 		}
@@ -101,13 +103,13 @@ func (s *server) guard(route route) http.Handler {
 		default:
 			account := &account{budget: &s.budget, user: grant.User}
 			defer account.close()
-			route.handle(w, visitor{r, grant, token, account})
+			route.handle(w, authorized{r, grant, token, account})
 		}
 	})
 }
 
 // session moves a token into a cookie, where no script can read it, or takes the cookie away.
-func session(w http.ResponseWriter, v visitor) {
+func session(w http.ResponseWriter, v authorized) {
 	cookie := &http.Cookie{
 		Name:     cookieName(v.Request),
 		Value:    v.token,

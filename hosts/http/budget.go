@@ -71,7 +71,7 @@ func (a *account) close() {
 // Write counts the bytes, and drops them.
 func (a *account) Write(p []byte) (int, error) { return len(p), a.take(len(p)) }
 
-func (v visitor) readBody() ([]byte, error) {
+func (v authorized) readBody() ([]byte, error) {
 	tooLarge := reason.Refuse(reason.TooLarge, "the body is larger than %d MiB", maxBody>>20)
 	if v.ContentLength > maxBody {
 		return nil, tooLarge

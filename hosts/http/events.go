@@ -17,7 +17,7 @@ const beatEvery = 5 * time.Second
 
 // events streams the store's status as server-sent events. A stream ends with its request's minute,
 // and its listener resumes from the last id, on any replica.
-func (s *server) events(w http.ResponseWriter, v visitor) {
+func (s *server) events(w http.ResponseWriter, v authorized) {
 	if !s.feed.join(v.grant.User) {
 		w.Header().Set("Retry-After", "10")
 		refuse(w, http.StatusTooManyRequests, "rate_limited", "too many streams are open; close some dashboards")
@@ -54,14 +54,14 @@ func (s *server) events(w http.ResponseWriter, v visitor) {
 	}
 }
 
-// A stream is one listener, who has the picture with some id.
+// A stream is one listener, who has the version with some id.
 type stream struct {
 	w        io.Writer
 	id       string
 	hasFault bool
 }
 
-func (s *stream) catchUp(latest, known *picture, isBeatDue bool) {
+func (s *stream) catchUp(latest, known *statusParts, isBeatDue bool) {
 	if latest.fault != "" {
 		fault, _ := json.Marshal(map[string]string{"detail": latest.fault})
 		fmt.Fprintf(s.w, "event: fault\ndata: %s\n\n", inert.JSON(fault))

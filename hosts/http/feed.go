@@ -14,21 +14,21 @@ import (
 const (
 	// leastPause is between two looks at the store. After a costly look the pause is longer.
 	leastPause = 500 * time.Millisecond
-	// keptPictures is how many are kept, for the listeners that come back.
-	keptPictures = 16
+	// keptVersions is how many are kept, for the listeners that come back.
+	keptVersions = 16
 )
 
-// A feed looks at the store once for all its listeners, and only while it has any.
+// A statusFeed looks at the store once for all its listeners, and only while it has any.
 // It sees the writes of other replicas and of the command line just as it sees this server's own.
-type feed struct {
+type statusFeed struct {
 	service *service.Service
 
 	mu         sync.Mutex
 	listeners  map[string]int
 	isWatching bool
-	// recent has the newest picture last. latest is nil until the store has been looked at for these listeners.
-	recent []*picture
-	latest *picture
+	// recent has the newest version last. latest is nil until the store has been looked at for these listeners.
+	recent []*statusParts
+	latest *statusParts
 	// changed is closed, and replaced, when latest is.
 	changed chan struct{}
 }
@@ -37,7 +37,7 @@ type feed struct {
 const mostStreamsEach, mostStreams = 200, 5000
 
 // join reports whether there is room. If so, the listener must leave.
-func (f *feed) join(user string) bool {
+func (f *statusFeed) join(user string) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	total := 0
@@ -55,7 +55,7 @@ func (f *feed) join(user string) bool {
 	return true
 }
 
-func (f *feed) leave(user string) {
+func (f *statusFeed) leave(user string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.listeners[user]--
@@ -64,7 +64,7 @@ func (f *feed) leave(user string) {
 	}
 }
 
-func (f *feed) watch() {
+func (f *statusFeed) watch() {
 	for isWanted := true; isWanted; {
 		started := time.Now()
 		f.publish(f.look())
@@ -76,17 +76,17 @@ func (f *feed) watch() {
 	}
 }
 
-func (f *feed) look() *picture {
+func (f *statusFeed) look() *statusParts {
 	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
 	defer cancel()
 	a, err := service.Do(ctx, f.service, service.Caller{ReadOnly: true}, core.Status, placement.StatusRequest{})
 	if err != nil {
-		return &picture{fault: core.Redact(err.Error())}
+		return &statusParts{fault: core.Redact(err.Error())}
 	}
-	return pictureOf(a.Result, a.Warnings)
+	return partsOf(a.Result, a.Warnings)
 }
 
-func (f *feed) publish(p *picture) {
+func (f *statusFeed) publish(p *statusParts) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.latest != nil && f.latest.id == p.id && f.latest.fault == p.fault {
@@ -94,17 +94,17 @@ func (f *feed) publish(p *picture) {
 	}
 	f.latest = p
 	if p.fault == "" {
-		f.recent = append(f.recent[max(0, len(f.recent)+1-keptPictures):], p)
+		f.recent = append(f.recent[max(0, len(f.recent)+1-keptVersions):], p)
 	}
 	close(f.changed)
 	f.changed = make(chan struct{})
 }
 
-// next gives the latest picture, the one with some id if that is still kept, and a sign of the next change.
-func (f *feed) next(id string) (latest, known *picture, changed <-chan struct{}) {
+// next gives the latest version, the one with some id if that is still kept, and a sign of the next change.
+func (f *statusFeed) next(id string) (latest, known *statusParts, changed <-chan struct{}) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if i := slices.IndexFunc(f.recent, func(p *picture) bool { return p.id == id }); i >= 0 {
+	if i := slices.IndexFunc(f.recent, func(p *statusParts) bool { return p.id == id }); i >= 0 {
 		known = f.recent[i]
 	}
 	return f.latest, known, f.changed

@@ -36,7 +36,7 @@ func (m metrics) countRequest(route string, status int, took time.Duration) {
 }
 
 // scrape reads the store each time, so that every replica tells the same.
-func (s *server) scrape(w http.ResponseWriter, v visitor) {
+func (s *server) scrape(w http.ResponseWriter, v authorized) {
 	ctx, cancel := context.WithTimeout(v.Context(), 10*time.Second)
 	defer cancel()
 	lab := gauges{prometheus.NewRegistry()}

@@ -16,7 +16,7 @@ import (
 
 // withBody reads a request's whole body, and then has it used. A large one takes many times its size once it is
 // parsed, so few are used at once. None holds that turn while it waits for its client.
-func (s *server) withBody(v visitor, use func(ctx context.Context, body []byte) error) error {
+func (s *server) withBody(v authorized, use func(ctx context.Context, body []byte) error) error {
 	body, err := v.readBody()
 	if err != nil {
 		return err
@@ -39,7 +39,7 @@ func (s *server) withBody(v visitor, use func(ctx context.Context, body []byte) 
 	return use(ctx, body)
 }
 
-func (s *server) engine(w http.ResponseWriter, v visitor) {
+func (s *server) engine(w http.ResponseWriter, v authorized) {
 	var answer []byte
 	err := s.withBody(v, func(ctx context.Context, call []byte) (err error) {
 		answer, err = s.Service.Call(ctx, call)
@@ -56,7 +56,7 @@ func (s *server) engine(w http.ResponseWriter, v visitor) {
 	_, _ = w.Write(answer)
 }
 
-func (s *server) operate(w http.ResponseWriter, v visitor, op core.Untyped) {
+func (s *server) operate(w http.ResponseWriter, v authorized, op core.Untyped) {
 	var a service.Answer[json.RawMessage]
 	err := s.withBody(v, func(ctx context.Context, body []byte) error {
 		req, err := requestOf(v.Request, op.Info, body)

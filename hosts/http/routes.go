@@ -16,7 +16,7 @@ type route struct {
 	public                bool
 	// op is nil for a route that is the server's own.
 	op     *core.Untyped
-	handle func(http.ResponseWriter, visitor)
+	handle func(http.ResponseWriter, authorized)
 }
 
 // routes gives every operation a POST, and a GET too if it only reads what the server holds.
@@ -33,7 +33,7 @@ func (s *server) routes() []route {
 		{method: http.MethodGet,
 			path:    "/v1/openapi.json",
 			summary: "Give this file",
-			handle: func(w http.ResponseWriter, _ visitor) {
+			handle: func(w http.ResponseWriter, _ authorized) {
 				w.Header().Set("Content-Type", "application/json")
 				_, _ = io.WriteString(w, schemas.OpenAPI)
 			}},
@@ -55,7 +55,7 @@ func (s *server) routes() []route {
 	}
 	for _, op := range core.OperationsWith(s.Service.JSON().Marshal) {
 		r := route{http.MethodPost, remote.PathOf(op.Info), op.Summary, op.Access, false, &op, func(
-			w http.ResponseWriter, v visitor,
+			w http.ResponseWriter, v authorized,
 		) {
 			s.operate(w, v, op)
 		}}
@@ -68,7 +68,7 @@ func (s *server) routes() []route {
 	return all
 }
 
-func (s *server) health(w http.ResponseWriter, v visitor) {
+func (s *server) health(w http.ResponseWriter, v authorized) {
 	if err := s.Service.Healthy(v.Context()); err != nil {
 		failWith(w, remote.Problem{Status: http.StatusServiceUnavailable, Detail: "the store cannot be read"}, err)
 		return

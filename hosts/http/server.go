@@ -33,7 +33,7 @@ type server struct {
 	// large bounds how many large bodies are parsed at once.
 	large   chan struct{}
 	metrics metrics
-	feed    feed
+	feed    statusFeed
 	// closing ends the streams of events, for which a shutdown would otherwise wait.
 	closing <-chan struct{}
 }
@@ -44,7 +44,7 @@ func Handler(c Config) http.Handler { return handler(c, nil) }
 func handler(c Config, closing <-chan struct{}) http.Handler {
 	s := &server{
 		Config: c, large: make(chan struct{}, 2), metrics: newMetrics(),
-		feed: feed{service: c.Service, listeners: map[string]int{}, changed: make(chan struct{})}, closing: closing,
+		feed: statusFeed{service: c.Service, listeners: map[string]int{}, changed: make(chan struct{})}, closing: closing,
 	}
 	mux, allowed := http.NewServeMux(), map[string]string{}
 	for _, r := range s.routes() {

@@ -34,7 +34,8 @@ func (s static) serve(w http.ResponseWriter, r *http.Request) bool {
 	if page, ok := strings.CutPrefix(name, "validator/"); ok {
 		content, err = wasm.PageFile(page)
 	}
-	if err != nil || r.Method != http.MethodGet && r.Method != http.MethodHead {
+	isOtherMethod := r.Method != http.MethodGet && r.Method != http.MethodHead
+	if err != nil || isOtherMethod {
 		return false
 	}
 	w.Header().Set("Cache-Control", "no-cache")

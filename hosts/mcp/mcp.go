@@ -58,7 +58,8 @@ func offer[Input, Result any](
 func addTool[Input, Result any](
 	s *server, op core.Info, call func(context.Context, Input) (service.Answer[Result], error), ownFields ...string,
 ) {
-	if s.offered[op.Name] || !op.Is(core.ForAgents) || op.Access == core.Administers && !s.AllowRegister {
+	isWithheld := op.Access == core.Administers && !s.AllowRegister
+	if s.offered[op.Name] || !op.Is(core.ForAgents) || isWithheld {
 		return
 	}
 	s.offered[op.Name] = true

@@ -24,11 +24,11 @@ func unrecordedAsset(provider string) *asset {
 
 // A savedBill is bills/MONTH.json.
 type savedBill struct {
-	heading
+	paperHeader
 	bill.Saved
 }
 
-// bill is empty for a month that has none saved.
+// bill reads a month's saved bill. It is empty if there is none.
 func (p Papers) bill(month string) (bill.Saved, error) {
 	if !p.has(billPath(month)) {
 		return bill.Saved{}, nil
@@ -63,7 +63,7 @@ func (b *Books) claims() claims {
 	return c
 }
 
-// of is nil for a charge that no record claims, or that several do.
+// of is the record that a charge belongs to. It is nil if none claims it, or several do.
 func (c claims) of(charge bill.Charge) *asset {
 	id := text.Fold(charge.ID)
 	claimants := c.byID[id]
@@ -145,7 +145,9 @@ func (p *pricing) billedIn(month stretch, charges []bill.Charge, claims claims) 
 		}
 		cost, start := c.EffectiveCost(), min(max(month.from, c.Start().UnixMilli()), month.to-1)
 		sums[c.Currency].Add(who, cost)
-		if earlier, hasOne := since[who]; cost.Sign() != 0 && (!hasOne || start < earlier) {
+		earlier, hasOne := since[who]
+		isEarliest := !hasOne || start < earlier
+		if cost.Sign() != 0 && isEarliest {
 			since[who] = start
 		}
 	}

@@ -87,7 +87,7 @@ func Join(resources []inventory.Resource, servers []placement.Server) *Books {
 	return b
 }
 
-// eraAt is nil for a time at which the server was not registered.
+// eraAt is what a server was at some time. It is nil if it was not registered then.
 func eraAt(eras []*era, t int64) *era {
 	if i := slices.IndexFunc(eras, func(e *era) bool { return e.holds(t) }); i >= 0 {
 		return eras[i]
@@ -95,7 +95,7 @@ func eraAt(eras []*era, t int64) *era {
 	return nil
 }
 
-// payerToday is nil for a server that no record pays for.
+// payerToday is the record that pays for a server, or nil.
 func (b *Books) payerToday(server string) *asset {
 	if e := eraAt(b.erasOf[server], forever-1); e != nil {
 		return e.payer
@@ -145,7 +145,8 @@ func finePrice(price *big.Rat, currency string) string {
 // Retiring warns of a server whose resource is on its way out.
 func (b *Books) Retiring(server string) []reason.Reason {
 	a := b.payerToday(server)
-	if a == nil || a.Status != inventory.Retiring && a.Status != inventory.Retired {
+	staysInService := a == nil || a.Status != inventory.Retiring && a.Status != inventory.Retired
+	if staysInService {
 		return nil
 	}
 	return []reason.Reason{reason.New(inventory.CodeRetiring,

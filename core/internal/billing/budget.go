@@ -25,8 +25,8 @@ const (
 	lowShare = 0.8
 )
 
-// An allowance is one entry of budgets.json.
-type allowance struct {
+// An budgetEntry is one entry of budgets.json.
+type budgetEntry struct {
 	Consumer string  `json:"consumer"`
 	Per      string  `json:"per"`
 	Amount   string  `json:"amount"`
@@ -35,25 +35,27 @@ type allowance struct {
 	Note     string  `json:"note"`
 }
 
-func (a allowance) limit() *big.Rat {
+func (a budgetEntry) limit() *big.Rat {
 	if limit, ok := money.Parse(a.Amount); ok {
 		return limit
 	}
 	return exactly(a.GPUHours)
 }
 
-func (a allowance) isInMoney() bool { return a.Currency != "" }
+func (a budgetEntry) isInMoney() bool { return a.Currency != "" }
 
 // periodOf is its month or year that holds a month.
-func (a allowance) periodOf(month stretch) stretch {
+func (a budgetEntry) periodOf(month stretch) stretch {
 	start := floor(a.Per, utc(month.from))
 	return stretchOf(start, next(a.Per, start))
 }
 
-func (a allowance) problem() string {
+func (a budgetEntry) problem() string {
 	_, isAmount := money.Parse(a.Amount)
 	_, isCurrency := money.Decimals(a.Currency)
-	switch inMoney := a.Amount != "" || a.Currency != ""; {
+	inMoney := a.Amount != "" || a.Currency != ""
+	isPrice := isAmount && isCurrency
+	switch {
 	case strings.TrimSpace(a.Consumer) == "" || len(a.Consumer) > 200:
 		return "needs a consumer, of at most 200 characters"
 	case sensitive.RedactSure(a.Consumer) != a.Consumer || sensitive.Redact(a.Note) != a.Note:
@@ -62,7 +64,7 @@ func (a allowance) problem() string {
 		return `needs "per": "month" or "year"`
 	case inMoney == (a.GPUHours != 0):
 		return "needs either an amount with its currency, or gpu_hours"
-	case inMoney && (!isAmount || !isCurrency):
+	case inMoney && !isPrice:
 		return `needs an amount such as "500.00", and a currency such as EUR`
 	case a.limit().Sign() <= 0 || a.GPUHours > 1e15:
 		return "must be above 0, and at most 1e15"
@@ -70,7 +72,7 @@ func (a allowance) problem() string {
 	return ""
 }
 
-func (p Papers) budgets() (all []allowance, err error) {
+func (p Papers) budgets() (all []budgetEntry, err error) {
 	err = p.read(cost.BudgetsPath, &all)
 	if len(all) > maxBudgets {
 		err = reason.Refuse(reason.TooLarge, "it has more than %d budgets", maxBudgets)
@@ -90,12 +92,12 @@ func (p Papers) HasBudgets() bool { return p.has(cost.BudgetsPath) }
 // HasBudget reports whether a consumer has one that can be read.
 func (p Papers) HasBudget(consumer string) bool {
 	all, err := p.budgets()
-	return err == nil && slices.ContainsFunc(all, func(a allowance) bool { return a.isOf(consumer) })
+	return err == nil && slices.ContainsFunc(all, func(a budgetEntry) bool { return a.isOf(consumer) })
 }
 
-func (a allowance) isOf(consumer string) bool { return text.Fold(a.Consumer) == text.Fold(consumer) }
+func (a budgetEntry) isOf(consumer string) bool { return text.Fold(a.Consumer) == text.Fold(consumer) }
 
-// warningOf is nil for a budget that is far from spent.
+// warningOf tells that a budget is spent, or nearly. Otherwise it is nil.
 func warningOf(b cost.Budget) *reason.Reason {
 	state := fmt.Sprintf("%s of %s %s in %s", b.Used, b.Limit, b.Unit, b.Period)
 	switch {
@@ -111,7 +113,7 @@ func warningOf(b cost.Budget) *reason.Reason {
 // A Budgeting is some budgets, with the query for the longest of their periods.
 type Budgeting struct {
 	*Query
-	allowances []allowance
+	allowances []budgetEntry
 	// month is the whole of the one that they are asked about.
 	month stretch
 }
@@ -143,7 +145,7 @@ func AskOfBudgets(b *Books, papers Papers, req cost.BudgetRequest, now float64) 
 	}
 	period := cost.Period{From: dayOf(from), To: dayOf(to)}
 	asked.Query, err = Ask(b, papers, cost.Request{Period: period, Rollup: true, Actual: true}, now)
-	if err == nil && slices.ContainsFunc(asked.allowances, allowance.isInMoney) {
+	if err == nil && slices.ContainsFunc(asked.allowances, budgetEntry.isInMoney) {
 		asked.exchange, err = papers.exchange()
 	}
 	return asked, err

@@ -12,8 +12,8 @@ import (
 	"github.com/berth/berth/core/inventory"
 )
 
-// A tab is what some cost lines make of the use of one asset in one month.
-type tab struct {
+// A monthCharges is what some cost lines make of the use of one asset in one month.
+type monthCharges struct {
 	*pricing
 	asset *asset
 	lines []line
@@ -28,7 +28,7 @@ type tab struct {
 	spare *account
 }
 
-func (t *tab) fill(month stretch) *tab {
+func (t *monthCharges) fill(month stretch) *monthCharges {
 	for _, s := range t.segments(t.asset, month) {
 		gpus, uses := t.gpusAt(t.asset, s.from), usesIn(t.uses[t.asset], s)
 		if gpus == 0 {
@@ -50,7 +50,7 @@ func (t *tab) fill(month stretch) *tab {
 	return t
 }
 
-func (t *tab) accountIn(currency string) *account {
+func (t *monthCharges) accountIn(currency string) *account {
 	i, found := slices.BinarySearchFunc(t.accounts, currency,
 		func(acc *account, currency string) int { return strings.Compare(acc.currency, currency) })
 	if !found {
@@ -61,7 +61,7 @@ func (t *tab) accountIn(currency string) *account {
 }
 
 // itemOf is one unit, of no GPU time.
-func (t *tab) itemOf(consumer string, s stretch) item {
+func (t *monthCharges) itemOf(consumer string, s stretch) item {
 	isPassedOn := t.req.Rollup && t.byID[consumer] != nil
 	return item{consumer: consumer, stretch: s, units: oneUnit, isTimed: t.isAllTimed || isPassedOn}
 }
@@ -95,7 +95,7 @@ func (p *pricing) sharesAt(a *asset, t int64) map[string]*big.Rat {
 }
 
 // chargeByWeight splits a segment in which the asset has no GPUs among its declared consumers.
-func (t *tab) chargeByWeight(s stretch) {
+func (t *monthCharges) chargeByWeight(s stretch) {
 	shares := t.sharesAt(t.asset, s.from)
 	consumers := slices.SortedFunc(maps.Keys(shares), byName)
 	var fractions []*big.Rat
@@ -123,7 +123,7 @@ func (t *tab) chargeByWeight(s stretch) {
 }
 
 // chargeByUse splits a segment by GPU time. What no package used is idle.
-func (t *tab) chargeByUse(s stretch, gpus int, uses []usedTime) {
+func (t *monthCharges) chargeByUse(s stretch, gpus int, uses []usedTime) {
 	used := timeOf(uses)
 	// Overbooked hours lower the rate, so that idle is never negative.
 	base := max(used, float64(gpus)*float64(s.length()))
@@ -172,7 +172,7 @@ func (p *pricing) portions(a *asset, month stretch) *account {
 		return p.portionsOf[key]
 	}
 	nominal := lineOf(inventory.CostLine{Amount: big.NewRat(1, 1), Per: "hour", From: utc(0)})
-	t := &tab{pricing: p, asset: a, lines: []line{nominal}, isAllTimed: true}
+	t := &monthCharges{pricing: p, asset: a, lines: []line{nominal}, isAllTimed: true}
 	acc := t.fill(month).accountIn(nominal.Currency)
 	isRented := len(a.lines) > 0 && !slices.ContainsFunc(a.lines, func(l line) bool { return !l.isMetered() })
 	if isRented && len(acc.charges) > 1 {

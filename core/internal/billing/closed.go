@@ -13,7 +13,7 @@ import (
 
 // A closedMonth is closed/MONTH.json.
 type closedMonth struct {
-	heading
+	paperHeader
 	ClosedAt string `json:"closed_at"`
 	ClosedBy string `json:"closed_by,omitempty"`
 	keptFigures
@@ -82,7 +82,8 @@ func (f *keptFigures) check() error {
 			return reason.Refuse(reason.InvalidField, "a row's amount, currency or hours are not valid")
 		}
 		isSame := func(a, b cost.Total) bool { return a.Amount == b.Amount && a.Currency == b.Currency }
-		if (i == 0 || rows != nil) && !slices.EqualFunc(totalsOf(costsAmong(parts)), f.Totals, isSame) {
+		mustAddUp := i == 0 || rows != nil
+		if mustAddUp && !slices.EqualFunc(totalsOf(costsAmong(parts)), f.Totals, isSame) {
 			return reason.Refuse(reason.InvalidField, "its rows do not add up to its totals")
 		}
 	}
@@ -91,12 +92,13 @@ func (f *keptFigures) check() error {
 
 func (p Papers) closed(month string) (*closedMonth, error) {
 	m := &closedMonth{}
-	err := cmp.Or(p.read(closedPath(month), m), m.heading.check(month), m.keptFigures.check(), m.Actual.check(),
+	err := cmp.Or(p.read(closedPath(month), m), m.paperHeader.check(month), m.keptFigures.check(), m.Actual.check(),
 		bill.Check(m.billsAsCharges()), checkRates(m.Rates))
 	return m, badPaper(closedPath(month), err, "restore it from git, or reopen the month and close it again")
 }
 
-// kept is nil if the month is open, or was closed before it had the bill that the view asks for.
+// kept is the figures that a month was closed at.
+// It is nil if the month is open, or was closed before it had the bill that the view asks for.
 func (q *Query) kept(month string, v view) *keptFigures {
 	switch m := q.closed[month]; {
 	case m == nil:

@@ -63,7 +63,7 @@ func (p Papers) exchangeFor(currency string, rates []byte) (exchange, error) {
 	return readExchange(rates)
 }
 
-// exchange is empty if the data folder has no rates.
+// exchange reads the data folder's rates. It is empty if there are none.
 func (p Papers) exchange() (exchange, error) {
 	if !p.has(cost.RatesPath) {
 		return nil, nil

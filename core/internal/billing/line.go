@@ -30,7 +30,7 @@ func (l line) isOutright() bool { return l.Per == "once" }
 
 func (l line) isMetered() bool { return l.Per == "gpu-hour" }
 
-// isPrepaid is true of a line that is paid before the months that it is spread over.
+// isPrepaid reports whether a line is paid before the months that it is spread over.
 func (l line) isPrepaid() bool { return l.isOutright() || l.Per == "year" }
 
 // over is the fixed cost of some time, prorated by the seconds of each calendar month or year.

@@ -60,13 +60,13 @@ func badPaper(path string, err error, hint string) error {
 	return reason.New(cost.CodeBadPaper, "%s cannot be read: %s", path, fault).WithHint(hint).Refusal()
 }
 
-// A heading is what a month's paper says of itself.
-type heading struct {
+// A paperHeader is what a month's paper says of itself.
+type paperHeader struct {
 	SchemaVersion string `json:"schema_version"`
 	Month         string `json:"month"`
 }
 
-func (h heading) check(month string) error {
+func (h paperHeader) check(month string) error {
 	if h.SchemaVersion != paperVersion && h.SchemaVersion != firstPaperVersion {
 		return reason.Refuse(reason.InvalidField,
 			"its schema_version is neither %s nor %s, which this berth reads", firstPaperVersion, paperVersion)

@@ -87,7 +87,7 @@ func (p *pricing) appendParts(parts []part, a *asset, lines []line) (_ []part, u
 		if a.eras == nil && !slices.ContainsFunc(lines, func(l line) bool { return l.overlaps(month) }) {
 			continue
 		}
-		t := (&tab{pricing: p, asset: a, lines: lines, spare: p.spareAccount}).fill(month)
+		t := (&monthCharges{pricing: p, asset: a, lines: lines, spare: p.spareAccount}).fill(month)
 		unpriced = append(unpriced, t.unpriced...)
 		for _, acc := range t.accounts {
 			decimals, _ := money.Decimals(acc.currency)

@@ -154,7 +154,8 @@ func (p *pricing) during(month stretch) *pricing {
 	return &narrow
 }
 
-// counts is false for the time before a server was added, unless the ledger shows it in use then.
+// counts reports whether an era belongs in a report.
+// The time before a server was added does only if the ledger shows it in use then.
 func (p *pricing) counts(e *era) bool { return !e.server.IfUsed || p.isUsed[e] }
 
 func (p *pricing) gpusAt(a *asset, t int64) (gpus int) {
@@ -192,7 +193,7 @@ func (p *pricing) spell(consumer string) string {
 	return cmp.Or(p.spellings[text.Fold(consumer)], consumer, unknownKey)
 }
 
-// isCharged is false for what has not been bought, or never will be.
+// isCharged reports whether a resource costs anything. One that has not been bought, or never will be, does not.
 func (p *pricing) isCharged(a *asset) bool {
 	if a.Status == inventory.Proposed || a.Status == inventory.Ordered {
 		return p.req.Forecast && a.Decision != "rejected"

@@ -20,7 +20,8 @@ func ReadRent(rent string) (cost.Price, error) {
 	number, currency, _ := strings.Cut(strings.TrimSpace(rent), " ")
 	_, isAmount := money.Parse(number)
 	_, isCurrency := money.Decimals(cmp.Or(currency, "EUR"))
-	if rent != "" && (!isAmount || !isCurrency) {
+	isPrice := isAmount && isCurrency
+	if rent != "" && !isPrice {
 		return cost.Price{}, invalid("rent", "must be the price of a GPU-hour, such as 2.50 or 2.50 EUR").Refusal()
 	}
 	return cost.Price{Amount: number, Currency: currency}, nil

@@ -90,7 +90,8 @@ func (q *Query) checkOptions() (against []reason.Reason) {
 	if version := q.req.FocusVersion; version != "" && !slices.Contains(focusVersions, version) {
 		against = append(against, invalid("focus_version", "must be "+strings.Join(focusVersions, " or ")))
 	}
-	hasWholeMonths := isMonthStart(q.period.from) && (isMonthStart(q.period.to) || q.period.to == q.now)
+	endsWithMonth := isMonthStart(q.period.to) || q.period.to == q.now
+	hasWholeMonths := isMonthStart(q.period.from) && endsWithMonth
 	switch {
 	case !q.req.Actual:
 	case q.req.Forecast:

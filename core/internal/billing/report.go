@@ -103,7 +103,8 @@ func (p *pricing) checkFilters() error {
 		}
 		known := p.valuesOf(key)
 		isIt := func(value string) bool {
-			return value == wanted || key == "consumer" && text.Fold(value) == text.Fold(wanted)
+			isSpeltOtherwise := key == "consumer" && text.Fold(value) == text.Fold(wanted)
+			return value == wanted || isSpeltOtherwise
 		}
 		if !slices.ContainsFunc(known, isIt) {
 			code := map[string]reason.Code{

@@ -95,7 +95,7 @@ func SaveBills(papers Papers, req cost.BillRequest) (cost.SavedBills, []reason.R
 			out.Unchanged = append(out.Unchanged, month)
 			continue
 		}
-		file, err := paperOf(billPath(month), jsondoc.From(savedBill{heading{paperVersion, month}, next}))
+		file, err := paperOf(billPath(month), jsondoc.From(savedBill{paperHeader{paperVersion, month}, next}))
 		if err != nil {
 			return out, nil, err
 		}

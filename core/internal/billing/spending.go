@@ -13,11 +13,11 @@ import (
 
 // A spending is what has been counted against one budget.
 type spending struct {
-	allowance
+	budgetEntry
 	period stretch
 	used   *big.Rat
 	// paces are of the cost that goes on, by the time at which it will stop.
-	paces map[int64]*pace
+	paces map[int64]*spendingRate
 	// uncounted is the cost for which there is no rate, and unpriced the GPU-milliseconds that have no price.
 	uncounted money.Sums[string]
 	unpriced  float64
@@ -25,15 +25,15 @@ type spending struct {
 	missing map[string]string
 }
 
-// A pace is what has been spent since the first spending.
-type pace struct {
+// A spendingRate is what has been spent since the first spending.
+type spendingRate struct {
 	amount *big.Rat
 	since  int64
 }
 
-func newSpending(a allowance, month stretch) *spending {
+func newSpending(a budgetEntry, month stretch) *spending {
 	return &spending{
-		allowance: a, period: a.periodOf(month), used: new(big.Rat), paces: map[int64]*pace{},
+		budgetEntry: a, period: a.periodOf(month), used: new(big.Rat), paces: map[int64]*spendingRate{},
 		uncounted: money.Sums[string]{}, missing: map[string]string{},
 	}
 }
@@ -53,8 +53,8 @@ func (s *spending) addToPace(one part, until int64) {
 	if value.Sign() == 0 {
 		return
 	}
-	p := cmp.Or(s.paces[until], &pace{new(big.Rat), one.since})
-	s.paces[until] = &pace{money.Sum(p.amount, value), min(p.since, one.since)}
+	p := cmp.Or(s.paces[until], &spendingRate{new(big.Rat), one.since})
+	s.paces[until] = &spendingRate{money.Sum(p.amount, value), min(p.since, one.since)}
 }
 
 func (s *spending) miss(what, why string) { s.missing[what] = cmp.Or(s.missing[what], why) }

@@ -69,7 +69,8 @@ func (p *pricing) unpaidServers() (unknown []cost.Unknown) {
 		}
 	}
 	for _, e := range p.eras {
-		if e.payer == nil && p.counts(e) && (e.overlaps(p.period) || e.holds(p.period.from)) {
+		isInPeriod := e.overlaps(p.period) || e.holds(p.period.from)
+		if e.payer == nil && p.counts(e) && isInPeriod {
 			unpaid[unpaidIn(e.server.Name, e)] += 0
 		}
 	}

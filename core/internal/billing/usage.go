@@ -128,7 +128,9 @@ func ReportUsage(req cost.UsageRequest, state ledger.State, servers []placement.
 	var names []string
 	for _, e := range b.eras {
 		name, isThere := e.server.Name, e.overlaps(stretch{from, to}) || e.holds(from)
-		if !isThere || e.server.IfUsed && !isUsed[e] || req.Server != "" && req.Server != name {
+		wasNeverUsed := isThere && e.server.IfUsed && !isUsed[e]
+		isOtherServer := req.Server != "" && req.Server != name
+		if !isThere || wasNeverUsed || isOtherServer {
 			continue
 		}
 		if _, isListed := capacity[name]; !isListed {
@@ -143,9 +145,8 @@ func ReportUsage(req cost.UsageRequest, state ledger.State, servers []placement.
 }
 
 func isAskedFor(req cost.UsageRequest, r ledger.Reading) bool {
-	return (req.Pkg == "" || req.Pkg == r.Pkg) &&
-		(req.User == "" || req.User == r.User) &&
-		(req.Server == "" || req.Server == r.Server)
+	allows := func(wanted, value string) bool { return wanted == "" || wanted == value }
+	return allows(req.Pkg, r.Pkg) && allows(req.User, r.User) && allows(req.Server, r.Server)
 }
 
 func datesOf(t time.Time) cost.UsageKeys {

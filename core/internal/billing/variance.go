@@ -101,7 +101,8 @@ func (p plan) of(a *asset, months []string) money.Sums[string] {
 	}
 	sums := money.Sums[string]{}
 	for _, l := range a.lines {
-		if monthOf(l.from) <= months[len(months)-1] && (l.to == forever || monthOf(l.to-1) >= months[0]) {
+		lastsUntilThen := l.to == forever || monthOf(l.to-1) >= months[0]
+		if monthOf(l.from) <= months[len(months)-1] && lastsUntilThen {
 			sums.Add(l.Currency, new(big.Rat))
 		}
 	}

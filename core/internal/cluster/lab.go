@@ -123,7 +123,7 @@ func (l *Lab) PositionOf(e *registry.Entry) int { return l.positionOf[e] }
 // HasSnapshots reports whether any server has one.
 func (l *Lab) HasSnapshots() bool { return len(l.sources.Snapshots) > 0 }
 
-// Named is nil for a name that is not registered.
+// Named is the entry that has a name, or nil.
 func (l *Lab) Named(name string) *registry.Entry { return l.byName[name] }
 
 // Find is Named, with a refusal in place of nil.

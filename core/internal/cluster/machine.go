@@ -16,10 +16,8 @@ func isCalled(m placement.Machine, name string) bool {
 	}
 	shortHostname, _, hasDomain := strings.Cut(m.Hostname, ".")
 	shortName, _, _ := strings.Cut(name, ".")
-	return strings.EqualFold(name, m.Hostname) ||
-		strings.EqualFold(name, shortHostname) ||
-		!hasDomain && strings.EqualFold(shortName, m.Hostname) ||
-		slices.Contains(m.Addresses, name)
+	isItsFullName := !hasDomain && strings.EqualFold(shortName, m.Hostname)
+	return strings.EqualFold(name, m.Hostname) || strings.EqualFold(name, shortHostname) || isItsFullName || slices.Contains(m.Addresses, name)
 }
 
 // Bears reports whether an entry has a machine's name or address.

@@ -111,7 +111,7 @@ func (h *OpenAllocations) Allocations() []*ledger.Allocation {
 	return all
 }
 
-// Allocation is nil unless one with that id is open.
+// Allocation is the open one that has an id, or nil.
 func (h *OpenAllocations) Allocation(id string) *ledger.Allocation {
 	hash := hashOf(id)
 	for _, a := range h.all {

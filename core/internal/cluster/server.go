@@ -131,15 +131,17 @@ func newServer(e *registry.Entry, held bookings, seen lastSnapshot) *Server {
 func (s *Server) studyBlocks() {
 	s.Traits = make([]Traits, len(s.Blocks))
 	// On a machine of one vendor, the tool that took the snapshot knows better than a type's name.
-	showsAMD := s.HasAMD() || s.Snapshot != nil && s.Snapshot.Vendor == capture.AMD
+	wasProbedAsAMD := s.Snapshot != nil && s.Snapshot.Vendor == capture.AMD
+	showsAMD := s.HasAMD() || wasProbedAsAMD
 	isAllAMD := showsAMD && s.Kind != placement.Slurm && !s.Mixed
 	for i, b := range s.Blocks {
 		t := &s.Traits[i]
 		t.Vendor = registry.VendorOf(b)
+		isNVIDIAByDefault := s.Mixed || s.Snapshot != nil
 		switch {
 		case isAllAMD:
 			t.Vendor = capture.AMD
-		case t.Vendor == "" && s.Kind != placement.Slurm && (s.Mixed || s.Snapshot != nil):
+		case t.Vendor == "" && s.Kind != placement.Slurm && isNVIDIAByDefault:
 			t.Vendor = capture.NVIDIA
 		}
 		if s.Kind == placement.Slurm {
@@ -149,7 +151,8 @@ func (s *Server) studyBlocks() {
 	}
 	for _, g := range s.GPUs {
 		t := &s.Traits[g.Block]
-		t.Sliced = t.Sliced || g.Index < 0 && registry.IsSlice(g.ID)
+		isSlice := g.Index < 0 && registry.IsSlice(g.ID)
+		t.Sliced = t.Sliced || isSlice
 		if g.OutOfService == nil && g.Fault == "" {
 			t.Usable++
 		}
@@ -182,7 +185,7 @@ func (s *Server) ChangedHands() (t float64) {
 	return t
 }
 
-// GPU is nil for an id that the server lacks.
+// GPU is the one that has an id, or nil.
 func (s *Server) GPU(id string) *GPU {
 	if i, err := strconv.Atoi(id); err == nil && i >= 0 && i < len(s.GPUs) && s.GPUs[i].ID == id {
 		return &s.GPUs[i]

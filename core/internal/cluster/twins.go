@@ -44,7 +44,8 @@ func namesakesIn(entries registry.Registry) map[*registry.Entry]registry.Registr
 	return namesakes
 }
 
-// areOneMachine is true of two local entries with one host, and of two that Here would both give for want of a name.
+// areOneMachine reports whether two local entries stand for the same machine: they have one host,
+// or Here would give them both for want of a name.
 func (l *Lab) areOneMachine(a, b *registry.Entry) bool {
 	home := l.sources.Home
 	switch {

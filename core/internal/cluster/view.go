@@ -24,7 +24,7 @@ func (s *Server) At(now, maxAge float64) View {
 	return v
 }
 
-// Reading is nil unless a fresh snapshot shows the GPU, and the work that it shows may still be there.
+// Reading is what a fresh snapshot shows of a GPU. It is nil if none shows it, or the work that it shows has ended.
 func (v View) Reading(g *GPU) *placement.Reading {
 	isFresh := v.Fresh != nil && snapshot.IsRecent(g.seen, v.Now, v.maxAge)
 	if !isFresh || g.hasEndedSinceBusy() {

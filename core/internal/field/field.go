@@ -13,7 +13,7 @@ const MaxText = 8192
 
 const maxFaults = 50
 
-// Faults is nil for a request that is in order.
+// Faults are what is wrong with a request. They are nil for one that is in order.
 type Faults []reason.Reason
 
 // Add records a fault, and returns it so that the caller can give it a hint.

@@ -16,7 +16,7 @@ type attempt struct {
 	started     float64
 }
 
-// attemptsOf is nil if the rows do not give the times of each.
+// attemptsOf is when each start of a job ran. It is nil if the rows do not give the times of all.
 func attemptsOf(cluster string, rows []capture.Job) map[attempt]ledger.Run {
 	attempts := map[attempt]ledger.Run{}
 	for _, row := range rows {

@@ -26,7 +26,9 @@ func ParseJobRef(text string) (ref JobRef, ok bool) {
 	id, cluster, hasCluster := strings.Cut(text, ";")
 	job, task, hasTask := strings.Cut(strings.Replace(id, "+", "_", 1), "_")
 	isNumber := func(s string) bool { return s != "" && len(s) <= 20 && strings.Trim(s, "0123456789") == "" }
-	return JobRef{id, cluster}, isNumber(job) && (!hasTask || isNumber(task)) && (!hasCluster || shape.IsName(cluster))
+	isTaskSound := !hasTask || isNumber(task)
+	isClusterSound := !hasCluster || shape.IsName(cluster)
+	return JobRef{id, cluster}, isNumber(job) && isTaskSound && isClusterSound
 }
 
 // String is as `sbatch --parsable` prints it.
@@ -70,7 +72,8 @@ func (j *Judge) job(a *ledger.Allocation, link ledger.Entry) (End, bool) {
 // will run again. Slurm waits two minutes before it starts one anew.
 const requeueDelay = 15 * 60
 
-// endOfJob is nil unless the job has rows, the last of each task is final, and nothing of it is still queued.
+// endOfJob is the proof that a Slurm job is over, or nil.
+// That takes rows, of which the last of each task is final, and nothing of the job in the queue.
 func (j *Judge) endOfJob(server string, ref JobRef) *End {
 	rows, hasQueue := j.rowsOf(server, ref)
 	var ends []End
@@ -110,10 +113,12 @@ func (j *Judge) rowsOf(server string, ref JobRef) (rows []capture.Job, hasQueue 
 			continue
 		}
 		own := slices.DeleteFunc(a.Attempts(ref.ID), func(row capture.Job) bool {
-			isUnclear = isUnclear || row.Cluster == "" && ref.Cluster != ""
+			hidesCluster := row.Cluster == "" && ref.Cluster != ""
+			isUnclear = isUnclear || hidesCluster
 			return ref.Cluster != "" && !strings.EqualFold(cmp.Or(row.Cluster, server), ref.Cluster)
 		})
-		if a.IsQueued(ref.ID) && (len(own) > 0 || a.cluster == ref.Cluster) {
+		speaksForIt := len(own) > 0 || a.cluster == ref.Cluster
+		if a.IsQueued(ref.ID) && speaksForIt {
 			return nil, true
 		}
 		if len(own) > 0 && !a.queueOnly {
@@ -123,7 +128,8 @@ func (j *Judge) rowsOf(server string, ref JobRef) (rows []capture.Job, hasQueue 
 	spansClusters := slices.ContainsFunc(rows, func(row capture.Job) bool {
 		return row.Cluster != "" && rows[0].Cluster != "" && row.Cluster != rows[0].Cluster
 	})
-	if spansClusters || isUnclear && rows == nil {
+	hasOnlyUnclearRows := isUnclear && rows == nil
+	if spansClusters || hasOnlyUnclearRows {
 		j.doubt(server, "the evidence on %s does not tell whose job %s it shows", server, ref)
 		return nil, false
 	}

@@ -82,7 +82,7 @@ func (p *parser) expected(what string) error {
 }
 
 func (p *parser) space() {
-	for p.i < len(p.s) && (p.s[p.i] == ' ' || p.s[p.i] == '\n' || p.s[p.i] == '\t' || p.s[p.i] == '\r') {
+	for p.i < len(p.s) && IsSpace(p.s[p.i]) {
 		p.i++
 	}
 }
@@ -309,7 +309,7 @@ func NumberEnd(s string, i int) int {
 	}
 	if end < len(s) && s[end]|0x20 == 'e' {
 		i = end + 1
-		if i < len(s) && (s[i] == '+' || s[i] == '-') {
+		if i < len(s) && isSign(s[i]) {
 			i++
 		}
 		if after := digitsEnd(s, i); after > i {
@@ -325,3 +325,8 @@ func digitsEnd(s string, i int) int {
 	}
 	return i
 }
+
+// IsSpace reports whether JSON allows a byte between its tokens.
+func IsSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\t' || c == '\r' }
+
+func isSign(c byte) bool { return c == '+' || c == '-' }

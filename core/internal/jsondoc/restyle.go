@@ -127,7 +127,7 @@ func cutValue(text []byte) (value, rest []byte) {
 	return text, nil
 }
 
-// isPlain is true of a string that every style writes as it stands.
+// isPlain reports whether every style writes a string as it stands.
 func isPlain(quoted []byte) bool {
 	return !slices.ContainsFunc(quoted, func(c byte) bool { return c == '\\' || c >= 0x7F })
 }

@@ -43,8 +43,9 @@ var decimalsByCode = sync.OnceValue(func() map[string]int {
 // Parse reads at most 18 digits, and after a point at most 12.
 func Parse(s string) (*big.Rat, bool) {
 	whole, fraction, pointed := strings.Cut(s, ".")
-	if whole == "" || pointed && fraction == "" || len(whole) > 18 || len(fraction) > 12 ||
-		strings.Trim(whole+fraction, "0123456789") != "" {
+	endsInPoint := pointed && fraction == ""
+	isTooLong := len(whole) > 18 || len(fraction) > 12
+	if whole == "" || endsInPoint || isTooLong || strings.Trim(whole+fraction, "0123456789") != "" {
 		return nil, false
 	}
 	digits, _ := new(big.Int).SetString(whole+fraction, 10)

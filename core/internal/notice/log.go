@@ -35,7 +35,8 @@ type Log struct {
 // ReadLog takes one that is damaged for an empty one, and warns of that.
 func ReadLog(data []byte) (*Log, []reason.Reason) {
 	l := &Log{Sent: map[string]float64{}, Claimed: map[string]float64{}}
-	if len(data) == 0 || json.Unmarshal(data, l) == nil && l.Sent != nil && l.Claimed != nil {
+	isSound := json.Unmarshal(data, l) == nil && l.Sent != nil && l.Claimed != nil
+	if len(data) == 0 || isSound {
 		return l, nil
 	}
 	l, _ = ReadLog(nil)
@@ -64,7 +65,8 @@ func (l *Log) Claim(c placement.Causes, now float64) []placement.Notice {
 	for _, n := range c.Notices {
 		_, isSent := l.Sent[n.ID]
 		since, isClaimed := l.Claimed[n.ID]
-		isTaken := isSent || isClaimed && now < since+lease && since < now+furthestAhead
+		isBeingSent := isClaimed && now < since+lease && since < now+furthestAhead
+		isTaken := isSent || isBeingSent
 		if !isTaken && len(claimed) < batch && len(l.Sent)+len(l.Claimed) < 2*most {
 			claimed = append(claimed, n)
 			l.Claimed[n.ID], l.isChanged = now, true

@@ -56,6 +56,7 @@ func inert(sentence string) string {
 	isAlnum := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 	var out strings.Builder
 	for i, r := range letters {
+		isWithinWord := isAt(i-1, isAlnum) && isAt(i+1, isAlnum)
 		switch {
 		case !unicode.IsGraphic(r):
 			r = ' '
@@ -65,7 +66,7 @@ func inert(sentence string) string {
 			r = '․'
 		case r == ':' && !isAt(i+1, unicode.IsSpace) && !isAt(i+1, unicode.IsDigit):
 			r = '∶'
-		case r == '_' && (!isAt(i-1, isAlnum) || !isAt(i+1, isAlnum)):
+		case r == '_' && !isWithinWord:
 			r = '＿'
 		}
 		out.WriteRune(r)

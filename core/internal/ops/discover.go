@@ -112,7 +112,10 @@ func (d *Draft) nameOf(m placement.Machine, c capture.Capture) string {
 	here, _ := d.lab.Here(m, d.Caller.OneMachine)
 	here = slices.DeleteFunc(slices.Clone(here), func(e *registry.Entry) bool {
 		// One that is this machine only for being local may be another's, if it names a host or other cards.
-		return (e.Kind == placement.Slurm) != (len(c.Nodes) > 0) || !cluster.Bears(e, m) && (e.Host != "" || e.HasUUIDs())
+		isOtherKind := (e.Kind == placement.Slurm) != (len(c.Nodes) > 0)
+		namesMachine := e.Host != "" || e.HasUUIDs()
+		mayBeAnothers := namesMachine && !cluster.Bears(e, m)
+		return isOtherKind || mayBeAnothers
 	})
 	if len(here) == 1 {
 		return here[0].Name
@@ -138,7 +141,8 @@ func (d *Draft) renewed(old, fresh *registry.Entry, req placement.DiscoverReques
 	if req.Kind != "" {
 		e, _ = e.WithField("kind", req.Kind)
 	}
-	if req.Host != "" && (old.Host == "" || req.Here == nil || req.Host != req.Here.Hostname) {
+	mayReplaceHost := old.Host == "" || req.Here == nil || req.Host != req.Here.Hostname
+	if req.Host != "" && mayReplaceHost {
 		e, _ = e.WithField("control.host", req.Host)
 	}
 	if err := e.Check(); err != nil {

@@ -21,7 +21,8 @@ func (d *Draft) Edit(req placement.EditRequest) (placement.Server, error) {
 	old, err := d.lab.Find(req.Server)
 	f.Include(err)
 	edits := len(req.AddTags) + len(req.RemoveTags) + len(req.Set) + len(req.Unset)
-	if edits == 0 && req.Since == 0 || edits > mostEdits {
+	changesNothing := edits == 0 && req.Since == 0
+	if changesNothing || edits > mostEdits {
 		f.Add(reason.InvalidField, "set", "give from 1 to %d changes", mostEdits).Hint = "see `berth edit --help`"
 	}
 	if req.Since < 0 || req.Since > d.Caller.Now {

@@ -51,11 +51,12 @@ func (d *Draft) Simulate(req placement.SimulateRequest) (result placement.Simula
 	return result, nil
 }
 
-// quote is nil if the cost of the added servers is not known. It warns of that where a cost was looked for.
+// quote is what some added servers would cost. If that is not known it is nil, with a warning if a cost was looked for.
 func (d *Draft) quote(servers []byte, rent cost.Price) *billing.Quote {
 	added, _, err := registry.ReadInput(servers)
 	namesRecord := slices.ContainsFunc(added, func(e *registry.Entry) bool { return e.ResourceID != "" })
-	if err != nil || !namesRecord && rent.Amount == "" {
+	asksNoCost := !namesRecord && rent.Amount == ""
+	if err != nil || asksNoCost {
 		return nil // the simulation itself refuses servers that cannot be read
 	}
 	p, err := d.soundInventoryIfAny()

@@ -75,7 +75,8 @@ func (d *Draft) takeSnapshot(req placement.SnapshotRequest, probedBy string) (pl
 		}
 	}
 	for _, device := range match.Missing {
-		if device.UUID != "" && (match.ByUUID || registry.IsSlice(device.ID)) {
+		isKnownByUUID := match.ByUUID || registry.IsSlice(device.ID)
+		if device.UUID != "" && isKnownByUUID {
 			stored.Hidden = append(stored.Hidden, device.UUID)
 		}
 	}
@@ -111,6 +112,7 @@ func captureWith(server *cluster.Server) string {
 // misfit refuses a capture whose figures could land on the wrong GPUs.
 func misfit(server *cluster.Server, c capture.Capture, match snapshot.Match, probed bool) error {
 	var why reason.Reason
+	shouldTellWhich := probed || server.HasUUIDs()
 	switch {
 	case !shape.IsName(server.Name):
 		return reason.New(placement.CodeServerInvalid, "the name %q cannot be a file's", server.Name).At("/server").
@@ -123,7 +125,7 @@ func misfit(server *cluster.Server, c capture.Capture, match snapshot.Match, pro
 			"no GPU in the capture has a UUID of %s, so it is of another machine", server.Name).
 			WithHint("if the cards were replaced, run `berth register --probe --name " + server.Name + "` there")
 	// A tool that has lost a card says so, and numbers the others as before.
-	case match.Ambiguous && (probed || server.HasUUIDs()) && !reason.Refusal(c.Warnings).Has(capture.ToolError):
+	case match.Ambiguous && shouldTellWhich && !reason.Refusal(c.Warnings).Has(capture.ToolError):
 		why = reason.New(placement.CodePartialCapture, "the capture shows %d of the %s of %s, and no UUID tells which; "+
 			"a container numbers its own from 0", len(c.GPUs), phrase.GPUs(len(match.GPUs)+len(match.Missing)), server.Name).
 			WithHint("run `berth register --probe --name " + server.Name + "` where all the cards can be seen")

@@ -127,7 +127,8 @@ func checkBlocks(c *shape.Checker, server shape.At) {
 // checkNames wants a list that names each of a block's GPUs.
 func checkNames(c *shape.Checker, names shape.At, count int) {
 	for _, id := range c.List(names) {
-		if !shape.IsGPUID(id.Scalar()) || id.Is(jsondoc.Number) && strings.Trim(id.Text, "0123456789") != "" {
+		isOddNumber := id.Is(jsondoc.Number) && strings.Trim(id.Text, "0123456789") != ""
+		if !shape.IsGPUID(id.Scalar()) || isOddNumber {
 			c.Fault(id, reason.InvalidField, "must be a GPU's index or UUID")
 		}
 	}

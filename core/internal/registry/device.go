@@ -125,7 +125,8 @@ func SliceID(card, index int) string { return strconv.Itoa(card) + ":" + strconv
 // IsSlice reports whether an id is that of a MIG slice.
 func IsSlice(id string) bool {
 	card, index, _ := strings.Cut(id, ":")
-	return strings.HasPrefix(id, "MIG-") || index != "" && numberIn(card) >= 0 && numberIn(index) >= 0
+	isCardAndIndex := index != "" && numberIn(card) >= 0 && numberIn(index) >= 0
+	return strings.HasPrefix(id, "MIG-") || isCardAndIndex
 }
 
 // VendorOf is a block's own word, or else what the name of its type shows, or "".

@@ -51,7 +51,8 @@ func dropped(old, next *jsondoc.Value, prefix string) (lost []string) {
 	}
 	for _, m := range old.Fields() {
 		value := kept[m.Key]
-		if value == nil || len(m.Value.Items) > 0 && len(value.Items) == 0 {
+		isDropped := value == nil || len(m.Value.Items) > 0 && len(value.Items) == 0
+		if isDropped {
 			lost = append(lost, prefix+m.Key)
 		} else {
 			lost = append(lost, dropped(m.Value, value, prefix+m.Key+".")...)

@@ -178,7 +178,8 @@ func (d *Demand) accepts(b *placement.Block) bool {
 	isItsType := func(t string) bool { return strings.EqualFold(t, b.Type) }
 	hasType := d.types == nil || slices.ContainsFunc(d.types, isItsType)
 	isKnownToBeLarge := b.MemGB != nil && *b.MemGB >= d.MinMemGB
-	return hasType && (d.MinMemGB == 0 || isKnownToBeLarge)
+	hasSize := d.MinMemGB == 0 || isKnownToBeLarge
+	return hasType && hasSize
 }
 
 func (d *Demand) wouldTake(server string) bool {

@@ -113,7 +113,7 @@ func (all holds) firstRoom(v vacancy, d *Demand, earliest float64) vacancy {
 	return v
 }
 
-// lastToEnd is nil if there is no hold of those kinds.
+// lastToEnd is the hold of some kinds that lasts longest, or nil.
 func (all holds) lastToEnd(kinds holdKind) (last *hold) {
 	for i := range all {
 		endsLater := last == nil || all[i].until > last.until

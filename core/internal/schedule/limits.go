@@ -81,7 +81,7 @@ type excess struct {
 	limit, held, wanted int
 }
 
-// excessBeside is nil if a user and a package can have one more hold, beside their own and some that are promised.
+// excessBeside is the limit that one more hold would break, beside what its owners hold and are promised, or nil.
 func (t *Timeline) excessBeside(promised ownerHolds, user, pkg string, h ownerHold) (first *excess) {
 	if len(t.Rules.limits) == 0 || h.gpus == 0 {
 		return nil

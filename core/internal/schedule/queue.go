@@ -170,7 +170,7 @@ func (q *Queue) Withdraw(t Ticket) {
 	q.add(row{Waiter: q.noteOn(t), Withdrawn: true})
 }
 
-// IsWithdrawn is true for a minute after Withdraw.
+// IsWithdrawn reports whether a ticket was withdrawn. That is remembered for a minute.
 func (q *Queue) IsWithdrawn(t Ticket) bool {
 	return slices.ContainsFunc(q.rows, func(r *row) bool { return r.Withdrawn && t.owns(r) })
 }
@@ -180,7 +180,7 @@ func (q *Queue) NoteGrant(t Ticket, allocID string) {
 	q.add(row{Waiter: q.noteOn(t), Granted: allocID})
 }
 
-// HasGrant is true from NoteGrant until ForgetGrant, for a minute at most.
+// HasGrant reports whether only this ticket has been told of an allocation. That is remembered for a minute.
 func (q *Queue) HasGrant(t Ticket, allocID string) bool {
 	return slices.ContainsFunc(q.rows, func(r *row) bool { return r.Granted == allocID && t.owns(r) })
 }

@@ -49,7 +49,7 @@ func (v *Verdict) isBetterThan(other *Verdict) bool {
 	return cmp.Or(v.distance()-other.distance(), ByPreference(v, other), other.total()-v.total()) < 0
 }
 
-// distance is 0 for a verdict that would grant now, 1 for one that may later, and 2 for one that never will.
+// distance is how far a verdict is from a grant: 0 if it would be made now, 1 if it may be later, and 2 if never.
 func (v *Verdict) distance() int {
 	switch {
 	case v.isForGood:

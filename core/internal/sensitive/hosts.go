@@ -50,8 +50,8 @@ func isServiceHost(host string) bool {
 		among(first, notHosts) {
 		return false
 	}
-	if strings.Contains(rest, ".") && len(last) > 1 &&
-		(first == "s3" || among(strings.TrimRight(first, "0123456789-"), serviceLabels)) {
+	namesService := first == "s3" || among(strings.TrimRight(first, "0123456789-"), serviceLabels)
+	if strings.Contains(rest, ".") && len(last) > 1 && namesService {
 		return true
 	}
 	for more := true; more; _, host, more = strings.Cut(host, ".") {
@@ -65,9 +65,10 @@ func isServiceHost(host string) bool {
 func hasTopLevelDomain(host string) bool {
 	at := strings.LastIndexByte(host, '.')
 	last := host[at+1:]
-	return at > 0 && (len(last) == 2 && all(last, isLower) && !among(last, fileExtensions) ||
-		among(last,
-			" com org net edu gov mil int info biz cloud dev app tech xyz site online systems example test home "))
+	isCountry := len(last) == 2 && all(last, isLower) && !among(last, fileExtensions)
+	isGeneric := among(last, " com org net edu gov mil int info biz cloud dev app tech xyz site online systems example test home ")
+	isTopLevel := isCountry || isGeneric
+	return at > 0 && isTopLevel
 }
 
 // isOwnHost reports whether a name is like that of one machine or one deployment: gpu07.cs.example.edu.
@@ -81,9 +82,9 @@ func isOwnHost(host string) bool {
 		return among(part, ownLabels) || among(part, serviceLabels)
 	}
 	number := len(labels[0]) - len(strings.TrimRight(labels[0], "0123456789"))
-	return slices.ContainsFunc(strings.Split(labels[0], "-"), isOwn) && labels[0] != "dev" ||
-		number >= 2 && number <= 3 && isLetter(labels[0][0]) ||
-		slices.ContainsFunc(labels[1:len(labels)-2], isOwn)
+	startsAsOwn := slices.ContainsFunc(strings.Split(labels[0], "-"), isOwn) && labels[0] != "dev"
+	isNumbered := number >= 2 && number <= 3 && isLetter(labels[0][0])
+	return startsAsOwn || isNumbered || slices.ContainsFunc(labels[1:len(labels)-2], isOwn)
 }
 
 // addresses finds hosts and IP addresses outside URLs.
@@ -121,7 +122,7 @@ func (s *scanner) address(start, end int) {
 		s.add(Endpoint, "a host and port", start, portEnd)
 	case s.isShare(start, end):
 		s.add(Endpoint, "a host and path", start, end)
-	case isMail && s.isLogin(start, end), !isMail && (isOwnHost(host) || s.isNamedHost(start, end)):
+	case isMail && s.isLogin(start, end), !isMail && isOwnHost(host), !isMail && s.isNamedHost(start, end):
 		s.add(Endpoint, "a host name", start, end)
 	}
 }
@@ -135,9 +136,9 @@ func (s *scanner) isShare(start, end int) bool {
 		return startsWord &&
 			(isLikeHost || s.nearest(start, 4, " mount mounts mounted nfs rsync scp sshfs export ") == 0)
 	}
-	return len(host) > 2 && strings.HasSuffix(before, `\\`) && strings.HasPrefix(after, `\`) &&
-		!strings.HasSuffix(before, `:\\`) ||
-		isLikeHost && strings.HasSuffix(before, " //") && strings.HasPrefix(after, "/")
+	isWindowsShare := len(host) > 2 && strings.HasSuffix(before, `\\`) && strings.HasPrefix(after, `\`) && !strings.HasSuffix(before, `:\\`)
+	isSambaShare := isLikeHost && strings.HasSuffix(before, " //") && strings.HasPrefix(after, "/")
+	return isWindowsShare || isSambaShare
 }
 
 // isLogin tells ssh ml@gpu07 from an address for mail.
@@ -152,8 +153,10 @@ func (s *scanner) isLogin(start, end int) bool {
 	if len(user) >= 4 && len(user) <= 5 && all(user, isDigit) {
 		return true
 	}
-	return isOwnHost(host) || s.nearest(start, 7, " ssh scp sftp rsync mosh sshfs ", " mail email contact ask ") == 0 &&
-		(strings.Count(host, ".") != 1 || strings.HasPrefix(s.text[end:], ":"))
+	isUnlikeMail := strings.Count(host, ".") != 1 || strings.HasPrefix(s.text[end:], ":")
+	followsCommand := s.nearest(start, 7, " ssh scp sftp rsync mosh sshfs ", " mail email contact ask ") == 0
+	isTarget := followsCommand && isUnlikeMail
+	return isOwnHost(host) || isTarget
 }
 
 // isNamedHost reports whether the words before a domain name say that something runs there.
@@ -188,9 +191,10 @@ func takesPort(host string, port int) bool {
 		return len(host)-i > 2 && all(host[i+1:], isLetter) && !among(host[i+1:], fileExtensions)
 	}
 	if among(strconv.Itoa(port), " 22 80 ") {
-		return isLower(host[0]) && (strings.Contains(host, "host") || strings.ContainsAny(host, "-0123456789"))
+		isLikeHost := strings.Contains(host, "host") || strings.ContainsAny(host, "-0123456789")
+		return isLower(host[0]) && isLikeHost
 	}
-	return isLetter(host[0]) && count(host, isLower) > 1 &&
-		!among(asciiLower(host), " port ports tcp udp gpu mps mem memory vlan id uid gid ") &&
-		(port >= 2222 || among(strconv.Itoa(port), " 389 443 587 636 993 1433 1521 1883 2049 2181 "))
+	isServicePort := port >= 2222 || among(strconv.Itoa(port), " 389 443 587 636 993 1433 1521 1883 2049 2181 ")
+	isSetting := among(asciiLower(host), " port ports tcp udp gpu mps mem memory vlan id uid gid ")
+	return isLetter(host[0]) && count(host, isLower) > 1 && !isSetting && isServicePort
 }

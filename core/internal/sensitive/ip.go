@@ -73,8 +73,12 @@ func isLikeAddress(n [4]byte, isPlace bool) bool {
 		}
 	}
 	isResolver := n[0] == n[1] && n[2] == n[3] && (n[0] == 8 || n[0] == 9 || n[0] == 1 && n[2] == 1)
-	return n[0] > 99 || n[0] > 33 && n[1] != 0 || n[0] > 2 && (n[1] > 99 || large == 3) || isResolver ||
-		isPlace && (large >= 2 || n[2] > 99)
+	hasLargeParts := n[1] > 99 || large == 3
+	suitsPlace := large >= 2 || n[2] > 99
+	isHigh := n[0] > 33 && n[1] != 0
+	isSpread := n[0] > 2 && hasLargeParts
+	isLikelyHere := isPlace && suitsPlace
+	return n[0] > 99 || isHigh || isSpread || isResolver || isLikelyHere
 }
 
 func isIPv6(word string) bool {

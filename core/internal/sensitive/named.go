@@ -23,6 +23,7 @@ func nameOf(name string) naming {
 		return namesNothing
 	}
 	last := parts[len(parts)-1]
+	isCommunityString := parts[0] == "snmp" || last == "string"
 	switch {
 	case last == "nopasswd":
 	case strings.HasSuffix(last, "password"), strings.HasSuffix(last, "passwd"),
@@ -36,7 +37,7 @@ func nameOf(name string) naming {
 			"client master license licence encryption signing app application shared admin subscription unseal "+
 			"preshared wpa wifi recovery activation product service write ingest "):
 		return namesKey
-	case slices.Contains(parts, "community") && (parts[0] == "snmp" || last == "string"):
+	case slices.Contains(parts, "community") && isCommunityString:
 		return namesKey
 	}
 	return namesNothing
@@ -55,7 +56,8 @@ func (s *scanner) namedValues() {
 			name = s.text[previous:end]
 		}
 		previous = start
-		if start < covered || isHandle(s.text[start:]) || start > 0 && s.text[start-1] == '/' {
+		isInPath := start > 0 && s.text[start-1] == '/'
+		if start < covered || isHandle(s.text[start:]) || isInPath {
 			continue
 		}
 		if among(s.lower[start:end], " bearer basic ") {
@@ -106,14 +108,16 @@ func (s *scanner) assignment(kind naming, at int) int {
 	var secret bool
 	switch sign {
 	case "":
-		secret = kind == namesPassword && generated(value) && count(value, isDigit) > 0 &&
-			!strings.ContainsAny(value, "/-") || isCode(value)
+		isLikePassword := kind == namesPassword && generated(value) && count(value, isDigit) > 0 && !strings.ContainsAny(value, "/-")
+		secret = isLikePassword || isCode(value)
 	case "is ":
 		secret = generated(value)
 	case ":":
 		next := skip(s.text, to, func(c byte) bool { return c == ' ' || c == '"' || c == '\'' })
-		secret = generated(value) || kind == namesPassword &&
-			(next == len(s.text) || s.text[next] == '\n' || s.text[next] == '\r' || next > to && s.text[to] != ' ')
+		isMarkedOff := next > to && s.text[to] != ' '
+		endsThere := next == len(s.text) || s.text[next] == '\n' || s.text[next] == '\r' || isMarkedOff
+		isWholePassword := kind == namesPassword && endsThere
+		secret = generated(value) || isWholePassword
 	default:
 		secret = kind == namesPassword || len(value) >= 6
 	}
@@ -128,7 +132,8 @@ func (s *scanner) assignment(kind naming, at int) int {
 func (s *scanner) valueAt(at int) (from, to int) {
 	text := s.text[:min(len(s.text), at+512)]
 	from = skip(text, at, func(c byte) bool { return c == ' ' || c == '\t' })
-	if from < len(text) && (text[from] == '"' || text[from] == '\'') {
+	isQuoted := from < len(text) && (text[from] == '"' || text[from] == '\'')
+	if isQuoted {
 		if n := strings.IndexByte(text[from+1:], text[from]); n >= 0 {
 			return from + 1, from + 1 + n
 		}
@@ -172,9 +177,9 @@ func placeholder(value string) bool {
 	case strings.IndexByte("<{[%", value[0]) >= 0:
 		return !generated(strings.Trim(value, "<>{}[]%"))
 	}
-	return all(value, isVariable) && strings.Contains(value, "_") ||
-		strings.HasPrefix(lower, "http") && strings.Contains(lower, "://") || strings.HasPrefix(lower, "your") ||
-		strings.HasPrefix(lower, "env:")
+	isVariableName := all(value, isVariable) && strings.Contains(value, "_")
+	isURL := strings.HasPrefix(lower, "http") && strings.Contains(lower, "://")
+	return isVariableName || isURL || strings.HasPrefix(lower, "your") || strings.HasPrefix(lower, "env:")
 }
 
 // isCode reports whether a value is like a licence or recovery key: four or more groups of capitals and digits.
@@ -191,8 +196,9 @@ func isExpression(value string) bool {
 	first, _, isDotted := strings.Cut(asciiLower(value[:end]), ".")
 	isCall := end > 2 && end < len(value) && (value[end] == '(' || value[end] == '[') &&
 		(end+1 == len(value) || strings.IndexByte(`'")]`, value[end+1]) >= 0 || isDotted)
-	return isCall || isDotted && among(first, " os process env var vars local data self this config cfg conf settings "+
-		"secrets args options opts params props request ")
+	isSetting := isDotted && among(first, " os process env var vars local data self this config cfg conf settings "+
+"secrets args options opts params props request ")
+	return isCall || isSetting
 }
 
 // namesAnother reports whether a value is the name of a secret, such as oracle_pwd or db-credentials.
@@ -219,7 +225,7 @@ func generated(word string) bool {
 		return false
 	}
 	digits, letters := count(word, isDigit), count(word, isLetter)
-	return digits > 0 && letters >= 3 || digits == len(word) ||
-		strings.ContainsAny(word[:len(word)-1], "!@#$%^&*+") ||
-		count(word[1:], isUpper) >= 2 && count(word, isLower) >= 4
+	mixesInDigits := digits > 0 && letters >= 3
+	mixesCases := count(word[1:], isUpper) >= 2 && count(word, isLower) >= 4
+	return mixesInDigits || digits == len(word) || strings.ContainsAny(word[:len(word)-1], "!@#$%^&*+") || mixesCases
 }

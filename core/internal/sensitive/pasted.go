@@ -20,7 +20,8 @@ func (s *scanner) pingURLs() {
 		}
 		host, path, hasPath := strings.Cut(url, "/")
 		name, _, _ := strings.Cut(asciiLower(host), ":")
-		if hasPath && (hasScheme || hasTopLevelDomain(name) || strings.HasSuffix(name, ".link")) {
+		isLink := hasScheme || hasTopLevelDomain(name) || strings.HasSuffix(name, ".link")
+		if hasPath && isLink {
 			s.pingKey(host, path, end-len(path))
 		}
 	}
@@ -46,7 +47,8 @@ func isPingKey(part string) bool {
 	mixesInDigits := count(part, isDigit) > 0 && count(part, isLetter) > 0
 	mixesCases := count(part, isUpper) > 1 && count(part, isLower) > 1
 	isRandom := (mixesInDigits || mixesCases) && !wordy(part) && !isCamelCase(part)
-	return isUUID(part) || len(part) >= 10 && isRandom
+	isLongAndRandom := len(part) >= 10 && isRandom
+	return isUUID(part) || isLongAndRandom
 }
 
 // recoveryWords come before "codes" where those open an account that has lost its second factor.
@@ -88,7 +90,8 @@ func (s *scanner) codesFrom(at int) {
 	}
 	before := strings.TrimRight(asciiLower(text[:first]), " \t\r\n\"'`")
 	isAnnounced := before == "" || before == " is" || strings.HasSuffix(before, ":") || strings.HasSuffix(before, "=")
-	if codes > 1 || codes == 1 && isAnnounced {
+	isAnnouncedCode := codes == 1 && isAnnounced
+	if codes > 1 || isAnnouncedCode {
 		s.guess(namedAsKey, "recovery codes", at+first, at+last)
 	}
 }
@@ -112,8 +115,8 @@ func isRecoveryCode(word string) bool {
 	_, notDate := time.Parse(time.DateOnly, word)
 	prefix, number, _ := strings.Cut(word, "-")
 	isTicket := all(prefix, isUpper) && all(number, isDigit)
-	return len(word) >= 8 && count(word, isDigit) > 0 && notDate != nil && !isTicket &&
-		(!wordy(word) || isInEvenGroups(word))
+	isUnlikeWords := !wordy(word) || isInEvenGroups(word)
+	return len(word) >= 8 && count(word, isDigit) > 0 && notDate != nil && !isTicket && isUnlikeWords
 }
 
 func isInEvenGroups(word string) bool {
@@ -151,7 +154,8 @@ func isPasted(part, previous string, isAssigned bool) bool {
 		return true
 	case isNamed:
 		isPassword := hasCapitals && looksLikePassword(part) && all(part, isAlnum)
-		return isUUID(part) || isAssigned && isValue(part) || isPassword
+		isAssignedValue := isAssigned && isValue(part)
+		return isUUID(part) || isAssignedValue || isPassword
 	}
 	return hasCapitals && isStrong(part) && !isCamelCase(part) && !wordy(part)
 }

@@ -33,7 +33,7 @@ func (s *scanner) wordAt(start, end int) word {
 	}
 	return word{
 		text: s.text[from:to], lower: s.lower[from:to], start: from,
-		isQuoted:   from > start && (s.text[from-1] == '"' || s.text[from-1] == '\''),
+		isQuoted:   from > start && strings.IndexByte(`"'`, s.text[from-1]) >= 0,
 		endsClause: strings.ContainsAny(s.text[to:end], ".;"),
 	}
 }
@@ -136,9 +136,10 @@ func (s *scanner) pairIn(clause []word) {
 	for i, w := range clause {
 		at := strings.IndexAny(w.text, ":/")
 		isJoined := at > 0 && isUser(w.text[:at]) && looksLikePassword(w.text[at+1:])
-		follows := i > 0 && among(clause[i-1].lower, " / : and with ") && isStrong(w.text) ||
-			i > 1 && clause[i-1].text == "/" && (looksLikePassword(w.text) || isCapitals(clause[i-2].text, w.text)) ||
-			i == 1 && w.isQuoted && isQuote(s.text[clause[0].start-1]) && generated(w.text) && isValue(w.text)
+		followsJoiner := i > 0 && among(clause[i-1].lower, " / : and with ") && isStrong(w.text)
+		followsUser := i > 1 && clause[i-1].text == "/" && (looksLikePassword(w.text) || isCapitals(clause[i-2].text, w.text))
+		followsQuote := i == 1 && w.isQuoted && isQuote(s.text[clause[0].start-1]) && generated(w.text) && isValue(w.text)
+		follows := followsJoiner || followsUser || followsQuote
 		switch {
 		case isJoined:
 			s.password(w.after(at + 1))
@@ -168,11 +169,14 @@ func (s *scanner) passwordIn(name word, clause []word) {
 	isVague := among(strings.TrimRight(name.lower, ":"), " secret community pass ")
 	for i, w := range clause {
 		isAnnounced := i > 0 && announces(clause[i-1]) || i == 0 && announces(name)
+		standsOut := !isVague && hasSymbol(w.text)
+		isExpected := isAnnounced || i == 0
+		isMeant := isExpected || standsOut
 		switch {
-		case (isAnnounced || i == 0) && !isVague && w.isQuoted && isValue(s.wholeQuote(w).text):
+		case isExpected && !isVague && w.isQuoted && isValue(s.wholeQuote(w).text):
 			s.password(s.wholeQuote(w))
 			return
-		case isStrong(w.text) && (isAnnounced || i == 0 || !isVague && hasSymbol(w.text)),
+		case isStrong(w.text) && isMeant,
 			isAnnounced && !isVague && looksLikePassword(w.text):
 			s.password(w)
 			return
@@ -182,7 +186,7 @@ func (s *scanner) passwordIn(name word, clause []word) {
 	}
 }
 
-// announces is true of a word that comes straight before a value.
+// announces reports whether a word is one that comes straight before a value.
 func announces(w word) bool {
 	return among(w.lower, " is was to now still remains ist lautet est es = - – — -> ") ||
 		strings.HasSuffix(w.text, ":")
@@ -198,9 +202,12 @@ func looksLikePassword(text string) bool {
 		"oauth saml fido ubuntu debian python windows utf tls ")
 	isLowerName := all(text, func(c byte) bool { return isLower(c) || isDigit(c) || c == '-' || c == '_' }) &&
 		strings.ContainsAny(text, "-_")
-	return len(text) >= 7 && len(text) <= 64 && isValue(text) && letters >= 4 && count(text, isLower) > 0 &&
-		(digits > 0 || hasSymbol(text)) && !isStandard && !isLowerName && !strings.ContainsAny(text, "/:()[]<>") &&
-		!hasTopLevelDomain(asciiLower(text)) && !among(text[strings.LastIndexByte(text, '.')+1:], fileExtensions)
+	isFileName := among(text[strings.LastIndexByte(text, '.')+1:], fileExtensions)
+	isMixed := digits > 0 || hasSymbol(text)
+	hasLength := len(text) >= 7 && len(text) <= 64
+	hasLetters := letters >= 4 && count(text, isLower) > 0
+	isName := isStandard || isLowerName || isFileName || hasTopLevelDomain(asciiLower(text))
+	return hasLength && hasLetters && isMixed && isValue(text) && !isName && !strings.ContainsAny(text, "/:()[]<>")
 }
 
 func hasSymbol(text string) bool { return strings.ContainsAny(text, "!@#$%^&*+?~") }
@@ -211,6 +218,7 @@ func isStrong(text string) bool {
 	for range runs(text, isDigit) {
 		changes++
 	}
-	return looksLikePassword(text) && len(text) >= 8 && changes > 0 &&
-		(hasSymbol(text) || changes > 1 && all(text, isAlnum))
+	alternates := changes > 1 && all(text, isAlnum)
+	isVaried := hasSymbol(text) || alternates
+	return looksLikePassword(text) && len(text) >= 8 && changes > 0 && isVaried
 }

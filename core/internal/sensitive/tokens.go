@@ -60,7 +60,8 @@ func (s *scanner) providerTokens() {
 func tokenAt(word string) string {
 	// No prefix needs more to be told apart, and a long word then costs no more than a short one.
 	head := word[:min(len(word), 96)]
-	if strings.HasPrefix(word, "eyJ") && (len(head) == 96 || strings.Contains(head[10:], ".")) {
+	isJWT := strings.HasPrefix(word, "eyJ") && (len(head) == 96 || strings.Contains(head[10:], "."))
+	if isJWT {
 		return "a JSON Web Token"
 	}
 	if rest, ok := strings.CutPrefix(head, "s."); ok && skip(rest, 0, isAlnum) >= 24 && !wordy(rest[:24]) {
@@ -86,7 +87,8 @@ func isKeyBody(body string) bool {
 	for start, end := range runs(body, isAlnum) {
 		longest = max(longest, end-start)
 	}
-	return longest >= 16 || longest >= 6 && count(body, isUpper) >= 4 && !wordy(body)
+	isShortButRandom := longest >= 6 && count(body, isUpper) >= 4 && !wordy(body)
+	return longest >= 16 || isShortButRandom
 }
 
 func (s *scanner) privateKeys() {
@@ -119,10 +121,12 @@ func (s *scanner) randomStrings() {
 		word := s.text[start:end]
 		context := s.nearest(start, 4, secretWords, idWords)
 		named := context == 0 && !isHandle(s.text[max(0, start-7):end])
-		harmless := context == 1 || context < 0 && strings.Contains(s.field, "external_ids")
+		isExternalID := context < 0 && strings.Contains(s.field, "external_ids")
+		harmless := context == 1 || isExternalID
 		switch {
 		case isUUID(word):
-			if named || !harmless && strings.Join(s.following(end, 4), " ") == "is the secret key" {
+			isNamedAfter := !harmless && strings.Join(s.following(end, 4), " ") == "is the secret key"
+			if named || isNamedAfter {
 				s.guess(namedAsKey, "a UUID used as a secret key", start, end)
 			}
 		case all(word, isHex):

@@ -14,9 +14,10 @@ func (s *scanner) kubeconfig() {
 			return
 		}
 	}
-	if strings.Contains(s.lower, "clusters") &&
-		(strings.Contains(s.text, "kind: Config") || strings.Contains(s.text, `"Config"`)) ||
-		s.text == "Config" && strings.HasSuffix(s.field, "kind") {
+	namesKind := strings.Contains(s.text, "kind: Config") || strings.Contains(s.text, `"Config"`)
+	isPasted := strings.Contains(s.lower, "clusters") && namesKind
+	isItsKindField := s.text == "Config" && strings.HasSuffix(s.field, "kind")
+	if isPasted || isItsKindField {
 		s.add(Endpoint, "a kubeconfig", 0, len(s.text))
 	}
 }
@@ -29,7 +30,8 @@ func (s *scanner) urls() {
 		}
 		i += at
 		start := i
-		for start > at && (isAlnum(s.text[start-1]) || s.text[start-1] == '+') {
+		isOfScheme := func(c byte) bool { return isAlnum(c) || c == '+' }
+		for start > at && isOfScheme(s.text[start-1]) {
 			start--
 		}
 		authority := skip(s.text, i+3, func(c byte) bool { return !isSpace(c) && strings.IndexByte(`/"<>`, c) < 0 })
@@ -50,7 +52,9 @@ func (s *scanner) url(start, hostStart, hostEnd, end int) {
 	scheme := s.lower[start : hostStart-3]
 	if i := strings.LastIndexByte(s.text[hostStart:hostEnd], '@'); i >= 0 {
 		user, password, has := strings.Cut(s.text[hostStart:hostStart+i], ":")
-		if has && password != "" && !placeholder(password) || !has && len(user) >= 20 && generated(user) {
+		hasPassword := has && password != "" && !placeholder(password)
+		isToken := !has && len(user) >= 20 && generated(user)
+		if hasPassword || isToken {
 			s.add(Secret, "a credential in a URL", hostStart, hostStart+i)
 		}
 		hostStart += i + 1
@@ -58,15 +62,17 @@ func (s *scanner) url(start, hostStart, hostEnd, end int) {
 	host := s.lower[hostStart:skip(s.lower, hostStart, isHost)]
 	rest := s.lower[hostStart+len(host) : max(end, hostStart+len(host))]
 	host = strings.TrimRight(host, ".")
-	if len(rest) > 30 && (host == "hooks.slack.com" || strings.HasPrefix(rest, "/api/webhooks/") ||
-		strings.HasSuffix(host, ".webhook.office.com")) {
+	isWebhook := host == "hooks.slack.com" || strings.HasPrefix(rest, "/api/webhooks/") || strings.HasSuffix(host, ".webhook.office.com")
+	if len(rest) > 30 && isWebhook {
 		s.add(Secret, "a webhook URL", hostEnd, end)
 	}
+	hasPort := len(rest) > 1 && rest[0] == ':' && isDigit(rest[1])
+	lacksHost := host == "" && !strings.HasPrefix(rest, "[")
 	switch {
-	case scheme == "" || scheme == "file" || host == "" && !strings.HasPrefix(rest, "["):
+	case scheme == "" || scheme == "file" || lacksHost:
 	case scheme != "http" && scheme != "https":
 		s.add(Endpoint, "a storage, database or service URL", start, end)
-	case isIPv4(host) || !strings.Contains(host, ".") || len(rest) > 1 && rest[0] == ':' && isDigit(rest[1]):
+	case isIPv4(host) || !strings.Contains(host, ".") || hasPort:
 		s.add(Endpoint, "the URL of a host", start, end)
 	case strings.HasPrefix(host, "api.") && strings.HasPrefix(rest, "/doc"):
 	case isServiceHost(host), !isDocument(host, rest) && s.isServed(start, host, rest):
@@ -97,6 +103,6 @@ func (s *scanner) isServed(start int, host, path string) bool {
 		"console dashboard ui runs running hosted served lives reachable "+services,
 		" docs documentation manual guide reference pricing prices see website homepage site page "+
 			"link links source ") == 0
-	return isVersion || among(segment, " api graphql rpc metrics healthz webhook ") || isOwnHost(host) ||
-		isNamed && strings.Count(host, ".") >= 2
+	isNamedSubdomain := isNamed && strings.Count(host, ".") >= 2
+	return isVersion || among(segment, " api graphql rpc metrics healthz webhook ") || isOwnHost(host) || isNamedSubdomain
 }

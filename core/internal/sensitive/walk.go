@@ -36,7 +36,8 @@ type step struct {
 }
 
 func (w *walker) walk(v *jsondoc.Value, parent, key string) {
-	if v.Is(jsondoc.String) || v.Is(jsondoc.Number) && nameOf(key) == namesPassword {
+	isPIN := v.Is(jsondoc.Number) && nameOf(key) == namesPassword
+	if v.Is(jsondoc.String) || isPIN {
 		w.scan(parent+"/"+key, v.Text, v.Offset)
 	}
 	for i, item := range v.Elements() {

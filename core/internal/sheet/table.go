@@ -54,7 +54,8 @@ func Open(source string, numberOf func(name string) int) *Table {
 func (t *Table) Next() (cells []string, err error) {
 	for {
 		cells, err = t.reader.Read()
-		if err != nil || strings.TrimSpace(strings.Join(cells, "")) != "" && !slices.Equal(cells, t.Titles) {
+		hasData := strings.TrimSpace(strings.Join(cells, "")) != "" && !slices.Equal(cells, t.Titles)
+		if err != nil || hasData {
 			return cells, err
 		}
 	}

@@ -28,13 +28,16 @@ func Amount(cell string, pointIsDecimal bool) (string, error) {
 	if i := strings.LastIndexAny(s, ".,"); i >= 0 && strings.Count(s, s[i:i+1]) == 1 {
 		whole, fraction = s[:i], "."+s[i+1:]
 		couldBeGrouping := len(fraction) == 4 && len(whole) <= 3 && !strings.HasPrefix(whole, "0") && whole != ""
-		if couldBeGrouping && (s[i] == ',' || !pointIsDecimal) {
+		mayGroup := s[i] == ',' || !pointIsDecimal
+		if couldBeGrouping && mayGroup {
 			return "", ErrAmbiguous
 		}
 	}
 	groups := strings.Split(markGroups(whole, ".,"), "_")
 	for i, group := range groups {
-		if len(groups) > 1 && (group == "" || len(group) > 3 || i > 0 && len(group) != 3) {
+		isShort := i > 0 && len(group) != 3
+		isUneven := group == "" || len(group) > 3 || isShort
+		if len(groups) > 1 && isUneven {
 			return "", bad
 		}
 	}

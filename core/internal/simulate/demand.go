@@ -113,9 +113,10 @@ func (t *trace) number(column string) float64 {
 		plain, err = cell, nil
 	}
 	n, badNumber := strconv.ParseFloat(plain, 64)
+	isInRange := n >= 0 && n < 1e11
 	if errors.Is(err, sheet.ErrAmbiguous) {
 		t.fault("%s is %.40q, which %s", column, cell, err)
-	} else if err != nil || badNumber != nil || !(n >= 0 && n < 1e11) {
+	} else if err != nil || badNumber != nil || !isInRange {
 		t.fault("%s must be a number from 0 to 1e11, not %.40q", column, cell)
 	}
 	return n

@@ -47,10 +47,12 @@ func Follow(s, last *placement.Snapshot, absent map[string]Absence) {
 		before[IDOf(r)] = earlier
 	}
 	for _, id := range slices.Sorted(maps.Keys(absent)) {
-		switch earlier, wasSeen := before[id]; {
+		earlier, wasSeen := before[id]
+		stillCounts := wasSeen && (absent[id] == OutOfSight || !earlier.IsFree())
+		switch {
 		case absent[id] == Replaced:
 			s.Earlier = append(s.Earlier, placement.Reading{ID: id, Free: new(false), Fault: replaced})
-		case wasSeen && (absent[id] == OutOfSight || !earlier.IsFree()):
+		case stillCounts:
 			s.Earlier = append(s.Earlier, earlier)
 		}
 	}
@@ -67,7 +69,7 @@ func Follow(s, last *placement.Snapshot, absent map[string]Absence) {
 	}
 }
 
-// quietOf is nil unless a reading, taken at some time, shows a GPU that is in use and does no work.
+// quietOf is since when a GPU has held memory and done no work, given a reading at some time. Otherwise it is nil.
 func quietOf(r, earlier *placement.Reading, t float64) *placement.Quiet {
 	if r.Util == nil || *r.Util > use.QuietPercent || !r.IsBusy() || r.Fault != "" {
 		return nil
@@ -104,7 +106,8 @@ func Doubted(s placement.Snapshot) placement.Snapshot {
 // usesOf is the GPUs whose utilisation a snapshot gives.
 func usesOf(s *placement.Snapshot) (gpus []use.GPU) {
 	for r := range All(s) {
-		if r.Util != nil && (r.T == 0 || s.T-r.T < DefaultMaxAge) {
+		isRecent := r.T == 0 || s.T-r.T < DefaultMaxAge
+		if r.Util != nil && isRecent {
 			gpus = append(gpus, use.GPU{ID: IDOf(r), Util: *r.Util, MemGB: *cmp.Or(r.MemUsedGB, new(0.0))})
 		}
 	}
@@ -145,7 +148,8 @@ func TakeOverUse(s, last *placement.Snapshot, changedHands, now float64) (ended 
 	isNear := func(a, b use.GPU) bool { return math.Abs(a.Util-b.Util) <= steadyPercent }
 	isSteady := slices.EqualFunc(span.GPUs, next, isNear)
 	age := s.T - span.From
-	hasRoom := age < shortSpan || age < longSpan && isSteady
+	mayGrow := age < longSpan && isSteady
+	hasRoom := age < shortSpan || mayGrow
 	if span.To < s.T || changedHands > span.From || !hasRoom || !haveSameIDs(span.GPUs, next) {
 		return span
 	}

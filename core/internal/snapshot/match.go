@@ -50,7 +50,9 @@ func MatchTo(e *registry.Entry, c capture.Capture) Match {
 	m.matchCards(Readings(c), c.Vendor)
 	for _, d := range slices.Concat(m.cards, m.slices) {
 		// Most forms of capture show a card in MIG mode, and not its slices.
-		if !m.taken[d.ID] && (!registry.IsSlice(d.ID) || len(c.Slices) > 0 && len(m.Slices) < len(m.slices)) {
+		lacksSlices := len(c.Slices) > 0 && len(m.Slices) < len(m.slices)
+		shouldShow := !registry.IsSlice(d.ID) || lacksSlices
+		if !m.taken[d.ID] && shouldShow {
 			m.Missing = append(m.Missing, d)
 		}
 	}
@@ -68,15 +70,15 @@ func identities(uuid, runtimeID string) (all []string) {
 	return all
 }
 
-// A roll finds devices by their UUIDs.
-type roll struct {
+// A uuidIndex finds devices by their UUIDs.
+type uuidIndex struct {
 	byUUID map[string]*registry.Device
 	// lengths tell the forms of UUID apart, since two of different forms may be of one card.
 	lengths map[int]bool
 }
 
-func rollOf(devices []registry.Device) roll {
-	r := roll{map[string]*registry.Device{}, map[int]bool{}}
+func rollOf(devices []registry.Device) uuidIndex {
+	r := uuidIndex{map[string]*registry.Device{}, map[int]bool{}}
 	for i, d := range devices {
 		for _, uuid := range identities(d.UUID, d.RuntimeID) {
 			r.byUUID[uuid], r.lengths[len(uuid)] = &devices[i], true
@@ -86,7 +88,7 @@ func rollOf(devices []registry.Device) roll {
 }
 
 // find also reports whether the reading has a UUID that the roll could have had.
-func (r roll) find(reading placement.Reading) (d *registry.Device, isComparable bool) {
+func (r uuidIndex) find(reading placement.Reading) (d *registry.Device, isComparable bool) {
 	for _, uuid := range identities(reading.UUID, reading.RuntimeID) {
 		if d := r.byUUID[uuid]; d != nil {
 			return d, true
@@ -115,7 +117,8 @@ func (m *matcher) matchCards(readings []placement.Reading, vendor capture.Vendor
 		d, isComparable := known.find(r)
 		if d != nil && !m.taken[d.ID] {
 			devices[i], m.taken[d.ID], m.ByUUID = d, true, true
-			m.Renumbered = m.Renumbered || d.Index >= 0 && d.Index != r.Index
+			hasOtherIndex := d.Index >= 0 && d.Index != r.Index
+			m.Renumbered = m.Renumbered || hasOtherIndex
 		} else if isComparable && !r.MIG {
 			strangers++
 		}
@@ -124,13 +127,15 @@ func (m *matcher) matchCards(readings []placement.Reading, vendor capture.Vendor
 	for i, r := range readings {
 		d := byIndex[r.Index]
 		_, isComparable := known.find(r)
-		if devices[i] == nil && d != nil && !m.taken[d.ID] && !m.Renumbered && (!isComparable || d.UUID == "") {
+		matchesByIndex := devices[i] == nil && d != nil && !m.taken[d.ID] && !m.Renumbered && (!isComparable || d.UUID == "")
+		if matchesByIndex {
 			devices[i], m.taken[d.ID] = d, true
 		}
 	}
 
 	isPartial := len(readings) < len(m.cards)
-	m.Renumbered = m.Renumbered || isPartial && m.ByUUID
+	showsOnlySome := isPartial && m.ByUUID
+	m.Renumbered = m.Renumbered || showsOnlySome
 	countsFromZero := len(readings) > 0 && readings[len(readings)-1].Index == len(readings)-1
 	m.Ambiguous = isPartial && !m.ByUUID && countsFromZero
 	m.number(readings, devices)
@@ -147,7 +152,8 @@ func (m *matcher) number(readings []placement.Reading, devices []*registry.Devic
 	}
 	for i, r := range readings {
 		d := devices[i]
-		if d == nil && (!r.MIG || len(m.slices) == 0) {
+		isSlicedUp := r.MIG && len(m.slices) > 0
+		if d == nil && !isSlicedUp {
 			m.Extra++
 		}
 		switch {

@@ -53,7 +53,8 @@ func (m *matcher) matchBySize(unnamed []*placement.Reading) {
 			return r.MemTotalGB == nil || math.Abs(*r.MemTotalGB-size) > size/8
 		})
 		isInUse := func(r *placement.Reading) bool { return r.Free == nil || !*r.Free || len(ProcessesOf(r)) > 0 }
-		if len(alike) != len(bySize[size]) || len(alike) > 1 && slices.ContainsFunc(alike, isInUse) {
+		cannotTellApart := len(alike) > 1 && slices.ContainsFunc(alike, isInUse)
+		if len(alike) != len(bySize[size]) || cannotTellApart {
 			continue
 		}
 		for i, r := range alike {

@@ -145,7 +145,7 @@ func isPoolOf(p placement.Pool, b placement.Block) bool {
 	return strings.EqualFold(TypeOf(p), registry.InSlurm(b).Type)
 }
 
-// PoolOf is nil if there is no snapshot, or it has no pool of the block's type.
+// PoolOf is a snapshot's pool of a block's type. It is nil if there is none, or no snapshot.
 func PoolOf(s *placement.Snapshot, b placement.Block) *placement.Pool {
 	if s == nil {
 		return nil

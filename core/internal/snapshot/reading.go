@@ -18,7 +18,7 @@ func IDOf(r *placement.Reading) string {
 	return strconv.Itoa(r.Index)
 }
 
-// ProcessesOf is nil if there is no reading, or it lists none.
+// ProcessesOf are those that a reading lists. The reading may be nil.
 func ProcessesOf(r *placement.Reading) []placement.GPUProcess {
 	if r == nil || r.Processes == nil {
 		return nil

@@ -84,14 +84,16 @@ func isSound(s *placement.Snapshot) bool {
 		seen[g.Index] = true
 	}
 	for _, p := range s.Pools {
-		if p.Free != nil && (*p.Free < 0 || *p.Free > p.Total) {
+		isImpossible := p.Free != nil && (*p.Free < 0 || *p.Free > p.Total)
+		if isImpossible {
 			return false
 		}
 	}
-	return (s.Recent == nil || s.Recent.IsSound()) && s.T > 0 && s.T <= 1e11
+	hasSoundUse := s.Recent == nil || s.Recent.IsSound()
+	return hasSoundUse && s.T > 0 && s.T <= 1e11
 }
 
-// IsFresh is false of no snapshot at all.
+// IsFresh reports whether a snapshot is recent enough to be evidence. The snapshot may be nil.
 func IsFresh(s *placement.Snapshot, now, maxAge float64) bool {
 	return s != nil && IsRecent(s.T, now, maxAge)
 }

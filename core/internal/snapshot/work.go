@@ -22,7 +22,8 @@ func isDesktop(p placement.GPUProcess) bool {
 	const cutLength = 15
 	name := strings.ToLower(p.Name)
 	return slices.ContainsFunc(desktopPrograms, func(program string) bool {
-		return name == program || len(name) == cutLength && strings.HasPrefix(program, name)
+		isCut := len(name) == cutLength && strings.HasPrefix(program, name)
+		return name == program || isCut
 	})
 }
 

@@ -66,7 +66,9 @@ func (l *Locator) Locate(offset int) (line, column int) {
 	if l.starts == nil {
 		l.starts = []int{0}
 		for i := range len(l.text) {
-			if c := l.text[i]; c == '\n' || c == '\r' && !strings.HasPrefix(l.text[i+1:], "\n") {
+			c := l.text[i]
+			isLoneReturn := c == '\r' && !strings.HasPrefix(l.text[i+1:], "\n")
+			if c == '\n' || isLoneReturn {
 				l.starts = append(l.starts, i+1)
 			}
 		}

@@ -86,7 +86,8 @@ func (b *Builder) AddFiles(files map[string]blob.Bytes, nameNow func(server stri
 	}
 }
 
-// Timeline is nil if nothing was added. Where two stretches overlap, the later cuts the earlier short.
+// Timeline packs what has been added, and is nil if nothing was.
+// Where two stretches overlap, the later cuts the earlier short.
 func (b *Builder) Timeline() Timeline {
 	if b.stretches == nil {
 		return nil

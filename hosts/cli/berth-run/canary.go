@@ -32,7 +32,7 @@ const (
 	echoWithin = 2 * time.Second
 )
 
-// newCanary is nil where there is no shell, as in some containers.
+// newCanary starts one. It is nil where there is no shell, as in some containers.
 func newCanary() *canary {
 	c := &canary{cmd: exec.Command(shell, "-c", canaryScript)}
 	feed, err := c.cmd.StdinPipe()

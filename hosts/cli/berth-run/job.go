@@ -44,7 +44,7 @@ type ending struct {
 }
 
 // runOne books nothing for a command that cannot be found.
-func runOne(d *desk, signals *relay, args []string, allocID string) (status int, err error) {
+func runOne(b *booker, signals *signalRelay, args []string, allocID string) (status int, err error) {
 	j := &job{args: args, files: []*os.File{os.Stdin, os.Stdout, os.Stderr}}
 	j.path, err = exec.LookPath(args[0])
 	if err != nil && !errors.Is(err, exec.ErrDot) {
@@ -52,20 +52,20 @@ func runOne(d *desk, signals *relay, args []string, allocID string) (status int,
 	}
 	if allocID == "" {
 		narrate := service.Narrator(func(line string) { say("%s", line) })
-		j.booking, err = d.book(signals.running, filepath.Base(args[0]), "", narrate)
+		j.booking, err = b.book(signals.running, filepath.Base(args[0]), "", narrate)
 	} else {
-		j.booking, err = d.adopt(signals.running, allocID)
+		j.booking, err = b.adopt(signals.running, allocID)
 	}
 	if err != nil {
 		return 0, err
 	}
 	if err := signals.start(j); err != nil {
 		if allocID == "" {
-			d.settle(j, ledger.Skipped)
+			b.settle(j, ledger.Skipped)
 		}
 		return 0, err
 	}
-	return j.finish(d, signals).status, nil
+	return j.finish(b, signals).status, nil
 }
 
 func cannotLaunch(program string, err error) error {
@@ -119,11 +119,11 @@ func environmentFor(e ledger.Entry) []string {
 const linkAfter = time.Second
 
 // finish waits for a job that has started, and sees to its release.
-func (j *job) finish(d *desk, signals *relay) ending {
+func (j *job) finish(b *booker, signals *signalRelay) ending {
 	linking, stopLinking := context.WithCancel(context.Background())
 	timer := time.AfterFunc(linkAfter, func() {
 		if !j.isBorrowed() {
-			_ = d.link(linking, j.entry.AllocID, j.PID)
+			_ = b.link(linking, j.entry.AllocID, j.PID)
 		}
 	})
 	status, err := j.wait(signals)
@@ -146,12 +146,12 @@ func (j *job) finish(d *desk, signals *relay) ending {
 		// A line that saves its work and exits with 0 when asked to stop has the rest of that work to do.
 		end.outcome = ledger.RunHalted
 	}
-	d.settle(j, end.outcome)
+	b.settle(j, end.outcome)
 	return end
 }
 
 // wait stops the wrapper whenever its command stops at a terminal, so that the shell gets the terminal back.
-func (j *job) wait(signals *relay) (status syscall.WaitStatus, err error) {
+func (j *job) wait(signals *signalRelay) (status syscall.WaitStatus, err error) {
 	for {
 		_, err = syscall.Wait4(j.PID, &status, syscall.WUNTRACED, nil)
 		switch {
@@ -164,5 +164,5 @@ func (j *job) wait(signals *relay) (status syscall.WaitStatus, err error) {
 	}
 }
 
-// isForTheTerminal is true of the signals for a background job's use of the terminal, which stop its whole group.
+// isForTheTerminal reports whether a signal is for a background job's use of the terminal, which stops its group.
 func isForTheTerminal(s syscall.Signal) bool { return s == syscall.SIGTTIN || s == syscall.SIGTTOU }

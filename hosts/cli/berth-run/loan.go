@@ -34,8 +34,8 @@ func loanOffer(e ledger.Entry) placement.Variable {
 	return placement.Variable{Name: loanVariable, Value: &offer}
 }
 
-// A loan is the parent's GPUs, which all the wrappers inside it share out among themselves.
-type loan struct {
+// A borrowedGPUs is the parent's GPUs, which all the wrappers inside it share out among themselves.
+type borrowedGPUs struct {
 	offer  string
 	parent ledger.Entry
 	// ids are those that would do, of which each job takes count.
@@ -43,49 +43,49 @@ type loan struct {
 	count int
 }
 
-// lookForLoan sets the desk up to borrow, if it is inside a berth-run whose GPUs will do. If they will not, it books
+// lookForLoan sets the booker up to borrow, if it is inside a berth-run whose GPUs will do. If they will not, it books
 // others, but does not wait for them. allocID is the allocation that the flags name, if any.
-func (d *desk) lookForLoan(ctx context.Context, allocID string) error {
-	l := &loan{offer: os.Getenv(loanVariable)}
+func (b *booker) lookForLoan(ctx context.Context, allocID string) error {
+	l := &borrowedGPUs{offer: os.Getenv(loanVariable)}
 	words := strings.Fields(l.offer)
 	if len(words) != 3 {
 		return nil
 	}
 	parentID, offered := words[1], strings.Split(words[2], ",")
-	l.ids, l.count = offered, *cmp.Or(d.request.GPUCount, new(1))
+	l.ids, l.count = offered, *cmp.Or(b.request.GPUCount, new(1))
 	switch {
 	case allocID != "" && strings.HasPrefix(strings.TrimPrefix(parentID, "a-"), strings.TrimPrefix(allocID, "a-")):
 		l.count = len(offered)
 	case allocID != "" || l.count <= 0:
 		return nil
-	case d.request.GPUIDs != nil:
-		l.ids, l.count = d.request.GPUIDs, len(d.request.GPUIDs)
+	case b.request.GPUIDs != nil:
+		l.ids, l.count = b.request.GPUIDs, len(b.request.GPUIDs)
 	}
 	var err error
-	find := placement.FindRequest{ID: parentID, Suiting: &d.request.Requirement}
-	l.parent, err = d.findToRun(ctx, find)
+	find := placement.FindRequest{ID: parentID, Suiting: &b.request.Requirement}
+	l.parent, err = b.findToRun(ctx, find)
 	refusal := reason.Of(err)
 	switch {
-	case refusal.Has(placement.CodeNotOpen) || refusal.Has(placement.CodeNotHere) || d.request.Reservation != "":
+	case refusal.Has(placement.CodeNotOpen) || refusal.Has(placement.CodeNotHere) || b.request.Reservation != "":
 		return nil
 	case err != nil && refusal == nil:
 		return err
-	case err == nil && l.isEnough(offered) && cmp.Or(d.request.Server, l.parent.Server) == l.parent.Server:
-		d.loan = l
+	case err == nil && l.isEnough(offered) && cmp.Or(b.request.Server, l.parent.Server) == l.parent.Server:
+		b.loan = l
 	default:
 		say("the GPUs of %s, in which this runs, will not do; it takes others only if they are free now", parentID)
-		d.waits = false
+		b.waits = false
 	}
 	return nil
 }
 
-func (l *loan) isEnough(offered []string) bool {
+func (l *borrowedGPUs) isEnough(offered []string) bool {
 	isLacking := func(id string) bool { return !slices.Contains(offered, id) || !slices.Contains(l.parent.GPUIDs, id) }
 	return l.count <= len(l.ids) && !slices.ContainsFunc(l.ids, isLacking)
 }
 
 // take waits only for the other jobs inside the same parent.
-func (l *loan) take(ctx context.Context, waits bool) (booking, error) {
+func (l *borrowedGPUs) take(ctx context.Context, waits bool) (booking, error) {
 	for {
 		b, isTaken, err := l.tryToTake()
 		switch {
@@ -103,7 +103,7 @@ func (l *loan) take(ctx context.Context, waits bool) (booking, error) {
 }
 
 // tryToTake holds each GPU by the name of an abstract socket, which the kernel frees however this process ends.
-func (l *loan) tryToTake() (b booking, isTaken bool, err error) {
+func (l *borrowedGPUs) tryToTake() (b booking, isTaken bool, err error) {
 	var held []net.Listener
 	giveBack := func() {
 		for _, socket := range held {

@@ -61,13 +61,13 @@ func newApp(action cli.ActionFunc) *cli.App {
 }
 
 func main() {
-	if len(os.Args) == 2 && os.Args[1] == courierFlag {
-		runCourier()
+	if len(os.Args) == 2 && os.Args[1] == retrierFlag {
+		runReleaseRetrier()
 		return
 	}
 	machine.UseZone()
 	go files.Prepare()
-	signals := newRelay()
+	signals := newSignalRelay()
 	status := 0
 	err := newApp(func(c *cli.Context) (err error) {
 		if c.Bool("man") {
@@ -85,23 +85,23 @@ func main() {
 }
 
 // run returns an error only if nothing was started.
-func run(in *option.Reader, signals *relay) (status int, err error) {
+func run(in *option.Reader, signals *signalRelay) (status int, err error) {
 	checkFlags(in)
 	atOnce := option.OrZero(in.Whole("max"))
 	if in.IsSet("max") && atOnce < 1 {
 		in.Complain("--max takes 1 or more")
 	}
-	d, err := openDesk(in)
+	b, err := newBooker(in)
 	if err == nil {
-		err = d.lookForLoan(signals.running, in.String("alloc"))
+		err = b.lookForLoan(signals.running, in.String("alloc"))
 	}
 	if err != nil {
 		return 0, err
 	}
 	if in.IsSet("each") {
-		return runSweep(d, signals, sweepOptions{in.String("each"), in.String("logs"), atOnce, in.Bool("resume")})
+		return runSweep(b, signals, sweepOptions{in.String("each"), in.String("logs"), atOnce, in.Bool("resume")})
 	}
-	return runOne(d, signals, in.Args().Slice(), in.String("alloc"))
+	return runOne(b, signals, in.Args().Slice(), in.String("alloc"))
 }
 
 func checkFlags(in *option.Reader) {

@@ -23,14 +23,14 @@ const (
 	storeGrace = 2 * time.Second
 )
 
-// settle releases the GPUs of a job whose command has ended. What cannot be done at once is left to a courier.
-func (d *desk) settle(j *job, outcome string) {
+// settle releases the GPUs of a job whose command has ended. What cannot be done at once is left to a retrier.
+func (b *booker) settle(j *job, outcome string) {
 	if j.isBorrowed() {
 		j.giveBack()
 		return
 	}
 	allocID := j.entry.AllocID
-	e := errand{Note: machine.Note{Outcome: outcome}}
+	e := pendingRelease{Note: machine.Note{Outcome: outcome}}
 	var survivor int
 	for began := time.Now(); ; time.Sleep(workersGrace / 10) {
 		e.Work = machine.Adopted(allocID, j.Child)
@@ -43,43 +43,43 @@ func (d *desk) settle(j *job, outcome string) {
 	defer cancel()
 	if survivor != 0 {
 		say("%s stays held until process %d, which the command started, has ended", allocID, survivor)
-		// Linked, the courier keeps the GPUs even in the eyes of one who cannot see the workers.
-		_ = d.link(ctx, allocID, d.dispatch(e))
+		// Linked, the retrier keeps the GPUs even in the eyes of one who cannot see the workers.
+		_ = b.link(ctx, allocID, b.startRetrier(e))
 		return
 	}
 	ended := ledger.Seconds(time.Now())
-	switch err := d.release(ctx, placement.ReleaseRequest{Alloc: allocID, Outcome: outcome}); {
+	switch err := b.release(ctx, placement.ReleaseRequest{Alloc: allocID, Outcome: outcome}); {
 	case err == nil:
 	case isStillRunning(err):
 		say("%s; it will be released as %s after that", reason.Of(err)[0].Message, outcome)
-		d.dispatch(e)
+		b.startRetrier(e)
 	case isFinal(err):
 		say("warning: %s could not be recorded: %s", outcome, err)
 	default:
 		say("warning: %s; %s will be released as %s once the store answers", err, allocID, outcome)
 		e.Note.EndedAt = ended
-		d.dispatch(e)
+		b.startRetrier(e)
 	}
 }
 
 var errNoStore = errors.New("the store is not there")
 
 // release leaves some processes out of the work that must have ended: those that started the wrapper.
-func (d *desk) release(ctx context.Context, req placement.ReleaseRequest, starters ...int) error {
-	caller := d.caller
+func (b *booker) release(ctx context.Context, req placement.ReleaseRequest, starters ...int) error {
+	caller := b.caller
 	caller.Starters = starters
-	_, err := service.Do(ctx, d.service, caller, core.Release, req)
+	_, err := service.Do(ctx, b.service, caller, core.Release, req)
 	if req.EndedAt != 0 && reason.Of(err).Has(reason.InvalidField) {
 		// The store's clock differs from this machine's. The outcome matters more than its time.
 		req.EndedAt = 0
-		return d.release(ctx, req, starters...)
+		return b.release(ctx, req, starters...)
 	}
-	return d.unlessMissing(ctx, err)
+	return b.unlessMissing(ctx, err)
 }
 
 // unlessMissing tells an allocation that was released from one in a folder that is not mounted just now.
-func (d *desk) unlessMissing(ctx context.Context, err error) error {
-	if isReleased(err) && d.service.HasVanished(ctx, d.caller) {
+func (b *booker) unlessMissing(ctx context.Context, err error) error {
+	if isReleased(err) && b.service.HasVanished(ctx, b.caller) {
 		return errNoStore
 	}
 	return err
@@ -92,5 +92,6 @@ func isStillRunning(err error) bool { return reason.Of(err).Has(placement.CodeSt
 // isFinal reports whether the store has turned a request down, so that another try would change nothing.
 func isFinal(err error) bool {
 	refusal := reason.Of(err)
-	return refusal != nil && !core.IsStoreFault(refusal) || store.IsDenied(err)
+	isOfRequest := refusal != nil && !core.IsStoreFault(refusal)
+	return isOfRequest || store.IsDenied(err)
 }

@@ -61,7 +61,7 @@ func (b box) await(name string) { testkit.Until(b.t, name, func() bool { return 
 
 func (b box) awaitRelease() {
 	testkit.Until(b.t, "the release", func() bool { return len(b.status().Open) == 0 })
-	testkit.Until(b.t, "the courier to end", func() bool {
+	testkit.Until(b.t, "the retrier to end", func() bool {
 		notes, _ := os.ReadDir(b.path("state/berth/outcomes"))
 		return len(notes) == 0
 	})
@@ -312,7 +312,7 @@ func TestTheOutcomeReachesAStoreThatWasAway(t *testing.T) {
 		assert.Equal(t, ledger.Completed, e.Outcome)
 		assert.Less(t, e.EndedAt, e.ReleasedAt)
 	})
-	t.Run("the courier is killed too", func(t *testing.T) {
+	t.Run("the retrier is killed too", func(t *testing.T) {
 		b := newBox(t, 1)
 		id := strings.TrimSpace(b.run.Run("sh", "-c", "mv outputs away; echo $BERTH_ALLOC; exit 3").Stdout)
 		require.NoError(t, syscall.Kill(survivorOf(id), syscall.SIGKILL))

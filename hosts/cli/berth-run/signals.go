@@ -27,8 +27,8 @@ var (
 	messages = []syscall.Signal{syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM}
 )
 
-// A relay keeps signals from ending the wrapper, and sees that each reaches all of the work once.
-type relay struct {
+// A signalRelay keeps signals from ending the wrapper, and sees that each reaches all of the work once.
+type signalRelay struct {
 	// running ends with the first signal that asks for the work to end.
 	running context.Context
 	stop    context.CancelFunc
@@ -40,8 +40,8 @@ type relay struct {
 	stoppedBy syscall.Signal
 }
 
-func newRelay() *relay {
-	r := &relay{}
+func newSignalRelay() *signalRelay {
+	r := &signalRelay{}
 	r.running, r.stop = context.WithCancel(context.Background())
 	received := make(chan os.Signal, 32)
 	// SIGPIPE is caught so that a closed stderr cannot end the wrapper before it has released.
@@ -60,7 +60,7 @@ func newRelay() *relay {
 }
 
 // handle also takes the signals that arrive while it finds out whom the first was sent to.
-func (r *relay) handle(first syscall.Signal, more <-chan os.Signal) {
+func (r *signalRelay) handle(first syscall.Signal, more <-chan os.Signal) {
 	switch first {
 	case syscall.SIGPIPE:
 		return
@@ -88,7 +88,7 @@ func (r *relay) handle(first syscall.Signal, more <-chan os.Signal) {
 	}
 }
 
-func (r *relay) note(s syscall.Signal) {
+func (r *signalRelay) note(s syscall.Signal) {
 	if r.stoppedBy == 0 && slices.Contains(stoppers, s) {
 		r.stoppedBy = s
 		r.stop()
@@ -96,7 +96,7 @@ func (r *relay) note(s syscall.Signal) {
 }
 
 // handleSuspension leaves Ctrl-Z to a command that has the terminal. The wrapper stops if that does.
-func (r *relay) handleSuspension(isFromKeyboard bool) {
+func (r *signalRelay) handleSuspension(isFromKeyboard bool) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	all := workOf(r.jobs)
@@ -109,14 +109,14 @@ func (r *relay) handleSuspension(isFromKeyboard bool) {
 }
 
 // followStop is for a command that has stopped at the terminal.
-func (r *relay) followStop() {
+func (r *signalRelay) followStop() {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	workOf(r.jobs).outsideOwnGroup().suspend()
 }
 
 // start starts a job, unless a signal has asked for the work to end.
-func (r *relay) start(j *job) error {
+func (r *signalRelay) start(j *job) error {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if r.stoppedBy != 0 {
@@ -133,14 +133,14 @@ func (r *relay) start(j *job) error {
 	return err
 }
 
-func (r *relay) forget(ended *job) {
+func (r *signalRelay) forget(ended *job) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	r.jobs = slices.DeleteFunc(r.jobs, func(j *job) bool { return j == ended })
 }
 
 // wasToldToStop allows a moment for a signal that reached the command and the wrapper together.
-func (r *relay) wasToldToStop() bool {
+func (r *signalRelay) wasToldToStop() bool {
 	select {
 	case <-r.running.Done():
 		return true
@@ -150,7 +150,7 @@ func (r *relay) wasToldToStop() bool {
 }
 
 // statusOr is for a wrapper that has started nothing. If a signal is why, the status says so.
-func (r *relay) statusOr(status int) int {
+func (r *signalRelay) statusOr(status int) int {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if r.stoppedBy != 0 {
@@ -160,7 +160,7 @@ func (r *relay) statusOr(status int) int {
 }
 
 // exit dies of Ctrl-C if that is what ended the work, since only then does a shell leave its loop or its script.
-func (r *relay) exit(status int) {
+func (r *signalRelay) exit(status int) {
 	if status == signalled+int(syscall.SIGINT) && r.running.Err() != nil && inForeground() {
 		signal.Reset(syscall.SIGINT)
 		_ = syscall.Kill(os.Getpid(), syscall.SIGINT)

@@ -32,9 +32,9 @@ type sweepOptions struct {
 // A sweep books for one line at a time, so it has one place in the queue, and each next line joins at the back.
 type sweep struct {
 	sweepOptions
-	desk    *desk
-	signals *relay
-	logbook *logbook
+	booker  *booker
+	signals *signalRelay
+	journal *sweepJournal
 	total   int
 
 	running atomic.Int32
@@ -46,7 +46,7 @@ type sweep struct {
 	elsewhere []int
 }
 
-func runSweep(d *desk, signals *relay, options sweepOptions) (status int, err error) {
+func runSweep(b *booker, signals *signalRelay, options sweepOptions) (status int, err error) {
 	lines, err := readLines(options.file)
 	if err != nil {
 		return 0, err
@@ -57,7 +57,7 @@ func runSweep(d *desk, signals *relay, options sweepOptions) (status int, err er
 	}
 	all := len(lines)
 	lines = slices.DeleteFunc(lines, book.hasCompleted)
-	s := &sweep{sweepOptions: options, desk: d, signals: signals, logbook: book, total: len(lines)}
+	s := &sweep{sweepOptions: options, booker: b, signals: signals, journal: book, total: len(lines)}
 	s.ended = map[string][]int{}
 
 	started, err := s.runAll(lines)
@@ -112,35 +112,35 @@ func (s *sweep) runAll(lines []line) (started int, err error) {
 // stillRuns reports whether a line has outlived an earlier sweep.
 // On another machine, only a release shows that it has not.
 func (s *sweep) stillRuns(l line) bool {
-	last, wasStarted := s.logbook.lastStarts[l.key]
+	last, wasStarted := s.journal.lastStarts[l.key]
 	switch {
-	case s.logbook.isLogInUse(l):
+	case s.journal.isLogInUse(l):
 		return true
 	case !wasStarted || last.allocID == borrowed:
 		return false
-	case last.host != s.desk.request.Here.Hostname:
+	case last.host != s.booker.request.Here.Hostname:
 		find := placement.FindRequest{ID: last.allocID}
-		_, err := service.Do(s.signals.running, s.desk.service, s.desk.caller, core.Find, find)
+		_, err := service.Do(s.signals.running, s.booker.service, s.booker.caller, core.Find, find)
 		return !isReleased(err)
 	}
 	work := machine.Work{AllocID: last.allocID}
 	if note := machine.ReadNote(last.allocID); note.EndedAt != 0 {
-		work.Except = note.Courier
+		work.Except = note.Retrier
 	}
 	return survivorAmong(work) != 0
 }
 
-// borrowed stands in the logbook for the allocation of a line that has none of its own.
+// borrowed stands in the journal for the allocation of a line that has none of its own.
 const borrowed = "-"
 
 func (s *sweep) start(l line) (j *job, err error) {
 	j = &job{path: shell, args: []string{shell, "-c", l.command}, inBackground: true}
-	j.booking, err = s.desk.book(s.signals.running, filepath.Base(s.file), "line "+strconv.Itoa(l.number), s.narrator())
+	j.booking, err = s.booker.book(s.signals.running, filepath.Base(s.file), "line "+strconv.Itoa(l.number), s.narrator())
 	if err != nil {
 		return nil, err
 	}
 	if err := s.launch(l, j); err != nil {
-		s.desk.settle(j, ledger.Skipped)
+		s.booker.settle(j, ledger.Skipped)
 		return nil, err
 	}
 	say("line %d started on GPU %s", l.number, cmp.Or(strings.Join(j.entry.GPUIDs, ","), "none"))
@@ -148,11 +148,11 @@ func (s *sweep) start(l line) (j *job, err error) {
 }
 
 func (s *sweep) launch(l line, j *job) error {
-	where := start{j.entry.AllocID, s.desk.request.Here.Hostname}
+	where := start{j.entry.AllocID, s.booker.request.Here.Hostname}
 	if j.isBorrowed() {
 		where.allocID = borrowed
 	}
-	log, err := s.logbook.begin(l, where)
+	log, err := s.journal.begin(l, where)
 	if err != nil {
 		return err
 	}
@@ -178,7 +178,7 @@ func (s *sweep) narrator() func(service.Progress) {
 
 func (s *sweep) finish(l line, j *job) {
 	began := time.Now()
-	end := j.finish(s.desk, s.signals)
+	end := j.finish(s.booker, s.signals)
 	took := time.Since(began).Round(time.Second)
 
 	s.mutex.Lock()
@@ -187,11 +187,11 @@ func (s *sweep) finish(l line, j *job) {
 	s.ended[end.outcome] = append(s.ended[end.outcome], l.number)
 	progress := fmt.Sprintf("[%d/%d] line %d", s.count, s.total, l.number)
 	if end.outcome != ledger.Completed {
-		say("%s ended with status %d after %s; see %s", progress, end.status, took, s.logbook.pathOf(l))
+		say("%s ended with status %d after %s; see %s", progress, end.status, took, s.journal.pathOf(l))
 		return
 	}
 	say("%s completed in %s", progress, took)
-	if err := s.logbook.recordCompleted(l); err != nil {
+	if err := s.journal.recordCompleted(l); err != nil {
 		say("warning: --resume would run line %d again: %s", l.number, err)
 	}
 }
@@ -213,7 +213,7 @@ func (s *sweep) summarise(skipped int) {
 	if left := s.total - s.count - len(s.elsewhere); left > 0 {
 		parts = append(parts, fmt.Sprintf("%d not started", left))
 	}
-	say("%s; the logs are in %s", strings.Join(parts, ", "), s.logbook.folder)
+	say("%s; the logs are in %s", strings.Join(parts, ", "), s.journal.folder)
 	if len(s.ended[ledger.Completed]) < s.total {
 		say("add --resume to run only what has not completed")
 	}

@@ -17,7 +17,7 @@ import (
 // Service is a native one on what the settings name, for this process's user. It touches nothing yet.
 func Service(s Settings, lockTimeout time.Duration) (*service.Service, service.Caller, error) {
 	opened := &service.Service{
-		Engine: core.Native{}, Inventory: datadir.Folder(s.Data), Look: machine.Witness{Outputs: s.RunsFolder()}.Look,
+		Engine: core.Native{}, Inventory: datadir.Folder(s.Data), Look: machine.Observer{Outputs: s.RunsFolder()}.Look,
 	}
 	var err error
 	if s.URL != "" {

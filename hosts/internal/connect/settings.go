@@ -97,7 +97,8 @@ const maxConfig = 64 << 10
 func readConfig(path string) (s Settings, err error) {
 	// A service may run with a home that it cannot enter, which is as good as no file.
 	_, unseen := os.Stat(path)
-	if path == os.DevNull || unseen != nil && os.Getenv("BERTH_CONFIG") == "" {
+	isAbsent := unseen != nil && os.Getenv("BERTH_CONFIG") == ""
+	if path == os.DevNull || isAbsent {
 		return s, nil
 	}
 	data, err := disk.ReadFile(path, maxConfig)

@@ -95,7 +95,8 @@ func ReadStaged(ctx context.Context, root string) (s Staged, err error) {
 	for entry := range strings.SplitSeq(string(listing), "\x00") {
 		about, name, _ := strings.Cut(entry, "\t")
 		fields := strings.Fields(about)
-		isRead := name == cost.RatesPath || isRecord(path.Base(name)) && strings.Count(name, "/") <= 1
+		isOwnRecord := isRecord(path.Base(name)) && strings.Count(name, "/") <= 1
+		isRead := name == cost.RatesPath || isOwnRecord
 		switch {
 		case len(fields) != 3 || strings.HasPrefix(path.Base(name), "."):
 		case fields[2] != merged:

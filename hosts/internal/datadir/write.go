@@ -64,7 +64,9 @@ func stage(d disk.Disk, path string, content []byte) (s step, err error) {
 
 func undo(steps []step, cause error) error {
 	for _, s := range steps {
-		if s.old == "" && os.Remove(s.path) != nil || s.old != "" && os.Rename(s.old, s.path) != nil {
+		cannotRemove := s.old == "" && os.Remove(s.path) != nil
+		cannotRestore := s.old != "" && os.Rename(s.old, s.path) != nil
+		if cannotRemove || cannotRestore {
 			cause = store.Unsure(cause)
 		}
 	}

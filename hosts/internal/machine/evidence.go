@@ -19,14 +19,14 @@ import (
 	"github.com/berth/berth/core/ledger"
 )
 
-// Witness gathers evidence. It marks what it cannot read, and nothing is released for that.
-type Witness struct {
+// Observer gathers evidence. It marks what it cannot read, and nothing is released for that.
+type Observer struct {
 	// Outputs is the folder that holds the store's own run files.
 	Outputs string
 }
 
 // Look fills in all of a plan.
-func (w Witness) Look(ctx context.Context, plan evidence.Plan) evidence.Plan {
+func (w Observer) Look(ctx context.Context, plan evidence.Plan) evidence.Plan {
 	seen := lookAtProcesses(plan, Ancestors)
 	seen.Files = readRunFiles(plan.Files, func(file evidence.RunFile) (*os.File, error) {
 		return os.OpenFile(filepath.Join(cmp.Or(file.Root, w.Outputs), file.Path), openFlags, 0)
@@ -40,7 +40,7 @@ func (w Witness) Look(ctx context.Context, plan evidence.Plan) evidence.Plan {
 
 // LookForOthers is Look for a server. Its callers shape the plan, so it runs nothing and reads nothing outside Outputs.
 // Nor are the processes that started it theirs.
-func (w Witness) LookForOthers(_ context.Context, plan evidence.Plan) evidence.Plan {
+func (w Observer) LookForOthers(_ context.Context, plan evidence.Plan) evidence.Plan {
 	seen := lookAtProcesses(plan, func() []int { return nil })
 	own := slices.DeleteFunc(plan.Files, func(file evidence.RunFile) bool { return file.Root != "" })
 	seen.Files = readRunFiles(own, func(file evidence.RunFile) (*os.File, error) {

@@ -16,13 +16,13 @@ func Start(_ string, start func() (pid int, err error)) (Child, error) {
 // AdoptOrphans cannot here.
 func AdoptOrphans() {}
 
-// Adopted is empty for that reason.
+// Adopted is the work that a command has left behind, of which none can be found here.
 func Adopted(allocID string, _ Child) Work { return Work{AllocID: allocID} }
 
 // Family cannot look here, so it is nil.
 func Family([]int) []Relative { return nil }
 
-// Catches is not known here.
+// Catches reports whether a process handles a signal, which cannot be told here.
 func (Relative) Catches(syscall.Signal) bool { return false }
 
 // Survivors cannot look here, so it finds none.

@@ -17,8 +17,8 @@ type Note struct {
 	Outcome string `json:"outcome"`
 	// EndedAt is 0 while some of the work still runs.
 	EndedAt float64 `json:"ended_at,omitempty"`
-	// Courier is the process that is trying to deliver it.
-	Courier int `json:"courier,omitempty"`
+	// Retrier is the process that is trying to deliver it.
+	Retrier int `json:"courier,omitempty"`
 }
 
 func notePath(allocID string) (string, error) {

@@ -31,7 +31,7 @@ func statOf(pid int) []string {
 	return strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
 }
 
-// isZombie is false of a process whose first thread has ended before its others.
+// isZombie reports whether a process has ended. One whose first thread has ended before its others has not.
 func isZombie(stat []string) bool { return stat[statState] == "Z" && stat[statThreads] == "1" }
 
 // Sight tells what has a pid now. Only the kernel's own word counts as gone, since hidepid hides other users'

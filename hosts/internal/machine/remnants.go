@@ -51,7 +51,7 @@ func findRemnants(wanted []evidence.Remnant, plan evidence.Plan, callers []int) 
 		}
 		if hasLostOne {
 			note := ReadNote(r.AllocID)
-			w.Except = note.Courier
+			w.Except = note.Retrier
 			work = append(work, w)
 			found = append(found, evidence.Remnant{AllocID: r.AllocID, Outcome: note.Outcome, EndedAt: note.EndedAt})
 		}

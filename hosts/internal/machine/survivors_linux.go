@@ -88,7 +88,8 @@ func processes(withMarks bool) map[int]process {
 			// The kernel's own threads are in session 0, as are processes that entered from another namespace.
 			p := readStat(pid)
 			isKernels := p.session == 0 && p.parent == kernelThreads && pid != 1
-			if p.pid == 0 || isKernels || withMarks && p.isZombie {
+			isDead := withMarks && p.isZombie
+			if p.pid == 0 || isKernels || isDead {
 				continue
 			}
 			if withMarks {
@@ -140,5 +141,6 @@ func Survivors(work []Work) []int {
 // isOrphan tells a process whose starter has died from one of a live shell that once booked GPUs, such as an editor.
 func isOrphan(p process, all map[int]process) bool {
 	parent, isKnown := all[p.parent]
-	return isKnown && parent.allocID != p.allocID && (parent.pid == 1 || parent.session != p.session)
+	isApart := parent.pid == 1 || parent.session != p.session
+	return isKnown && parent.allocID != p.allocID && isApart
 }

@@ -86,7 +86,8 @@ func has(node *yaml.Node, attribute string, budget *int) bool {
 			key = node.Content[i-1].Value
 		}
 		rest, below := strings.CutPrefix(attribute, key+".")
-		if key == attribute || below && has(child, rest, budget) || key == "<<" && has(child, attribute, budget) {
+		isFound := key == attribute || below && has(child, rest, budget) || key == "<<" && has(child, attribute, budget)
+		if isFound {
 			return true
 		}
 	}
@@ -101,8 +102,11 @@ func assigns(content, attribute string) bool {
 		words := strings.Fields(strings.NewReplacer(`"`, " ", "[", " ", "]", " ").Replace(name))
 		isSetting := len(name) < len(strings.TrimRight(line, "\n")) &&
 			!strings.HasPrefix(strings.TrimSpace(line), "#") && !strings.HasPrefix(strings.TrimSpace(line), "//")
-		isSection := len(words) == 1 && line[0] == '[' || len(words) == 2 && strings.HasPrefix(line, "##")
-		if (isSetting || isSection) && len(words) > 0 && words[len(words)-1] == attribute {
+		isTable := len(words) == 1 && line[0] == '['
+		isHeading := len(words) == 2 && strings.HasPrefix(line, "##")
+		isSection := isTable || isHeading
+		namesSomething := isSetting || isSection
+		if namesSomething && len(words) > 0 && words[len(words)-1] == attribute {
 			return true
 		}
 	}

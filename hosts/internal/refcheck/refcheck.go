@@ -54,7 +54,9 @@ func (c Checker) Check(ctx context.Context, refs []inventory.Ref, strict bool) R
 		}
 		checked.Ref = ref
 		seen[ref.Ref], report.Refs = checked, append(report.Refs, checked)
-		report.OK = report.OK && (checked.Status == Found || checked.Status == Unknown && !strict)
+		isExcused := checked.Status == Unknown && !strict
+		passes := checked.Status == Found || isExcused
+		report.OK = report.OK && passes
 	}
 	return report
 }

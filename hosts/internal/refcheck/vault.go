@@ -42,7 +42,7 @@ func VaultFromEnvironment(mount string) (*Vault, error) {
 		return nil, nil
 	}
 	address, err := url.Parse(setting("ADDR"))
-	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
+	if err != nil || address.Host == "" || !slices.Contains([]string{"http", "https"}, address.Scheme) {
 		return nil, errors.New("BAO_ADDR or VAULT_ADDR must be an http:// or https:// URL")
 	}
 	v := &Vault{

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,8 +31,8 @@ type Client struct {
 // NewClient checks the URL, and connects to nothing yet.
 func NewClient(address, token string) (*Client, error) {
 	u, err := url.Parse(address)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" ||
-		u.Fragment != "" {
+	isWeb := err == nil && slices.Contains([]string{"http", "https"}, u.Scheme) && u.Host != ""
+	if !isWeb || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
 		return nil, errors.New("the server's URL must be like https://berth.lab.example:8470, " +
 			"with the token in BERTH_TOKEN and not in the URL")
 	}
@@ -63,7 +64,8 @@ func (c *Client) Exchange(ctx context.Context, op core.Info, from service.Host, 
 		if err == nil {
 			return answer, nil
 		}
-		unsure = unsure || store.IsUnsure(err) && op.Access != core.Reads
+		mayHaveWritten := store.IsUnsure(err) && op.Access != core.Reads
+		unsure = unsure || mayHaveWritten
 		if !again || time.Since(started)+pause >= patience(unsure) || !sleep(ctx, pause) {
 			return nil, lastWord(err, again, unsure)
 		}
@@ -87,7 +89,9 @@ func sleep(ctx context.Context, pause time.Duration) bool {
 func lastWord(err error, couldPass, unsure bool) error {
 	refusal := reason.Of(err)
 	// A refusal settles what an earlier try did, unless the request never reached the core.
-	if refusal != nil && (!unsure || !refusal.Has(reason.Forbidden) && !refusal.Has("unauthorized")) {
+	reachedCore := !refusal.Has(reason.Forbidden) && !refusal.Has("unauthorized")
+	isSettled := !unsure || reachedCore
+	if refusal != nil && isSettled {
 		return err
 	}
 	plain := errors.New(err.Error())

@@ -45,8 +45,8 @@ func (f *fold) isWorthSaving() bool {
 // checkpoint packs the fold's request ids away, and takes it to be saved.
 func (f *fold) checkpoint(c Codec) []byte {
 	f.spent, f.State.Released = f.spent.With(f.State.Released), nil
-	if f.standing != nil {
-		f.Standing = f.standing.Load()
+	if f.budgets != nil {
+		f.Budgets = f.budgets.Load()
 	}
 	state, _ := c.Marshal(f) // a state holds only finite numbers
 	f.saved, f.savedJSON = f.State.Offset, int64(len(state))
@@ -70,7 +70,7 @@ func readCheckpoint(c Codec, data []byte) *fold {
 	if c.Unmarshal(state, f) != nil || f.State.Offset < 0 {
 		return nil
 	}
-	f.saved, f.standing = f.State.Offset, new(atomic.Pointer[standing])
-	f.standing.Store(f.Standing)
+	f.saved, f.budgets = f.State.Offset, new(atomic.Pointer[budgetStatus])
+	f.budgets.Store(f.Budgets)
 	return f
 }

@@ -19,13 +19,13 @@ import (
 const (
 	// budgetPatience is how long a booking's answer waits to hear how its budget stands.
 	budgetPatience = 5 * time.Second
-	// A standing is shared for standingShare times as long as it took to work out, but no longer than oldestStanding.
-	standingShare  = 200
-	oldestStanding = time.Minute
+	// A status is shared for shareFactor times as long as it took to work out, but no longer than longestShare.
+	shareFactor  = 200
+	longestShare = time.Minute
 )
 
-// A standing is how the budgets stood a moment ago. It goes with a fold, and so ends when that is distrusted.
-type standing struct {
+// A budgetStatus is how the budgets stood a moment ago. It goes with a fold, and so ends when that is distrusted.
+type budgetStatus struct {
 	// Digest is that of the budgets' file.
 	Digest   uint32       `json:"digest"`
 	From     time.Time    `json:"from"`
@@ -33,7 +33,7 @@ type standing struct {
 	Warnable cost.Budgets `json:"warnable"`
 }
 
-func (st *standing) holdsFor(digest uint32) bool {
+func (st *budgetStatus) holdsFor(digest uint32) bool {
 	now := time.Now()
 	return st != nil && st.Digest == digest && !now.Before(st.From) && now.Before(st.Until)
 }
@@ -49,15 +49,15 @@ func (s *Service) consult(ctx context.Context, req *cost.ConsultRequest) (warnin
 		warnings = d.Warnings
 	}
 	if files, _ := s.Inventory.Budgets(); len(files) > 0 {
-		budgets := s.standingOf(ctx, crc32.ChecksumIEEE(files[0].Content))
+		budgets := s.warnableBudgets(ctx, crc32.ChecksumIEEE(files[0].Content))
 		warnings = append(warnings, budgets.Of(req.Consumer).Warnings()...)
 	}
 	return warnings
 }
 
-// standingOf is the budgets that are spent, or nearly.
-func (s *Service) standingOf(ctx context.Context, digest uint32) cost.Budgets {
-	slot := s.fold.Load().standing
+// warnableBudgets is the budgets that are spent, or nearly.
+func (s *Service) warnableBudgets(ctx context.Context, digest uint32) cost.Budgets {
+	slot := s.fold.Load().budgets
 	last := slot.Load()
 	switch {
 	case last.holdsFor(digest):
@@ -73,17 +73,17 @@ func (s *Service) standingOf(ctx context.Context, digest uint32) cost.Budgets {
 	}
 	ctx, cancel := context.WithTimeout(ctx, budgetPatience)
 	defer cancel()
-	next := &standing{Digest: digest, From: time.Now()}
+	next := &budgetStatus{Digest: digest, From: time.Now()}
 	all, _ := Do(ctx, s, Caller{keepsReadings: true}, core.Budget, cost.BudgetRequest{})
 	next.Warnable.Budgets = slices.DeleteFunc(all.Result.Budgets, func(b cost.Budget) bool { return b.Warning == nil })
-	next.Until = time.Now().Add(min(standingShare*time.Since(next.From), oldestStanding))
+	next.Until = time.Now().Add(min(shareFactor*time.Since(next.From), longestShare))
 	slot.Store(next)
-	s.saveStanding(context.WithoutCancel(ctx))
+	s.saveBudgetStatus(context.WithoutCancel(ctx))
 	return next.Warnable
 }
 
-// saveStanding writes the checkpoint anew, so that the next command finds the standing in it.
-func (s *Service) saveStanding(ctx context.Context) {
+// saveBudgetStatus writes the checkpoint anew, so that the next command finds the status in it.
+func (s *Service) saveBudgetStatus(ctx context.Context) {
 	tx, err := s.Store.Begin(ctx, false)
 	if err != nil {
 		return

@@ -18,9 +18,9 @@ const chunkSize = 1 << 20
 type fold struct {
 	Mark  string       `json:"mark"`
 	State ledger.State `json:"state"`
-	// Standing is only for the checkpoint. In memory, all the folds that follow from one share it as standing.
-	Standing *standing `json:"standing,omitempty"`
-	standing *atomic.Pointer[standing]
+	// Budgets is only for the checkpoint. In memory, all the folds that follow from one share it as budgets.
+	Budgets *budgetStatus `json:"standing,omitempty"`
+	budgets *atomic.Pointer[budgetStatus]
 	// spent is the older part of the state's Released.
 	spent ledger.Spent
 	// saved is the offset of the stored checkpoint, and savedJSON the size of its state.
@@ -57,7 +57,7 @@ func (s *Service) bestFold(tx store.Tx) *fold {
 			return stored
 		}
 	}
-	return &fold{State: ledger.State{}.Feed(nil), standing: new(atomic.Pointer[standing])}
+	return &fold{State: ledger.State{}.Feed(nil), budgets: new(atomic.Pointer[budgetStatus])}
 }
 
 // isFarBehind reports whether catching up would take more than a moment.

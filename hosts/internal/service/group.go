@@ -126,7 +126,7 @@ func (w *writers) leave(j *job) bool {
 	return at >= 0
 }
 
-// nextRound is nil when the line is empty.
+// nextRound begins a round for those in line. It is nil if there are none.
 func (w *writers) nextRound() *round {
 	w.mu.Lock()
 	defer w.mu.Unlock()

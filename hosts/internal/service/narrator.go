@@ -14,10 +14,11 @@ func Narrator(say func(line string)) func(Progress) {
 		for _, e := range p.Released {
 			say(fmt.Sprintf("released %s, since %s", e.AllocID, e.Evidence))
 		}
+		hasNews := !hasSaidWhy || wasFailing
 		switch {
 		case p.Failure != nil && !wasFailing:
 			say(fmt.Sprintf("warning: %s; still trying", p.Failure))
-		case p.Failure == nil && len(p.Released) == 0 && (!hasSaidWhy || wasFailing):
+		case p.Failure == nil && len(p.Released) == 0 && hasNews:
 			hasSaidWhy = true
 			say(fmt.Sprintf("waiting, place %d in the queue: %.40s", p.Turn.Place, p.Turn.Brief) + startOf(p.Turn))
 		}

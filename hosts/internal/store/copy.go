@@ -40,7 +40,8 @@ func Copy(ctx context.Context, from, to Store) (c Copied, err error) {
 	if err != nil {
 		return c, err
 	}
-	if c.LedgerBytes == 0 && changes.Servers == nil || c.From == c.To {
+	isEmpty := c.LedgerBytes == 0 && changes.Servers == nil
+	if isEmpty || c.From == c.To {
 		return c, reason.Refuse(reason.InvalidField,
 			"%s holds no store, or is the target itself; name the source with --store or --outputs-root", c.From)
 	}

@@ -165,7 +165,9 @@ func (f *File) Create(user, role string) (token string, g Grant, err error) {
 func (f *File) Revoke(id, user string) (revoked []Grant, err error) {
 	err = f.change(func(records []record) ([]record, error) {
 		records = slices.DeleteFunc(records, func(r record) bool {
-			match := (id == "" || r.ID == id || r.SHA256 == hash(id)) && (user == "" || r.User == user)
+			hasID := id == "" || r.ID == id || r.SHA256 == hash(id)
+			hasUser := user == "" || r.User == user
+			match := hasID && hasUser
 			if match {
 				revoked = append(revoked, r.grant())
 			}

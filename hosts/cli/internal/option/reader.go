@@ -88,7 +88,7 @@ func (r *Reader) Required(name string) string {
 	return r.String(name)
 }
 
-// Whole is nil for a flag that is not given.
+// Whole reads a flag's whole number. It is nil if the flag is not given.
 func (r *Reader) Whole(name string) *int {
 	if !r.IsSet(name) {
 		return nil
@@ -105,7 +105,7 @@ func finite(s string) (float64, bool) {
 	return f, err == nil && !math.IsNaN(f) && !math.IsInf(f, 0)
 }
 
-// Number is 0 for a flag that is not given.
+// Number reads a flag's number. It is 0 if the flag is not given.
 func (r *Reader) Number(name string) float64 {
 	f, ok := finite(r.String(name))
 	if r.IsSet(name) && !ok {
@@ -125,8 +125,9 @@ func (r *Reader) Seconds(name string) *float64 {
 	if !isBare {
 		seconds, err = placement.ParseDuration(value)
 	}
+	isInRange := seconds >= 0 && seconds <= 9e9
 	switch {
-	case err != nil || !(seconds >= 0 && seconds <= 9e9):
+	case err != nil || !isInRange:
 		r.Complain("--%s takes a duration such as 90s, 6h or 2d, not %q", name, value)
 	case isBare && seconds != 0 && name != "max-age": // the Python tool took that one in seconds
 		r.Complain("--%s %s has no unit; write %[2]ss, %[2]sm or %[2]sh", name, value)
@@ -153,7 +154,8 @@ func (r *Reader) Instant(name string) float64 {
 		return ledger.Seconds(t)
 	}
 	f, ok := finite(r.String(name))
-	if r.IsSet(name) && (!ok || f <= 0) {
+	isBad := !ok || f <= 0
+	if r.IsSet(name) && isBad {
 		r.Complain("--%s takes Unix seconds or a time such as 2026-09-01T08:00:00Z, not %q", name, r.String(name))
 	}
 	return f

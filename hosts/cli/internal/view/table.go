@@ -106,8 +106,10 @@ func (s *Screen) narrow(t *table, widths []int) {
 		most := -1
 		for i, width := range widths {
 			isID := t.titles[i] == "ALLOCATION" || t.titles[i] == "ID"
-			isText := !strings.HasPrefix(t.titles[i], ">") && (!isID || width > idWidth)
-			if isText && width > narrowest && (most < 0 || width >= widths[most]) {
+			mayBeCut := !isID || width > idWidth
+			isText := !strings.HasPrefix(t.titles[i], ">") && mayBeCut
+			isWidest := most < 0 || width >= widths[most]
+			if isText && width > narrowest && isWidest {
 				most = i
 			}
 		}

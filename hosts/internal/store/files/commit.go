@@ -75,7 +75,9 @@ func (t *tx) checkClaim() error {
 
 // Confirm syncs the ledger unless this process knows it to be synced. Its last writer may have died before doing so.
 func (t *tx) Confirm() error {
-	if synced := t.synced.Load(); t.file == nil || synced != nil && *synced == t.stamp {
+	synced := t.synced.Load()
+	isSynced := synced != nil && *synced == t.stamp
+	if t.file == nil || isSynced {
 		return t.checkClaim()
 	}
 	if err := t.Disk.Sync(t.file); err != nil {

@@ -23,7 +23,8 @@ func (t *tx) readDocuments(needs core.Needs) (docs placement.Documents, err erro
 			continue
 		}
 		*d.Of(&docs), err = t.readAgain(&t.lastRead[i], d.File)
-		if err != nil && (!d.Leases || !errors.Is(err, errTooLarge)) {
+		isDispensable := d.Leases && errors.Is(err, errTooLarge)
+		if err != nil && !isDispensable {
 			return docs, err
 		}
 	}

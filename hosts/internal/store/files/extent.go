@@ -57,7 +57,8 @@ func (t *tx) lostSince(known extent) (int64, error) {
 		entries++
 		hasLast = hasLast || digestOf(line) == known.last
 	})
-	if err != nil || hasLast && entries >= known.entries {
+	isWhole := hasLast && entries >= known.entries
+	if err != nil || isWhole {
 		return 0, err
 	}
 	return max(1, known.size-t.size), nil

@@ -10,7 +10,8 @@ import (
 
 const openFlags = 0
 
-// usesClaims is false because LockFileEx reaches a share's server, and an open file cannot be replaced.
+// usesClaims tells whether a writer needs a claim beside the lock. It does not here, because
+// LockFileEx reaches a share's server, and an open file cannot be replaced.
 const usesClaims = false
 
 func renameFolder(string, string) error { return errors.ErrUnsupported }

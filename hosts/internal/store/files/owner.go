@@ -67,14 +67,15 @@ func parseOwner(name string) owner {
 	}
 }
 
-// isDead is true only on the word of this machine's kernel.
+// isDead reports whether the owner's process has ended. Only the word of this machine's kernel counts.
 func (o owner) isDead() bool {
 	if o.space == "" || o.space != thisProcess().space {
 		return false
 	}
 	now := machine.Sight(o.pid)
 	_, life := identify(now.Seen)
-	return now.Gone || now.Seen != nil && life != o.life
+	isAnother := now.Seen != nil && life != o.life
+	return now.Gone || isAnother
 }
 
 func (o owner) String() string { return fmt.Sprintf("pid %d of %s on %s", o.pid, o.user, o.host) }

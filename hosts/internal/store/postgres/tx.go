@@ -93,7 +93,8 @@ func (p *pieces) Read(into []byte) (int, error) {
 			FROM berth_ledger WHERE start >= ` + pieceAt + ` AND start < $1 + 4000000`
 		var start, end int64
 		err := p.pg.QueryRow(p.ctx, query, p.at).Scan(&start, &end, &p.page)
-		if err == nil && (start > p.at || end <= p.at || end-start != int64(len(p.page))) {
+		hasGap := start > p.at || end <= p.at || end-start != int64(len(p.page))
+		if err == nil && hasGap {
 			err = errors.New("rows are missing from the table berth_ledger; restore it from a backup")
 		}
 		if err != nil {

@@ -16,8 +16,8 @@ import (
 	"github.com/berth/berth/hosts/internal/inert"
 )
 
-// A picture is the store's status at one time, in parts that change apart from each other.
-type picture struct {
+// A statusParts is the store's status at one time, in parts that change apart from each other.
+type statusParts struct {
 	// id is a digest of the parts, and so means the same on every replica.
 	id    string
 	parts map[string]json.RawMessage
@@ -25,11 +25,11 @@ type picture struct {
 	fault string
 
 	mu sync.Mutex
-	// patches are the changes that lead here, by the id of the picture that they start from.
+	// patches are the changes that lead here, by the id of the version that they start from.
 	patches map[string][]byte
 }
 
-// A patch turns one picture into another.
+// A patch turns one version into another.
 type patch struct {
 	// Reset is set if Set is all that there is.
 	Reset bool                       `json:"reset,omitempty"`
@@ -37,9 +37,9 @@ type patch struct {
 	Drop  []string                   `json:"drop,omitempty"`
 }
 
-// pictureOf leaves out what only tells the time, so that it stays the same while nothing happens.
-func pictureOf(status placement.Status, warnings []reason.Reason) *picture {
-	p := &picture{parts: map[string]json.RawMessage{}, patches: map[string][]byte{}}
+// partsOf leaves out what only tells the time, so that it stays the same while nothing happens.
+func partsOf(status placement.Status, warnings []reason.Reason) *statusParts {
+	p := &statusParts{parts: map[string]json.RawMessage{}, patches: map[string][]byte{}}
 	// Not the server's own codec, since every replica must give the same bytes.
 	set := func(name string, value any) { p.parts[name], _ = json.Marshal(value) } // the core's results encode
 	order := []string{}
@@ -71,10 +71,10 @@ func pictureOf(status placement.Status, warnings []reason.Reason) *picture {
 	return p
 }
 
-// since encodes each patch once, however many listeners need it. From nil, the patch is the whole picture.
-func (p *picture) since(earlier *picture) []byte {
+// since encodes each patch once, however many listeners need it. From nil, the patch is the whole version.
+func (p *statusParts) since(earlier *statusParts) []byte {
 	change := patch{Reset: earlier == nil, Set: map[string]json.RawMessage{}}
-	earlier = cmp.Or(earlier, &picture{})
+	earlier = cmp.Or(earlier, &statusParts{})
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.patches[earlier.id] != nil {

@@ -20,8 +20,8 @@ import (
 	"github.com/berth/berth/hosts/internal/service"
 )
 
-// A desk is the wrapper's way to the store.
-type desk struct {
+// A booker is the wrapper's way to the store.
+type booker struct {
 	places  connect.Settings
 	service *service.Service
 	caller  service.Caller
@@ -32,7 +32,7 @@ type desk struct {
 	patience *time.Duration
 	waits    bool
 	// loan is set inside another berth-run whose GPUs will do.
-	loan *loan
+	loan *borrowedGPUs
 	// warned has the warnings that were printed, which a sweep would otherwise repeat for each line.
 	warned sync.Map
 }
@@ -44,28 +44,28 @@ type booking struct {
 	giveBack func()
 }
 
-func (b booking) isBorrowed() bool { return b.giveBack != nil }
+func (held booking) isBorrowed() bool { return held.giveBack != nil }
 
-func openDesk(in *option.Reader) (*desk, error) {
-	d := &desk{places: in.Places(), request: in.Booking(), waits: !in.Bool("no-wait")}
+func newBooker(in *option.Reader) (*booker, error) {
+	b := &booker{places: in.Places(), request: in.Booking(), waits: !in.Bool("no-wait")}
 	if in.IsSet("wait-timeout") {
-		d.patience = new(in.Duration("wait-timeout"))
+		b.patience = new(in.Duration("wait-timeout"))
 	}
 	lockTimeout := in.Duration("lock-timeout")
 	if err := in.Misused(); err != nil {
 		return nil, err
 	}
-	d.request.Here, d.request.NeedIDs, d.request.Inherited = machine.This(), true, machine.VisibleDevices()
-	d.request.InSlurmJob = machine.InSlurmJob()
-	d.request.PID, d.request.Process = os.Getpid(), machine.Sight(os.Getpid()).Seen
-	if d.request.Process == nil {
-		d.request.PID = 0
+	b.request.Here, b.request.NeedIDs, b.request.Inherited = machine.This(), true, machine.VisibleDevices()
+	b.request.InSlurmJob = machine.InSlurmJob()
+	b.request.PID, b.request.Process = os.Getpid(), machine.Sight(os.Getpid()).Seen
+	if b.request.Process == nil {
+		b.request.PID = 0
 		say("warning: this system does not show its processes, so a crash would leave the GPUs held")
 	}
 	var err error
-	d.service, d.caller, err = connect.Service(d.places, lockTimeout)
-	d.caller.Probes = !in.Bool("no-probe")
-	return d, err
+	b.service, b.caller, err = connect.Service(b.places, lockTimeout)
+	b.caller.Probes = !in.Bool("no-probe")
+	return b, err
 }
 
 // projectName is that of the nearest git checkout, or else of the working folder.
@@ -80,48 +80,48 @@ func projectName() string {
 }
 
 // book names the package, the experiment and the reason, unless the flags or a reservation have.
-func (d *desk) book(ctx context.Context, exp, reason string, report func(service.Progress)) (booking, error) {
-	req := d.request
+func (b *booker) book(ctx context.Context, exp, reason string, report func(service.Progress)) (booking, error) {
+	req := b.request
 	if req.Reservation == "" {
 		req.Pkg = cmp.Or(req.Pkg, os.Getenv("BERTH_PKG"), projectName())
 		req.Exp, req.Reason = cmp.Or(req.Exp, exp), cmp.Or(req.Reason, reason)
 	}
-	if d.patience != nil {
+	if b.patience != nil {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, *d.patience)
+		ctx, cancel = context.WithTimeout(ctx, *b.patience)
 		defer cancel()
 	}
-	if d.loan != nil {
-		return d.loan.take(ctx, d.waits)
+	if b.loan != nil {
+		return b.loan.take(ctx, b.waits)
 	}
 	var a service.Answer[ledger.Entry]
 	var err error
-	if d.waits {
-		a, err = d.service.Wait(ctx, d.caller, req, report)
+	if b.waits {
+		a, err = b.service.Wait(ctx, b.caller, req, report)
 	} else {
-		a, err = service.Do(ctx, d.service, d.caller, core.Allocate, req)
+		a, err = service.Do(ctx, b.service, b.caller, core.Allocate, req)
 	}
 	for _, w := range a.Warnings {
-		d.warn(w.String())
+		b.warn(w.String())
 	}
 	if a.Result.Sbatch != nil {
-		d.warn(a.Result.Server + " is a Slurm cluster, so the command has GPUs only through `srun $BERTH_SBATCH`")
+		b.warn(a.Result.Server + " is a Slurm cluster, so the command has GPUs only through `srun $BERTH_SBATCH`")
 	}
 	return booking{entry: a.Result}, err
 }
 
-func (d *desk) warn(text string) {
-	if _, isRepeat := d.warned.LoadOrStore(text, true); !isRepeat {
+func (b *booker) warn(text string) {
+	if _, isRepeat := b.warned.LoadOrStore(text, true); !isRepeat {
 		say("warning: %s", text)
 	}
 }
 
 // adopt links this process to an allocation that exists.
-func (d *desk) adopt(ctx context.Context, id string) (booking, error) {
-	if d.loan != nil {
-		return d.loan.take(ctx, d.waits)
+func (b *booker) adopt(ctx context.Context, id string) (booking, error) {
+	if b.loan != nil {
+		return b.loan.take(ctx, b.waits)
 	}
-	e, err := d.findToRun(ctx, placement.FindRequest{ID: id})
+	e, err := b.findToRun(ctx, placement.FindRequest{ID: id})
 	if err != nil {
 		return booking{}, err
 	}
@@ -129,13 +129,13 @@ func (d *desk) adopt(ctx context.Context, id string) (booking, error) {
 		return booking{}, fmt.Errorf("%s is in use by process %d; wait for that to end, or book other GPUs",
 			e.AllocID, pid)
 	}
-	return booking{entry: e}, d.link(ctx, e.AllocID, os.Getpid())
+	return booking{entry: e}, b.link(ctx, e.AllocID, os.Getpid())
 }
 
 // findToRun finds one allocation, if work could start on it on this machine.
-func (d *desk) findToRun(ctx context.Context, req placement.FindRequest) (ledger.Entry, error) {
+func (b *booker) findToRun(ctx context.Context, req placement.FindRequest) (ledger.Entry, error) {
 	req.ToRunOn = machine.This()
-	a, err := service.Do(ctx, d.service, d.caller, core.Find, req)
+	a, err := service.Do(ctx, b.service, b.caller, core.Find, req)
 	if err != nil {
 		return ledger.Entry{}, err
 	}
@@ -143,12 +143,12 @@ func (d *desk) findToRun(ctx context.Context, req placement.FindRequest) (ledger
 }
 
 // link does nothing for a process that has gone already.
-func (d *desk) link(ctx context.Context, allocID string, pid int) error {
+func (b *booker) link(ctx context.Context, allocID string, pid int) error {
 	req := placement.LinkRequest{Alloc: allocID, PID: pid, Process: machine.Sight(pid).Seen}
 	if req.Process == nil {
 		return nil
 	}
-	_, err := service.Do(ctx, d.service, d.caller, core.Link, req)
+	_, err := service.Do(ctx, b.service, b.caller, core.Link, req)
 	return err
 }
 

@@ -16,9 +16,9 @@ import (
 	"github.com/berth/berth/hosts/internal/disk"
 )
 
-// A logbook is a sweep's folder. It has a log for each line, the keys of those that have completed, and where each
+// A sweepJournal is a sweep's folder. It has a log for each line, the keys of those that have completed, and where each
 // was last started. Nothing in it is overwritten: what a new run replaces is kept under a number.
-type logbook struct {
+type sweepJournal struct {
 	folder          string
 	journal, starts *os.File
 	completed       map[string]bool
@@ -34,7 +34,7 @@ type start struct{ allocID, host string }
 // maxJournalBytes is room for many runs of the largest sweep.
 const maxJournalBytes = 16 * maxSweepBytes
 
-func openLogbook(folder string, resumes bool) (*logbook, error) {
+func openLogbook(folder string, resumes bool) (*sweepJournal, error) {
 	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return nil, fmt.Errorf("%w; name another folder with --logs", err)
 	}
@@ -45,7 +45,7 @@ func openLogbook(folder string, resumes bool) (*logbook, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &logbook{folder: folder, journal: journal, completed: map[string]bool{}, startsOver: !resumes}
+	b := &sweepJournal{folder: folder, journal: journal, completed: map[string]bool{}, startsOver: !resumes}
 	if resumes {
 		keys, err := disk.ReadAll(journal, maxJournalBytes)
 		if err != nil {
@@ -58,7 +58,7 @@ func openLogbook(folder string, resumes bool) (*logbook, error) {
 	return b, b.readStarts()
 }
 
-func (b *logbook) readStarts() (err error) {
+func (b *sweepJournal) readStarts() (err error) {
 	b.starts, err = os.OpenFile(filepath.Join(b.folder, "started"), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o666)
 	if err != nil {
 		return err
@@ -87,20 +87,20 @@ func openAlone(path string) (*os.File, error) {
 	return f, nil
 }
 
-func (b *logbook) hasCompleted(l line) bool { return b.completed[l.key] }
+func (b *sweepJournal) hasCompleted(l line) bool { return b.completed[l.key] }
 
 // recordCompleted starts a new line first, in case a crash has cut the last one short.
-func (b *logbook) recordCompleted(l line) error {
+func (b *sweepJournal) recordCompleted(l line) error {
 	_, err := b.journal.WriteString("\n" + l.key)
 	return cmp.Or(err, b.journal.Sync())
 }
 
-func (b *logbook) pathOf(l line) string {
+func (b *sweepJournal) pathOf(l line) string {
 	return filepath.Join(b.folder, fmt.Sprintf("%03d-%s.log", l.number, l.key))
 }
 
 // isLogInUse reports whether a line has outlived an earlier sweep, and still has its log open.
-func (b *logbook) isLogInUse(l line) bool {
+func (b *sweepJournal) isLogInUse(l line) bool {
 	log, err := os.Open(b.pathOf(l))
 	if err != nil {
 		return false
@@ -110,7 +110,7 @@ func (b *logbook) isLogInUse(l line) bool {
 }
 
 // begin is for a line that has its GPUs. It records that, and returns a new log.
-func (b *logbook) begin(l line, where start) (*os.File, error) {
+func (b *sweepJournal) begin(l line, where start) (*os.File, error) {
 	if b.startsOver {
 		if err := b.forgetCompleted(); err != nil {
 			return nil, err
@@ -130,7 +130,7 @@ func (b *logbook) begin(l line, where start) (*os.File, error) {
 }
 
 // forgetCompleted copies the journal aside, since the sweep's lock is on the file itself.
-func (b *logbook) forgetCompleted() error {
+func (b *sweepJournal) forgetCompleted() error {
 	keys, err := disk.ReadAll(b.journal, maxJournalBytes)
 	if err != nil || len(keys) == 0 {
 		return err

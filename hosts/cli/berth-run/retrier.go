@@ -21,12 +21,13 @@ import (
 	"github.com/berth/berth/hosts/internal/service"
 )
 
-// A courier is this program again, detached from the terminal. It waits for the last of an allocation's work,
-// and then for the store. Its note tells `berth reconcile` the outcome, should the courier itself die.
-const courierFlag = "--courier"
+// A retrier is this program again, detached from the terminal. It waits for the last of an allocation's work,
+// and then for the store. Its note tells `berth reconcile` the outcome, should the retrier itself die.
+const retrierFlag = "--courier"
 
-// An errand is a courier's stdin. Any user can read a process's arguments, and a store's URL may hold a password.
-type errand struct {
+// A pendingRelease is what a retrier is to do, and comes on its stdin.
+// Any user can read a process's arguments, and a store's URL may hold a password.
+type pendingRelease struct {
 	Places connect.Settings
 	machine.Work
 	// Starters are the wrapper and its ancestors.
@@ -36,11 +37,11 @@ type errand struct {
 	IsNoted bool
 }
 
-// dispatch returns the courier's pid, or 0.
-func (d *desk) dispatch(e errand) (pid int) {
+// startRetrier returns the retrier's pid, or 0.
+func (b *booker) startRetrier(e pendingRelease) (pid int) {
 	closeInheritedOnExec()
 	self, _ := os.Executable()
-	cmd := exec.Command(self, courierFlag)
+	cmd := exec.Command(self, retrierFlag)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	stdin, err := cmd.StdinPipe()
 	if err == nil {
@@ -48,20 +49,20 @@ func (d *desk) dispatch(e errand) (pid int) {
 		_, err = machine.StartCommand(e.AllocID, cmd)
 	}
 	if err == nil {
-		e.Note.Courier = cmd.Process.Pid
+		e.Note.Retrier = cmd.Process.Pid
 		go cmd.Wait() //nolint:errcheck // only so that a long sweep gathers no zombies
 	}
-	e.Places, e.Starters, e.IsNoted = d.places, machine.Ancestors(), e.Note.Save(e.AllocID) == nil
+	e.Places, e.Starters, e.IsNoted = b.places, machine.Ancestors(), e.Note.Save(e.AllocID) == nil
 	if err == nil {
 		err = errors.Join(json.NewEncoder(stdin).Encode(e), stdin.Close())
 	}
 	if err != nil {
 		say("warning: %s; run `berth reconcile --apply` once the work has ended", err)
 	}
-	return e.Note.Courier
+	return e.Note.Retrier
 }
 
-// closeInheritedOnExec keeps a courier from holding open the pipes and locks of the wrapper's caller.
+// closeInheritedOnExec keeps a retrier from holding open the pipes and locks of the wrapper's caller.
 func closeInheritedOnExec() {
 	open, _ := os.ReadDir("/dev/fd")
 	for _, entry := range open {
@@ -73,32 +74,33 @@ func closeInheritedOnExec() {
 
 const (
 	glanceEvery = 200 * time.Millisecond
-	// askEvery is how often a courier that waits for workers asks whether the allocation is still open.
+	// askEvery is how often a retrier that waits for workers asks whether the allocation is still open.
 	askEvery = time.Minute
 	// mostAway is how long it tries a store that is away. Its note lasts longer.
 	mostAway = 7 * 24 * time.Hour
 )
 
-func runCourier() {
-	var e errand
+func runReleaseRetrier() {
+	var e pendingRelease
 	if json.NewDecoder(os.Stdin).Decode(&e) != nil {
 		return
 	}
-	d := &desk{}
+	b := &booker{}
 	var err error
-	d.service, d.caller, err = connect.Service(e.Places, time.Minute)
-	if err == nil && e.awaitWorkers(d) {
-		e.deliver(d)
+	b.service, b.caller, err = connect.Service(e.Places, time.Minute)
+	if err == nil && e.awaitWorkers(b) {
+		e.deliver(b)
 	}
 }
 
-// isOwn is false once the note has been dropped, or a later run on the same allocation has replaced it.
-func (e *errand) isOwn() bool {
-	return !e.IsNoted || machine.ReadNote(e.AllocID).Courier == os.Getpid()
+// isOwn reports whether the release is still this process's to make. It is not once the note has been dropped,
+// or a later run on the same allocation has replaced it.
+func (e *pendingRelease) isOwn() bool {
+	return !e.IsNoted || machine.ReadNote(e.AllocID).Retrier == os.Getpid()
 }
 
 // awaitWorkers reports whether there is still anything to deliver.
-func (e *errand) awaitWorkers(d *desk) bool {
+func (e *pendingRelease) awaitWorkers(b *booker) bool {
 	asked := time.Now()
 	for pid := survivorAmong(e.Work); pid != 0 && e.Note.EndedAt == 0; {
 		time.Sleep(glanceEvery)
@@ -111,7 +113,7 @@ func (e *errand) awaitWorkers(d *desk) bool {
 		}
 		if isDue {
 			asked = time.Now()
-			if e.wasReleased(d) {
+			if e.wasReleased(b) {
 				machine.DropNote(e.AllocID)
 				return false
 			}
@@ -121,21 +123,21 @@ func (e *errand) awaitWorkers(d *desk) bool {
 	return true
 }
 
-func (e *errand) wasReleased(d *desk) bool {
+func (e *pendingRelease) wasReleased(b *booker) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), storeGrace)
 	defer cancel()
-	_, err := service.Do(ctx, d.service, d.caller, core.Find, placement.FindRequest{ID: e.AllocID})
-	return isReleased(d.unlessMissing(ctx, err))
+	_, err := service.Do(ctx, b.service, b.caller, core.Find, placement.FindRequest{ID: e.AllocID})
+	return isReleased(b.unlessMissing(ctx, err))
 }
 
 // deliver stands aside for a store that turns it down, as when its token is revoked. The allocation is then free for
 // the machine's own reconcile, and the note stays for its user's.
-func (e *errand) deliver(d *desk) {
+func (e *pendingRelease) deliver(b *booker) {
 	began := time.Now()
 	for answered := began; time.Since(answered) < mostAway && e.isOwn(); {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 		req := placement.ReleaseRequest{Alloc: e.AllocID, Outcome: e.Note.Outcome, EndedAt: e.Note.EndedAt}
-		err := d.release(ctx, req, e.Starters...)
+		err := b.release(ctx, req, e.Starters...)
 		cancel()
 		switch {
 		case err == nil || isReleased(err):
@@ -152,7 +154,7 @@ func (e *errand) deliver(d *desk) {
 }
 
 // noteEnd takes 0 for work that turns out not to have ended.
-func (e *errand) noteEnd(t float64) {
+func (e *pendingRelease) noteEnd(t float64) {
 	if t != e.Note.EndedAt {
 		e.Note.EndedAt = t
 		_ = e.Note.Save(e.AllocID)
