@@ -24,7 +24,8 @@ func (k *FileKind) readLedger(content, registry []byte) (errors, warnings []reas
 	state, ending := ledger.State{}.Feed(content).Settle()
 	for _, d := range state.Damage {
 		errors = append(errors, reason.Reason{
-			Code: ledger.Damaged, Message: "the line is no entry: " + d.Why, Hint: ops.RepairHint, Line: d.Line, Column: 1,
+			Code: ledger.Damaged, Message: "the line is no entry: " + d.Why, Hint: ops.RepairHint, Line: d.Line,
+			Column: 1,
 		})
 	}
 	if ending == ledger.EndsTorn {

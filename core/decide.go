@@ -69,7 +69,9 @@ func (op Op[Request, Result]) decide(w World, req Request) (none Decision[Result
 	result, err := op.rule(draft, req)
 	switch {
 	case errors.Is(err, ops.ErrAskAgain):
-		return Decision[Result]{Effects: Effects{Replay: draft.Replay, Recall: draft.Recall, Inquiry: draft.Inquiry}}, nil
+		return Decision[Result]{
+			Effects: Effects{Replay: draft.Replay, Recall: draft.Recall, Inquiry: draft.Inquiry},
+		}, nil
 	case err != nil:
 		return none, err
 	}

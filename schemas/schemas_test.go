@@ -16,6 +16,7 @@ import (
 
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/inventory"
+	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/internal/testkit"

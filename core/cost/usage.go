@@ -42,7 +42,8 @@ func (u Usage) CSV() string {
 		if row.MeanUtil != nil {
 			mean = phrase.Number(*row.MeanUtil)
 		}
-		cells = append(cells, phrase.Number(row.GPUHours), phrase.Number(row.FailedGPUHours), mean, phrase.Number(row.ObservedShare))
+		cells = append(cells, phrase.Number(row.GPUHours), phrase.Number(row.FailedGPUHours), mean,
+			phrase.Number(row.ObservedShare))
 		table = append(table, cells[:len(table[0])])
 	}
 	return sheet.CSV(table)

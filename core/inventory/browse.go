@@ -37,7 +37,8 @@ func (req ListRequest) excludes(r Resource) bool {
 	lacks := func(wanted string, values ...string) bool { return wanted != "" && !slices.Contains(values, wanted) }
 	isOutsideReef := req.Reef != "" && lacks(ReefID(req.Reef), r.Reefs...)
 	consumers := slices.Concat(r.Consumers.Potential, r.Consumers.Actual)
-	return lacks(req.Status, r.Status) || lacks(req.Owner, r.Owner) || lacks(req.Consumer, consumers...) || isOutsideReef
+	return lacks(req.Status, r.Status) || lacks(req.Owner, r.Owner) || lacks(req.Consumer, consumers...) ||
+		isOutsideReef
 }
 
 // Gap is one item of the to-do list.

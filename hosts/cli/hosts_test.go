@@ -105,7 +105,10 @@ var hosts = []struct {
 	{"command line with --url", func(_ *testing.T, lab *testkit.Lab) host { return commandLine(throughServer(lab)) }},
 	{"MCP", agent},
 	{"MCP with --url", func(t *testing.T, lab *testkit.Lab) host { return agent(t, throughServer(lab)) }},
-	{"Go client", func(t *testing.T, lab *testkit.Lab) host { return goClient(t, filepath.Join(lab.Dir, "outputs"), "") }},
+	{"Go client", func(t *testing.T,
+		lab *testkit.Lab) host {
+		return goClient(t, filepath.Join(lab.Dir, "outputs"), "")
+	}},
 	{"Go client of a server", func(t *testing.T, lab *testkit.Lab) host {
 		s := lab.Serve()
 		return goClient(t, s.URL, s.Token)
@@ -202,7 +205,8 @@ func comparableLedger(t *testing.T, lab *testkit.Lab) (entries []string) {
 	for line := range strings.Lines(string(testkit.Read(t, lab.Resource("allocations.jsonl")))) {
 		var entry map[string]any
 		require.NoError(t, json.Unmarshal([]byte(numbers.ReplaceAllString(line, "process N")), &entry))
-		for _, key := range []string{"alloc_id", "t", "pid", "process", "request_id", "request_hash", "link_request_id"} {
+		for _, key := range []string{"alloc_id", "t", "pid", "process", "request_id", "request_hash",
+			"link_request_id"} {
 			delete(entry, key)
 		}
 		entries = append(entries, fmt.Sprint(entry))

@@ -44,7 +44,8 @@ func Handler(c Config) http.Handler { return handler(c, nil) }
 func handler(c Config, closing <-chan struct{}) http.Handler {
 	s := &server{
 		Config: c, large: make(chan struct{}, 2), metrics: newMetrics(),
-		feed: statusFeed{service: c.Service, listeners: map[string]int{}, changed: make(chan struct{})}, closing: closing,
+		feed:    statusFeed{service: c.Service, listeners: map[string]int{}, changed: make(chan struct{})},
+		closing: closing,
 	}
 	mux, allowed := http.NewServeMux(), map[string]string{}
 	for _, r := range s.routes() {

@@ -62,7 +62,8 @@ func TestWhoPaysWhat(t *testing.T) {
 			map[string]string{"a": "10.00"}},
 		"a purchase is spread over its months": {priced("3600", "once", `, "months": 36`), "",
 			map[string]string{"(idle)": "100.00"}},
-		"a line that has ended costs nothing": {priced("144", "month", `, "to": "2026-08-01"`), "", map[string]string{}},
+		"a line that has ended costs nothing": {priced("144", "month", `, "to": "2026-08-01"`), "",
+			map[string]string{}},
 	} {
 		q, err := Ask(booksOf(t, c.costs), nil, cost.Request{Period: month}, now)
 		require.NoError(t, err, name)
@@ -94,7 +95,8 @@ func TestWhenABudgetWarns(t *testing.T) {
 	papers := Papers{{Path: cost.BudgetsPath, Content: []byte(
 		`[{"consumer": "a", "per": "month", "amount": "10", "currency": "EUR"}]`)}}
 	for hours, want := range map[float64][]reason.Code{7: {}, 8: {cost.CodeBudgetLow}, 11: {cost.CodeBudgetSpent}} {
-		b, err := AskOfBudgets(booksOf(t, priced("1", "gpu-hour", "")), papers, cost.BudgetRequest{}, september+700*anHour)
+		b, err := AskOfBudgets(booksOf(t, priced("1", "gpu-hour", "")), papers, cost.BudgetRequest{},
+			september+700*anHour)
 		require.NoError(t, err)
 		budgets, _, err := b.Report(metered(b.Meter(), used("a", 0, hours)))
 		require.NoError(t, err)

@@ -36,7 +36,9 @@ func AskToClose(b *Books, papers Papers, req cost.CloseRequest, now float64) (*Q
 // Close keeps a month's figures in each way that they can be asked for.
 func Close(q *Query, state ledger.State, user string) (cost.Closed, []reason.Reason, error) {
 	p, month := q.price(state), q.req.Month
-	m := closedMonth{paperHeader: paperHeader{paperVersion, month}, ClosedAt: utc(q.now).Format(time.RFC3339), ClosedBy: user}
+	m := closedMonth{
+		paperHeader: paperHeader{paperVersion, month}, ClosedAt: utc(q.now).Format(time.RFC3339), ClosedBy: user,
+	}
 	closed := cost.Closed{ClosedFigures: cost.ClosedFigures{Month: month}}
 	var err error
 	m.keptFigures, closed.Totals, err = p.keep(view{})

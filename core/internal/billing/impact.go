@@ -38,7 +38,9 @@ func ImpactOf(q *Query, state ledger.State) cost.Impact {
 			}
 			reached, depth[d] = append(reached, d), depth[a]+1
 			impact.Dependants = append(impact.Dependants,
-				cost.Dependant{ResourceID: d.ID, Status: d.Status, Via: a.ID, Depth: depth[d], Stake: p.stake(observed, d)})
+				cost.Dependant{
+					ResourceID: d.ID, Status: d.Status, Via: a.ID, Depth: depth[d], Stake: p.stake(observed, d),
+				})
 		}
 	}
 	impact.Stake = p.stake(observed, reached...)

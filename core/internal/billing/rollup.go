@@ -116,8 +116,9 @@ func (p *pricing) nameCycle(cycle []string) {
 	if len(cycle) > longest {
 		named = append(named, "…")
 	}
-	p.warnings = append(p.warnings, reason.New(cost.CodeCostCycle, "cost goes round in a cycle, %s → %s, and stops at %[2]s",
-		strings.Join(named, " → "), cycle[0]).WithHint("take one of these out of the other's consumers"))
+	p.warnings = append(p.warnings,
+		reason.New(cost.CodeCostCycle, "cost goes round in a cycle, %s → %s, and stops at %[2]s",
+			strings.Join(named, " → "), cycle[0]).WithHint("take one of these out of the other's consumers"))
 }
 
 // timingsOf says how much of a cost that comes to an asset goes to each of its consumers, and when.

@@ -111,7 +111,9 @@ func totalsOf(parts []part) []cost.Total {
 	totals := []cost.Total{}
 	for group, s := range groups(parts, nil) {
 		currency := group.Currency
-		totals = append(totals, cost.Total{Amount: amount(&s.units, currency), Idle: amount(&s.idleUnits, currency), Currency: currency})
+		totals = append(totals, cost.Total{
+			Amount: amount(&s.units, currency), Idle: amount(&s.idleUnits, currency), Currency: currency,
+		})
 	}
 	return totals
 }

@@ -61,7 +61,9 @@ func (s *spending) miss(what, why string) { s.missing[what] = cmp.Or(s.missing[w
 
 // standing is how the budget stands at the end of what has been counted.
 func (s *spending) standing(now int64) cost.Budget {
-	b := cost.Budget{Consumer: s.Consumer, Per: s.Per, Period: monthOf(s.period.from), Unit: cmp.Or(s.Currency, gpuHours)}
+	b := cost.Budget{
+		Consumer: s.Consumer, Per: s.Per, Period: monthOf(s.period.from), Unit: cmp.Or(s.Currency, gpuHours),
+	}
 	if s.Per == "year" {
 		b.Period = utc(s.period.from).Format("2006")
 	}

@@ -79,7 +79,9 @@ func CutAtChanges(m *ledger.Meter, servers []placement.Server) {
 func ReportUsage(req cost.UsageRequest, state ledger.State, servers []placement.Server) cost.Usage {
 	instants := state.Meter.Cuts
 	from, to := instants[0], instants[len(instants)-1]
-	u := cost.Usage{Span: spanOf(from, to), By: keysOfUsage(req), Rows: []cost.UsageRow{}, Servers: []cost.ServerUsage{}}
+	u := cost.Usage{
+		Span: spanOf(from, to), By: keysOfUsage(req), Rows: []cost.UsageRow{}, Servers: []cost.ServerUsage{},
+	}
 	b := Join(nil, servers)
 	rowOf, booked, isUsed := map[cost.UsageKeys]int{}, map[string]float64{}, map[*era]bool{}
 	types := typesOf(b.eras, state.Meter.ByType)

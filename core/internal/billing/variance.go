@@ -117,7 +117,9 @@ func (p plan) of(a *asset, months []string) money.Sums[string] {
 func (p plan) billedRows(a *asset, charges []bill.Charge) (rows []cost.BilledRow) {
 	planned := p.of(a, monthsOf(charges))
 	for _, total := range totalsOfBills(charges) {
-		row := cost.BilledRow{ResourceID: a.ID, Billed: total.Billed, Effective: total.Effective, Currency: total.Currency}
+		row := cost.BilledRow{
+			ResourceID: a.ID, Billed: total.Billed, Effective: total.Effective, Currency: total.Currency,
+		}
 		if price := planned[row.Currency]; price != nil {
 			billed, _ := new(big.Rat).SetString(row.Billed)
 			row.Planned = new(money.Exact(price, row.Currency))

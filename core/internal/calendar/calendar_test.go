@@ -12,7 +12,9 @@ import (
 
 func TestUsersTextStaysTextAndLinesAreFolded(t *testing.T) {
 	exp := "a;b,c\\\r\nEND:VEVENT" + strings.Repeat("実", 60)
-	file := ICS([]placement.Event{{ReservationID: "r-1", Server: "s", GPUCount: 1, Exp: exp, StartsAt: 60, ExpectedEnd: 120}}, 1)
+	file := ICS([]placement.Event{{
+		ReservationID: "r-1", Server: "s", GPUCount: 1, Exp: exp, StartsAt: 60, ExpectedEnd: 120,
+	}}, 1)
 	for line := range strings.SplitSeq(file, "\r\n") {
 		assert.LessOrEqual(t, len(line), 75)
 		assert.True(t, utf8.ValidString(line), line)

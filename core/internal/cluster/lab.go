@@ -81,7 +81,8 @@ func (c *Cache) serversOf(source []byte) (*decodedRegistry, error) {
 	entries, err := registry.Read(source)
 	r := index(entries)
 	r.source, r.namesakes = source, namesakesIn(entries)
-	r.locals = slices.DeleteFunc(slices.Clone(entries), func(e *registry.Entry) bool { return e.Kind != placement.Local })
+	r.locals = slices.DeleteFunc(slices.Clone(entries),
+		func(e *registry.Entry) bool { return e.Kind != placement.Local })
 	if err == nil {
 		c.servers.Store(r)
 	}
@@ -134,13 +135,15 @@ func (l *Lab) Find(name string) (*registry.Entry, error) {
 	var f field.Faults
 	f.Required("server", name)
 	if heir := l.Heir(name); heir != nil {
-		f.Add(placement.CodeUnknownServer, "server", "the server %q is now called %q", name, heir.Name).Hint = "use that name"
+		renamed := f.Add(placement.CodeUnknownServer, "server", "the server %q is now called %q", name, heir.Name)
+		renamed.Hint = "use that name"
 	} else if f == nil {
 		var names []string
 		for _, e := range l.Registry {
 			names = append(names, e.Name)
 		}
-		unknown := f.Add(placement.CodeUnknownServer, "server", "no server %q is registered%s", name, suggest.Hint(name, names))
+		unknown := f.Add(placement.CodeUnknownServer, "server", "no server %q is registered%s",
+			name, suggest.Hint(name, names))
 		unknown.Hint = "`berth list` shows those that are"
 	}
 	return nil, f.Err()

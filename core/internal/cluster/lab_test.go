@@ -19,7 +19,9 @@ import (
 const twoGPUs = `[{"name": "a", "kind": "ssh", "gpus": [{"type": "T4", "count": 2}]}]`
 
 func open(t *testing.T, c *Cache, servers, snapshotOfA string, entries ...string) *Lab {
-	sources := Sources{Registry: []byte(servers), Ledger: ledger.State{}.Feed([]byte(strings.Join(entries, "\n") + "\n"))}
+	sources := Sources{
+		Registry: []byte(servers), Ledger: ledger.State{}.Feed([]byte(strings.Join(entries, "\n") + "\n")),
+	}
 	if snapshotOfA != "" {
 		sources.Snapshots = map[string]blob.Bytes{"a": []byte(snapshotOfA)}
 	}

@@ -17,7 +17,8 @@ func isCalled(m placement.Machine, name string) bool {
 	shortHostname, _, hasDomain := strings.Cut(m.Hostname, ".")
 	shortName, _, _ := strings.Cut(name, ".")
 	isItsFullName := !hasDomain && strings.EqualFold(shortName, m.Hostname)
-	return strings.EqualFold(name, m.Hostname) || strings.EqualFold(name, shortHostname) || isItsFullName || slices.Contains(m.Addresses, name)
+	return strings.EqualFold(name, m.Hostname) || strings.EqualFold(name, shortHostname) || isItsFullName ||
+		slices.Contains(m.Addresses, name)
 }
 
 // Bears reports whether an entry has a machine's name or address.
@@ -32,7 +33,8 @@ func (l *Lab) Here(m placement.Machine, storeIsHere bool) (registry.Registry, er
 		e, err := l.Find(m.Here)
 		if err != nil {
 			why := reason.Of(err)[0]
-			return nil, reason.New(placement.CodeUnknownServer, "BERTH_HERE: %s", why.Message).WithHint(why.Hint).Refusal()
+			return nil, reason.New(placement.CodeUnknownServer, "BERTH_HERE: %s", why.Message).
+				WithHint(why.Hint).Refusal()
 		}
 		return registry.Registry{e}, nil
 	}

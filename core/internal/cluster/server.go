@@ -253,7 +253,8 @@ func (s *Server) NoSuchGPU(id string) reason.Reason {
 	for i, g := range s.GPUs {
 		ids[i] = g.ID
 	}
-	return reason.New(placement.CodeGPUUnknown, "{gpu_ids}: %s has no GPU %q; its ids are [%s]", s.Name, id, phrase.Some(ids)).
+	return reason.New(placement.CodeGPUUnknown, "{gpu_ids}: %s has no GPU %q; its ids are [%s]",
+		s.Name, id, phrase.Some(ids)).
 		At("/gpu_ids")
 }
 

@@ -59,7 +59,8 @@ func Describe(c capture.Capture) (d Draft, warnings []reason.Reason) {
 		}
 	}
 	if unknown := slices.Concat(unnamed, unsized); unknown != nil {
-		warnings = append(warnings, reason.New(placement.CodeNotCaptured, "the capture does not tell %s", phrase.Some(unknown)).
+		warnings = append(warnings, reason.New(placement.CodeNotCaptured, "the capture does not tell %s",
+			phrase.Some(unknown)).
 			WithHint("give each with `berth edit --server NAME --set "+unknown[0]+"=VALUE`"))
 	}
 	for _, g := range c.GPUs {

@@ -74,7 +74,8 @@ func (s *Survey) idle(v cluster.View, a *ledger.Allocation) []Finding {
 		return nil
 	}
 	if empty != nil {
-		signs = slices.Insert(signs, 0, fmt.Sprintf("GPU %s is idle in a snapshot %s", phrase.Some(empty), v.SnapshotAge()))
+		signs = slices.Insert(signs, 0, fmt.Sprintf("GPU %s is idle in a snapshot %s",
+			phrase.Some(empty), v.SnapshotAge()))
 	}
 	seen := "held for " + phrase.Duration(v.Now-a.T) + ", but " + phrase.Some(signs)
 	f := about(a, placement.KindIdle, seen, "release it if it is not needed")

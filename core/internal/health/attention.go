@@ -40,7 +40,9 @@ type Survey struct {
 // OfStore is the finding for something that is wrong with the store itself.
 func OfStore(why reason.Reason) Finding {
 	remedy := cmp.Or(why.Hint, "see `berth verify`")
-	return Finding{Attention: placement.Attention{Kind: placement.KindStore, Subject: why.Message, Remedy: remedy}, Cause: why}
+	return Finding{
+		Attention: placement.Attention{Kind: placement.KindStore, Subject: why.Message, Remedy: remedy}, Cause: why,
+	}
 }
 
 // OfServer finds the conflicts, faulty cards and strays on a server.
@@ -86,7 +88,8 @@ const atRiskWithin = 24 * 3600
 func (s *Survey) OfReservation(e placement.Event) []Finding {
 	var obstacles, allocIDs []string
 	for _, holder := range e.InTheWay {
-		obstacles = append(obstacles, fmt.Sprintf("%s of %s is not expected to end in time", holder.AllocID, holder.User))
+		obstacles = append(obstacles, fmt.Sprintf("%s of %s is not expected to end in time",
+			holder.AllocID, holder.User))
 		allocIDs = append(allocIDs, holder.AllocID)
 	}
 	for _, id := range e.Unusable {

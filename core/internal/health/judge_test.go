@@ -65,14 +65,16 @@ func TestWhatProvesAnEnd(t *testing.T) {
 		// want is the outcome, "alive" for an end that life outweighs, or "" for no proof.
 		want string
 	}{
-		"nothing is linked":          {nil, plans{seenFrom(here, gone)}, ""},
-		"the process is gone":        {[]string{linkedProcess}, plans{seenFrom(here, gone)}, "ENDED"},
-		"the process runs":           {[]string{linkedProcess}, plans{seenFrom(here, alive)}, ""},
-		"another has its pid":        {[]string{linkedProcess}, plans{seenFrom(here, evidence.Sighting{PID: 7, Seen: &later})}, "ENDED"},
-		"the machine has restarted":  {[]string{linkedProcess}, plans{seenFrom(restarted, alive)}, "ENDED"},
-		"another machine lacks it":   {[]string{linkedProcess}, plans{seenFrom(elsewhere, gone)}, ""},
-		"a container lacks it":       {[]string{linkedProcess}, plans{seenFrom(container, gone)}, ""},
-		"a second observer sees all": {[]string{linkedProcess}, plans{seenFrom(elsewhere, alive), seenFrom(here, gone)}, "ENDED"},
+		"nothing is linked":   {nil, plans{seenFrom(here, gone)}, ""},
+		"the process is gone": {[]string{linkedProcess}, plans{seenFrom(here, gone)}, "ENDED"},
+		"the process runs":    {[]string{linkedProcess}, plans{seenFrom(here, alive)}, ""},
+		"another has its pid": {[]string{linkedProcess},
+			plans{seenFrom(here, evidence.Sighting{PID: 7, Seen: &later})}, "ENDED"},
+		"the machine has restarted": {[]string{linkedProcess}, plans{seenFrom(restarted, alive)}, "ENDED"},
+		"another machine lacks it":  {[]string{linkedProcess}, plans{seenFrom(elsewhere, gone)}, ""},
+		"a container lacks it":      {[]string{linkedProcess}, plans{seenFrom(container, gone)}, ""},
+		"a second observer sees all": {[]string{linkedProcess}, plans{seenFrom(elsewhere, alive), seenFrom(here, gone)},
+			"ENDED"},
 		"only the second sees a worker": {[]string{linkedProcess}, plans{
 			seenFrom(container, gone, evidence.Remnant{AllocID: "x"}),
 			seenFrom(here, gone, evidence.Remnant{AllocID: "x", Survivor: 8}),

@@ -39,10 +39,11 @@ func (j *Judge) readLog(file evidence.RunFile) {
 		case evidence.IsEnd(doc):
 			outcome, _ := ledger.Outcome(doc.Get("final_status").Str())
 			j.runs[key] = End{
-				Outcome:  cmp.Or(outcome, ledger.Ended),
-				Evidence: fmt.Sprintf("run %.200s is %s in %s", key.runID, cmp.Or(outcome, "terminal"), evidence.RunLog),
-				Started:  cmp.Or(seconds(doc, "started_at"), j.runs[key].Started),
-				Ended:    cmp.Or(seconds(doc, "ended_at"), seconds(doc, "t")),
+				Outcome: cmp.Or(outcome, ledger.Ended),
+				Evidence: fmt.Sprintf("run %.200s is %s in %s",
+					key.runID, cmp.Or(outcome, "terminal"), evidence.RunLog),
+				Started: cmp.Or(seconds(doc, "started_at"), j.runs[key].Started),
+				Ended:   cmp.Or(seconds(doc, "ended_at"), seconds(doc, "t")),
 			}
 		}
 	}

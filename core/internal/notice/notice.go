@@ -24,7 +24,9 @@ const most = 5000
 // add takes the names that tell one cause from the others of its kind.
 func add(c *placement.Causes, kind, user, sentence string, names ...string) {
 	if len(c.Notices) < most {
-		c.Notices = append(c.Notices, placement.Notice{ID: idOf(kind, names...), Kind: kind, User: sensitive.RedactSure(user), Text: inert(sentence)})
+		c.Notices = append(c.Notices, placement.Notice{
+			ID: idOf(kind, names...), Kind: kind, User: sensitive.RedactSure(user), Text: inert(sentence),
+		})
 	}
 }
 

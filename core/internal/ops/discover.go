@@ -41,8 +41,9 @@ func (d *Draft) Discover(req placement.DiscoverRequest) (placement.Server, error
 		draft.Control = &discover.Control{Host: req.Host}
 	}
 	if len(c.Nodes) > 0 && draft.Kind != placement.Slurm {
-		return placement.Server{}, reason.New(placement.CodeWrongCapture, "this is a Slurm capture, so the kind must be slurm").
-			At("/kind").Refusal()
+		return placement.Server{},
+			reason.New(placement.CodeWrongCapture, "this is a Slurm capture, so the kind must be slurm").
+				At("/kind").Refusal()
 	}
 	given, _, err := registry.ReadInput(jsondoc.File(jsondoc.From(draft)))
 	if err != nil {
@@ -74,7 +75,8 @@ func (d *Draft) Discover(req placement.DiscoverRequest) (placement.Server, error
 func (d *Draft) snapshotAtRegistration(server string, data []byte) error {
 	after, err := d.withChangedRegistry()
 	if err == nil {
-		_, err = after.takeSnapshot(placement.SnapshotRequest{Server: server, Capture: data, Probed: true}, placement.ByRegister)
+		_, err = after.takeSnapshot(placement.SnapshotRequest{Server: server, Capture: data, Probed: true},
+			placement.ByRegister)
 		d.Changed.Snapshots, d.NewUse = after.Changed.Snapshots, after.NewUse
 	}
 	return err
@@ -125,7 +127,9 @@ func (d *Draft) nameOf(m placement.Machine, c capture.Capture) string {
 }
 
 // renewed keeps all of an entry but its GPUs, and what the request gives anew.
-func (d *Draft) renewed(old, fresh *registry.Entry, req placement.DiscoverRequest, c capture.Capture) (*registry.Entry, error) {
+func (d *Draft) renewed(
+	old, fresh *registry.Entry, req placement.DiscoverRequest, c capture.Capture,
+) (*registry.Entry, error) {
 	match := snapshot.MatchTo(old, c)
 	switch {
 	case (old.Kind == placement.Slurm) != (fresh.Kind == placement.Slurm), old.Mixed:

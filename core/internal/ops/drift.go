@@ -15,7 +15,8 @@ func (d *Draft) warnOfPoolDrift(e *registry.Entry, snap *placement.Snapshot) {
 	for _, b := range e.Blocks {
 		switch pool := snapshot.PoolOf(snap, b); {
 		case pool == nil:
-			missing := d.warn(placement.CodeDrift, "the capture has no pool of type %s, so its availability is unknown", b.Type)
+			missing := d.warn(placement.CodeDrift, "the capture has no pool of type %s, so its availability is unknown",
+				b.Type)
 			missing.Hint = `if Slurm calls it otherwise, set the block's "gres" to that name ("gpu" for untyped GPUs)`
 		case pool.Total < b.Count:
 			d.warn(placement.CodeDrift, "drift: the registry gives %s %d of type %s, and the capture %d",
@@ -54,6 +55,7 @@ func (d *Draft) warnOfGPUDrift(server *cluster.Server, match snapshot.Match) {
 			phrase.GPUs(match.Extra), server.Name)
 	}
 	if resized != nil {
-		d.warn(placement.CodeDrift, "drift: on %s, memory differs from the registry: %s", server.Name, phrase.Some(resized))
+		d.warn(placement.CodeDrift, "drift: on %s, memory differs from the registry: %s",
+			server.Name, phrase.Some(resized))
 	}
 }

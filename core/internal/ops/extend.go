@@ -28,7 +28,8 @@ func (d *Draft) Extend(req placement.ExtendRequest) (ledger.Entry, error) {
 		end = d.futureTime(&f, "until", req.Until, 0)
 	}
 	if a != nil && d.isAnothers(a) && !req.Force {
-		f.Add(placement.CodeNotOwner, "force", "%s belongs to %s", a.ID, a.User).Hint = "to extend it anyway give --force"
+		notOwner := f.Add(placement.CodeNotOwner, "force", "%s belongs to %s", a.ID, a.User)
+		notOwner.Hint = "to extend it anyway give --force"
 	}
 	if a != nil && a.LinkBytes() > maxLinkBytes {
 		f.Add(reason.TooLarge, "alloc", "%s has too many links", a.ID).Hint = "release it, and book anew"
@@ -45,7 +46,9 @@ func (d *Draft) Extend(req placement.ExtendRequest) (ledger.Entry, error) {
 	if e := d.lab.Named(a.Server); e != nil {
 		d.recordMoves(timeline, e, "")
 	}
-	link := ledger.Link{Header: ledger.Header{AllocID: a.ID}, Work: ledger.Work{LinkedBy: d.Caller.User}, ExpectedEnd: end}
+	link := ledger.Link{
+		Header: ledger.Header{AllocID: a.ID}, Work: ledger.Work{LinkedBy: d.Caller.User}, ExpectedEnd: end,
+	}
 	return d.append(link), nil
 }
 

@@ -23,7 +23,8 @@ func (d *Draft) readPast() (past, error) {
 	changes, ok := registry.ReadPast(d.Stored.Past)
 	p := past{Renames: slices.Concat(d.lab.Registry, changes.Entries()).Renames(), draft: d, changes: changes}
 	if !ok {
-		return p, reason.New(placement.CodeRegistryDamaged, "past.json cannot be read, so what the servers were is not known").
+		return p, reason.New(placement.CodeRegistryDamaged,
+			"past.json cannot be read, so what the servers were is not known").
 			WithHint("mend the file, or restore it from a backup").Refusal()
 	}
 	return p, nil

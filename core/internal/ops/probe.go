@@ -28,8 +28,9 @@ func (d *Draft) Probe(req placement.ProbeRequest) (placement.Probe, error) {
 	vendors := vendorsOf(server)
 	switch asked := capture.Vendor(strings.ToLower(req.Vendor)); {
 	case asked != "" && !slices.Contains(vendors, asked):
-		return placement.Probe{}, reason.New(reason.InvalidField, "vendor must be nvidia or amd, and is not for a cluster").
-			At("/vendor").Refusal()
+		return placement.Probe{},
+			reason.New(reason.InvalidField, "vendor must be nvidia or amd, and is not for a cluster").
+				At("/vendor").Refusal()
 	case asked != "":
 		vendors = []capture.Vendor{asked}
 	case e.Mixed && req.Here == nil:
@@ -59,7 +60,9 @@ func vendorsOf(server *cluster.Server) []capture.Vendor {
 }
 
 func probeOf(server *cluster.Server, vendors []capture.Vendor) placement.Probe {
-	wanted := capture.Wanted{Slices: slices.ContainsFunc(server.Traits, func(t cluster.Traits) bool { return t.Sliced })}
+	wanted := capture.Wanted{
+		Slices: slices.ContainsFunc(server.Traits, func(t cluster.Traits) bool { return t.Sliced }),
+	}
 	for _, a := range server.Open {
 		wanted.Accounts = append(wanted.Accounts, a.User)
 	}

@@ -32,7 +32,9 @@ func (d *Draft) Recommend(req placement.Requirement) (placement.Recommendation, 
 	for _, v := range ranked(plan.Verdicts(), req.Soonest) {
 		d.warnOfDamagedSnapshot(v.Server)
 		if v.IsBlocked() {
-			r.Blocked = append(r.Blocked, placement.Blocked{Server: v.Name, Why: placement.WhyOf(v.Reasons()), Start: v.Start()})
+			r.Blocked = append(r.Blocked, placement.Blocked{
+				Server: v.Name, Why: placement.WhyOf(v.Reasons()), Start: v.Start(),
+			})
 		} else {
 			r.Candidates = append(r.Candidates, candidateOf(v))
 		}

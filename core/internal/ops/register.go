@@ -59,7 +59,8 @@ func (d *Draft) Register(req placement.RegisterRequest) (placement.Registered, e
 	for i, e := range given {
 		given[i] = cmp.Or(replacements[e.Name], e)
 	}
-	return placement.Registered{Servers: given.Servers(), Single: single}, d.saveEntries(append(next, added...), given...)
+	return placement.Registered{Servers: given.Servers(), Single: single},
+		d.saveEntries(append(next, added...), given...)
 }
 
 // checkHeldCardsStay refuses an entry in which a card that is held has another id, under which it would look free.
@@ -124,7 +125,8 @@ func (d *Draft) withChangedRegistry() (*Draft, error) {
 }
 
 func (d *Draft) warnOfTwin(server *cluster.Server, twin cluster.Twin) {
-	d.warn(placement.CodeSameGPUs, "%s and %s are the same cards (GPU %s of %[1]s), so what is held on one is held on both",
+	d.warn(placement.CodeSameGPUs,
+		"%s and %s are the same cards (GPU %s of %[1]s), so what is held on one is held on both",
 		server.Name, twin.Name, phrase.Some(twin.GPUIDs)).
 		Hint = "drop one with `berth remove`; " +
 		"if they are two machines, give each its host with `berth edit --set control.host=HOST`"

@@ -21,7 +21,8 @@ func (d *Draft) allocation(f *field.Faults, id string) *ledger.Allocation {
 	case a == nil:
 		f.Required("alloc", id)
 		if id != "" {
-			unknown := f.Add(placement.CodeNotOpen, "alloc", "no open allocation with alloc_id %q%s", id, d.nearestID(id))
+			unknown := f.Add(placement.CodeNotOpen, "alloc", "no open allocation with alloc_id %q%s",
+				id, d.nearestID(id))
 			unknown.Hint = "`berth status` lists the open ones"
 		}
 	case d.Caller.Restricted && a.User != d.Caller.User:

@@ -25,8 +25,9 @@ func (d *Draft) Remove(req placement.RemoveRequest) (placement.Server, error) {
 	timeline, _ := d.timeline() // it needs no policy
 	for _, r := range timeline.Reservations {
 		if r.Server == e.Name {
-			return placement.Server{}, reason.New(placement.CodeInUse, "%s cannot be removed while %s has reserved it, by %s",
-				e.Name, r.User, r.ID).WithHint("give that up first, with `berth unreserve`").Refusal()
+			return placement.Server{},
+				reason.New(placement.CodeInUse, "%s cannot be removed while %s has reserved it, by %s",
+					e.Name, r.User, r.ID).WithHint("give that up first, with `berth unreserve`").Refusal()
 		}
 	}
 	if err := d.remember(registry.Change{Event: registry.Removed, T: d.Caller.Now, Entry: e}); err != nil {

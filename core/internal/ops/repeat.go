@@ -16,7 +16,8 @@ func (d *Draft) openByRequest(requestID string) *ledger.Allocation {
 }
 
 func requestReused(format string, args ...any) error {
-	return reason.New(placement.CodeRequestReused, format, args...).At("/request_id").WithHint("use a new one").Refusal()
+	return reason.New(placement.CodeRequestReused, format, args...).
+		At("/request_id").WithHint("use a new one").Refusal()
 }
 
 // repeat returns the allocation that the request's id has made already, if there is one.

@@ -109,7 +109,9 @@ func (d *Draft) revise(r *ledger.Reservation, gpuIDs []string, claimBy float64) 
 	d.append(e)
 }
 
-func (d *Draft) repeatedReservation(timeline *schedule.Timeline, r *request) (e ledger.Entry, isRepeat bool, err error) {
+func (d *Draft) repeatedReservation(
+	timeline *schedule.Timeline, r *request,
+) (e ledger.Entry, isRepeat bool, err error) {
 	for _, earlier := range timeline.Reservations {
 		if r.RequestID == "" || earlier.RequestID != r.RequestID || earlier.User != d.Caller.User {
 			continue

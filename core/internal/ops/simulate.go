@@ -47,7 +47,8 @@ func (d *Draft) Simulate(req placement.SimulateRequest) (result placement.Simula
 	if req.Schedule {
 		result.Schedule = runs[0].Placements
 	}
-	result.Purchase = quote.Against(simulate.GainOf(jobs, runs[len(runs)-1].Placements, runs[0].Placements, quote.Servers()))
+	result.Purchase = quote.Against(simulate.GainOf(jobs, runs[len(runs)-1].Placements, runs[0].Placements,
+		quote.Servers()))
 	return result, nil
 }
 
@@ -62,7 +63,8 @@ func (d *Draft) quote(servers []byte, rent cost.Price) *billing.Quote {
 	p, err := d.soundInventoryIfAny()
 	var quote *billing.Quote
 	if err == nil {
-		quote, err = billing.QuoteOf(billing.Join(p.Resources(), added.Servers()), d.lab.Registry.Servers(), rent, d.Caller.Now)
+		quote, err = billing.QuoteOf(billing.Join(p.Resources(), added.Servers()), d.lab.Registry.Servers(), rent,
+			d.Caller.Now)
 	}
 	d.warnAll(reason.Of(err))
 	return quote

@@ -118,7 +118,8 @@ func misfit(server *cluster.Server, c capture.Capture, match snapshot.Match, pro
 		return reason.New(placement.CodeServerInvalid, "the name %q cannot be a file's", server.Name).At("/server").
 			WithHint("give the server a plain name with `berth rename`").Refusal()
 	case len(c.Nodes) > 0 && server.Kind != placement.Slurm:
-		why = reason.New(placement.CodeWrongCapture, "this is a Slurm capture, but %s is a server of kind %s", server.Name, server.Kind).
+		why = reason.New(placement.CodeWrongCapture, "this is a Slurm capture, but %s is a server of kind %s",
+			server.Name, server.Kind).
 			WithHint(captureWith(server))
 	case match.Foreign:
 		why = reason.New(placement.CodeOtherMachine,
@@ -126,8 +127,10 @@ func misfit(server *cluster.Server, c capture.Capture, match snapshot.Match, pro
 			WithHint("if the cards were replaced, run `berth register --probe --name " + server.Name + "` there")
 	// A tool that has lost a card says so, and numbers the others as before.
 	case match.Ambiguous && shouldTellWhich && !reason.Refusal(c.Warnings).Has(capture.ToolError):
-		why = reason.New(placement.CodePartialCapture, "the capture shows %d of the %s of %s, and no UUID tells which; "+
-			"a container numbers its own from 0", len(c.GPUs), phrase.GPUs(len(match.GPUs)+len(match.Missing)), server.Name).
+		why = reason.New(placement.CodePartialCapture,
+			"the capture shows %d of the %s of %s, and no UUID tells which; "+
+				"a container numbers its own from 0", len(c.GPUs), phrase.GPUs(len(match.GPUs)+len(match.Missing)),
+			server.Name).
 			WithHint("run `berth register --probe --name " + server.Name + "` where all the cards can be seen")
 	default:
 		return nil
@@ -138,7 +141,9 @@ func misfit(server *cluster.Server, c capture.Capture, match snapshot.Match, pro
 // mostAccounts is more than the users who have a process on one machine.
 const mostAccounts = 500
 
-func (d *Draft) snapshotOf(server *cluster.Server, c capture.Capture, match snapshot.Match, t float64) placement.Snapshot {
+func (d *Draft) snapshotOf(
+	server *cluster.Server, c capture.Capture, match snapshot.Match, t float64,
+) placement.Snapshot {
 	snap := placement.Snapshot{
 		Server: server.Name, T: t, GPUs: append([]placement.Reading{}, match.GPUs...), Slices: match.Slices,
 		Pools: snapshot.Pools(c, server.Blocks), Renumbered: match.Renumbered,
@@ -160,7 +165,9 @@ func (d *Draft) snapshotOf(server *cluster.Server, c capture.Capture, match snap
 }
 
 // absencesFrom says why each of a server's GPUs that a capture lacks is not in it.
-func absencesFrom(server *cluster.Server, c capture.Capture, match snapshot.Match, isConfined bool) map[string]snapshot.Absence {
+func absencesFrom(
+	server *cluster.Server, c capture.Capture, match snapshot.Match, isConfined bool,
+) map[string]snapshot.Absence {
 	absences := map[string]snapshot.Absence{}
 	for _, device := range match.Missing {
 		switch {

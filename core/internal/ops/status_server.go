@@ -62,7 +62,8 @@ func gpuStatus(v cluster.View, g *cluster.GPU) placement.GPUStatus {
 
 func poolStatuses(v cluster.View) (pools []placement.PoolStatus) {
 	for _, b := range v.Blocks {
-		if i := slices.IndexFunc(pools, func(p placement.PoolStatus) bool { return strings.EqualFold(p.Type, b.Type) }); i >= 0 {
+		isOfType := func(p placement.PoolStatus) bool { return strings.EqualFold(p.Type, b.Type) }
+		if i := slices.IndexFunc(pools, isOfType); i >= 0 {
 			pools[i].Total += b.Count
 			continue
 		}

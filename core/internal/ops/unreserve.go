@@ -48,7 +48,8 @@ func findReservation(timeline *schedule.Timeline, id string) *ledger.Reservation
 }
 
 func noReservation(f *field.Faults, id string) {
-	f.Add(placement.CodeNoReservation, "reservation", "there is no reservation %.200q: it may have been claimed or given up, "+
-		"or have lapsed, %s after its start", id, phrase.Duration(ledger.ClaimWithin)).
+	f.Add(placement.CodeNoReservation, "reservation",
+		"there is no reservation %.200q: it may have been claimed or given up, "+
+			"or have lapsed, %s after its start", id, phrase.Duration(ledger.ClaimWithin)).
 		Hint = "`berth calendar` lists those that there are"
 }

@@ -8,7 +8,8 @@ import (
 	"github.com/berth/berth/core/reason"
 )
 
-// damage is the ledger's lines that are no entry. In a store of a later release they may be that one's, and are passed over.
+// damage is the ledger's lines that are no entry. In a store of a later release they may be that one's, and are
+// passed over.
 func (d *Draft) damage() []ledger.Damage {
 	if reason.Refusal(d.unwritable).Has(placement.CodeStoreTooNew) {
 		return nil
@@ -63,7 +64,9 @@ func (d *Draft) Verify(struct{}) (v placement.Verdict, err error) {
 	if err == nil {
 		problems = append(problems, d.checkLab()...)
 	}
-	return placement.Verdict{OK: len(problems) == 0, Lines: d.state.Lines, Open: len(d.state.Open), Problems: problems}, nil
+	return placement.Verdict{
+		OK: len(problems) == 0, Lines: d.state.Lines, Open: len(d.state.Open), Problems: problems,
+	}, nil
 }
 
 // checkLab returns the problems among the findings of status, and warns of the rest.

@@ -140,7 +140,8 @@ func checkNames(c *shape.Checker, names shape.At, count int) {
 func checkIDs(c *shape.Checker, server shape.At, blocks []shape.At) {
 	s := EntryOf(server.Value)
 	if s.Fault != "" {
-		c.Fault(server.Key("gpus"), reason.TooLarge, "adds up to more than %d GPUs; split the server", placement.MaxGPUs)
+		c.Fault(server.Key("gpus"), reason.TooLarge, "adds up to more than %d GPUs; split the server",
+			placement.MaxGPUs)
 		return
 	}
 	namesGPUs := func(b shape.At) bool {

@@ -16,7 +16,8 @@ import (
 // ReadInput reads a server or a list of servers that a person wrote, and tells which of the two it was.
 func ReadInput(data []byte) (given Registry, single bool, err error) {
 	if len(data) > placement.MaxRegistryBytes {
-		return nil, false, reason.New(reason.TooLarge, "the input is larger than %d MiB", placement.MaxRegistryBytes>>20).
+		return nil, false, reason.New(reason.TooLarge, "the input is larger than %d MiB",
+			placement.MaxRegistryBytes>>20).
 			WithHint("give a server or a list of servers as JSON").Refusal()
 	}
 	source, err := text.Decode(data)

@@ -58,7 +58,8 @@ func (p Past) Encode() ([]byte, error) {
 	}
 	data := jsondoc.File(list)
 	if _, ok := ReadPast(data); !ok || len(data) > placement.MaxRegistryBytes {
-		return nil, reason.New(reason.TooLarge, "past.json would pass %d MiB or 1,000,000 GPUs", placement.MaxRegistryBytes>>20).
+		return nil, reason.New(reason.TooLarge, "past.json would pass %d MiB or 1,000,000 GPUs",
+			placement.MaxRegistryBytes>>20).
 			WithHint("close the oldest months with `berth cost close`, and delete their changes from it").Refusal()
 	}
 	return data, nil
@@ -82,7 +83,8 @@ func (e *Entry) Reported() *Entry {
 
 // ReportsAlike reports whether putting one entry in the place of the other would change no report.
 func (e *Entry) ReportsAlike(other *Entry) bool {
-	return e.ResourceID == other.ResourceID && e.GPUCount() == other.GPUCount() && maps.Equal(TypesOf(e.Server), TypesOf(other.Server))
+	return e.ResourceID == other.ResourceID && e.GPUCount() == other.GPUCount() &&
+		maps.Equal(TypesOf(e.Server), TypesOf(other.Server))
 }
 
 // Eras gives each server once for each stretch of time in which it did not change. Today's come first.

@@ -97,7 +97,8 @@ func (r Registry) Encode() ([]byte, error) {
 	}
 	data := jsondoc.File(jsondoc.List(docs...))
 	if len(data) > placement.MaxRegistryBytes || r.gpuCount() > maxTotalGPUs {
-		return nil, reason.New(reason.TooLarge, "the registry would pass %d MiB or 250,000 GPUs", placement.MaxRegistryBytes>>20).
+		return nil, reason.New(reason.TooLarge, "the registry would pass %d MiB or 250,000 GPUs",
+			placement.MaxRegistryBytes>>20).
 			WithHint("split it into several stores").Refusal()
 	}
 	// A list nests one level deeper than its servers, and has all their values.

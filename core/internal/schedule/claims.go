@@ -61,7 +61,9 @@ func (p *Planner) Next() (*Waiter, *Plan) {
 // turns yields the waiters that could start now. Each of the others holds GPUs back from those behind it.
 func (p *Planner) turns() iter.Seq2[*Waiter, *Plan] {
 	return func(yield func(*Waiter, *Plan) bool) {
-		p.claims = &claims{overlay: overlay{base: p.timeline}, promised: ownerHolds{}, byServer: map[int]*serverClaims{}}
+		p.claims = &claims{
+			overlay: overlay{base: p.timeline}, promised: ownerHolds{}, byServer: map[int]*serverClaims{},
+		}
 		mostFree := p.timeline.mostFree()
 		shortestBlocked := map[unique.Handle[likeness]]*Demand{}
 		for _, w := range p.ahead {

@@ -20,7 +20,8 @@ func explainDisabled(v *Verdict) []reason.Reason {
 	if why := v.DisabledReason(); why != "" {
 		return one(reason.New(placement.CodeDisabled, "server status is {DISABLED} (%s)", why))
 	}
-	return one(reason.New(placement.CodeDisabled, "server status is {DISABLED}").WithHint("`berth enable` brings it back"))
+	return one(reason.New(placement.CodeDisabled, "server status is {DISABLED}").
+		WithHint("`berth enable` brings it back"))
 }
 
 func explainMissingTags(v *Verdict) []reason.Reason {
@@ -159,7 +160,8 @@ func explainFailedProbe(v *Verdict) []reason.Reason {
 }
 
 func failedProbeReason(p *placement.FailedProbe) reason.Reason {
-	return reason.New(placement.CodeProbeFailed, "the probe failed, so what runs on the GPUs is not known: %s", p.Error).
+	return reason.New(placement.CodeProbeFailed, "the probe failed, so what runs on the GPUs is not known: %s",
+		p.Error).
 		WithHint("mend that, or go by the stored snapshot with --no-probe")
 }
 
@@ -184,12 +186,14 @@ func explainSlurmJob(v *Verdict) []reason.Reason {
 }
 
 func explainUncertain(v *Verdict) []reason.Reason {
-	return one(reason.New(placement.CodeIDsUncertain, "an open allocation on %s has no {gpu_ids}, and no later snapshot "+
-		"shows enough GPUs idle, so berth cannot tell which are free", v.Name).
+	return one(reason.New(placement.CodeIDsUncertain,
+		"an open allocation on %s has no {gpu_ids}, and no later snapshot "+
+			"shows enough GPUs idle, so berth cannot tell which are free", v.Name).
 		WithHint("take a new snapshot, or name them with --gpu-ids"))
 }
 
 func explainUnnamedSlice(v *Verdict) []reason.Reason {
-	return one(reason.New(placement.CodeIDsUncertain, "CUDA selects a MIG slice by its UUID, and that of %s is not known",
+	return one(reason.New(placement.CodeIDsUncertain,
+		"CUDA selects a MIG slice by its UUID, and that of %s is not known",
 		v.unnamedSlice().ID).WithHint("take a snapshot with --probe or --print-command"))
 }

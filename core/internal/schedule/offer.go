@@ -105,13 +105,15 @@ func (r *room) isInherited(g *cluster.GPU) bool {
 
 // Ranking is why an offer ranks where it does.
 func (v *Verdict) Ranking() []reason.Reason {
-	free := reason.New(placement.CodeFreeDeclared, "%d of %d eligible GPUs free of open allocations", v.free(), v.total())
+	free := reason.New(placement.CodeFreeDeclared, "%d of %d eligible GPUs free of open allocations",
+		v.free(), v.total())
 	if v.demand.Count == 0 {
 		free.Message = "no GPU is asked for"
 	} else if v.free() < v.demand.Count {
 		free.Message += ", so Slurm will queue the job"
 	}
-	ranking := []reason.Reason{v.evidence(), reason.New(placement.CodeStartLatency, "start_latency=%d", v.StartLatency), free}
+	ranking := []reason.Reason{v.evidence(), reason.New(placement.CodeStartLatency, "start_latency=%d",
+		v.StartLatency), free}
 	if v.hasTooManyStrays() && v.rank.availability != busyNow {
 		return append(ranking, explainBusy(v)...)
 	}
@@ -125,7 +127,8 @@ func (v *Verdict) Caveats() []reason.Reason {
 	hasSlice, spansVendors := false, false
 	for _, g := range v.picked {
 		if g.Fault != "" {
-			caveats = append(caveats, reason.New(placement.CodeFaulty, "GPU %s of %s is faulty: %s", g.ID, v.Name, g.Fault))
+			caveats = append(caveats, reason.New(placement.CodeFaulty, "GPU %s of %s is faulty: %s",
+				g.ID, v.Name, g.Fault))
 		}
 		if !v.isInherited(g) {
 			outside = append(outside, g.ID)
@@ -169,7 +172,8 @@ func (v *Verdict) whyMaybeNotFree() []reason.Reason {
 		return one(reason.New(placement.CodeBusy, "GPU %s of %s looks busy in a snapshot %s",
 			phrase.Some(busy), v.Name, v.SnapshotAge()))
 	case unsure != nil:
-		return one(reason.New(placement.CodeIDsUncertain, "an open allocation on %s has no {gpu_ids}, and may be on GPU %s",
+		return one(reason.New(placement.CodeIDsUncertain,
+			"an open allocation on %s has no {gpu_ids}, and may be on GPU %s",
 			v.Name, phrase.Some(unsure)))
 	case v.rank.availability == busyNow && v.demand.Count > 0 && len(v.demand.IDs) == 0:
 		return one(reason.New(placement.CodeBusy, "%s looks busy: %s", v.Name, v.evidence().Message))

@@ -17,7 +17,8 @@ type entries = []ledger.Entry
 
 func TestPlan(t *testing.T) {
 	one, two := []string{"a:2"}, []string{"a:2", "b:2"}
-	const outOfService = `{"name": "a", "kind": "ssh", "gpus": [{"type": "t", "count": 2, "out_of_service": {"0": "fan"}}]}`
+	const outOfService = `{"name": "a", "kind": "ssh",
+		"gpus": [{"type": "t", "count": 2, "out_of_service": {"0": "fan"}}]}`
 	sized := func(name string, gb int) string {
 		return fmt.Sprintf(`{"name": %q, "kind": "ssh", "gpus": [{"type": "t", "count": 1, "mem_gb": %d}]}`, name, gb)
 	}
@@ -45,7 +46,8 @@ func TestPlan(t *testing.T) {
 		"a faulty card is passed": {testLab{servers: one, seen: map[string]string{"a": "fi"}}, wants(1, 0), "a:1"},
 		"a faulty card can be named": {
 			testLab{servers: one, seen: map[string]string{"a": "fi"}}, wants(1, 0, "0"), "a:0"},
-		"one that is out of service cannot": {testLab{servers: []string{outOfService}}, wants(1, 0, "0"), "gpu_ineligible"},
+		"one that is out of service cannot": {testLab{servers: []string{outOfService}}, wants(1, 0, "0"),
+			"gpu_ineligible"},
 
 		"work may end before a reservation": {
 			testLab{servers: one, entries: entries{reservation("a", "0,1", 2, 3)}}, wants(2, 2), "a:0,1"},
@@ -86,7 +88,9 @@ func TestPlan(t *testing.T) {
 			testLab{servers: one, entries: entries{held("a", "0", 1)}, policy: `{"limits": [{"pkg": "p", "gpus": 1}]}`},
 			wants(1, 0), "over_limit"},
 		"a limit counts what is promised": {
-			testLab{servers: one, waiters: []*Waiter{waiting("me", 1, 0)}, policy: `{"limits": [{"user": "*", "gpus": 1}]}`},
+			testLab{
+				servers: one, waiters: []*Waiter{waiting("me", 1, 0)}, policy: `{"limits": [{"user": "*", "gpus": 1}]}`,
+			},
 			wants(1, 0), "over_limit"},
 		"max_for bounds a length": {testLab{servers: one, policy: `{"max_for": "1h"}`}, wants(1, 2), "over_max_for"},
 	} {
@@ -120,7 +124,8 @@ func TestStart(t *testing.T) {
 		"a waiter ahead goes first": {
 			testLab{entries: full, waiters: []*Waiter{waiting("w", 2, 3)}}, wants(1, 0), 7, "w (p/) is ahead"},
 		"a reservation is waited out": {
-			testLab{entries: append(entries{reservation("a", "0,1", 5, 6)}, full...)}, wants(2, 2), 6, "the reservation"},
+			testLab{entries: append(entries{reservation("a", "0,1", 5, 6)}, full...)}, wants(2, 2), 6,
+			"the reservation"},
 		"no expected end": {testLab{entries: entries{held("a", "0", 0)}}, wants(2, 0), -1, "has no expected end"},
 		"an overrun":      {testLab{entries: entries{held("a", "0", -1)}}, wants(2, 0), -1, "past its expected end"},
 		"a stray":         {testLab{seen: map[string]string{"a": "bi"}}, wants(2, 0), -1, "busy when last seen"},

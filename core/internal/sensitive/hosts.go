@@ -66,7 +66,8 @@ func hasTopLevelDomain(host string) bool {
 	at := strings.LastIndexByte(host, '.')
 	last := host[at+1:]
 	isCountry := len(last) == 2 && all(last, isLower) && !among(last, fileExtensions)
-	isGeneric := among(last, " com org net edu gov mil int info biz cloud dev app tech xyz site online systems example test home ")
+	isGeneric := among(last,
+		" com org net edu gov mil int info biz cloud dev app tech xyz site online systems example test home ")
 	isTopLevel := isCountry || isGeneric
 	return at > 0 && isTopLevel
 }
@@ -136,7 +137,8 @@ func (s *scanner) isShare(start, end int) bool {
 		return startsWord &&
 			(isLikeHost || s.nearest(start, 4, " mount mounts mounted nfs rsync scp sshfs export ") == 0)
 	}
-	isWindowsShare := len(host) > 2 && strings.HasSuffix(before, `\\`) && strings.HasPrefix(after, `\`) && !strings.HasSuffix(before, `:\\`)
+	isWindowsShare := len(host) > 2 && strings.HasSuffix(before, `\\`) && strings.HasPrefix(after, `\`) &&
+		!strings.HasSuffix(before, `:\\`)
 	isSambaShare := isLikeHost && strings.HasSuffix(before, " //") && strings.HasPrefix(after, "/")
 	return isWindowsShare || isSambaShare
 }

@@ -108,7 +108,8 @@ func (s *scanner) assignment(kind naming, at int) int {
 	var secret bool
 	switch sign {
 	case "":
-		isLikePassword := kind == namesPassword && generated(value) && count(value, isDigit) > 0 && !strings.ContainsAny(value, "/-")
+		isLikePassword := kind == namesPassword && generated(value) && count(value, isDigit) > 0 &&
+			!strings.ContainsAny(value, "/-")
 		secret = isLikePassword || isCode(value)
 	case "is ":
 		secret = generated(value)
@@ -197,7 +198,7 @@ func isExpression(value string) bool {
 	isCall := end > 2 && end < len(value) && (value[end] == '(' || value[end] == '[') &&
 		(end+1 == len(value) || strings.IndexByte(`'")]`, value[end+1]) >= 0 || isDotted)
 	isSetting := isDotted && among(first, " os process env var vars local data self this config cfg conf settings "+
-"secrets args options opts params props request ")
+		"secrets args options opts params props request ")
 	return isCall || isSetting
 }
 

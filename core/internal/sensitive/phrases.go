@@ -137,8 +137,10 @@ func (s *scanner) pairIn(clause []word) {
 		at := strings.IndexAny(w.text, ":/")
 		isJoined := at > 0 && isUser(w.text[:at]) && looksLikePassword(w.text[at+1:])
 		followsJoiner := i > 0 && among(clause[i-1].lower, " / : and with ") && isStrong(w.text)
-		followsUser := i > 1 && clause[i-1].text == "/" && (looksLikePassword(w.text) || isCapitals(clause[i-2].text, w.text))
-		followsQuote := i == 1 && w.isQuoted && isQuote(s.text[clause[0].start-1]) && generated(w.text) && isValue(w.text)
+		followsUser := i > 1 && clause[i-1].text == "/" &&
+			(looksLikePassword(w.text) || isCapitals(clause[i-2].text, w.text))
+		followsQuote := i == 1 && w.isQuoted && isQuote(s.text[clause[0].start-1]) && generated(w.text) &&
+			isValue(w.text)
 		follows := followsJoiner || followsUser || followsQuote
 		switch {
 		case isJoined:

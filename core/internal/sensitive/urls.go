@@ -62,7 +62,8 @@ func (s *scanner) url(start, hostStart, hostEnd, end int) {
 	host := s.lower[hostStart:skip(s.lower, hostStart, isHost)]
 	rest := s.lower[hostStart+len(host) : max(end, hostStart+len(host))]
 	host = strings.TrimRight(host, ".")
-	isWebhook := host == "hooks.slack.com" || strings.HasPrefix(rest, "/api/webhooks/") || strings.HasSuffix(host, ".webhook.office.com")
+	isWebhook := host == "hooks.slack.com" || strings.HasPrefix(rest, "/api/webhooks/") ||
+		strings.HasSuffix(host, ".webhook.office.com")
 	if len(rest) > 30 && isWebhook {
 		s.add(Secret, "a webhook URL", hostEnd, end)
 	}
@@ -104,5 +105,6 @@ func (s *scanner) isServed(start int, host, path string) bool {
 		" docs documentation manual guide reference pricing prices see website homepage site page "+
 			"link links source ") == 0
 	isNamedSubdomain := isNamed && strings.Count(host, ".") >= 2
-	return isVersion || among(segment, " api graphql rpc metrics healthz webhook ") || isOwnHost(host) || isNamedSubdomain
+	return isVersion || among(segment, " api graphql rpc metrics healthz webhook ") || isOwnHost(host) ||
+		isNamedSubdomain
 }

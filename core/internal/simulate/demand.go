@@ -41,7 +41,8 @@ type trace struct {
 // ReadTrace counts rows from 1, leaving out the header and empty lines.
 func ReadTrace(data []byte) (jobs []*Job, err error) {
 	if len(data) > placement.MaxTraceBytes {
-		return nil, reason.Refuse(reason.TooLarge, "the trace is larger than %d MiB; split it", placement.MaxTraceBytes>>20)
+		return nil, reason.Refuse(reason.TooLarge, "the trace is larger than %d MiB; split it",
+			placement.MaxTraceBytes>>20)
 	}
 	source, err := text.Decode(data)
 	if err != nil {

@@ -169,7 +169,9 @@ func (r *replay) start(j *Job, id string, part *schedule.Verdict) {
 	if a.ExpectedEnd > 0 && a.ExpectedEnd < now+j.Duration {
 		r.events.add(event{at: a.ExpectedEnd, allocation: a})
 	}
-	r.placements = append(r.placements, placement.Placement{Row: j.Row, Server: part.Name, GPUIDs: offer.GPUIDs, Start: now})
+	r.placements = append(r.placements, placement.Placement{
+		Row: j.Row, Server: part.Name, GPUIDs: offer.GPUIDs, Start: now,
+	})
 }
 
 func (r *replay) summary() placement.Figures {

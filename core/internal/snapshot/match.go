@@ -127,7 +127,8 @@ func (m *matcher) matchCards(readings []placement.Reading, vendor capture.Vendor
 	for i, r := range readings {
 		d := byIndex[r.Index]
 		_, isComparable := known.find(r)
-		matchesByIndex := devices[i] == nil && d != nil && !m.taken[d.ID] && !m.Renumbered && (!isComparable || d.UUID == "")
+		matchesByIndex := devices[i] == nil && d != nil && !m.taken[d.ID] && !m.Renumbered &&
+			(!isComparable || d.UUID == "")
 		if matchesByIndex {
 			devices[i], m.taken[d.ID] = d, true
 		}

@@ -89,7 +89,9 @@ func processesByPlace(c capture.Capture) map[place]*[]placement.GPUProcess {
 	for _, p := range largestFirst {
 		for _, at := range slices.Compact([]place{{card: p.GPU}, {p.GPU, p.Instance}}) {
 			if list := lists[at]; list != nil && len(*list) < maxProcesses {
-				*list = append(*list, placement.GPUProcess{PID: p.PID, Name: p.Name, MemGB: inGB(p.MemMiB), User: p.User, Graphics: p.Graphics})
+				*list = append(*list, placement.GPUProcess{
+					PID: p.PID, Name: p.Name, MemGB: inGB(p.MemMiB), User: p.User, Graphics: p.Graphics,
+				})
 			}
 		}
 	}

@@ -135,7 +135,8 @@ const borrowed = "-"
 
 func (s *sweep) start(l line) (j *job, err error) {
 	j = &job{path: shell, args: []string{shell, "-c", l.command}, inBackground: true}
-	j.booking, err = s.booker.book(s.signals.running, filepath.Base(s.file), "line "+strconv.Itoa(l.number), s.narrator())
+	j.booking, err = s.booker.book(s.signals.running, filepath.Base(s.file), "line "+strconv.Itoa(l.number),
+		s.narrator())
 	if err != nil {
 		return nil, err
 	}

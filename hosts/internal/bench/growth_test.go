@@ -122,7 +122,8 @@ func BenchmarkTenTimesTheJobs(b *testing.B) {
 		}
 		small, large := labOfEights(b, trace.servers), labOfEights(b, 10*trace.servers)
 		testkit.Write(b, filepath.Join(large.Dir, "trace.csv"), strings.Join(larger, ""))
-		t := interleaved(3, command(b, large, "simulate --trace trace.csv"), command(b, small, "simulate --trace "+path))
+		t := interleaved(3, command(b, large, "simulate --trace trace.csv"),
+			command(b, small, "simulate --trace "+path))
 		ratio(b, "simulating ten times "+trace.name, t[0], t[1], 12)
 	}
 }

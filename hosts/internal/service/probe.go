@@ -78,7 +78,8 @@ func (s *Service) probeDue(ctx context.Context, caller Caller, server string) (f
 			failure = nil
 		}
 		if failure = cmp.Or(err, failure); failure != nil {
-			found.FailedProbes = append(found.FailedProbes, placement.FailedProbe{Server: probe.Server, Error: failure.Error()})
+			found.FailedProbes = append(found.FailedProbes,
+				placement.FailedProbe{Server: probe.Server, Error: failure.Error()})
 			found.warnings = append(found.warnings,
 				reason.New(placement.CodeNoEvidence, "%s could not be probed: %s", probe.Server, failure))
 		}

@@ -505,6 +505,7 @@ export interface Lately {
 
 export interface LedgerRecord {
   line: number;
+  id?: string;
   allocate: string;
   links?: string[];
   release?: string;
