@@ -76,7 +76,8 @@ func TestNoSmallRequestCostsTheServerMuch(t *testing.T) {
 	fold := `{"state": {"meter": {"cuts": [` + each(6000, "%d", ",") + `]}}, "data": ` +
 		asJSON(t, each(2000, entry, "\n")) + `}`
 	engine := func(op, world string) string {
-		return `{"version": 1, "op": "` + op + `", "request": {}, "world": {"now": 1, ` + world + `}}`
+		return `{"version": 1, "op": "` + op + `", "request": {}, "world": {"now": 1, ` +
+			`"ledger": {"folded": true}, ` + world + `}}`
 	}
 	server := func(gpuType string) string {
 		return `"servers": [{"name": "s", "kind": "ssh", "gpus": [{"type": "` + gpuType + `", "count": 65536}]}]`

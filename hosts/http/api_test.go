@@ -140,7 +140,7 @@ func TestTheTokenNamesTheUser(t *testing.T) {
 	release := `{"alloc": "` + entry.AllocID + `", "outcome": "ENDED", "force": true, "reason": "r"}`
 	assert.Equal(t, 403, s.ask("other", "POST /v1/release", release).status)
 	assert.Equal(t, 200, s.ask("admin", "POST /v1/release", release).status)
-	assert.Contains(t, s.ask("viewer", "GET /v1/history?limit=1&user=user", "").body, `"forced":true`)
+	assert.Regexp(t, `"forced": ?true`, s.ask("viewer", "GET /v1/history?limit=1&user=user", "").body)
 	assert.Contains(t, s.ask("viewer", "GET /v1/recommend?gpu_count=3&tags=imagenet", "").body,
 		`"blocked":[{"server":"desk"`)
 	assert.Contains(t, s.ask("viewer", "GET /metrics", "").body, `berth_gpus{server="atlas"} 4`)

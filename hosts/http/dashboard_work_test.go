@@ -18,7 +18,7 @@ func TestAResearcherBooksRunsExtendsAndReleases(t *testing.T) {
 	v := newVisit(t, "user")
 	v.Press("Book")
 	v.fillIn(map[string]string{"type": "a100", "hours": "3"})
-	v.See("#view", "it has no GPU of that type and memory")
+	v.See("#view", "matches that type and memory")
 	assert.NotRegexp(t, `start_latency|gpu_type|--[a-z]`, v.Text("#view"))
 	v.Press("Allocate on atlas")
 	assert.Equal(t, "pkg", v.Eval("document.activeElement.name"), "the page asks for what is missing")

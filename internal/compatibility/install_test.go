@@ -103,7 +103,7 @@ func TestInstallingOutsideTheCheckout(t *testing.T) {
 			dpkg-deb -x dist/*.deb ../root`)
 		o.runsAJob(t, "root/usr/bin")
 		o.hasAWholeManual(t, "root/usr/share/doc/berth")
-		for page, flag := range map[string]string{"berth": `skip\-queue`, "berth-run": "resume", "berthd": "notify"} {
+		for page, flag := range map[string]string{"berth": "skip-queue", "berth-run": "resume", "berthd": "notify"} {
 			assert.Contains(t, o.sh(t, "zcat root/usr/share/man/man1/"+page+".1.gz"), flag)
 		}
 		o.sh(t, `ls root/lib/systemd/system/berthd.service root/lib/systemd/system/berth-probe.service

@@ -90,7 +90,7 @@ func (j *Judge) onItsGPUs(v cluster.View, a *ledger.Allocation, end End) string 
 			// Root may be the holder's container.
 			isIntruder := p.User != "root" && isAnothers(v, g, p, func(string) bool { return false })
 			if !isGone && !isIntruder {
-				return describe(g, []placement.GPUProcess{p}) + "; in a snapshot " + v.SnapshotAge()
+				return "GPU " + g.ID + ": " + describe([]placement.GPUProcess{p}) + "; in a snapshot " + v.SnapshotAge()
 			}
 		}
 	}

@@ -66,7 +66,7 @@ func signsOfWork(v cluster.View, g *cluster.GPU, heldByCount int) string {
 		signs += fmt.Sprintf(" (allocations without ids account for %d of the busy GPUs)", heldByCount)
 	}
 	if processes := snapshot.ProcessesOf(seen); len(processes) > 0 {
-		signs = describe(g, processes) + "; " + signs
+		signs = describe(processes) + "; " + signs
 	}
 	return signs
 }
@@ -86,8 +86,8 @@ func ownerOf(seen *placement.Reading) (owner string) {
 	return owner
 }
 
-// describe reads like "GPU 3: USER, pid 14518, python3, 7.4 GB".
-func describe(g *cluster.GPU, processes []placement.GPUProcess) string {
+// describe reads like "USER, pid 14518, python3, 7.4 GB".
+func describe(processes []placement.GPUProcess) string {
 	const named = 3
 	var each []string
 	for _, p := range processes[:min(len(processes), named)] {
@@ -100,7 +100,7 @@ func describe(g *cluster.GPU, processes []placement.GPUProcess) string {
 	if len(processes) > named {
 		each = append(each, fmt.Sprintf("%d more", len(processes)-named))
 	}
-	return "GPU " + g.ID + ": " + strings.Join(each, "; ")
+	return strings.Join(each, "; ")
 }
 
 // intrusions are other users' processes on an allocation's GPUs.
@@ -119,7 +119,7 @@ func intrusions(v cluster.View, a *ledger.Allocation, books func(account string)
 		if others == nil {
 			continue
 		}
-		signs := describe(g, others) + "; in a snapshot " + v.SnapshotAge()
+		signs := "GPU " + id + ": " + describe(others) + "; in a snapshot " + v.SnapshotAge()
 		if slices.ContainsFunc(others, func(p placement.GPUProcess) bool { return p.User == "root" }) {
 			signs += " (root may be a container of the holder's)"
 		}

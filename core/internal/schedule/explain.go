@@ -39,7 +39,7 @@ func explainMaxHours(v *Verdict) []reason.Reason {
 }
 
 func explainNoMatch(v *Verdict) []reason.Reason {
-	why := reason.New(placement.CodeNoMatchingGPU, "no GPU block matches {gpu_type}/{min_mem_gb}")
+	why := reason.New(placement.CodeNoMatchingGPU, "no GPU block matches {gpu_type/min_mem_gb}")
 	if v.demand.Vendor != "" {
 		why = why.Continued("/vendor")
 	}

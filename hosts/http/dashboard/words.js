@@ -81,6 +81,7 @@ const TERMS = {
   gpu_count: "the number of GPUs",
   gpu_ids: "GPU numbers",
   gpu_type: "the GPU type",
+  "gpu_type/min_mem_gb": "that type and memory",
   max_for: "time limit",
   max_hours: "time limit",
   min_hours: "the hours",

@@ -44,7 +44,8 @@ function row(lab, item) {
   return h("li", { key: [item.kind, item.subject, item.gpu_ids].join() },
     h("p", {},
       tag(GRAVE.includes(item.kind) ? "error" : "warning", label),
-      ` ${item.subject}: ${item.evidence ?? item.remedy}`),
+      " ",
+      `${item.subject}: ${item.evidence ?? item.remedy}`),
     h("div", "row", actionsFor(lab, item)));
 }
 

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -80,7 +81,7 @@ func (s *Store) poll(ctx context.Context, patience time.Duration, attempt func(*
 		select {
 		case <-time.After(pause/2 + jitter):
 		case <-timeout.C:
-			return nil, errBusy
+			return nil, cmp.Or(ctx.Err(), errBusy)
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
