@@ -42,6 +42,8 @@ type Step struct {
 	Refused  []string        `json:"refused"`
 	Warnings []string        `json:"warnings"`
 	Result   json.RawMessage `json:"result"`
+	// Inquiry is what the core must ask its host to look at, in place of a result.
+	Inquiry json.RawMessage `json:"inquiry"`
 	// Appends is the entries that the step adds to the ledger.
 	Appends json.RawMessage `json:"appends"`
 }

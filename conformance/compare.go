@@ -18,8 +18,7 @@ func (step Step) compare(a answer) (differences []string) {
 			got = append(got, string(r.Code))
 		}
 		want = slices.Compact(slices.Sorted(slices.Values(want)))
-		got = slices.Compact(
-			slices.Sorted(slices.Values(got)))
+		got = slices.Compact(slices.Sorted(slices.Values(got)))
 		if !slices.Equal(want, got) {
 			differences = append(differences,
 				fmt.Sprintf("%s: want %v, got %v %q", what, want, got, reason.Sentences(reasons)))
@@ -34,6 +33,9 @@ func (step Step) compare(a answer) (differences []string) {
 	}
 	if step.Result != nil && *a.OK {
 		differences = append(differences, match("result", step.Result, a.Result)...)
+	}
+	if step.Inquiry != nil {
+		differences = append(differences, match("inquiry", step.Inquiry, a.Inquiry)...)
 	}
 	if step.Appends != nil {
 		var lines []byte

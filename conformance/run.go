@@ -101,6 +101,7 @@ type answer struct {
 	Warnings []reason.Reason `json:"warnings"`
 	Writes   *core.Writes    `json:"writes"`
 	Replay   json.RawMessage `json:"replay"`
+	Inquiry  json.RawMessage `json:"inquiry"`
 	Recall   *placement.Days `json:"recall"`
 }
 

@@ -34,7 +34,7 @@ type start struct{ allocID, host string }
 // maxJournalBytes is room for many runs of the largest sweep.
 const maxJournalBytes = 16 * maxSweepBytes
 
-func openLogbook(folder string, resumes bool) (*sweepJournal, error) {
+func openJournal(folder string, resumes bool) (*sweepJournal, error) {
 	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return nil, fmt.Errorf("%w; name another folder with --logs", err)
 	}
@@ -45,29 +45,29 @@ func openLogbook(folder string, resumes bool) (*sweepJournal, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &sweepJournal{folder: folder, journal: journal, completed: map[string]bool{}, startsOver: !resumes}
+	j := &sweepJournal{folder: folder, journal: journal, completed: map[string]bool{}, startsOver: !resumes}
 	if resumes {
 		keys, err := disk.ReadAll(journal, maxJournalBytes)
 		if err != nil {
 			return nil, err
 		}
 		for key := range strings.FieldsSeq(string(keys)) {
-			b.completed[key] = true
+			j.completed[key] = true
 		}
 	}
-	return b, b.readStarts()
+	return j, j.readStarts()
 }
 
-func (b *sweepJournal) readStarts() (err error) {
-	b.starts, err = os.OpenFile(filepath.Join(b.folder, "started"), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o666)
+func (j *sweepJournal) readStarts() (err error) {
+	j.starts, err = os.OpenFile(filepath.Join(j.folder, "started"), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o666)
 	if err != nil {
 		return err
 	}
-	records, err := disk.ReadAll(b.starts, maxJournalBytes)
-	b.lastStarts = map[string]start{}
+	records, err := disk.ReadAll(j.starts, maxJournalBytes)
+	j.lastStarts = map[string]start{}
 	for record := range strings.Lines(string(records)) {
 		if words := strings.Fields(record); len(words) == 3 {
-			b.lastStarts[words[0]] = start{words[1], words[2]}
+			j.lastStarts[words[0]] = start{words[1], words[2]}
 		}
 	}
 	return err
@@ -87,21 +87,21 @@ func openAlone(path string) (*os.File, error) {
 	return f, nil
 }
 
-func (b *sweepJournal) hasCompleted(l line) bool { return b.completed[l.key] }
+func (j *sweepJournal) hasCompleted(l line) bool { return j.completed[l.key] }
 
 // recordCompleted starts a new line first, in case a crash has cut the last one short.
-func (b *sweepJournal) recordCompleted(l line) error {
-	_, err := b.journal.WriteString("\n" + l.key)
-	return cmp.Or(err, b.journal.Sync())
+func (j *sweepJournal) recordCompleted(l line) error {
+	_, err := j.journal.WriteString("\n" + l.key)
+	return cmp.Or(err, j.journal.Sync())
 }
 
-func (b *sweepJournal) pathOf(l line) string {
-	return filepath.Join(b.folder, fmt.Sprintf("%03d-%s.log", l.number, l.key))
+func (j *sweepJournal) pathOf(l line) string {
+	return filepath.Join(j.folder, fmt.Sprintf("%03d-%s.log", l.number, l.key))
 }
 
 // isLogInUse reports whether a line has outlived an earlier sweep, and still has its log open.
-func (b *sweepJournal) isLogInUse(l line) bool {
-	log, err := os.Open(b.pathOf(l))
+func (j *sweepJournal) isLogInUse(l line) bool {
+	log, err := os.Open(j.pathOf(l))
 	if err != nil {
 		return false
 	}
@@ -110,17 +110,17 @@ func (b *sweepJournal) isLogInUse(l line) bool {
 }
 
 // begin is for a line that has its GPUs. It records that, and returns a new log.
-func (b *sweepJournal) begin(l line, where start) (*os.File, error) {
-	if b.startsOver {
-		if err := b.forgetCompleted(); err != nil {
+func (j *sweepJournal) begin(l line, where start) (*os.File, error) {
+	if j.startsOver {
+		if err := j.forgetCompleted(); err != nil {
 			return nil, err
 		}
-		b.startsOver = false
+		j.startsOver = false
 	}
-	if _, err := fmt.Fprintf(b.starts, "\n%s %s %s", l.key, where.allocID, where.host); err != nil {
+	if _, err := fmt.Fprintf(j.starts, "\n%s %s %s", l.key, where.allocID, where.host); err != nil {
 		return nil, err
 	}
-	path := b.pathOf(l)
+	path := j.pathOf(l)
 	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
 		if err := os.Rename(path, unusedName(path)); err != nil {
 			return nil, err
@@ -130,15 +130,15 @@ func (b *sweepJournal) begin(l line, where start) (*os.File, error) {
 }
 
 // forgetCompleted copies the journal aside, since the sweep's lock is on the file itself.
-func (b *sweepJournal) forgetCompleted() error {
-	keys, err := disk.ReadAll(b.journal, maxJournalBytes)
+func (j *sweepJournal) forgetCompleted() error {
+	keys, err := disk.ReadAll(j.journal, maxJournalBytes)
 	if err != nil || len(keys) == 0 {
 		return err
 	}
-	if _, err := disk.Replace(disk.Real{}, b.folder, unusedName(b.journal.Name()), bytes.NewReader(keys)); err != nil {
+	if _, err := disk.Replace(disk.Real{}, j.folder, unusedName(j.journal.Name()), bytes.NewReader(keys)); err != nil {
 		return err
 	}
-	return b.journal.Truncate(0)
+	return j.journal.Truncate(0)
 }
 
 // unusedName is a path with the first of .1, .2 and so on after it that no file has.

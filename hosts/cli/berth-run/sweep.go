@@ -51,13 +51,13 @@ func runSweep(b *booker, signals *signalRelay, options sweepOptions) (status int
 	if err != nil {
 		return 0, err
 	}
-	book, err := openLogbook(cmp.Or(options.logs, options.file+".logs"), options.resumes)
+	journal, err := openJournal(cmp.Or(options.logs, options.file+".logs"), options.resumes)
 	if err != nil {
 		return 0, err
 	}
 	all := len(lines)
-	lines = slices.DeleteFunc(lines, book.hasCompleted)
-	s := &sweep{sweepOptions: options, booker: b, signals: signals, journal: book, total: len(lines)}
+	lines = slices.DeleteFunc(lines, journal.hasCompleted)
+	s := &sweep{sweepOptions: options, booker: b, signals: signals, journal: journal, total: len(lines)}
 	s.ended = map[string][]int{}
 
 	started, err := s.runAll(lines)

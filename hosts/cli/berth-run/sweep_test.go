@@ -139,3 +139,11 @@ func TestASweepsFileIsReadAsPeopleSaveIt(t *testing.T) {
 		assert.ErrorContains(t, err, why)
 	}
 }
+
+func TestASweepOfTheLastReleaseResumes(t *testing.T) {
+	b := newBox(t, 1)
+	require.NoError(t, os.CopyFS(b.Dir, os.DirFS("../testdata/release-0.2.0/sweep")))
+	testkit.Write(t, b.path("mended"), "")
+	assert.Contains(t, b.run.Run("--each", "sweep", "--resume").Stderr, "1 completed, 2 skipped")
+	assert.Equal(t, "b\n", string(testkit.Read(t, b.path("ran"))))
+}
