@@ -54,7 +54,9 @@ func heldTwice(state ledger.State) (conflicts []reason.Reason) {
 	for _, a := range state.Allocations() {
 		for _, id := range a.GPUIDs {
 			gpu := [2]string{a.Server, id}
-			if first := holders[gpu]; first != nil && len(conflicts) < 200 {
+			first := holders[gpu]
+			areShares := first != nil && first.ShareGB > 0 && a.ShareGB > 0
+			if first != nil && !areShares && len(conflicts) < 200 {
 				conflicts = append(conflicts, reason.New(placement.CodeConflict,
 					"GPU %s of %s is held more than once: %s, %s", id, a.Server, phrase.Allocation(first),
 					phrase.Allocation(&a)).WithHint("release one of them"))

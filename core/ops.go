@@ -16,7 +16,7 @@ type Nothing = struct{}
 func table() []anyOp {
 	return []anyOp{
 		Register, List, Disable, Enable, Discover, Edit, Rename, Remove, ProbesDue, Probe, Snapshot, Recommend,
-		Allocate, Wait, Leave, Withdraw, Link, Release, Find, Status, EvidencePlan, Reconcile, Environment, Extend,
+		Allocate, Wait, Leave, Withdraw, CheckIn, Link, Release, Find, Status, EvidencePlan, Reconcile, Environment, Extend,
 		Reserve, Unreserve, Calendar, PolicySet, PolicyShow, Simulate, Fold, History, Verify, Repair, Usage, Cost,
 		CostClose, CostReopen, CostBill, CostBillSave, Budget, Notices, NoticesClaim, NoticesSettle,
 		InventoryValidate, InventoryList, InventoryReefs, InventoryShow, InventoryGaps, InventoryImpact,
@@ -120,6 +120,11 @@ var (
 		Access: Books, Needs: NeedsStore,
 	}, (*ops.Draft).Withdraw}
 
+	CheckIn = Op[placement.CheckInRequest, placement.CheckedIn]{Info{
+		Name: "check_in", Summary: "Say whether the caller's preemptible work must give way",
+		Access: Books, Needs: toSee, Traits: Polls,
+	}, (*ops.Draft).CheckIn}
+
 	Link = Op[placement.LinkRequest, ledger.Entry]{Info{
 		Name: "link", Summary: "Tie an allocation to its run, Slurm job or process",
 		Access: Books, Needs: toRecord, Traits: Idempotent | ForAgents,
@@ -161,7 +166,7 @@ var (
 // The operations on time, and on how it is shared.
 var (
 	Extend = Op[placement.ExtendRequest, ledger.Entry]{Info{
-		Name: "extend", Summary: "Move an allocation's expected end",
+		Name: "extend", Summary: "Move the end of an allocation, a group or a reservation",
 		Access: Books, Needs: toSee, Traits: ForAgents,
 	}, (*ops.Draft).Extend}
 

@@ -78,6 +78,22 @@ func (b *booking) gpus() int {
 	return int(min(number(count), 1<<31))
 }
 
+// fraction is the part of each of its cards that the allocation has.
+func (b *booking) fraction() float64 {
+	if b.allocate.raw(keyShare) == "" {
+		return 1
+	}
+	return fractionOf(number(b.allocate.raw(keyShare)), number(b.allocate.raw(keyCard)))
+}
+
+// fractionOf takes a share that does not say how large its card is for all of it.
+func fractionOf(shareGB, cardGB float64) float64 {
+	if shareGB <= 0 || shareGB >= cardGB {
+		return 1
+	}
+	return shareGB / cardGB
+}
+
 // period is when the allocation was in use: as booked, unless its release knows better.
 func (b *booking) period(release *line) (start, end float64) {
 	start = number(b.allocate.raw(keyT))
@@ -97,6 +113,12 @@ type Allocation struct {
 	GPUCount                                  int
 	GPUIDs                                    []string
 	T, ExpectedEnd                            float64
+	// These are as in the entries. The Preemption is the last, or the zero one.
+	ShareGB, CardGB        float64
+	GroupID, ReservationID string
+	Nodes                  int
+	Preemptible            bool
+	Preemption             Preemption
 
 	record Record
 }
@@ -104,20 +126,41 @@ type Allocation struct {
 // Allocation reads the record.
 func (r Record) Allocation() Allocation {
 	b := r.booking()
-	return Allocation{
-		ID:          b.text(keyID),
-		Server:      b.text(keyServer),
-		Pkg:         b.text(keyPkg),
-		User:        b.text(keyUser),
-		GPUType:     b.text(keyType),
-		RequestID:   unquote(b.allocate.raw(keyRequest)),
-		GPUCount:    b.gpus(),
-		GPUIDs:      b.ids(),
-		T:           number(b.allocate.raw(keyT)),
-		ExpectedEnd: number(b.raw(keyEnd)),
-		record:      r,
+	a := Allocation{
+		ID:            b.text(keyID),
+		Server:        b.text(keyServer),
+		Pkg:           b.text(keyPkg),
+		User:          b.text(keyUser),
+		GPUType:       b.text(keyType),
+		RequestID:     unquote(b.allocate.raw(keyRequest)),
+		GPUCount:      b.gpus(),
+		GPUIDs:        b.ids(),
+		T:             number(b.allocate.raw(keyT)),
+		ExpectedEnd:   number(b.raw(keyEnd)),
+		ShareGB:       number(b.allocate.raw(keyShare)),
+		CardGB:        number(b.allocate.raw(keyCard)),
+		GroupID:       unquote(b.allocate.raw(keyGroup)),
+		ReservationID: unquote(b.allocate.raw(keyReservation)),
+		Preemptible:   b.allocate.raw(keyPreemptible) == "true",
+		record:        r,
 	}
+	if a.GroupID != "" {
+		a.Nodes = a.Opening().Nodes
+	}
+	if raw := b.raw(keyPreemption); raw != "" && a.Preemptible {
+		doc, _ := jsondoc.ParseStored(raw)
+		_ = jsondoc.Decode(doc, &a.Preemption) // a later release may add fields
+	}
+	return a
 }
+
+// GPUs is how many it counts as. A share counts as its fraction of the card.
+func (a Allocation) GPUs() float64 {
+	return float64(max(a.GPUCount, len(a.GPUIDs))) * fractionOf(a.ShareGB, a.CardGB)
+}
+
+// WholeID is the id of its group, or else its own.
+func (a Allocation) WholeID() string { return cmp.Or(a.GroupID, a.ID) }
 
 // OldestFirst orders allocations by their times, and then as the ledger does.
 func OldestFirst(a, b *Allocation) int {

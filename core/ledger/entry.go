@@ -16,6 +16,9 @@ type Fields struct {
 	Work
 	End
 	Remarks
+	Preemption *Preemption `json:"preemption,omitempty"`
+	// Parts are the entries of a group, in a result that stands for all of it.
+	Parts []Part `json:"parts,omitempty"`
 }
 
 // Entry is a ledger entry. Its JSON is the entry as written, unknown fields included; Fields is a view of that.
@@ -55,11 +58,11 @@ func entryOf(doc *jsondoc.Value) Entry {
 	return e
 }
 
-// With returns the entry with the fields that are set in some parts.
-func (e Entry) With(parts ...Part) Entry {
+// With returns the entry with the fields that are set in some sections.
+func (e Entry) With(sections ...Section) Entry {
 	doc := e.doc
-	for _, part := range parts {
-		for _, m := range jsondoc.From(part).Fields() {
+	for _, section := range sections {
+		for _, m := range jsondoc.From(section).Fields() {
 			doc = doc.With(m.Key, m.Value)
 		}
 	}

@@ -95,6 +95,7 @@ func (f *folder) entry(text string) (why string) {
 		if id == "" {
 			return "it has no alloc_id"
 		}
+		f.notePart()
 		return kinds[i].apply(f, id, f.open.find(id))
 	}
 	if op == "" {
@@ -149,7 +150,7 @@ func (f *folder) allocate(id string, earlier *booking) (why string) {
 		f.close(earlier, l)
 	}
 	if claimed := l.raw(keyReservation); claimed != "" {
-		f.unreserve(unquote(claimed), nil)
+		f.draw(unquote(claimed))
 	}
 	var b *booking
 	if n := len(f.spare); n > 0 {
@@ -195,14 +196,14 @@ func (f *folder) remember(b *booking) {
 	keep(unquote(l.raw(keyUser)), ofRelease, l.text)
 }
 
-// UsedUp finds a user's request id among those released in the day before now.
-func (s State) UsedUp(user, requestID string, now float64) (Released, bool) {
-	for _, r := range slices.Backward(s.Released) {
+// UsedUp finds the releases of the day before now that have used a user's request id up, oldest first.
+func (s State) UsedUp(user, requestID string, now float64) (used []Released) {
+	for _, r := range s.Released {
 		if r.RequestID == requestID && r.User == user && now-r.T < requestMemory {
-			return r, true
+			used = append(used, r)
 		}
 	}
-	return Released{}, false
+	return used
 }
 
 func (f *folder) damage(text string, size int64, why string) {

@@ -19,12 +19,26 @@ type Link struct {
 	// Server is set by a rename, and ExpectedEnd by an extension.
 	Server      string  `json:"server,omitempty"`
 	ExpectedEnd float64 `json:"expected_end,omitempty"`
+	// Preemption asks a preemptible job to give way, or answers that. An empty one withdraws the request.
+	Preemption *Preemption `json:"preemption,omitempty"`
+}
+
+// Preemption is a request that a job give way.
+type Preemption struct {
+	// By is the user who needs the GPUs, and For their waiter's ticket or their reservation's id.
+	By  string  `json:"by,omitempty"`
+	For string  `json:"for,omitempty"`
+	At  float64 `json:"at,omitempty"`
+	// GoneBy is set once the job's wrapper has answered. It is when the work will have been stopped.
+	GoneBy float64 `json:"gone_by,omitempty"`
 }
 
 // Release closes an allocation.
 type Release struct {
 	Header
 	End
+	// GroupID is set where a group is released as a whole.
+	GroupID string `json:"group_id,omitempty"`
 }
 
 // Reserve makes a reservation, or replaces the one that has its id.
@@ -68,7 +82,17 @@ type Booking struct {
 	GPUType     string   `json:"gpu_type,omitempty" ts:"string | null"`
 	GPUIDs      []string `json:"gpu_ids,omitempty" ts:"string[] | null"`
 	ExpectedEnd float64  `json:"expected_end,omitempty"`
-	// ReservationID is set on a reservation, and on the allocation that claims it.
+	// ShareGB is set for a share of one card, and CardGB is all of that card's memory.
+	ShareGB float64 `json:"share_gb,omitempty"`
+	CardGB  float64 `json:"card_gb,omitempty"`
+	// GroupID joins the parts of a job on some Nodes. NodeRank counts the parts from 0. On Slurm, where one part has
+	// all the nodes, it is not set.
+	GroupID  string `json:"group_id,omitempty"`
+	Nodes    int    `json:"nodes,omitempty"`
+	NodeRank *int   `json:"node_rank,omitempty"`
+	// BookedBy is the admin who booked it in the user's name.
+	BookedBy string `json:"booked_by,omitempty"`
+	// ReservationID is set on a reservation, and on each allocation that draws on it.
 	ReservationID string `json:"reservation_id,omitempty"`
 	// RequestHash tells a repeat of a request from another request with the same id.
 	RequestHash string `json:"request_hash,omitempty"`
@@ -85,21 +109,30 @@ type Grant struct {
 	// RequestFor is the length in seconds that a request with an id asked for.
 	RequestFor float64 `json:"request_for,omitempty"`
 	SkipQueue  bool    `json:"skip_queue,omitempty"`
-	// BookedBy is the admin who booked it in the user's name.
-	BookedBy string `json:"booked_by,omitempty"`
+	// Preemptible is set for work that gives way to ordinary work.
+	Preemptible bool `json:"preemptible,omitempty"`
+	// MasterAddr and MasterPort are where the parts of a group meet.
+	MasterAddr string `json:"master_addr,omitempty"`
+	MasterPort int    `json:"master_port,omitempty"`
 	// Waited is the seconds that it spent in the queue.
 	Waited float64 `json:"waited,omitempty"`
 }
 
-// Window is when a reservation can be claimed.
+// Window is when, and by whom, a reservation can be drawn on.
 type Window struct {
 	// StartsAt is when it begins, and At is the same in RFC 3339.
 	StartsAt float64 `json:"starts_at,omitempty"`
 	At       string  `json:"at,omitempty"`
 	// Revision counts the times that it has been written again.
 	Revision int `json:"revision,omitempty"`
-	// ClaimBy is when it lapses, if that has been put off for an owner who was kept waiting.
+	// ClaimBy is when it lapses unless something has drawn on it. That is put off for one who is kept waiting.
 	ClaimBy float64 `json:"claim_by,omitempty"`
+	// IsWindow is set for one that lasts to its end. Without it, the first allocation uses the reservation up.
+	IsWindow bool `json:"window,omitempty"`
+	// WithUsers may draw on it too.
+	WithUsers []string `json:"with,omitempty"`
+	// Wanted is set when jobs are asked to give way to it. Its GPUs are then lent to no others until the next draw.
+	Wanted bool `json:"wanted,omitempty"`
 }
 
 // Work is what runs on an allocation, by which its end can be proved.
@@ -128,6 +161,8 @@ type End struct {
 	Outcome  string `json:"outcome,omitempty"`
 	Forced   bool   `json:"forced,omitempty"`
 	Evidence string `json:"evidence,omitempty"`
+	// PreemptedBy is the user for whom the work was stopped.
+	PreemptedBy string `json:"preempted_by,omitempty"`
 	// StillRunning is the sign of life that a forced release overruled.
 	StillRunning string  `json:"still_running,omitempty"`
 	StartedAt    float64 `json:"started_at,omitempty"`
@@ -158,9 +193,9 @@ type Remarks struct {
 	Fix string `json:"fix,omitempty"`
 }
 
-// A Part is some of an entry's fields: a Booking, an End or Remarks.
-type Part interface{ isPart() }
+// A Section is some of an entry's fields: a Booking, an End or Remarks.
+type Section interface{ isSection() }
 
-func (Booking) isPart() {}
-func (End) isPart()     {}
-func (Remarks) isPart() {}
+func (Booking) isSection() {}
+func (End) isSection()     {}
+func (Remarks) isSection() {}

@@ -30,9 +30,9 @@ func (u RecentUse) AsOf(t float64) float64 {
 }
 
 // With adds an allocation that has ended.
-func (u RecentUse) With(gpus int, start, end float64) RecentUse {
+func (u RecentUse) With(gpus, start, end float64) RecentUse {
 	start, end = min(max(0, start), latest), min(max(0, end), latest)
-	used := float64(float64(max(0, gpus)) * max(0, end-start)) // the conversion keeps it from being fused with the sum
+	used := float64(max(0, gpus) * max(0, end-start)) // the conversion keeps it from being fused with the sum
 	return RecentUse{u.AsOf(end) + used, max(u.At, end), max(u.Granted, start)}
 }
 
@@ -53,7 +53,7 @@ func (r *recalling) note(b *booking, release *line) {
 	if user := b.text(keyUser); user != "" && len(user) <= maxVacancyName {
 		before, isKnown := r.Use[user]
 		r.Use = ownMap(r.Use, &r.ownsUse, isKnown)
-		r.Use[strings.Clone(user)] = before.With(b.gpus(), start, end)
+		r.Use[strings.Clone(user)] = before.With(float64(b.gpus())*b.fraction(), start, end)
 	}
 	// A job that was cancelled in the queue has no length, and its wait was cut short.
 	if release.raw(keyStarted) == "" || end <= start {

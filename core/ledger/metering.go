@@ -103,8 +103,15 @@ type charge struct {
 	gpus       int
 	start, end int64
 	failed     bool
+	// fraction is the part of each that is held.
+	fraction float64
 	// observable are the ids of those GPUs, where the meter has their server's use.
 	observable []string
+}
+
+// until is its GPU-milliseconds up to a time. They are whole, so the parts of a share add up however it is cut.
+func (c charge) until(t int64) float64 {
+	return math.Round(float64(c.gpus) * float64(t-c.start) * c.fraction)
 }
 
 func (m *metering) charge(b *booking, times int, start, end int64, failed bool) {
@@ -117,7 +124,7 @@ func (m *metering) charge(b *booking, times int, start, end int64, failed bool) 
 	if ids := b.raw(keyIDs); len(ids) > 2 && ids[0] == '[' {
 		gpus = max(gpus, strings.Count(ids, ",")+1)
 	}
-	c := charge{gpus: gpus * times, start: start, end: end, failed: failed}
+	c := charge{gpus: gpus * times, start: start, end: end, failed: failed, fraction: b.fraction()}
 	if m.Use[server] != nil {
 		c.observable = slices.Collect(b.eachID())
 	}
@@ -151,7 +158,7 @@ func (m *metering) spread(server string, h Holder, c charge) {
 	span := sort.Search(len(m.Cuts)-1, func(i int) bool { return m.Cuts[i+1] > c.start })
 	for ; span < len(m.Cuts)-1 && m.Cuts[span] < c.end; span++ {
 		from, to := max(c.start, m.Cuts[span]), min(c.end, m.Cuts[span+1])
-		if used := float64(c.gpus) * float64(to-from); used > 0 {
+		if used := c.until(to) - c.until(from); used > 0 {
 			held := m.heldBy(serverNumber, holderNumber, span)
 			held.First = min(held.First, from)
 			held.Time += used
@@ -160,9 +167,9 @@ func (m *metering) spread(server string, h Holder, c charge) {
 			}
 			for _, id := range c.observable {
 				seen := m.Use.Between(server, id, c.start, from, to)
-				held.Observed += seen.Time
-				held.Busy += seen.Busy
-				held.Idle += seen.Idle
+				held.Observed += math.Floor(seen.Time * c.fraction)
+				held.Busy += float64(seen.Busy * c.fraction)
+				held.Idle += math.Floor(seen.Idle * c.fraction)
 			}
 		}
 		m.work -= readingBytes

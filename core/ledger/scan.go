@@ -32,6 +32,12 @@ const (
 	keyReservation
 	keyEvidence
 	keyRunning
+	keyShare
+	keyCard
+	keyGroup
+	keyRank
+	keyPreemptible
+	keyPreemption
 	keys
 )
 
@@ -73,6 +79,18 @@ func keyOf(name string) key {
 		return keyEvidence
 	case "still_running":
 		return keyRunning
+	case "share_gb":
+		return keyShare
+	case "card_gb":
+		return keyCard
+	case "group_id":
+		return keyGroup
+	case "node_rank":
+		return keyRank
+	case "preemptible":
+		return keyPreemptible
+	case "preemption":
+		return keyPreemption
 	}
 	return keyOther
 }

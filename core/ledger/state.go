@@ -44,6 +44,8 @@ type State struct {
 	// Reserved are in the order in which they were made, and may have lapsed.
 	Reserved []Reservation `json:"reserved,omitempty"`
 	Lately   Lately        `json:"lately,omitzero"`
+	// Unfinished are the last lines, if those are only the first parts of a group.
+	Unfinished []string `json:"unfinished,omitempty"`
 	// Damage is the first of the DamagedLines.
 	Damage       []Damage `json:"damage,omitempty"`
 	DamagedLines int      `json:"damaged_lines,omitempty"`

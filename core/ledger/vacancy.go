@@ -56,6 +56,9 @@ func (v *vacancies) note(b *booking, release *line) {
 		if i := slices.IndexFunc(*list, func(known Vacancy) bool { return known.GPUID == id }); i >= 0 {
 			known := &(*list)[i]
 			known.T, known.WorkEnded = t, max(known.WorkEnded, workEnded)
+			if b.fraction() < 1 {
+				known.WorkEnded = workEnded // the end of another share says nothing of this one
+			}
 		} else if len(*list) < maxVacanciesEach && len(id) <= maxVacancyName {
 			*list = append(*list, Vacancy{strings.Clone(id), t, workEnded})
 		}

@@ -2,7 +2,7 @@ package placement
 
 // Attention is one thing that someone should look at.
 type Attention struct {
-	Kind AttentionKind `json:"kind" jsonschema:"store, conflict, leak, faulty, stray, intrusion, idle, overdue or reservation_blocked"`
+	Kind AttentionKind `json:"kind" jsonschema:"store, conflict, leak, faulty, stray, intrusion, over_share, idle, overdue or reservation_blocked"`
 	// Subject is what it is about, in a few words. The ids that follow say the same to a program.
 	Subject       string   `json:"subject"`
 	Server        string   `json:"server,omitempty"`
@@ -28,6 +28,7 @@ const (
 	KindFaulty             AttentionKind = "faulty"
 	KindStray              AttentionKind = "stray"
 	KindIntrusion          AttentionKind = "intrusion"
+	KindOverShare          AttentionKind = "over_share"
 	KindIdle               AttentionKind = "idle"
 	KindOverdue            AttentionKind = "overdue"
 	KindReservationBlocked AttentionKind = "reservation_blocked"
@@ -36,16 +37,18 @@ const (
 // AttentionKinds are all of them, the gravest first.
 func AttentionKinds() []AttentionKind {
 	return []AttentionKind{
-		KindStore, KindConflict, KindLeak, KindFaulty, KindStray, KindIntrusion, KindIdle, KindOverdue,
-		KindReservationBlocked,
+		KindStore, KindConflict, KindLeak, KindFaulty, KindStray, KindIntrusion, KindOverShare, KindIdle,
+		KindOverdue, KindReservationBlocked,
 	}
 }
 
 // Holder is an allocation that holds a GPU.
 type Holder struct {
-	AllocID string `json:"alloc_id"`
-	User    string `json:"user,omitempty"`
-	Pkg     string `json:"pkg"`
+	AllocID     string  `json:"alloc_id"`
+	User        string  `json:"user,omitempty"`
+	Pkg         string  `json:"pkg"`
+	ShareGB     float64 `json:"share_gb,omitempty"`
+	Preemptible bool    `json:"preemptible,omitempty"`
 }
 
 // Conflict is open allocations that cannot all be right.

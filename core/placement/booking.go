@@ -13,8 +13,9 @@ type AllocateRequest struct {
 	RequestID   string   `json:"request_id,omitempty" jsonschema:"A repeat with the same id returns the same allocation"`
 	SkipQueue   bool     `json:"skip_queue,omitempty" jsonschema:"Go ahead of those who wait; the ledger records it"`
 	NeedIDs     bool     `json:"need_ids,omitempty" jsonschema:"Refuse where the grant could only be by count"`
-	Reservation string   `json:"reservation_id,omitempty" jsonschema:"Claim this reservation"`
+	Reservation string   `json:"reservation_id,omitempty" jsonschema:"Draw on this reservation"`
 	ForUser     string   `json:"for_user,omitempty" jsonschema:"Book in another user's name, as for their stray; the ledger records who did"`
+	FirstAsked  float64  `json:"first_asked,omitempty" jsonschema:"For preemptible work that has given way: when it first joined the queue"`
 	// Inherited comes from CUDA_VISIBLE_DEVICES.
 	Inherited []string `json:"inherited,omitempty" jsonschema:"GPUs to which the caller is confined already; others are granted with a warning"`
 	// InSlurmJob is set where that variable is Slurm's doing.
@@ -39,15 +40,15 @@ type LinkRequest struct {
 	Force     bool            `json:"force,omitempty" jsonschema:"Link another user's allocation"`
 }
 
-// ExtendRequest moves an allocation's expected end, either way.
+// ExtendRequest moves the end of an allocation, a group or a reservation, either way.
 type ExtendRequest struct {
 	Alloc string  `json:"alloc"`
-	For   float64 `json:"for,omitempty" jsonschema:"Seconds from now"`
+	For   float64 `json:"for,omitempty" jsonschema:"Seconds from now, or from the start of a reservation to come"`
 	Until string  `json:"until,omitempty" jsonschema:"Or else a time in RFC 3339, with its zone"`
 	Force bool    `json:"force,omitempty" jsonschema:"Extend another user's allocation"`
 }
 
-// ReleaseRequest closes an allocation.
+// ReleaseRequest closes an allocation, or all the parts of a group.
 type ReleaseRequest struct {
 	Alloc     string  `json:"alloc"`
 	Outcome   string  `json:"outcome,omitempty" jsonschema:"COMPLETED, RUN_FAILED, RUN_HALTED, SKIPPED or ENDED; the default goes by the evidence"`
@@ -60,7 +61,7 @@ type ReleaseRequest struct {
 
 // FindRequest picks open allocations.
 type FindRequest struct {
-	ID      string   `json:"id,omitempty" jsonschema:"An id, or the start of only one, with or without its a-"`
+	ID      string   `json:"id,omitempty" jsonschema:"The id of an allocation, a group or a reservation, or the start of only one"`
 	Mine    bool     `json:"mine,omitempty" jsonschema:"Or else all of the caller's"`
 	ToRunOn *Machine `json:"to_run_on,omitempty" jsonschema:"Refuse one on which the caller could not start work on this machine"`
 	// Hidden, Visible and FailedProbes are as in a request to allocate.

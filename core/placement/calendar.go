@@ -8,6 +8,8 @@ type ReserveRequest struct {
 	GPUIDs    []string `json:"gpu_ids,omitempty" jsonschema:"Exactly these GPUs of the server"`
 	Reason    string   `json:"reason,omitempty"`
 	RequestID string   `json:"request_id,omitempty" jsonschema:"A repeat with the same id returns the same reservation"`
+	With      []string `json:"with,omitempty" jsonschema:"Other users who may draw on it"`
+	ForUser   string   `json:"for_user,omitempty" jsonschema:"For an admin: reserve in this user's name"`
 }
 
 // UnreserveRequest gives a reservation up.
@@ -39,15 +41,23 @@ type Calendar struct {
 type Event struct {
 	AllocID       string   `json:"alloc_id,omitempty"`
 	ReservationID string   `json:"reservation_id,omitempty"`
+	GroupID       string   `json:"group_id,omitempty"`
 	Server        string   `json:"server"`
 	GPUCount      int      `json:"gpu_count"`
 	GPUIDs        []string `json:"gpu_ids" ts:"string[] | null"`
+	ShareGB       float64  `json:"share_gb,omitempty"`
 	User          string   `json:"user"`
 	Pkg           string   `json:"pkg"`
 	Exp           string   `json:"exp_id"`
 	StartsAt      float64  `json:"starts_at"`
 	// ExpectedEnd is 0 for an allocation that has none.
 	ExpectedEnd float64 `json:"expected_end,omitempty"`
+	// ClaimBy is when a reservation lapses unless something draws on it. Once something has, that is its end.
+	ClaimBy float64 `json:"claim_by,omitempty"`
+	// With are the other users who may draw on it.
+	With []string `json:"with,omitempty"`
+	// AtRisk is why it may not get its GPUs, in words.
+	AtRisk []string `json:"at_risk,omitempty"`
 	// InTheWay are the allocations on a reservation's GPUs that are not expected to have ended by its start,
 	// and Unusable are those of its GPUs that are out of service.
 	InTheWay []Holder `json:"in_the_way,omitempty"`

@@ -32,6 +32,8 @@ const (
 	CodePartialCapture reason.Code = "capture_partial"
 	CodeInUse          reason.Code = "server_in_use"
 	CodeBadJobID       reason.Code = "bad_job_id"
+	CodeTooFewServers  reason.Code = "too_few_servers"
+	CodeSlurmDecides   reason.Code = "slurm_decides"
 	CodeProbeFailed    reason.Code = "probe_failed"
 )
 

@@ -1,11 +1,13 @@
 package placement
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/berth/berth/core/capture"
+	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/shape"
 	"github.com/berth/berth/core/internal/shell"
 	"github.com/berth/berth/core/ledger"
@@ -20,7 +22,8 @@ const RefusedDockerFlags = "--berth-booked-no-gpu"
 
 // EnvironmentRequest asks how a shell selects an allocation's GPUs.
 type EnvironmentRequest struct {
-	Entry ledger.Entry `json:"entry"`
+	Entry      ledger.Entry `json:"entry"`
+	AfterShare bool         `json:"after_share,omitempty" jsonschema:"The shell has the variables of an earlier share"`
 }
 
 // Environment selects an allocation's GPUs.
@@ -39,8 +42,52 @@ type Variable struct {
 	Value *string
 }
 
+// ShareVariable is set for a share of a card, to its size in GB.
+const ShareVariable = "BERTH_SHARE_GB"
+
 // Variables are what a process must change in its environment in order to use an allocation.
-func Variables(e ledger.Entry) []Variable {
+// afterShare is for one that has ShareVariable already.
+func Variables(e ledger.Entry, afterShare bool) []Variable {
+	return slices.Concat(deviceVariables(e), shareVariables(e, afterShare), torchrunVariables(e))
+}
+
+// shareVariables keep JAX and TensorFlow from taking most of a card as they start.
+func shareVariables(e ledger.Entry, afterShare bool) []Variable {
+	all := []Variable{
+		{ShareVariable, new(phrase.Number(e.ShareGB))},
+		{"XLA_PYTHON_CLIENT_PREALLOCATE", new("false")},
+		{"XLA_PYTHON_CLIENT_MEM_FRACTION", new(fmt.Sprintf("%.4f", e.ShareGB/max(e.CardGB, e.ShareGB)))},
+		{"XLA_CLIENT_MEM_FRACTION", nil}, // JAX refuses to have both
+		{"TF_FORCE_GPU_ALLOW_GROWTH", new("true")},
+	}
+	switch {
+	case e.ShareGB > 0:
+		return all
+	case !afterShare:
+		return nil
+	}
+	for i := range all {
+		all[i].Value = nil
+	}
+	return all
+}
+
+// torchrunVariables tell one part of a group how to meet the others. torchrun reads them in place of its flags.
+func torchrunVariables(e ledger.Entry) []Variable {
+	if e.NodeRank == nil {
+		return nil
+	}
+	number := func(n int) *string { return new(strconv.Itoa(n)) }
+	return []Variable{
+		{"PET_NNODES", number(e.Nodes)},
+		{"PET_NODE_RANK", number(*e.NodeRank)},
+		{"PET_NPROC_PER_NODE", number(max(1, e.GPUCount))},
+		{"PET_MASTER_ADDR", &e.MasterAddr},
+		{"PET_MASTER_PORT", number(e.MasterPort)},
+	}
+}
+
+func deviceVariables(e ledger.Entry) []Variable {
 	const cuda, order = "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"
 	const rocr, hip = "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"
 	var flags *string
@@ -96,9 +143,9 @@ func countFromZero(n int) string {
 }
 
 // EnvironmentOf returns the lines that select an allocation's GPUs.
-func EnvironmentOf(e ledger.Entry) Environment {
+func EnvironmentOf(e ledger.Entry, afterShare bool) Environment {
 	var script strings.Builder
-	for _, v := range Variables(e) {
+	for _, v := range Variables(e, afterShare) {
 		if v.Value == nil {
 			script.WriteString("unset " + v.Name + "\n")
 		} else {
@@ -116,6 +163,11 @@ func containerFlags(e ledger.Entry, nvidiaFlags func(devices []string) string) s
 		return RefusedDockerFlags
 	}
 	flags := "--env BERTH_ALLOC=" + e.AllocID
+	for _, v := range shareVariables(e, false) {
+		if v.Value != nil {
+			flags += " --env " + v.Name + "=" + *v.Value
+		}
+	}
 	switch {
 	case len(devices) == 0 || e.Sbatch != nil:
 		return flags + " --env NVIDIA_VISIBLE_DEVICES=void"

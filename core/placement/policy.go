@@ -12,7 +12,7 @@ import (
 
 // PolicyRequest replaces the policy.
 type PolicyRequest struct {
-	Policy blob.Bytes `json:"policy" jsonschema:"An object with any of order, backfill, max_for and limits, or the text of a file that holds one"`
+	Policy blob.Bytes `json:"policy" jsonschema:"An object with any of order, backfill, max_for, limits and first, or the text of a file that holds one"`
 }
 
 // The orders in which waiters can be served.
@@ -24,10 +24,17 @@ const (
 
 // Policy is how a store's GPUs are shared.
 type Policy struct {
-	Order    string  `json:"order" jsonschema:"arrival, fair or shortest"`
-	Backfill bool    `json:"backfill" jsonschema:"Whether others may use what the first waiter does not need"`
-	MaxFor   string  `json:"max_for,omitempty" jsonschema:"The longest that an allocation may be booked for, such as 72h"`
-	Limits   []Limit `json:"limits,omitempty"`
+	Order    string       `json:"order" jsonschema:"arrival, fair or shortest"`
+	Backfill bool         `json:"backfill" jsonschema:"Whether others may use what the first waiter does not need"`
+	MaxFor   string       `json:"max_for,omitempty" jsonschema:"The longest that an allocation may be booked for, such as 72h"`
+	Limits   []Limit      `json:"limits,omitempty"`
+	First    []Precedence `json:"first,omitempty"`
+}
+
+// Precedence has a user's waiters served before all others for a time, as before a deadline.
+type Precedence struct {
+	User  string `json:"user"`
+	Until string `json:"until" jsonschema:"The last day, in UTC, or a time in RFC 3339"`
 }
 
 // Limit bounds the GPUs that one user, or one package, holds at once.

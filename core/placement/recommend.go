@@ -8,17 +8,21 @@ import (
 
 // Requirement is what an experiment needs.
 type Requirement struct {
-	Pkg      string   `json:"pkg,omitempty" jsonschema:"The package or project that consumes the GPUs; allocate requires it"`
-	Exp      string   `json:"exp,omitempty" jsonschema:"The experiment's id; allocate requires it"`
-	GPUCount *int     `json:"gpu_count,omitempty" jsonschema:"The default is 1; 0 asks for no GPU"`
-	GPUType  string   `json:"gpu_type,omitempty" jsonschema:"One type, or any of a list with commas"`
-	Vendor   string   `json:"vendor,omitempty" jsonschema:"nvidia or amd"`
-	MinMemGB float64  `json:"min_mem_gb,omitempty" jsonschema:"Memory of each GPU"`
-	MinHours float64  `json:"min_hours,omitempty" jsonschema:"How long the job must be allowed to run"`
-	Tags     []string `json:"tags,omitempty" jsonschema:"The server must have all of these"`
-	MaxAge   *float64 `json:"max_age,omitempty" jsonschema:"Seconds for which a snapshot is fresh; the default is 600"`
-	For      float64  `json:"for,omitempty" jsonschema:"Expected length in seconds"`
-	Soonest  bool     `json:"soonest,omitempty" jsonschema:"Have recommend rank by expected start"`
+	Pkg      string  `json:"pkg,omitempty" jsonschema:"The package or project that consumes the GPUs; allocate requires it"`
+	Exp      string  `json:"exp,omitempty" jsonschema:"The experiment's id; allocate requires it"`
+	GPUCount *int    `json:"gpu_count,omitempty" jsonschema:"The default is 1; 0 asks for no GPU"`
+	ShareGB  float64 `json:"share_gb,omitempty" jsonschema:"Only this much of one card's memory"`
+	Nodes    int     `json:"nodes,omitempty" jsonschema:"That many GPUs on each of this many servers"`
+	// Preemptible is for a caller that repeats check_in while the work runs, and stops it when that says so.
+	Preemptible bool     `json:"preemptible,omitempty" jsonschema:"Use any idle GPU, and give way to ordinary work"`
+	GPUType     string   `json:"gpu_type,omitempty" jsonschema:"One type, or any of a list with commas"`
+	Vendor      string   `json:"vendor,omitempty" jsonschema:"nvidia or amd"`
+	MinMemGB    float64  `json:"min_mem_gb,omitempty" jsonschema:"Memory of each GPU"`
+	MinHours    float64  `json:"min_hours,omitempty" jsonschema:"How long the job must be allowed to run"`
+	Tags        []string `json:"tags,omitempty" jsonschema:"The server must have all of these"`
+	MaxAge      *float64 `json:"max_age,omitempty" jsonschema:"Seconds for which a snapshot is fresh; the default is 600"`
+	For         float64  `json:"for,omitempty" jsonschema:"Expected length in seconds"`
+	Soonest     bool     `json:"soonest,omitempty" jsonschema:"Have recommend rank by expected start"`
 
 	Here *Machine `json:"here,omitempty" jsonschema:"Consider only the servers that are this machine"`
 	// Hidden comes from a probe of the caller's own, in a container that sees only some cards.
@@ -38,6 +42,8 @@ const (
 type Recommendation struct {
 	Candidates []Candidate `json:"candidates"`
 	Blocked    []Blocked   `json:"blocked"`
+	// Group names the candidates that a request for several nodes would be given.
+	Group []string `json:"group,omitempty"`
 	// Soonest ranks both together by expected start, if that was asked for. It lacks those that could never fit.
 	Soonest []Prospect `json:"soonest,omitempty"`
 }

@@ -10,6 +10,7 @@ type WhatIf struct {
 	Order           string     `json:"order,omitempty" jsonschema:"arrival, fair or shortest"`
 	NoBackfill      bool       `json:"no_backfill,omitempty"`
 	IgnoreEstimates bool       `json:"ignore_estimates,omitempty"`
+	NoPreemption    bool       `json:"no_preemption,omitempty"`
 	Add             blob.Bytes `json:"add,omitempty" jsonschema:"Servers, as for register"`
 	Without         []string   `json:"without,omitempty" jsonschema:"Names of servers"`
 }
@@ -30,23 +31,27 @@ type Figures struct {
 	P95Wait     float64 `json:"p95_wait"`
 	MaxWait     float64 `json:"max_wait"`
 	GPUHours    float64 `json:"gpu_hours"`
+	// Stops is how often a preemptible job gave way.
+	Stops int `json:"stops,omitempty"`
 }
 
-// Placement is where and when one job ran.
+// Placement is one stretch of a job, on one of its servers.
 type Placement struct {
 	Row    int      `json:"row"`
 	Server string   `json:"server"`
 	GPUIDs []string `json:"gpu_ids" ts:"string[] | null"`
 	Start  float64  `json:"start"`
+	End    float64  `json:"end"`
 }
 
 // SimulateRequest replays a trace, or else the allocations that began in a period.
 type SimulateRequest struct {
-	Trace blob.Bytes `json:"trace,omitempty" jsonschema:"CSV with submit, duration and gpus, and optionally estimate, user, pkg and gpu_type"`
+	Trace blob.Bytes `json:"trace,omitempty" jsonschema:"CSV with submit, duration and gpus, and optionally estimate, user, pkg, gpu_type, nodes, share_gb and preemptible"`
 	cost.Period
 	WhatIf
-	Schedule bool   `json:"schedule,omitempty" jsonschema:"Also list where and when each job ran"`
-	Rent     string `json:"rent,omitempty" jsonschema:"The price of a rented GPU-hour, to set the added servers against"`
+	Schedule    bool     `json:"schedule,omitempty" jsonschema:"Also list where and when each job ran"`
+	RestartCost *float64 `json:"restart_cost,omitempty" jsonschema:"Seconds of work that a stopped job loses; the default is 600"`
+	Rent        string   `json:"rent,omitempty" jsonschema:"The price of a rented GPU-hour, to set the added servers against"`
 }
 
 // Simulated is a simulation, and for added servers that have priced records, whether they would have paid.

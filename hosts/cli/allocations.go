@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -40,7 +41,8 @@ Without --server, these imply --here. With any of them, --here or --wait, it pro
 berth allocate --server atlas --pkg retrieval --exp E3 --gpu-count 2 --reason ablation
 eval "$(berth allocate --pkg retrieval --exp E3 --gpus 2 --pid $$ --format env)" && python train.py
 docker run $(berth allocate --pkg retrieval --exp E3 --format docker) IMAGE
-berth allocate --pkg retrieval --exp E4 --gpu-count 4 --wait --wait-timeout 2h`,
+berth allocate --pkg retrieval --exp E4 --gpu-count 4 --wait --wait-timeout 2h
+berth allocate --pkg retrieval --exp E5 --nodes 2 --gpus 8 --wait`,
 		Flags: option.Booking(
 			option.String("for-user",
 				"book in the name of this `USER`, as for their stray; the ledger records who did"),
@@ -93,7 +95,9 @@ func allocate(in *invocation) (err error) {
 		return show(in, entry, view.Entry)
 	}
 	in.Context.Context = context.WithoutCancel(ctx)
-	environment, err := do(in, core.Environment, placement.EnvironmentRequest{Entry: entry})
+	environment, err := do(in, core.Environment, placement.EnvironmentRequest{
+		Entry: entry, AfterShare: os.Getenv(placement.ShareVariable) != "",
+	})
 	if err != nil {
 		return fmt.Errorf("%s is booked, but %w", entry.AllocID, err)
 	}

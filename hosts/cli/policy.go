@@ -20,7 +20,8 @@ func policyCommand() *cli.Command {
 			Description: `Every field is optional. The order is arrival, fair or shortest.
 
 echo '{"order": "fair", "backfill": true, "max_for": "72h",
-       "limits": [{"user": "*", "gpus": 4}, {"pkg": "vision", "gpus": 8}]}' | berth policy set`,
+       "limits": [{"user": "*", "gpus": 4}, {"pkg": "vision", "gpus": 8}],
+       "first": [{"user": "ci", "until": "2027-01-29"}]}' | berth policy set`,
 			Flags: []cli.Flag{option.String("file", "read JSON from `FILE` in place of stdin")},
 			Action: action(func(in *invocation) error {
 				data, _, err := in.input(cmp.Or(in.String("file"), "-"), placement.MaxRegistryBytes)
@@ -40,7 +41,8 @@ func simulateCommand() *cli.Command {
 	return &cli.Command{
 		Name: "simulate", Usage: summary(core.Simulate.Info),
 		Description: `It goes by the store's registry and policy, and writes nothing. The default demand is this month.
-A trace is CSV: submit, duration and gpus, and optionally estimate, user, pkg and gpu_type. Times are in seconds.
+A trace is CSV: submit, duration and gpus, and optionally estimate, user, pkg, gpu_type, nodes, share_gb
+and preemptible. Times are in seconds.
 
 berth simulate --month 2026-09 --order shortest
 berth simulate --trace jobs.csv --add new-server.json --rent 2.50
@@ -51,6 +53,8 @@ An added server whose resource_id has a priced record is set against its cost, a
 			option.String("order", "what if the `ORDER` were arrival, fair or shortest"),
 			option.Bool("no-backfill", "what if no one could pass a waiter"),
 			option.Bool("ignore-estimates", "what if no one gave --for"),
+			option.Bool("no-preemption", "what if no job gave way"),
+			option.String("restart-cost", "the `DURATION` of work that a stopped job loses (default: 10m)"),
 			option.String("add", "what if there were also the servers in `FILE`"),
 			option.List("without", "what if there were not the server with this `NAME`"),
 			option.String("rent", "the `PRICE` of a rented GPU-hour, to set the added servers against"),
@@ -63,9 +67,9 @@ An added server whose resource_id has a priced record is set against its cost, a
 func simulate(in *invocation) (err error) {
 	req := placement.SimulateRequest{Period: in.Period(), Schedule: in.Bool("schedule"), WhatIf: placement.WhatIf{
 		Order: in.String("order"), NoBackfill: in.Bool("no-backfill"), IgnoreEstimates: in.Bool("ignore-estimates"),
-		Without: in.List("without"),
+		NoPreemption: in.Bool("no-preemption"), Without: in.List("without"),
 	}}
-	req.Rent = in.String("rent")
+	req.Rent, req.RestartCost = in.String("rent"), in.Seconds("restart-cost")
 	req.Trace, err = in.optionalInput("trace", placement.MaxTraceBytes)
 	if err == nil {
 		req.Add, err = in.optionalInput("add", placement.MaxRegistryBytes)

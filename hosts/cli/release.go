@@ -54,7 +54,7 @@ berth link --alloc a-5c01be77d2f0 --job-id "$(sbatch --parsable train.sh)"`,
 func releaseCommand() *cli.Command {
 	return &cli.Command{
 		Name: "release", Usage: summary(core.Release.Info), ArgsUsage: "[ID]",
-		Description: `ID may be the start of only one open allocation's id.
+		Description: `ID is that of an allocation or of a group, or the start of only one.
 
 berth release 5c01
 berth release --mine

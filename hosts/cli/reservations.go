@@ -16,11 +16,12 @@ func extendCommand() *cli.Command {
 		Name: "extend", Usage: summary(core.Extend.Info), ArgsUsage: "[ID]",
 		Description: aboutTimes + `
 
+ID is that of an allocation, a group or a reservation.
 berth extend 5c01 --for 4h
 berth extend --alloc "$BERTH_ALLOC" --until 'tomorrow 9:00'`,
 		Flags: []cli.Flag{
 			option.String("alloc", "the allocation's whole `ID`"),
-			option.String("for", "it ends this `DURATION` from now"),
+			option.String("for", "it ends this `DURATION` from now, or from the start of a reservation to come"),
 			option.String("until", "it ends at this `TIME`"),
 			option.Bool("force", "extend another user's allocation"),
 		},
@@ -53,7 +54,8 @@ func reserveCommand() *cli.Command {
 	return &cli.Command{
 		Name: "reserve", Usage: summary(core.Reserve.Info),
 		Description: aboutTimes + `
-Claim it with --reservation, of allocate or berth-run, within 30 minutes of its start.
+Until its end, any number of jobs draw on it with --reservation, of allocate or berth-run.
+It lapses if none has done so 30 minutes after its start.
 
 berth reserve --server atlas --gpus 4 --at 'tomorrow 9:00' --for 3h --pkg retrieval --exp E5
 berth reserve --gpus 4 --at next --for 3h --pkg retrieval --exp E5`,
@@ -63,6 +65,8 @@ berth reserve --gpus 4 --at next --for 3h --pkg retrieval --exp E5`,
 			option.List("gpu-ids", "exactly the GPUs with these `IDS`, such as 0,1"),
 			option.String("reason", "the `TEXT` that the ledger records"),
 			option.String("request-id", "a repeat with the same `ID` returns the same reservation"),
+			option.List("with", "let these `USERS` draw on it too"),
+			option.String("for-user", "reserve in the name of this `USER`; the ledger records who did"),
 		),
 		Action: action(func(in *invocation) error {
 			for _, name := range []string{"pkg", "exp", "for", "at"} {
@@ -71,6 +75,7 @@ berth reserve --gpus 4 --at next --for 3h --pkg retrieval --exp E5`,
 			req := placement.ReserveRequest{
 				Requirement: in.Requirement(), At: in.String("at"), Server: in.String("server"),
 				GPUIDs: in.List("gpu-ids"), Reason: in.String("reason"), RequestID: in.String("request-id"),
+				With: in.List("with"), ForUser: in.String("for-user"),
 			}
 			if req.At != "next" {
 				req.At = in.Moment("at")

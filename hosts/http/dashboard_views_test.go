@@ -44,7 +44,7 @@ func TestEveryViewOfALab(t *testing.T) {
 	testkit.Start(t, v.With("BERTH_USER=agent").
 		Command("allocate", "--server", "desk", "--pkg", "speech", "--exp", "S3", "--gpus", "2", "--wait"))
 	for address, texts := range map[string][]string{
-		"servers":            {"speech/S3", "GPU 3 of atlas is held by no one: intern, pid 14518", "in 9 h"},
+		"servers":            {"speech/S3", "GPU 3 of atlas is held by no one: GPU 3: intern, pid 14518", "in 9 h"},
 		"servers/atlas":      {"intern, pid 14518, python3", "88%", "Utilisation of booked GPUs"},
 		"place?gpus=2":       {"atlas", "Where it does not"},
 		"calendar":           {"retrieval/final", "end not known"},

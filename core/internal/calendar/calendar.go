@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/placement"
+	"github.com/berth/berth/core/reason"
 )
 
 // ICS shows an allocation whose end is not known as lasting until now.
@@ -30,7 +31,7 @@ func ICS(events []placement.Event, now float64) string {
 		event.SetEndAt(timeOf(max(e.ExpectedEnd, now, e.StartsAt+1)))
 		event.SetSummary(printable(summaryOf(e, now)))
 		event.SetLocation(printable(strings.TrimSpace(e.Server + " " + strings.Join(e.GPUIDs, ","))))
-		event.SetDescription(id)
+		event.SetDescription(printable(descriptionOf(id, e)))
 	}
 	return file.Serialize(ics.WithNewLineWindows)
 }
@@ -44,6 +45,17 @@ func summaryOf(e placement.Event, now float64) string {
 		return summary + " (end unknown)"
 	}
 	return summary
+}
+
+func descriptionOf(id string, e placement.Event) string {
+	lines := []string{id}
+	if e.ClaimBy > 0 && e.ClaimBy < e.ExpectedEnd {
+		lines = append(lines, "It lapses at "+reason.Time(e.ClaimBy).Text+" unless it is drawn on.")
+	}
+	if e.AtRisk != nil {
+		lines = append(lines, "At risk: "+phrase.Some(e.AtRisk)+".")
+	}
+	return strings.Join(lines, "\n")
 }
 
 func addUTC(file *ics.Calendar) {

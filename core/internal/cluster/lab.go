@@ -43,6 +43,8 @@ type decodedRegistry struct {
 	// LeastLatency and LeastMemGB are of any server and any GPU. Each is its type's largest if there is none.
 	LeastLatency int
 	LeastMemGB   float64
+	// MostMemGB is that of the largest GPU, or 0.
+	MostMemGB float64
 	// Positions are 0, 1, 2 and so on, one for each entry.
 	Positions  []int
 	positionOf map[*registry.Entry]int
@@ -103,7 +105,7 @@ func index(entries registry.Registry) *decodedRegistry {
 		r.LeastLatency = min(r.LeastLatency, e.StartLatency)
 		for _, b := range e.Blocks {
 			if b.MemGB != nil {
-				r.LeastMemGB = min(r.LeastMemGB, *b.MemGB)
+				r.LeastMemGB, r.MostMemGB = min(r.LeastMemGB, *b.MemGB), max(r.MostMemGB, *b.MemGB)
 			}
 		}
 		if e.Name != "" && r.byName[e.Name] == nil {

@@ -122,6 +122,24 @@ func (h *OpenAllocations) Allocation(id string) *ledger.Allocation {
 	return nil
 }
 
+// Group is the open parts of a group, in order.
+func (h *OpenAllocations) Group(id string) (parts []*ledger.Allocation) {
+	for _, a := range h.all {
+		if a.GroupID == id && id != "" {
+			parts = append(parts, a.Allocation)
+		}
+	}
+	return parts
+}
+
+// WithGroup is an allocation, or all the open parts of its group.
+func (h *OpenAllocations) WithGroup(a *ledger.Allocation) []*ledger.Allocation {
+	if a.GroupID == "" {
+		return []*ledger.Allocation{a}
+	}
+	return h.Group(a.GroupID)
+}
+
 // Requested is the open allocation that a user made under a request id, or nil.
 func (h *OpenAllocations) Requested(user, requestID string) *ledger.Allocation {
 	hash := hashOf(requestID)

@@ -23,7 +23,11 @@ type Server struct {
 	GPUs []GPU
 	// Unheld is how many of them no allocation names, leaving its twins aside.
 	Unheld int
-	// Strays is how many of those were busy when last seen.
+	// Borrowed is how many more only preemptible work is on.
+	Borrowed int
+	// HasBorrower is set if any of its allocations is preemptible.
+	HasBorrower bool
+	// Strays is how many of the unheld were busy when last seen.
 	Strays int
 	// Traits are by block.
 	Traits []Traits
@@ -70,7 +74,9 @@ type lastSnapshot struct {
 type GPU struct {
 	registry.Device
 	// Type is the block's type in lower case.
-	Type    string
+	Type string
+	// MemGB is the block's, or 0 if that is not known.
+	MemGB   float64
 	Holders []*ledger.Allocation
 	// LastReading is the last that any snapshot gave, however old, or nil.
 	LastReading *placement.Reading
@@ -106,6 +112,9 @@ func newServer(e *registry.Entry, held bookings, seen lastSnapshot) *Server {
 	s.GPUs, s.byID = make([]GPU, len(devices)), map[string]*GPU{}
 	for i, d := range devices {
 		s.GPUs[i] = GPU{Device: d, Type: types[d.Block]}
+		if gb := e.Blocks[d.Block].MemGB; gb != nil {
+			s.GPUs[i].MemGB = *gb
+		}
 		if d.ID != strconv.Itoa(i) {
 			s.byID[d.ID] = &s.GPUs[i]
 		}
@@ -123,6 +132,7 @@ func newServer(e *registry.Entry, held bookings, seen lastSnapshot) *Server {
 	}
 	for _, a := range held.Open {
 		s.place(a, types)
+		s.HasBorrower = s.HasBorrower || a.Preemptible
 	}
 	s.studyBlocks()
 	return s
@@ -158,11 +168,29 @@ func (s *Server) studyBlocks() {
 		}
 		if len(g.Holders) == 0 {
 			s.Unheld++
+		} else if !slices.ContainsFunc(g.Holders, isOrdinary) {
+			s.Borrowed++
 		}
 		if g.IsStray() {
 			s.Strays++
 		}
 	}
+}
+
+func isOrdinary(a *ledger.Allocation) bool { return !a.Preemptible }
+
+// IsShared reports whether it is held, and only in shares.
+func (g *GPU) IsShared() bool {
+	isWhole := func(a *ledger.Allocation) bool { return a.ShareGB == 0 }
+	return len(g.Holders) > 0 && !slices.ContainsFunc(g.Holders, isWhole)
+}
+
+// SharedGB adds up the shares on it.
+func (g *GPU) SharedGB() (gb float64) {
+	for _, a := range g.Holders {
+		gb += a.ShareGB
+	}
+	return gb
 }
 
 // SoleVendor is "" unless all of its GPUs are known to be of one.

@@ -18,6 +18,11 @@ type Twin struct {
 	GPUIDs []string
 }
 
+// IsTwinOf reports whether two servers have a card in common.
+func (s *Server) IsTwinOf(other *Server) bool {
+	return slices.ContainsFunc(s.Twins, func(t Twin) bool { return t.Name == other.Name })
+}
+
 // mostTwins bounds the entries that one is compared with, since each costs a pass over its GPUs.
 const mostTwins = 64
 

@@ -56,7 +56,7 @@ func (s *Survey) OfServer(server *cluster.Server) []Finding {
 	return slices.Concat(found, faultyCards(server), strays(server.At(s.now, s.MaxAge)))
 }
 
-// OfAllocation finds whether an allocation has leaked, is intruded on, is idle, or is overdue.
+// OfAllocation finds whether an allocation has leaked, is intruded on, is over its share, is idle, or is overdue.
 func (s *Survey) OfAllocation(a *ledger.Allocation) (found []Finding) {
 	if end, life := s.Ended(a); end != nil && life == "" {
 		found = append(found, Leak(a, *end))
@@ -66,7 +66,7 @@ func (s *Survey) OfAllocation(a *ledger.Allocation) (found []Finding) {
 		found = append(found, conflict(a.Server+" is held but not registered", a))
 	case e.Kind != placement.Slurm:
 		v := s.lab.Server(e).At(s.now, s.MaxAge)
-		found = slices.Concat(found, intrusions(v, a, s.books), s.idle(v, a))
+		found = slices.Concat(found, intrusions(v, a, s.books), overShare(v, a), s.idle(v, a))
 	}
 	return append(found, s.overdue(a)...)
 }
@@ -86,26 +86,18 @@ const atRiskWithin = 24 * 3600
 
 // OfReservation finds whether a reservation that begins soon may not get its GPUs.
 func (s *Survey) OfReservation(e placement.Event) []Finding {
-	var obstacles, allocIDs []string
-	for _, holder := range e.InTheWay {
-		obstacles = append(obstacles, fmt.Sprintf("%s of %s is not expected to end in time",
-			holder.AllocID, holder.User))
-		allocIDs = append(allocIDs, holder.AllocID)
-	}
-	for _, id := range e.Unusable {
-		obstacles = append(obstacles, "GPU "+id+" is out of service")
-	}
-	for _, id := range e.Strays {
-		obstacles = append(obstacles, "GPU "+id+" has a stray on it")
-	}
-	if obstacles == nil || e.StartsAt > s.now+atRiskWithin {
+	if e.AtRisk == nil || e.StartsAt > s.now+atRiskWithin {
 		return nil
+	}
+	var allocIDs []string
+	for _, holder := range e.InTheWay {
+		allocIDs = append(allocIDs, holder.AllocID)
 	}
 	return []Finding{{Attention: placement.Attention{
 		Kind:    placement.KindReservationBlocked,
 		Subject: fmt.Sprintf("%s (%s, %s) on %s", e.ReservationID, e.User, e.Pkg, e.Server),
 		Server:  e.Server, GPUIDs: e.GPUIDs, AllocIDs: allocIDs, ReservationID: e.ReservationID, Owner: e.User,
-		Evidence: phrase.Some(obstacles), Remedy: "clear its GPUs in time, or reserve others",
+		Evidence: phrase.Some(e.AtRisk), Remedy: "clear its GPUs in time, or reserve others",
 	}}}
 }
 

@@ -25,8 +25,13 @@ func conflict(problem string, among ...*ledger.Allocation) Finding {
 // Conflicts lists those on one server.
 func Conflicts(s *cluster.Server) (found []Finding) {
 	for _, g := range s.GPUs {
-		if len(g.Holders) > 1 {
-			f := conflict(fmt.Sprintf("GPU %s of %s is held more than once", g.ID, s.Name), g.Holders...)
+		problem := "is held more than once"
+		if g.IsShared() {
+			problem = "has shares beyond its memory"
+		}
+		sharesFit := g.IsShared() && g.SharedGB() <= g.MemGB*(1+1e-9)
+		if len(g.Holders) > 1 && !sharesFit {
+			f := conflict(fmt.Sprintf("GPU %s of %s %s", g.ID, s.Name, problem), g.Holders...)
 			f.GPUIDs = []string{g.ID}
 			found = append(found, f)
 		}

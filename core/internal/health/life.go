@@ -81,16 +81,20 @@ func (j *Judge) onItsGPUs(v cluster.View, a *ledger.Allocation, end End) string 
 		}
 		seen := v.Reading(g)
 		processes := snapshot.WorkOn(seen)
-		if len(processes) == 0 && v.Activity(g) == cluster.Busy && g.Fault == "" && !seen.MIG {
+		if g.IsShared() && len(g.Holders) > 1 {
+			processes = slices.DeleteFunc(processes, func(p placement.GPUProcess) bool {
+				return !slices.Equal(possibleOwners(g, p), []*ledger.Allocation{a})
+			})
+		} else if len(processes) == 0 && v.Activity(g) == cluster.Busy && g.Fault == "" && !seen.MIG {
 			return fmt.Sprintf("GPU %s is busy in a snapshot %s", id, v.SnapshotAge())
 		}
 		for _, p := range processes {
 			// A process with no name has a pid of another namespace.
 			isGone := local != nil && p.Name != "" && local.sightings[p.PID].Gone
 			// Root may be the holder's container.
-			isIntruder := p.User != "root" && isAnothers(v, g, p, func(string) bool { return false })
+			isIntruder := p.User != "root" && v.IsIntruder(g, p, nil)
 			if !isGone && !isIntruder {
-				return "GPU " + g.ID + ": " + describe([]placement.GPUProcess{p}) + "; in a snapshot " + v.SnapshotAge()
+				return describe(g, []placement.GPUProcess{p}) + "; in a snapshot " + v.SnapshotAge()
 			}
 		}
 	}

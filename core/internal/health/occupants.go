@@ -66,19 +66,16 @@ func signsOfWork(v cluster.View, g *cluster.GPU, heldByCount int) string {
 		signs += fmt.Sprintf(" (allocations without ids account for %d of the busy GPUs)", heldByCount)
 	}
 	if processes := snapshot.ProcessesOf(seen); len(processes) > 0 {
-		signs = describe(processes) + "; " + signs
+		signs = describe(g, processes) + "; " + signs
 	}
 	return signs
 }
-
-// isAccountName tells a name from a bare uid, which ps prints for a user that it has no name for.
-func isAccountName(user string) bool { return strings.Trim(user, "0123456789") != "" }
 
 // ownerOf is "" unless all the work on a GPU is one account's.
 func ownerOf(seen *placement.Reading) (owner string) {
 	for i, p := range snapshot.WorkOn(seen) {
 		isSecondOwner := i > 0 && p.User != owner
-		if !isAccountName(p.User) || isSecondOwner {
+		if !cluster.IsAccountName(p.User) || isSecondOwner {
 			return ""
 		}
 		owner = p.User
@@ -86,8 +83,8 @@ func ownerOf(seen *placement.Reading) (owner string) {
 	return owner
 }
 
-// describe reads like "USER, pid 14518, python3, 7.4 GB".
-func describe(processes []placement.GPUProcess) string {
+// describe reads like "GPU 3: USER, pid 14518, python3, 7.4 GB".
+func describe(g *cluster.GPU, processes []placement.GPUProcess) string {
 	const named = 3
 	var each []string
 	for _, p := range processes[:min(len(processes), named)] {
@@ -100,7 +97,7 @@ func describe(processes []placement.GPUProcess) string {
 	if len(processes) > named {
 		each = append(each, fmt.Sprintf("%d more", len(processes)-named))
 	}
-	return strings.Join(each, "; ")
+	return "GPU " + g.ID + ": " + strings.Join(each, "; ")
 }
 
 // intrusions are other users' processes on an allocation's GPUs.
@@ -112,14 +109,14 @@ func intrusions(v cluster.View, a *ledger.Allocation, books func(account string)
 		}
 		var others []placement.GPUProcess
 		for _, p := range snapshot.ProcessesOf(v.Reading(g)) {
-			if isAnothers(v, g, p, books) {
+			if v.IsIntruder(g, p, books) {
 				others = append(others, p)
 			}
 		}
 		if others == nil {
 			continue
 		}
-		signs := "GPU " + id + ": " + describe(others) + "; in a snapshot " + v.SnapshotAge()
+		signs := describe(g, others) + "; in a snapshot " + v.SnapshotAge()
 		if slices.ContainsFunc(others, func(p placement.GPUProcess) bool { return p.User == "root" }) {
 			signs += " (root may be a container of the holder's)"
 		}
@@ -128,24 +125,4 @@ func intrusions(v cluster.View, a *ledger.Allocation, books func(account string)
 		found = append(found, f)
 	}
 	return found
-}
-
-// isAnothers reports whether a process on a held GPU is known not to be a holder's. A server may know a holder by
-// another name than the ledger does, so it must have an account of that very name, or the owner must book GPUs too.
-func isAnothers(v cluster.View, g *cluster.GPU, p placement.GPUProcess, books func(account string) bool) bool {
-	hasOwner := isAccountName(p.User)
-	couldBeOwner := func(h *ledger.Allocation) bool {
-		isSpeltAlike := slices.Contains(v.Fresh.Accounts, h.User) || books(p.User)
-		return h.User == "" || CouldBeOnePerson(p.User, h.User) || !isSpeltAlike
-	}
-	return hasOwner && snapshot.IsWork(p) && !slices.ContainsFunc(g.Holders, couldBeOwner)
-}
-
-// CouldBeOnePerson ignores letter case, punctuation and a domain, as in LAB\j.doe and jdoe@lab.example.
-func CouldBeOnePerson(a, b string) bool {
-	bare := func(name string) string {
-		name, _, _ = strings.Cut(name[strings.LastIndexByte(name, '\\')+1:], "@")
-		return strings.NewReplacer(".", "", "_", "", "-", "", " ", "").Replace(name)
-	}
-	return strings.EqualFold(bare(a), bare(b))
 }

@@ -32,7 +32,11 @@ func In(status placement.Status) *placement.Causes {
 	for _, e := range status.Reservations {
 		reserved[e.ReservationID] = e
 		if e.StartsAt-c.AsOf <= nearWithin {
-			add(c, reservationNear, e.User, beginning(e, c.AsOf)+".", e.ReservationID)
+			until := fmt.Sprintf(". It can be drawn on for another %s.", phrase.Duration(e.ClaimBy-c.AsOf))
+			if e.ClaimBy < e.ExpectedEnd {
+				until = fmt.Sprintf(". It lapses in %s unless it is drawn on.", phrase.Duration(e.ClaimBy-c.AsOf))
+			}
+			add(c, reservationNear, e.User, beginning(e, c.AsOf)+until, e.ReservationID)
 		}
 	}
 	for _, item := range status.Attention {
@@ -58,6 +62,8 @@ func tell(c *placement.Causes, item placement.Attention, e ledger.Entry, reserva
 		say(holding(e)+", but its work is over: "+item.Evidence, e.AllocID)
 	case placement.KindIdle:
 		say(holding(e)+", and it looks idle: "+item.Evidence, e.AllocID)
+	case placement.KindOverShare:
+		say(holding(e)+", and is over its share: "+item.Evidence, e.AllocID)
 	case placement.KindOverdue:
 		say(holding(e)+", and it is overdue: "+item.Evidence, e.AllocID, phrase.Number(e.ExpectedEnd))
 	case placement.KindStray:
@@ -103,6 +109,9 @@ func addUnjudged(c *placement.Causes, status placement.Status) {
 		}
 		if !isSeen[e.Server] {
 			cannotJudge(c, string(placement.KindIdle), e.AllocID)
+		}
+		if !isSeen[e.Server] && e.ShareGB > 0 {
+			cannotJudge(c, string(placement.KindOverShare), e.AllocID)
 		}
 	}
 }

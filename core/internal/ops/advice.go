@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/berth/berth/core/internal/cluster"
 	"github.com/berth/berth/core/internal/field"
 	"github.com/berth/berth/core/internal/health"
 	"github.com/berth/berth/core/internal/phrase"
@@ -76,7 +77,7 @@ func (a adviser) bookCommand(stray health.Finding) string {
 	words := []string{"berth", "allocate", "--server", e.Name, "--gpu-ids", id, "--pkg", "PKG", "--exp", "EXP"}
 	demand := schedule.ParseDemand(new(field.Faults), placement.Requirement{}, stray.GPUIDs)
 	demand.User, demand.Servers = a.Caller.User, []string{e.Name}
-	if stray.Owner != "" && !health.CouldBeOnePerson(stray.Owner, a.Caller.User) {
+	if stray.Owner != "" && !cluster.CouldBeOnePerson(stray.Owner, a.Caller.User) {
 		demand.User = stray.Owner
 		words = append(words, "--for-user", stray.Owner)
 	}

@@ -31,7 +31,8 @@ func (d *Draft) Calendar(req placement.CalendarRequest) (placement.Calendar, err
 	for _, a := range d.lab.Allocations() {
 		if req.Server == "" || a.Server == req.Server {
 			events = append(events, placement.Event{
-				AllocID: a.ID, Server: a.Server, GPUCount: a.GPUCount, GPUIDs: a.GPUIDs,
+				AllocID: a.ID, GroupID: a.GroupID, Server: a.Server,
+				GPUCount: a.GPUCount, GPUIDs: a.GPUIDs, ShareGB: a.ShareGB,
 				User: a.User, Pkg: a.Pkg, Exp: a.Opening().ExpID, StartsAt: a.T, ExpectedEnd: a.ExpectedEnd,
 				Sequence: sequenceOf(a, d.Caller.Now),
 			})
@@ -43,7 +44,7 @@ func (d *Draft) Calendar(req placement.CalendarRequest) (placement.Calendar, err
 	c.Events = []placement.Event{}
 	for _, e := range events {
 		switch {
-		case req.Mine && e.User != d.Caller.User:
+		case req.Mine && e.User != d.Caller.User && !slices.Contains(e.With, d.Caller.User):
 		case e.StartsAt < c.To:
 			c.Events = append(c.Events, e)
 		default:
@@ -79,9 +80,9 @@ func reservationsOn(timeline *schedule.Timeline, servers registry.Registry) []pl
 	for _, server := range servers {
 		for _, p := range timeline.ReservationsOn(server) {
 			e := placement.Event{
-				ReservationID: p.ID, Server: p.Server, GPUCount: len(p.IDs), GPUIDs: p.IDs,
+				ReservationID: p.ID, GroupID: p.GroupID, Server: p.Server, GPUCount: len(p.IDs), GPUIDs: p.IDs,
 				User: p.User, Pkg: p.Pkg, Exp: p.Exp, StartsAt: p.Start, ExpectedEnd: p.End, Unusable: p.Unusable,
-				Strays: p.Strays, Sequence: p.Revision,
+				Strays: p.Strays, ClaimBy: p.Lapses(), With: p.With, AtRisk: p.Risks(server), Sequence: p.Revision,
 			}
 			if p.HasMoved() {
 				e.Sequence++ // as it will be once the move is written

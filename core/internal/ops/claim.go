@@ -12,34 +12,62 @@ import (
 	"github.com/berth/berth/core/reason"
 )
 
-// parseClaim is parseDemand for a request that names a reservation, from which it takes whatever it leaves open.
+// parseClaim is parseDemand for a request that draws on a reservation, from which it takes whatever it leaves open.
 func (d *Draft) parseClaim(f *field.Faults, timeline *schedule.Timeline, asked placement.AllocateRequest) *request {
-	claimed := d.claimedBefore(asked)
-	if claimed == nil {
-		claimed = d.toClaim(f, timeline, asked.Reservation)
+	parts := d.claimedBefore(asked)
+	if parts == nil {
+		parts = d.toDrawOn(f, timeline, asked)
 	}
-	if claimed == nil {
+	if parts == nil {
 		return nil
 	}
-	req := asked
-	req.Pkg, req.Exp = cmp.Or(req.Pkg, claimed.Pkg), cmp.Or(req.Exp, claimed.Exp)
-	req.Server, req.For = cmp.Or(req.Server, claimed.Server), cmp.Or(req.For, d.timeLeftOf(claimed))
-	count := *cmp.Or(req.GPUCount, new(len(claimed.GPUIDs)))
-	if req.GPUIDs == nil {
-		req.GPUIDs = claimed.GPUIDs[:max(0, min(len(claimed.GPUIDs), count))]
-	}
-	isOutside := func(id string) bool { return !slices.Contains(claimed.GPUIDs, id) }
-	if req.Server != claimed.Server || slices.ContainsFunc(req.GPUIDs, isOutside) || count > len(claimed.GPUIDs) {
+	req, first := d.filledIn(asked, parts), *parts[0]
+	count := *cmp.Or(req.GPUCount, new(len(req.GPUIDs)))
+	isOutside := func(id string) bool { return !slices.Contains(first.GPUIDs, id) }
+	isElsewhere := req.Server != "" && req.Server != first.Server
+	asksForMore := count > len(first.GPUIDs) || req.Nodes > len(parts)
+	if isElsewhere || asksForMore || slices.ContainsFunc(req.GPUIDs, isOutside) {
 		f.Add(reason.InvalidField, "reservation", "%s is for GPU %s of %s, and this asks for others",
-			claimed.ID, phrase.Some(claimed.GPUIDs), claimed.Server).Hint = "leave out --server, --gpus and --gpu-ids"
+			first.ID, phrase.Some(first.GPUIDs), first.Server).Hint = "leave out --server, --nodes, --gpus and --gpu-ids"
 		return nil
 	}
 	r := d.parseDemand(f, req)
-	if r != nil {
-		r.demand.Reservation, r.demand.AreReserved = claimed, asked.GPUIDs == nil
-		r.For, r.digest = asked.For, digestOf(asked, *cmp.Or(asked.GPUCount, new(0)))
+	if r == nil {
+		return nil
 	}
+	r.For, r.digest = asked.For, digestOf(asked, *cmp.Or(asked.GPUCount, new(0)))
+	demand := r.demand
+	demand.Servers, demand.AvoidsBusy, demand.AreReserved = nil, false, asked.GPUIDs == nil
+	for _, part := range parts {
+		part.GPUIDs = part.GPUIDs[:min(count, len(part.GPUIDs))]
+		if !demand.AreReserved {
+			part.GPUIDs = demand.IDs
+		}
+		demand.Servers = append(demand.Servers, part.Server)
+	}
+	demand.Draws, demand.Reservation = parts, parts[0]
 	return r
+}
+
+// filledIn is a request for all of some parts of a reservation, as far as it does not ask for less.
+func (d *Draft) filledIn(req placement.AllocateRequest, parts []*ledger.Reservation) placement.AllocateRequest {
+	first := parts[0]
+	req.Pkg, req.Exp = cmp.Or(req.Pkg, first.Pkg), cmp.Or(req.Exp, first.Exp)
+	req.For = cmp.Or(req.For, d.timeLeftOf(first))
+	isForOneServer := req.ShareGB > 0 || req.NeedIDs
+	if len(parts) == 1 {
+		req.Server = cmp.Or(req.Server, first.Server)
+	} else if !isForOneServer {
+		req.Nodes = cmp.Or(req.Nodes, len(parts))
+	}
+	switch {
+	case req.GPUCount != nil || req.GPUIDs != nil:
+	case req.ShareGB > 0:
+		req.GPUCount = new(1)
+	default:
+		req.GPUCount = new(len(first.GPUIDs))
+	}
+	return req
 }
 
 func (d *Draft) timeLeftOf(r *ledger.Reservation) float64 { return r.End - max(r.Start, d.Caller.Now) }
@@ -63,59 +91,65 @@ func (r *request) cutShort() []reason.Reason {
 		reason.Time(r.demand.Reservation.End), phrase.Duration(r.For)).WithHint("be done by then")}
 }
 
-// keepClaimable puts off the lapse of a reservation whose owner is waiting for others to get out of its way.
-func (d *Draft) keepClaimable(r *ledger.Reservation) {
+// keepClaimable puts off the lapse of a reservation while someone waits for others to get out of its way.
+func (d *Draft) keepClaimable(timeline *schedule.Timeline, wholeID string) {
 	const renewWithin = ledger.ClaimWithin * 2 / 3
-	if r.Lapses() < min(r.End, d.Caller.Now+renewWithin) {
-		d.revise(r, r.GPUIDs, d.Caller.Now+ledger.ClaimWithin)
-		d.uses(featureClaimBy)
-	}
-}
-
-// claimedBefore stands in for the reservation that an earlier try of the same request has used up, or is nil.
-func (d *Draft) claimedBefore(req placement.AllocateRequest) *ledger.Reservation {
-	a := d.openByRequest(d.storableKey(req.RequestID))
-	if req.RequestID == "" || a == nil {
-		return nil
-	}
-	return &ledger.Reservation{
-		ID: req.Reservation, Pkg: a.Pkg, Exp: a.Opening().ExpID, Server: a.Server, GPUIDs: a.GPUIDs, End: d.Caller.Now,
-	}
-}
-
-// toClaim is a reservation as it now lies, with the GPUs that are free first.
-func (d *Draft) toClaim(f *field.Faults, timeline *schedule.Timeline, id string) *ledger.Reservation {
-	found := findReservation(timeline, id)
-	switch {
-	case found == nil:
-		noReservation(f, id)
-		return nil
-	case found.User != d.Caller.User:
-		f.Add(placement.CodeNotOwner, "reservation", "%s belongs to %s", found.ID, found.User)
-		return nil
-	}
-	e, err := d.lab.Find(found.Server)
-	if err != nil {
-		f.Include(err)
-		return nil
-	}
-	all := timeline.ReservationsOn(e)
-	placed := all[slices.IndexFunc(all, func(r *schedule.Reservation) bool { return r.Reservation == found })]
-	var free, others []string
-	for _, id := range placed.IDs {
-		isBlocked := slices.Contains(placed.Unusable, id) || slices.Contains(placed.Strays, id)
-		if !isBlocked && len(d.lab.Server(e).GPU(id).Holders) == 0 {
-			free = append(free, id)
-		} else {
-			others = append(others, id)
+	for _, r := range findReservation(timeline, wholeID) {
+		if r.Lapses() < min(r.End, d.Caller.Now+renewWithin) {
+			d.revise(timeline, r, func(e *ledger.Reserve) { e.ClaimBy = d.Caller.Now + ledger.ClaimWithin })
+			d.uses(featureClaimBy)
 		}
 	}
-	claimed := *found
-	claimed.GPUIDs = slices.Concat(free, others)
-	return &claimed
 }
 
-// tooEarly is the reason to give a request that claims a reservation which has not begun, or nil.
+// claimedBefore stands in for the reservation that an earlier try of the same request has drawn on, or is nil.
+// That may be over by now.
+func (d *Draft) claimedBefore(req placement.AllocateRequest) (parts []*ledger.Reservation) {
+	first := d.openByRequest(d.storableKey(req.RequestID))
+	if req.RequestID == "" || first == nil {
+		return nil
+	}
+	for _, a := range d.lab.WithGroup(first) {
+		parts = append(parts, &ledger.Reservation{
+			ID: req.Reservation, Pkg: a.Pkg, Exp: a.Opening().ExpID, Server: a.Server, GPUIDs: a.GPUIDs, End: d.Caller.Now,
+		})
+	}
+	return parts
+}
+
+// toDrawOn is a copy of each part of a reservation that a request could draw on.
+func (d *Draft) toDrawOn(
+	f *field.Faults, timeline *schedule.Timeline, req placement.AllocateRequest,
+) (parts []*ledger.Reservation) {
+	found := findReservation(timeline, req.Reservation)
+	switch {
+	case found == nil:
+		noReservation(f, req.Reservation)
+		return nil
+	case found[0].User != d.Caller.User && !slices.Contains(found[0].With, d.Caller.User):
+		f.Add(placement.CodeNotOwner, "reservation", "%s belongs to %s, and is not shared with you",
+			found[0].WholeID(), found[0].User)
+		return nil
+	}
+	wanted, _ := d.considered(req.Server, req.Here) // the request itself is checked later
+	isElsewhere := func(r *ledger.Reservation) bool { return !slices.Contains(wanted, d.lab.Named(r.Server)) }
+	if here := slices.DeleteFunc(slices.Clone(found), isElsewhere); len(here) > 0 {
+		found = here
+	} else {
+		found = found[:1]
+	}
+	for _, r := range found {
+		e, err := d.lab.Find(r.Server)
+		if err != nil {
+			f.Include(err)
+			return nil
+		}
+		parts = append(parts, timeline.ToDrawOn(e, r, req.ShareGB))
+	}
+	return parts
+}
+
+// tooEarly is the reason to give a request that draws on a reservation which has not begun, or nil.
 func (d *Draft) tooEarly(r *request) *reason.Reason {
 	claimed := r.demand.Reservation
 	if claimed == nil || claimed.Start <= d.Caller.Now {

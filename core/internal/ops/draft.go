@@ -48,8 +48,10 @@ type Draft struct {
 	NewUse    map[string]blob.Bytes
 
 	// state is the ledger, settled, and ending is how its last line ends.
-	state    ledger.State
-	ending   ledger.Ending
+	state  ledger.State
+	ending ledger.Ending
+	// undoing is the entries to write before any other, since a crash has left part of a group.
+	undoing  []ledger.Entry
 	manifest manifest
 	// unwritable is what the manifest has against any write.
 	unwritable []reason.Reason
@@ -73,6 +75,7 @@ type Cache struct {
 // ReadStore settles the ledger, and reads what the store says of itself.
 func (d *Draft) ReadStore() {
 	d.state, d.ending = d.Ledger.Settle()
+	d.state, d.undoing = d.state.Whole()
 	d.manifest, d.unwritable = readManifest(d.Stored.Manifest)
 }
 
@@ -137,11 +140,14 @@ func (d *Draft) saveQueue(q *schedule.Queue) {
 // Lines lays the entries out for the ledger. One line that the fold cannot read would stop every later write,
 // so each is folded first, whichever rule made it.
 func (d *Draft) Lines() ([]byte, error) {
+	if len(d.Entries) == 0 {
+		return nil, nil
+	}
 	var lines []byte
-	if len(d.Entries) > 0 && d.ending == ledger.EndsWhole {
+	if d.ending == ledger.EndsWhole {
 		lines = []byte("\n")
 	}
-	for _, entry := range d.Entries {
+	for _, entry := range slices.Concat(d.undoing, d.Entries) {
 		lines = append(lines, entry.Line()...)
 	}
 	if damage := (ledger.State{}).Feed(lines).Damage; len(damage) > 0 {

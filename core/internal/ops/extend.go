@@ -1,96 +1,132 @@
 package ops
 
 import (
+	"strings"
 	"time"
 
 	"github.com/berth/berth/core/internal/field"
 	"github.com/berth/berth/core/internal/phrase"
+	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/internal/schedule"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
 
-// Extend writes a link, which every release merges into the allocation.
+// Extend writes a link to each part of an allocation, which every release merges into it.
 func (d *Draft) Extend(req placement.ExtendRequest) (ledger.Entry, error) {
 	timeline, err := d.timeline()
 	if err != nil {
 		return ledger.Entry{}, err
 	}
+	if parts := findReservation(timeline, req.Alloc); parts != nil && strings.Contains(req.Alloc, "-") {
+		return d.extendReservation(timeline, parts, req)
+	}
 	var f field.Faults
-	a := d.allocation(&f, req.Alloc)
-	f.Amount("for", req.For)
-	end := d.Caller.Now + req.For
-	switch {
-	case (req.For > 0) == (req.Until != ""):
-		f.Add(reason.InvalidField, "for", "give either for, which is more than 0, or until")
-	case req.Until != "":
-		end = d.futureTime(&f, "until", req.Until, 0)
-	}
-	if a != nil && d.isAnothers(a) && !req.Force {
-		notOwner := f.Add(placement.CodeNotOwner, "force", "%s belongs to %s", a.ID, a.User)
-		notOwner.Hint = "to extend it anyway give --force"
-	}
-	if a != nil && a.LinkBytes() > maxLinkBytes {
-		f.Add(reason.TooLarge, "alloc", "%s has too many links", a.ID).Hint = "release it, and book anew"
-	}
-	if f == nil && end > a.ExpectedEnd {
-		d.checkLonger(&f, timeline, a, end)
-	}
-	if f == nil && end > a.ExpectedEnd {
-		d.checkDelays(&f, timeline, a, end)
+	parts := d.partsOf(&f, req.Alloc)
+	end := d.endOf(&f, req, d.Caller.Now)
+	if parts != nil {
+		d.checkExtension(&f, timeline, parts, end, req.Force)
 	}
 	if f != nil {
 		return ledger.Entry{}, f.Err()
 	}
-	if e := d.lab.Named(a.Server); e != nil {
-		d.recordMoves(timeline, e, "")
+	var links []ledger.Entry
+	for _, a := range parts {
+		if e := d.lab.Named(a.Server); e != nil {
+			d.recordMoves(timeline, e, "")
+		}
+		links = append(links, d.append(ledger.Link{
+			Header: ledger.Header{AllocID: a.ID}, Work: ledger.Work{LinkedBy: d.Caller.User}, ExpectedEnd: end,
+		}))
 	}
-	link := ledger.Link{
-		Header: ledger.Header{AllocID: a.ID}, Work: ledger.Work{LinkedBy: d.Caller.User}, ExpectedEnd: end,
-	}
-	return d.append(link), nil
+	return ledger.Together(groupNamed(req.Alloc, parts), links), nil
 }
 
-// checkLonger goes by the allocation's whole length, to the minute.
-func (d *Draft) checkLonger(f *field.Faults, timeline *schedule.Timeline, a *ledger.Allocation, end float64) {
-	length := end - a.T - 60
-	if timeline.Rules.IsTooLong(length) {
-		*f = append(*f, timeline.Rules.TooLong(end-a.T))
+// endOf is the time that a request asks for. Its length counts from some time.
+func (d *Draft) endOf(f *field.Faults, req placement.ExtendRequest, from float64) float64 {
+	f.Amount("for", req.For)
+	switch {
+	case (req.For > 0) == (req.Until != ""):
+		f.Add(reason.InvalidField, "for", "give either for, which is more than 0, or until")
+	case req.Until != "":
+		return d.futureTime(f, "until", req.Until, 0)
 	}
-	if e := d.lab.Named(a.Server); e != nil {
-		if e.MaxHours != nil && length > *e.MaxHours*3600 {
-			f.Add(placement.CodeMaxHours, "for", "it would be held for %s, but the server's {max_hours} is %s",
-				phrase.Duration(end-a.T), phrase.Number(*e.MaxHours))
+	return from + req.For
+}
+
+func (d *Draft) checkExtension(
+	f *field.Faults, timeline *schedule.Timeline, parts []*ledger.Allocation, end float64, isForced bool,
+) {
+	first := parts[0]
+	if d.isAnothers(first) && !isForced {
+		notOwner := f.Add(placement.CodeNotOwner, "force", "%s belongs to %s", first.WholeID(), first.User)
+		notOwner.Hint = "to extend it anyway give --force"
+	}
+	for _, a := range parts {
+		if a.LinkBytes() > maxLinkBytes {
+			f.Add(reason.TooLarge, "alloc", "%s has too many links", a.ID).Hint = "release it, and book anew"
 		}
-		if next := timeline.ReservationAfter(e, a); next != nil && next.Start < end {
-			*f = append(*f, next.Reason().WithHint("extend it no further than that start"))
+		if *f == nil && end > a.ExpectedEnd {
+			d.checkLonger(f, timeline, a, end)
 		}
+	}
+	if *f != nil || end <= first.ExpectedEnd || first.Preemptible {
+		return
+	}
+	// One that is overdue, or has no end, is compared with its ending at once.
+	before := timeline.Extending(parts, max(first.ExpectedEnd, d.Caller.Now+1))
+	switch delayed := d.delayedBy(before, timeline.Extending(parts, end)); {
+	case delayed == nil:
+	case first.ReservationID != "":
+		// It never stood in their queue.
+		f.Add(placement.CodeDelaysWaiter, "for", "it was reserved only until %s, and more would delay the wait of %s",
+			reason.Time(first.ExpectedEnd), phrase.Some(delayed)).Hint = "join the queue for the rest of the work"
+	default:
+		d.warn(placement.CodeDelaysWaiter, "this delays the wait of %s", phrase.Some(delayed))
+	}
+}
+
+func (d *Draft) checkLonger(f *field.Faults, timeline *schedule.Timeline, a *ledger.Allocation, end float64) {
+	e := d.lab.Named(a.Server)
+	checkLength(f, timeline.Rules, e, end-a.T)
+	if a.Preemptible {
+		return
+	}
+	if e != nil {
+		checkClear(f, timeline.ReservationAfter(e, a), end)
 	}
 	f.Include(timeline.CheckLimitsAhead(a, end))
 }
 
-// checkDelays warns of the waiters whom a later end would delay. It refuses that for the claim of a reservation,
-// which never stood in their queue.
-func (d *Draft) checkDelays(f *field.Faults, timeline *schedule.Timeline, a *ledger.Allocation, end float64) {
-	// One that is overdue, or has no end, is compared with its ending at once.
-	before := timeline.Extending(a, max(a.ExpectedEnd, d.Caller.Now+1))
-	waiters := timeline.Order(d.openQueue().Waiters())
-	was, will := before.Starts(waiters), timeline.Extending(a, end).Starts(waiters)
-	var delayed []string
+// checkLength goes by a whole length, to the minute. The server may be nil.
+func checkLength(f *field.Faults, rules *schedule.Rules, e *registry.Entry, seconds float64) {
+	if rules.IsTooLong(seconds - 60) {
+		*f = append(*f, rules.TooLong(seconds))
+	}
+	if e != nil && e.MaxHours != nil && seconds-60 > *e.MaxHours*3600 {
+		f.Add(placement.CodeMaxHours, "for", "it would be held for %s, but the server's {max_hours} is %s",
+			phrase.Duration(seconds), phrase.Number(*e.MaxHours))
+	}
+}
+
+// checkClear refuses an end after the start of the next reservation, if there is one.
+func checkClear(f *field.Faults, next *schedule.Reservation, end float64) {
+	if next != nil && next.Start < end {
+		*f = append(*f, next.Reason().WithHint("extend it no further than that start"))
+	}
+}
+
+// delayedBy names the waiters who would start later on one timeline than on another.
+func (d *Draft) delayedBy(before, after *schedule.Timeline) (delayed []string) {
+	waiters := before.Order(d.openQueue().Waiters())
+	was, will := before.Starts(waiters), after.Starts(waiters)
 	for i, w := range waiters {
 		if will[i].Compare(was[i]) > 0 {
 			delayed = append(delayed, w.String())
 		}
 	}
-	switch {
-	case delayed == nil:
-	case a.Opening().ReservationID != "":
-		f.Add(placement.CodeDelaysWaiter, "for", "it was reserved only until %s, and more would delay the wait of %s",
-			reason.Time(a.ExpectedEnd), phrase.Some(delayed)).Hint = "join the queue for the rest of the work"
-	default:
-		d.warn(placement.CodeDelaysWaiter, "this delays the wait of %s", phrase.Some(delayed))
-	}
+	return delayed
 }
 
 // farthest is how many seconds ahead a time may lie.

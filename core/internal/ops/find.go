@@ -2,6 +2,7 @@ package ops
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/berth/berth/core/internal/field"
@@ -12,41 +13,73 @@ import (
 	"github.com/berth/berth/core/reason"
 )
 
-// Find gives folded entries, oldest first.
+// Find gives folded entries, oldest first. A group is one entry, unless one of its parts is to be run.
 func (d *Draft) Find(req placement.FindRequest) ([]ledger.Entry, error) {
 	var f field.Faults
-	var found []*ledger.Allocation
-	for _, a := range d.lab.Allocations() {
-		hasPrefix := isStartOf(a.ID, "a-", req.ID)
-		isMine := req.Mine && a.User == d.Caller.User
-		if hasPrefix || isMine {
-			found = append(found, a)
-		}
-	}
-	switch exact := d.lab.Allocation(req.ID); {
-	case req.Mine == (req.ID != ""):
+	checkVisible(&f, req.Visible)
+	if req.Mine == (req.ID != "") {
 		f.Add(reason.InvalidField, "id", "give either an id or mine")
+		return nil, f.Err()
+	}
+	found, groupID := d.matching(req)
+	timeline, _ := d.timeline() // it needs no policy
+	switch reserved := findReservation(timeline, req.ID); {
 	case req.Mine:
-	case exact != nil:
-		found = []*ledger.Allocation{exact}
-	case len(found) == 0:
+	case found == nil && reserved != nil && req.ToRunOn == nil:
+		return []ledger.Entry{entryOfReservation(reserved)}, f.Err()
+	case found == nil:
 		d.allocation(&f, req.ID)
-	case len(found) > 1:
+	case groupID != "" && req.ToRunOn != nil:
+		found, groupID = []*ledger.Allocation{d.partOn(*req.ToRunOn, found)}, ""
+	case groupID == "" && len(found) > 1:
 		ambiguous := f.Add(reason.InvalidField, "id", "%.200q is the start of %s", req.ID, phrase.Allocations(found))
 		ambiguous.Hint = "give more of it"
 	}
-	checkVisible(&f, req.Visible)
 	entries := []ledger.Entry{}
 	for _, a := range found {
 		if req.ToRunOn != nil {
-			d.checkRunnable(&f, a, req)
+			d.checkRunnable(&f, timeline, a, req)
 		}
 		entries = append(entries, d.asSeenWith(a.Folded(), req.Visible))
 	}
-	if f == nil && req.ToRunOn != nil && len(found) == 1 && found[0].GPUCount > 0 {
+	switch {
+	case f != nil:
+		return nil, f.Err()
+	case groupID != "":
+		return []ledger.Entry{ledger.Together(groupID, entries)}, nil
+	case req.ToRunOn != nil && len(found) == 1 && found[0].GPUCount > 0:
 		return entries, d.askForProbes(found[0].Server)
 	}
-	return entries, f.Err()
+	return entries, nil
+}
+
+// matching is the open allocations that a request could mean, and the id of their group if it means that.
+func (d *Draft) matching(req placement.FindRequest) (found []*ledger.Allocation, groupID string) {
+	if exact := d.lab.Allocation(req.ID); exact != nil {
+		return []*ledger.Allocation{exact}, ""
+	}
+	for _, a := range d.lab.Allocations() {
+		isMine := req.Mine && a.User == d.Caller.User
+		if isStartOf(a.GroupID, "g-", req.ID) {
+			groupID = a.GroupID
+		}
+		if isMine || isStartOf(a.ID, "a-", req.ID) || isStartOf(a.GroupID, "g-", req.ID) {
+			found = append(found, a)
+		}
+	}
+	if slices.ContainsFunc(found, func(a *ledger.Allocation) bool { return a.GroupID != groupID }) {
+		return found, ""
+	}
+	return found, groupID
+}
+
+// partOn is the part of a group that is on a machine, or else the first. Of several, it is one that is not running.
+func (d *Draft) partOn(machine placement.Machine, parts []*ledger.Allocation) *ledger.Allocation {
+	servers, _ := d.lab.Here(machine, d.Caller.OneMachine)
+	here := slices.DeleteFunc(slices.Clone(parts), func(a *ledger.Allocation) bool {
+		return !slices.Contains(servers, d.lab.Named(a.Server))
+	})
+	return slices.Concat(slices.DeleteFunc(slices.Clone(here), isLinked), here, parts)[0]
 }
 
 // isStartOf reports whether a text is the start of an id, with or without the prefix of its kind.
@@ -57,13 +90,12 @@ func isStartOf(id, prefix, text string) bool {
 	return strings.HasPrefix(id, text) || strings.HasPrefix(id, prefix+text)
 }
 
-func (d *Draft) checkRunnable(f *field.Faults, a *ledger.Allocation, req placement.FindRequest) {
+func (d *Draft) checkRunnable(f *field.Faults, timeline *schedule.Timeline, a *ledger.Allocation, req placement.FindRequest) {
 	servers, err := d.considered(a.Server, req.ToRunOn)
 	f.Include(err)
 	if len(servers) == 1 {
 		wanted := *cmp.Or(req.Suiting, &placement.Requirement{})
 		wanted.Hidden, wanted.FailedProbes = req.Hidden, req.FailedProbes
-		timeline, _ := d.timeline() // it needs no policy
 		f.Include(timeline.CheckHeld(schedule.ParseDemand(f, wanted, nil), servers[0], a.GPUIDs))
 	}
 	if d.isAnothers(a) {

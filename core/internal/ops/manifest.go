@@ -19,7 +19,10 @@ type manifest struct {
 }
 
 // knownFeatures are those that this release can write beside.
-var knownFeatures = []string{featureRenames, featurePolicy, featureReservations, featureClaimBy}
+var knownFeatures = []string{
+	featureRenames, featurePolicy, featureReservations, featureClaimBy,
+	featureShares, featureGroups, featurePreemption, featureWindows, featureFirst,
+}
 
 const (
 	// featureRenames is former names in the registry, which a writer must keep, and under which GPUs may be held.
@@ -28,6 +31,10 @@ const (
 	featurePolicy, featureReservations = "policy", "reservations"
 	// featureClaimBy is reservations whose lapse has been put off, which a writer must not take for lapsed.
 	featureClaimBy = "claim_by"
+	// featureShares, featureGroups and featurePreemption are kinds of allocation that a writer must tell from others.
+	featureShares, featureGroups, featurePreemption = "shares", "groups", "preemption"
+	// featureWindows is reservations that outlast their first allocation, and featureFirst the policy's precedences.
+	featureWindows, featureFirst = "windows", "first"
 )
 
 // uses adds a feature to the manifest that the decision's writes come with.

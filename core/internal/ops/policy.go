@@ -18,6 +18,9 @@ func (d *Draft) SetPolicy(req placement.PolicyRequest) (placement.Policy, error)
 		return placement.Policy{}, err
 	}
 	d.uses(featurePolicy)
+	if rules.First != nil {
+		d.uses(featureFirst)
+	}
 	d.Changed.Policy = jsondoc.File(jsondoc.From(rules.Policy))
 	// It is laid out anew, which may have made it too large to read back.
 	_, err = schedule.ReadRules(d.Changed.Policy)

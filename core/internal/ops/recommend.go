@@ -29,17 +29,28 @@ func (d *Draft) Recommend(req placement.Requirement) (placement.Recommendation, 
 	plan := timeline.Behind(d.aheadOfNewcomer(timeline, demand)).Plan(demand)
 
 	r := placement.Recommendation{Candidates: []placement.Candidate{}, Blocked: []placement.Blocked{}}
+	shortage := plan.Shortage()
 	for _, v := range ranked(plan.Verdicts(), req.Soonest) {
 		d.warnOfDamagedSnapshot(v.Server)
-		if v.IsBlocked() {
+		switch {
+		case v.IsBlocked():
 			r.Blocked = append(r.Blocked, placement.Blocked{
 				Server: v.Name, Why: placement.WhyOf(v.Reasons()), Start: v.Start(),
 			})
-		} else {
+		case shortage != nil:
+			r.Blocked = append(r.Blocked, placement.Blocked{
+				Server: v.Name, Why: placement.WhyOf(shortage), Start: plan.Start(),
+			})
+		default:
 			r.Candidates = append(r.Candidates, candidateOf(v))
 		}
 		if req.Soonest && !v.CanNeverFit() {
 			r.Soonest = append(r.Soonest, placement.Prospect{Server: v.Name, Start: v.Start()})
+		}
+	}
+	for _, part := range plan.Parts {
+		if demand.Parts > 1 {
+			r.Group = append(r.Group, part.Name)
 		}
 	}
 	d.addPrices(r.Candidates)

@@ -62,6 +62,7 @@ func (d *Draft) among(ids []string) []*ledger.Allocation {
 func (d *Draft) recordOf(proof health.End, a *ledger.Allocation) ledger.End {
 	// The evidence may quote a link that an earlier release stored as it came.
 	end := ledger.End{Outcome: proof.Outcome, Evidence: sensitive.RedactSure(proof.Evidence)}
+	end.PreemptedBy = preemptorOf(a, end.Outcome)
 	end.StartedAt, end.EndedAt, end.Runs = proof.Times(a, d.Caller.Now)
 	return end
 }

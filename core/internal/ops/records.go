@@ -71,7 +71,10 @@ func (d *Draft) addPrices(candidates []placement.Candidate) {
 // The rest is for the host to ask once it has let go of the lock.
 func (d *Draft) consultLater(granted ledger.Entry) {
 	req := cost.ConsultRequest{Server: granted.Server, Consumer: granted.Pkg}
-	if e := d.lab.Named(granted.Server); e != nil {
+	if granted.Parts != nil {
+		req.Server = granted.Parts[0].Server
+	}
+	if e := d.lab.Named(req.Server); e != nil {
 		req.ResourceID = e.ResourceID
 	}
 	if len(d.Inventory) > 0 {

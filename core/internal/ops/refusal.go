@@ -12,7 +12,10 @@ import (
 
 // refuse says why a plan does not fit, and which of the allocations in its way are proved to be over.
 func (d *Draft) refuse(plan *schedule.Plan, observed placement.Observed) error {
-	refusal := refusalOf(plan.Verdicts(), true)
+	refusal := append(refusalOf(plan.Verdicts(), true), plan.Shortage()...)
+	if plan.ByPreempting() != nil {
+		refusal[len(refusal)-1].Hint = "add --wait, and preemptible work gives way"
+	}
 	if !refusal.Has(placement.CodeCapacity) && !refusal.Has(placement.CodeGPUHeld) {
 		return refusal
 	}

@@ -5,44 +5,16 @@ import (
 	"strings"
 
 	"github.com/berth/berth/core/internal/field"
+	"github.com/berth/berth/core/internal/health"
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/sensitive"
 	"github.com/berth/berth/core/internal/snapshot"
-	"github.com/berth/berth/core/internal/suggest"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
 
-// allocation finds an open allocation that the caller may touch. Otherwise it adds why not, and returns nil.
-func (d *Draft) allocation(f *field.Faults, id string) *ledger.Allocation {
-	a := d.lab.Allocation(id)
-	switch {
-	case a == nil:
-		f.Required("alloc", id)
-		if id != "" {
-			unknown := f.Add(placement.CodeNotOpen, "alloc", "no open allocation with alloc_id %q%s",
-				id, d.nearestID(id))
-			unknown.Hint = "`berth status` lists the open ones"
-		}
-	case d.Caller.Restricted && a.User != d.Caller.User:
-		f.Add(reason.Forbidden, "alloc", "%s is not yours; only an admin may touch it", phrase.Allocation(a))
-		return nil
-	}
-	return a
-}
-
-func (d *Draft) nearestID(id string) string {
-	var ids []string
-	for _, a := range d.lab.Allocations() {
-		ids = append(ids, a.ID)
-	}
-	return suggest.Hint(id, ids)
-}
-
-func (d *Draft) isAnothers(a *ledger.Allocation) bool { return a.User != "" && a.User != d.Caller.User }
-
-// Release closes an allocation with a final outcome.
+// Release closes an allocation with a final outcome. Of a group it closes every part that is open, or none.
 func (d *Draft) Release(req placement.ReleaseRequest) (none ledger.Entry, err error) {
 	outcome, isFinal := ledger.Outcome(req.Outcome)
 	release := ledger.Release{
@@ -57,36 +29,47 @@ func (d *Draft) Release(req placement.ReleaseRequest) (none ledger.Entry, err er
 	}
 
 	var f field.Faults
-	a := d.allocation(&f, req.Alloc)
+	parts := d.partsOf(&f, req.Alloc)
 	if hasBadOutcome {
 		f.Add(placement.CodeBadOutcome, "outcome", "outcome %q is not a final state", req.Outcome).
 			Hint = "release once the work is over, with COMPLETED, RUN_FAILED, RUN_HALTED, SKIPPED or ENDED"
 	}
 	f.Text("reason", req.Reason)
 	f.Text("request_id", req.RequestID)
-	if a == nil {
+	if parts == nil {
 		return none, f.Err()
 	}
-	judge, err := d.judge(req.Observed, []*ledger.Allocation{a}, "")
+	judge, err := d.judge(req.Observed, parts, "")
 	if err != nil {
 		return none, err
 	}
-	life := judge.AgainstRelease(a)
-	d.checkRelease(&f, req, a, life)
+	release.GroupID, release.Reason = groupNamed(req.Alloc, parts), d.storableProse("reason", req.Reason)
+	var releases []ledger.Entry
+	for _, a := range parts {
+		d.checkRelease(&f, req, a, judge.AgainstRelease(a))
+		if f == nil {
+			releases = append(releases, d.append(d.releaseOf(a, release, judge)))
+		}
+	}
 	if f != nil {
 		return none, f.Err()
 	}
+	return ledger.Together(release.GroupID, releases), nil
+}
 
-	if proof, isOver := judge.Over(a); isOver && life == "" && req.Outcome == "" {
+// releaseOf completes a release for one allocation, with what the evidence shows where the caller gave no outcome.
+func (d *Draft) releaseOf(a *ledger.Allocation, release ledger.Release, judge *health.Judge) ledger.Release {
+	life, endedAt := judge.AgainstRelease(a), release.EndedAt
+	if proof, isOver := judge.Over(a); isOver && life == "" && release.Outcome == "" {
 		release.End = d.recordOf(proof, a)
-		if req.EndedAt != 0 {
-			release.StartedAt, release.EndedAt, release.Runs = 0, req.EndedAt, nil
+		if endedAt != 0 {
+			release.StartedAt, release.EndedAt, release.Runs = 0, endedAt, nil
 		}
 	}
-	release.Outcome = cmp.Or(release.Outcome, ledger.Ended)
+	release.AllocID, release.Outcome = a.ID, cmp.Or(release.Outcome, ledger.Ended)
 	release.Forced, release.StillRunning = d.isAnothers(a) || life != "", sensitive.RedactSure(life)
-	release.Reason = d.storableProse("reason", req.Reason)
-	return d.append(release), nil
+	release.PreemptedBy = preemptorOf(a, release.Outcome)
+	return release
 }
 
 // checkRelease takes any sign that the allocation's work may still run, or "".

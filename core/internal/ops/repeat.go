@@ -27,13 +27,17 @@ func (d *Draft) repeat(r *request) (first ledger.Entry, isRepeat bool, err error
 	}
 	a := d.openByRequest(r.RequestID)
 	if a == nil {
-		if used, ok := d.state.UsedUp(d.Caller.User, r.RequestID, d.Caller.Now); ok {
-			err = requestReused("request_id %q was used for %s, which was released %s ago",
-				r.RequestID, reason.AllocID(used.AllocID), phrase.Duration(d.Caller.Now-used.T))
-		}
-		return first, false, err
+		return first, false, d.checkUnspent(r.RequestID)
 	}
-	first = a.Opening().With(ledger.Booking{Server: a.Server})
+	var parts []ledger.Entry
+	for _, part := range d.lab.WithGroup(a) {
+		parts = append(parts, part.Opening().With(ledger.Booking{Server: part.Server}))
+	}
+	first = parts[0]
+	if first.NodeRank != nil && len(parts) < first.Nodes {
+		return first, false, requestReused("request_id %q was used for %s, of which a part has been released",
+			r.RequestID, reason.AllocID(a.GroupID))
+	}
 	isElsewhere := r.demand.Servers != nil && !slices.Contains(r.demand.Servers, a.Server)
 	lacksIDs := r.NeedIDs && r.demand.Count > 0 && first.GPUIDs == nil && first.Sbatch == nil
 	if first.RequestHash != r.digest || first.PID != r.PID || isElsewhere || lacksIDs {
@@ -45,7 +49,18 @@ func (d *Draft) repeat(r *request) (first ledger.Entry, isRepeat bool, err error
 			"request_id %q was used for %s with another length", r.RequestID, reason.AllocID(a.ID)).
 			At("/request_id").WithHint("`berth extend` moves its expected end").Refusal()
 	}
-	return first, true, nil
+	return ledger.Together(a.GroupID, parts), true, nil
+}
+
+// checkUnspent refuses a request id that a release has used up in the last day.
+func (d *Draft) checkUnspent(requestID string) error {
+	all := d.state.UsedUp(d.Caller.User, requestID, d.Caller.Now)
+	if all == nil {
+		return nil
+	}
+	used := all[len(all)-1]
+	return requestReused("request_id %q was used for %s, which was released %s ago",
+		requestID, reason.AllocID(used.AllocID), phrase.Duration(d.Caller.Now-used.T))
 }
 
 // asksSameLength compares a request's length with the one that an entry was asked for, if it says, or was given.
@@ -82,15 +97,25 @@ func repeatedLink(a *ledger.Allocation, link ledger.Work) (earlier ledger.Entry,
 
 // repeatedRelease returns the release that the same request has made already, if there is one.
 func (d *Draft) repeatedRelease(release ledger.Release) (earlier ledger.Entry, repeated bool, err error) {
-	used, ok := d.state.UsedUp(d.Caller.User, release.RequestID, d.Caller.Now)
-	if !ok || used.Entry == "" || used.AllocID != release.AllocID {
+	var parts []ledger.Entry
+	groupID := ""
+	for _, used := range d.state.UsedUp(d.Caller.User, release.RequestID, d.Caller.Now) {
+		switch e := ledger.ParseEntry(used.Entry); {
+		case used.Entry == "":
+		case e.AllocID == release.AllocID:
+			parts = []ledger.Entry{e}
+		case e.GroupID != "" && e.GroupID == release.AllocID:
+			parts, groupID = append(parts, e), e.GroupID
+		}
+	}
+	if parts == nil {
 		return earlier, false, nil
 	}
-	earlier = ledger.ParseEntry(used.Entry)
+	earlier = ledger.Together(groupID, parts)
 	saysOtherwise := earlier.Outcome != release.Outcome || earlier.EndedAt != release.EndedAt
 	if release.Outcome != "" && saysOtherwise {
 		return earlier, false, requestReused("request_id %q has released %s as %s, and this request says otherwise",
-			release.RequestID, used.AllocID, earlier.Outcome)
+			release.RequestID, release.AllocID, earlier.Outcome)
 	}
 	return earlier, true, nil
 }

@@ -47,6 +47,10 @@ func (d *Draft) parseDemand(f *field.Faults, req placement.AllocateRequest) *req
 	if err == nil && len(servers) == 0 {
 		f.Include(noServers().Refusal())
 	}
+	if req.Nodes > 1 && req.NeedIDs && clustersAmong(servers) == nil {
+		f.Add(reason.InvalidField, "nodes", "work on %d nodes cannot be started from one of them", req.Nodes).
+			Hint = "book them with `berth allocate --nodes`, and then run `berth-run --alloc GROUP` on each"
+	}
 	if *f != nil {
 		return nil
 	}
@@ -64,6 +68,9 @@ func (d *Draft) parseDemand(f *field.Faults, req placement.AllocateRequest) *req
 	}
 	demand.AvoidsBusy = req.Server == "" && len(req.GPUIDs) == 0
 	demand.NeedsIDs = req.NeedIDs
+	if req.Preemptible {
+		demand.FirstAsked = min(req.FirstAsked, d.Caller.Now)
+	}
 	demand.Inherited, demand.IsConfined = d.externalGPULimit(req.Inherited, servers), req.InSlurmJob
 	return r
 }
@@ -71,11 +78,16 @@ func (d *Draft) parseDemand(f *field.Faults, req placement.AllocateRequest) *req
 func (d *Draft) checkRequest(f *field.Faults, req placement.AllocateRequest) {
 	f.Text("reason", req.Reason)
 	f.Text("request_id", req.RequestID)
+	f.Amount("first_asked", req.FirstAsked)
 	checkProcess(f, req.PID, req.Process)
 	f.Text("inherited", strings.Join(req.Inherited, ","))
 	checkVisible(f, req.Visible)
 	if len(req.GPUIDs) > 0 && req.Server == "" && req.Here == nil {
 		f.Add(reason.MissingField, "server", "{gpu_ids} needs a server").Hint = "give --server or --here"
+	}
+	isSureOfItsGPUs := req.Nodes > 1 || req.Reservation != ""
+	if req.Preemptible && isSureOfItsGPUs {
+		f.Add(reason.InvalidField, "preemptible", "preemptible work runs on one server, and draws on no reservation")
 	}
 	if req.SkipQueue && d.Caller.Restricted {
 		f.Add(reason.Forbidden, "skip_queue", "only an admin may skip the queue")

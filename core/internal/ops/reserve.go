@@ -1,11 +1,11 @@
 package ops
 
 import (
-	"cmp"
+	"slices"
+	"strings"
 
 	"github.com/berth/berth/core/internal/field"
 	"github.com/berth/berth/core/internal/phrase"
-	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/internal/schedule"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
@@ -16,20 +16,28 @@ const (
 	next = "next"
 	// mostReservationsEach keeps one user from using up the store's.
 	mostReservationsEach = 100
+	mostUsersWith        = 100
 	// startGrace lets the present minute be named.
 	startGrace = 90
 )
 
 // Reserve makes a reservation that overlaps no other.
 func (d *Draft) Reserve(req placement.ReserveRequest) (none ledger.Entry, err error) {
+	if err := d.actFor(req.ForUser); err != nil {
+		return none, err
+	}
 	timeline, err := d.timeline()
 	if err != nil {
 		return none, err
 	}
+	req.With = slices.Clone(req.With)
+	for i, user := range req.With {
+		req.With[i] = d.storableKey(strings.TrimSpace(user))
+	}
 	var f field.Faults
 	r := d.parseReservation(&f, req)
 	if r != nil {
-		if earlier, isRepeat, err := d.repeatedReservation(timeline, r); isRepeat {
+		if earlier, isRepeat, err := d.repeatedReservation(timeline, r, req.With); isRepeat {
 			return earlier, err
 		}
 	}
@@ -37,37 +45,64 @@ func (d *Draft) Reserve(req placement.ReserveRequest) (none ledger.Entry, err er
 	if req.At != next {
 		start = d.futureTime(&f, "at", req.At, startGrace)
 	}
-	d.checkRoomToReserve(&f, timeline)
+	d.checkRoomToReserve(&f, timeline, max(1, req.Nodes))
 	if f != nil {
 		return none, f.Err()
 	}
 
-	plan := timeline.Behind(d.aheadOfNewcomer(timeline, r.demand)).Plan(r.demand)
-	server, window, err := bestWindow(plan, start)
+	windows, err := timeline.Behind(d.aheadOfNewcomer(timeline, r.demand)).Plan(r.demand).Windows(start)
 	if err == nil {
-		err = timeline.CheckLimits(r.demand, window.Start)
+		err = timeline.CheckLimits(r.demand, windows[0].Start)
 	}
 	if err != nil {
 		return none, err
 	}
-	d.warnAll(window.Warnings)
-	d.recordMoves(timeline, server, "")
-	d.uses(featureReservations)
+	return d.setAside(timeline, d.reservationOf(r, req, windows[0].Start), windows), nil
+}
 
-	id := d.newID("r-", func(id string) bool { return findReservation(timeline, id) != nil })
+// reservationOf has what all the parts of a reservation share.
+func (d *Draft) reservationOf(r *request, req placement.ReserveRequest, start float64) ledger.Reserve {
 	e := ledger.Reserve{
-		Header: ledger.Header{AllocID: id, User: d.Caller.User, Reason: r.Reason, RequestID: r.RequestID},
+		Header: ledger.Header{User: d.Caller.User, Reason: r.Reason, RequestID: r.RequestID},
 		Booking: ledger.Booking{
-			Server: server.Name, Pkg: r.Pkg, ExpID: r.Exp,
-			GPUCount: r.demand.Count, GPUType: window.GPUType, GPUIDs: window.GPUIDs,
-			ExpectedEnd: window.Start + req.For, ReservationID: id, RequestHash: r.digest,
+			Pkg: r.Pkg, ExpID: r.Exp, GPUCount: r.demand.Count, ExpectedEnd: start + req.For,
+			BookedBy: d.agent, RequestHash: r.digest,
 		},
-		Window: ledger.Window{StartsAt: window.Start, At: req.At},
+		Window: ledger.Window{
+			StartsAt: start, At: req.At, ClaimBy: start + min(req.For, ledger.ClaimWithin), IsWindow: true,
+			WithUsers: req.With,
+		},
 	}
 	if req.At == next {
-		e.At = reason.Time(window.Start).Text
+		e.At = reason.Time(start).Text
 	}
-	return d.append(e), nil
+	return e
+}
+
+// setAside writes an entry for each window. Nothing comes between those.
+func (d *Draft) setAside(timeline *schedule.Timeline, e ledger.Reserve, windows []schedule.Window) ledger.Entry {
+	d.uses(featureReservations)
+	d.uses(featureWindows)
+	for _, w := range windows {
+		d.warnAll(w.Warnings)
+		d.recordMoves(timeline, w.Server(), "")
+	}
+	if len(windows) > 1 {
+		e.GroupID, e.Nodes = d.newGroupID(timeline), len(windows)
+	}
+	var entries []ledger.Entry
+	for rank, w := range windows {
+		e.AllocID = d.newID("r-", func(id string) bool {
+			isOtherPart := slices.ContainsFunc(entries, func(e ledger.Entry) bool { return e.AllocID == id })
+			return isOtherPart || findReservation(timeline, id) != nil
+		})
+		e.ReservationID, e.Server, e.GPUType, e.GPUIDs = e.AllocID, w.Server().Name, w.GPUType, w.GPUIDs
+		if e.GroupID != "" {
+			e.NodeRank = &rank
+		}
+		entries = append(entries, d.append(e))
+	}
+	return ledger.Together(e.GroupID, entries)
 }
 
 // parseReservation is parseDemand for a reservation, whose length and time are part of what is asked.
@@ -82,6 +117,16 @@ func (d *Draft) parseReservation(f *field.Faults, req placement.ReserveRequest) 
 	if req.GPUCount != nil && *req.GPUCount == 0 {
 		f.Add(reason.InvalidField, "gpu_count", "gpu_count must be 1 or more")
 	}
+	if req.ShareGB != 0 || req.Preemptible {
+		f.Add(reason.InvalidField, "share_gb", "a reservation is of whole GPUs, and gives way to no one").
+			Hint = "give --share-gb to the jobs that draw on it"
+	}
+	if len(req.With) > mostUsersWith {
+		f.Add(reason.TooLarge, "with", "with names more than %d users", mostUsersWith)
+	}
+	for _, user := range req.With {
+		f.Required("with", user)
+	}
 	if *f != nil {
 		return nil
 	}
@@ -91,81 +136,31 @@ func (d *Draft) parseReservation(f *field.Faults, req placement.ReserveRequest) 
 	return r
 }
 
-// recordMoves writes where a server's reservations now lie, but for one that is being claimed.
-// A decision that gives out GPUs rests on those places, and no later reader may work out others.
-func (d *Draft) recordMoves(timeline *schedule.Timeline, e *registry.Entry, claimed string) {
-	for _, r := range timeline.ReservationsOn(e) {
-		if r.HasMoved() && r.ID != claimed {
-			d.revise(r.Reservation, r.IDs, r.ClaimBy)
-		}
-	}
-}
-
-// revise writes a reservation again, which replaces it.
-func (d *Draft) revise(r *ledger.Reservation, gpuIDs []string, claimBy float64) {
-	last := ledger.ParseEntry(r.Entry)
-	e := ledger.Reserve{Header: last.Header, Booking: last.Booking, Window: last.Window}
-	e.Server, e.GPUIDs, e.ClaimBy, e.Revision = r.Server, gpuIDs, claimBy, r.Revision+1
-	d.append(e)
-}
-
 func (d *Draft) repeatedReservation(
-	timeline *schedule.Timeline, r *request,
+	timeline *schedule.Timeline, r *request, with []string,
 ) (e ledger.Entry, isRepeat bool, err error) {
-	for _, earlier := range timeline.Reservations {
-		if r.RequestID == "" || earlier.RequestID != r.RequestID || earlier.User != d.Caller.User {
-			continue
-		}
-		e = ledger.ParseEntry(earlier.Entry)
-		if e.RequestHash != r.digest {
-			err = requestReused("request_id %q was used for %s with another request",
-				r.RequestID, reason.AllocID(earlier.ID))
-		}
-		return e, true, err
+	parts := slices.DeleteFunc(slices.Clone(timeline.Reservations), func(earlier *ledger.Reservation) bool {
+		return r.RequestID == "" || earlier.RequestID != r.RequestID || earlier.User != d.Caller.User
+	})
+	if len(parts) == 0 {
+		return e, false, nil
 	}
-	return e, false, nil
+	e = entryOfReservation(parts)
+	if e.RequestHash != r.digest || !slices.Equal(e.WithUsers, with) {
+		err = requestReused("request_id %q was used for %s with another request", r.RequestID, reason.AllocID(e.AllocID))
+	}
+	return e, true, err
 }
 
-func (d *Draft) checkRoomToReserve(f *field.Faults, timeline *schedule.Timeline) {
+func (d *Draft) checkRoomToReserve(f *field.Faults, timeline *schedule.Timeline, parts int) {
 	own := 0
 	for _, r := range timeline.Reservations {
 		if r.User == d.Caller.User {
 			own++
 		}
 	}
-	if own >= mostReservationsEach || len(timeline.Reservations) >= ledger.MaxReservations {
+	if own+parts > mostReservationsEach || len(timeline.Reservations)+parts > ledger.MaxReservations {
 		f.Add(reason.TooLarge, "at", "a user can have %d reservations, and a store %d",
 			mostReservationsEach, ledger.MaxReservations).Hint = "give one up with `berth unreserve`"
 	}
-}
-
-// bestWindow is the soonest, and then the one with the fewest warnings. A start of 0 asks for the earliest.
-func bestWindow(plan *schedule.Plan, start float64) (server *registry.Entry, best schedule.Window, err error) {
-	var against reason.Refusal
-	for _, v := range plan.Verdicts() {
-		w, err := windowOn(v, start)
-		for _, why := range reason.Of(err) {
-			why.Message = "cannot reserve on " + v.Name + ": " + why.Message
-			against = append(against, why)
-		}
-		isBetter := server == nil || cmp.Or(cmp.Compare(w.Start, best.Start), len(w.Warnings)-len(best.Warnings)) < 0
-		if err == nil && isBetter {
-			server, best = v.Entry, w
-		}
-	}
-	if server == nil {
-		return nil, best, against
-	}
-	return server, best, nil
-}
-
-func windowOn(v *schedule.Verdict, start float64) (schedule.Window, error) {
-	switch {
-	case v.Kind == placement.Slurm:
-		return schedule.Window{}, reason.New(reason.InvalidField, "Slurm decides there who runs when").At("/server").
-			WithHint("ask its admins for a reservation of Slurm's own").Refusal()
-	case start == 0:
-		return v.NextWindow()
-	}
-	return v.WindowAt(start)
 }

@@ -31,7 +31,7 @@ func (d *Draft) Simulate(req placement.SimulateRequest) (result placement.Simula
 		return result, err
 	}
 	quote := d.quote(req.Add, rent)
-	setups, err := d.setups(req.WhatIf, quote.Servers() != nil)
+	setups, err := d.setups(req, quote.Servers() != nil)
 	if err != nil {
 		return result, err
 	}
@@ -47,8 +47,7 @@ func (d *Draft) Simulate(req placement.SimulateRequest) (result placement.Simula
 	if req.Schedule {
 		result.Schedule = runs[0].Placements
 	}
-	result.Purchase = quote.Against(simulate.GainOf(jobs, runs[len(runs)-1].Placements, runs[0].Placements,
-		quote.Servers()))
+	result.Purchase = quote.Against(simulate.GainOf(jobs, runs[len(runs)-1], runs[0], quote.Servers()))
 	return result, nil
 }
 
@@ -102,13 +101,21 @@ func (d *Draft) pastJobs(period cost.Period) ([]*simulate.Job, error) {
 	return simulate.FromHistory(own, search.From, d.Caller.Now), nil
 }
 
+// usualRestartCost is in seconds.
+const usualRestartCost = 600
+
 // setups are the one that is asked for, and then today's if that differs. For a gain, the last is the first
 // without the added servers.
-func (d *Draft) setups(ask placement.WhatIf, forGain bool) (setups []simulate.Setup, err error) {
-	rules, err := d.rules()
-	if err != nil {
-		return nil, err
+func (d *Draft) setups(req placement.SimulateRequest, forGain bool) (setups []simulate.Setup, err error) {
+	var f field.Faults
+	today := simulate.Setup{Servers: d.lab.Registry}
+	today.RestartCost = f.AmountOr("restart_cost", req.RestartCost, usualRestartCost)
+	today.Rules, err = d.rules()
+	f.Include(err)
+	if f != nil {
+		return nil, f.Err()
 	}
+	ask := req.WhatIf
 	asks, unadded := []placement.WhatIf{ask}, ask
 	unadded.Add = nil
 	if asksWhatIf(ask) {
@@ -118,7 +125,7 @@ func (d *Draft) setups(ask placement.WhatIf, forGain bool) (setups []simulate.Se
 		asks = append(asks, unadded)
 	}
 	for i, ask := range asks {
-		setup, err := d.suppose(simulate.Setup{Servers: d.lab.Registry, Rules: rules}, ask)
+		setup, err := d.suppose(today, ask)
 		if err != nil {
 			return nil, err
 		}
@@ -137,7 +144,7 @@ func (d *Draft) setups(ask placement.WhatIf, forGain bool) (setups []simulate.Se
 }
 
 func asksWhatIf(ask placement.WhatIf) bool {
-	return ask.Order != "" || ask.NoBackfill || ask.IgnoreEstimates || len(ask.Add)+len(ask.Without) > 0
+	return ask.Order != "" || ask.NoBackfill || ask.IgnoreEstimates || ask.NoPreemption || len(ask.Add)+len(ask.Without) > 0
 }
 
 func (d *Draft) suppose(setup simulate.Setup, ask placement.WhatIf) (simulate.Setup, error) {
@@ -163,7 +170,9 @@ func (d *Draft) suppose(setup simulate.Setup, ask placement.WhatIf) (simulate.Se
 			}
 		}
 	}
-	return simulate.Setup{Servers: servers, Rules: &rules, IgnoreEstimates: ask.IgnoreEstimates}, f.Err()
+	setup.Servers, setup.Rules = servers, &rules
+	setup.IgnoreEstimates, setup.NoPreemption = ask.IgnoreEstimates, ask.NoPreemption
+	return setup, f.Err()
 }
 
 // simulable leaves out a cluster whose waits are Slurm's to decide, and the later of two twins.

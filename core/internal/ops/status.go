@@ -135,7 +135,7 @@ func (r *report) addQueue(server string) {
 func (r *report) addReservations() {
 	isShown := func(h placement.Holder) bool { return r.shows(h.User) }
 	for _, e := range reservationsOn(r.timeline, r.servers) {
-		if r.shows(e.User) || slices.ContainsFunc(e.InTheWay, isShown) {
+		if r.shows(e.User) || slices.ContainsFunc(e.With, r.shows) || slices.ContainsFunc(e.InTheWay, isShown) {
 			r.status.Reservations = append(r.status.Reservations, e)
 			r.found = append(r.found, r.survey.OfReservation(e)...)
 		}

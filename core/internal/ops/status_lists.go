@@ -64,7 +64,7 @@ func (d *Draft) listByKind(status *placement.Status, found []health.Finding) {
 }
 
 func holderOf(a *ledger.Allocation) placement.Holder {
-	return placement.Holder{AllocID: a.ID, User: a.User, Pkg: a.Pkg}
+	return placement.Holder{AllocID: a.ID, User: a.User, Pkg: a.Pkg, ShareGB: a.ShareGB, Preemptible: a.Preemptible}
 }
 
 func lingeringOf(f health.Finding) placement.Lingering {

@@ -1,8 +1,6 @@
 package ops
 
 import (
-	"slices"
-
 	"github.com/berth/berth/core/internal/field"
 	"github.com/berth/berth/core/internal/schedule"
 	"github.com/berth/berth/core/placement"
@@ -39,10 +37,13 @@ func (d *Draft) Wait(req placement.WaitRequest) (none placement.Turn, err error)
 	}
 	if !isRepeat {
 		plan := d.plan(timeline, r, timeline.AheadOf(waiters, me))
-		if !plan.Fits() || req.Probing {
-			return d.keepWaiting(queue, me, r, plan)
+		if !req.Probing {
+			d.askToGiveWay(timeline, plan.ByPreempting(), r, ticket)
 		}
-		entry = d.grant(timeline, r, plan.Parts[0], d.Caller.Now-me.Since)
+		if !plan.Fits() || req.Probing {
+			return d.keepWaiting(timeline, queue, me, r, plan)
+		}
+		entry = d.grant(timeline, r, plan, d.Caller.Now-me.Since)
 	}
 
 	queue.Served(me)
@@ -50,9 +51,9 @@ func (d *Draft) Wait(req placement.WaitRequest) (none placement.Turn, err error)
 	case r.RequestID == "" || r.RequestID == ticket.ID:
 		// No other call knows an id by which to ask for this allocation.
 	case !isRepeat:
-		queue.NoteGrant(ticket, entry.AllocID)
-	case !queue.HasGrant(ticket, entry.AllocID):
-		d.shareGrant(queue, entry.AllocID)
+		queue.NoteGrant(ticket, wholeID(entry))
+	case !queue.HasGrant(ticket, wholeID(entry)):
+		d.shareGrant(queue, wholeID(entry))
 	}
 	return placement.Turn{Entry: new(d.handOver(entry, r)), Why: placement.WhyOf(nil)}, nil
 }
@@ -67,14 +68,14 @@ func (d *Draft) notBegun(early reason.Reason) placement.Turn {
 
 // keepWaiting keeps the place of a waiter that is granted nothing this time.
 func (d *Draft) keepWaiting(
-	queue *schedule.Queue, me *schedule.Waiter, r *request, plan *schedule.Plan,
+	timeline *schedule.Timeline, queue *schedule.Queue, me *schedule.Waiter, r *request, plan *schedule.Plan,
 ) (placement.Turn, error) {
 	if plan.CanNeverFit() {
-		return placement.Turn{}, refusalOf(plan.Verdicts(), false)
+		return placement.Turn{}, append(refusalOf(plan.Verdicts(), false), plan.Shortage()...)
 	}
 	d.Pending = true
 	if claimed := r.demand.Reservation; claimed != nil {
-		d.keepClaimable(claimed) // its reservation is its place
+		d.keepClaimable(timeline, claimed.WholeID()) // its reservation is its place
 		return turnOf(plan), nil
 	}
 	return turnOf(plan), queue.Keep(me, d.lab.Latest())
@@ -83,17 +84,28 @@ func (d *Draft) keepWaiting(
 func turnOf(plan *schedule.Plan) placement.Turn {
 	verdicts, start := plan.Verdicts(), plan.Start()
 	turn := placement.Turn{
-		Place: plan.Place(), Brief: "the probe of this machine is slow", Why: placement.WhyOf(inBrief(verdicts)),
+		Place: plan.Place(), Brief: briefOf(plan), Why: placement.WhyOf(append(inBrief(verdicts), plan.Shortage()...)),
 		ExpectedStart: start.ExpectedStart, Basis: start.Basis,
-	}
-	if !plan.Fits() {
-		couldFit := slices.IndexFunc(verdicts, func(v *schedule.Verdict) bool { return !v.CanNeverFit() })
-		turn.Brief = verdicts[couldFit].Brief()
 	}
 	for _, a := range holdersIn(verdicts) {
 		turn.Holders = append(turn.Holders, a.ID)
 	}
 	return turn
+}
+
+func briefOf(plan *schedule.Plan) string {
+	if plan.Fits() {
+		return "the probe of this machine is slow"
+	}
+	if plan.ByPreempting() != nil {
+		return "preemptible work is giving way"
+	}
+	for _, v := range plan.Verdicts() {
+		if v.IsBlocked() && !v.CanNeverFit() {
+			return v.Brief()
+		}
+	}
+	return "too few servers are free"
 }
 
 func (d *Draft) ticket(id string) schedule.Ticket {

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/berth/berth/core/internal/field"
 	"github.com/berth/berth/core/internal/schedule"
@@ -21,15 +22,13 @@ func (d *Draft) Withdraw(req placement.WithdrawRequest) (placement.Withdrawn, er
 
 	var result placement.Withdrawn
 	if a := d.openByRequest(d.storableKey(cmp.Or(req.RequestID, req.Ticket))); a != nil {
-		unshared := a.RequestID == ticket.ID || queue.HasGrant(ticket, a.ID)
-		if unshared && len(a.Links()) == 0 {
-			result.Released = a.ID
-			d.append(ledger.Release{
-				Header: ledger.Header{AllocID: a.ID, User: d.Caller.User, Reason: "the wait was interrupted"},
-				End:    ledger.End{Outcome: ledger.Skipped},
-			})
+		parts := d.lab.WithGroup(a)
+		unshared := a.RequestID == ticket.ID || queue.HasGrant(ticket, a.WholeID())
+		if unshared && !slices.ContainsFunc(parts, isLinked) {
+			result.Released = a.WholeID()
+			d.skip(parts)
 		} else {
-			result.Kept = a.ID
+			result.Kept = a.WholeID()
 		}
 	}
 	queue.Withdraw(ticket)
@@ -43,5 +42,16 @@ func (d *Draft) shareGrant(queue *schedule.Queue, allocID string) {
 	if len(d.Stored.Queue) > 0 {
 		queue.ForgetGrant(allocID)
 		d.SyncQueue = true
+	}
+}
+
+func isLinked(a *ledger.Allocation) bool { return len(a.Links()) > 0 }
+
+func (d *Draft) skip(parts []*ledger.Allocation) {
+	for _, a := range parts {
+		d.append(ledger.Release{
+			Header: ledger.Header{AllocID: a.ID, User: d.Caller.User, Reason: "the wait was interrupted"},
+			End:    ledger.End{Outcome: ledger.Skipped},
+		})
 	}
 }

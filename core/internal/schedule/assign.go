@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/berth/berth/core/internal/cluster"
+	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 )
 
@@ -17,6 +18,8 @@ type assignment struct {
 	block *placement.Block
 	// traits are those of the block on Slurm.
 	traits cluster.Traits
+	// toAsk are the jobs that have yet to be asked to leave the GPUs, for a demand that preempts.
+	toAsk []*ledger.Allocation
 }
 
 // isByCount reports whether the server has room, but berth cannot tell on which GPUs.
@@ -43,10 +46,15 @@ func (r *room) assign() (a assignment) {
 		return a
 	case r.isSlurm():
 		return r.pickType()
+	case r.demand.preempts:
+		c := r.clear()
+		a.picked, a.toAsk = c.gpus, c.jobs
 	case len(r.demand.IDs) > 0:
 		for _, id := range r.demand.IDs {
 			a.picked = append(a.picked, r.GPU(id))
 		}
+	case r.demand.ShareGB > 0:
+		a.picked = r.pickShare()
 	default:
 		a.picked = r.pickGPUs()
 	}
@@ -145,13 +153,21 @@ func (r *room) pickGPUs() []*cluster.GPU {
 	return nil
 }
 
-// fittest is as many of a pool's GPUs as the demand could take, of those no worse than a given activity.
-func (r *room) fittest(p pool, worst cluster.Activity) (usable []*cluster.GPU) {
-	for _, g := range p.unheld {
-		if r.Activity(g) <= worst && !r.mayBeHeldByCount(g) && !r.isBlocked(g, stray) {
-			usable = append(usable, g)
+// usable is the GPUs of some pools that the demand could be given by their ids.
+func (r *room) usable(pools ...pool) (gpus []*cluster.GPU) {
+	for _, p := range pools {
+		for _, g := range p.unheld {
+			if !r.mayBeHeldByCount(g) && !r.isOccupied(g) {
+				gpus = append(gpus, g)
+			}
 		}
 	}
+	return gpus
+}
+
+// fittest is as many of a pool's GPUs as the demand could take, of those no worse than a given activity.
+func (r *room) fittest(p pool, worst cluster.Activity) []*cluster.GPU {
+	usable := slices.DeleteFunc(r.usable(p), func(g *cluster.GPU) bool { return r.Activity(g) > worst })
 	slices.SortStableFunc(usable, r.byFitness)
 	return usable[:min(len(usable), p.free, r.demand.Count)]
 }

@@ -39,10 +39,8 @@ type serverClaims struct {
 // claimsAhead gives each waiter its turn, unless that has been done.
 func (p *Planner) claimsAhead() *claims {
 	if p.claims == nil {
-		for w, plan := range p.turns() {
-			if p.timeline.Rules.Backfill {
-				p.claims.promise(w, plan)
-			} else {
+		for w := range p.turns() {
+			if !p.timeline.Rules.Backfill {
 				p.claims.block(w)
 			}
 		}
@@ -50,57 +48,73 @@ func (p *Planner) claimsAhead() *claims {
 	return p.claims
 }
 
-// Next is the first waiter that would be granted now, with its plan, or nil.
+// Next is the first waiter that would be granted now, or would ask jobs to give way, with its plan. Otherwise it is nil.
 func (p *Planner) Next() (*Waiter, *Plan) {
 	for w, plan := range p.turns() {
-		return w, plan
+		if !plan.demand.preempts || plan.ToAsk() != nil {
+			return w, plan
+		}
+		if !p.timeline.Rules.Backfill {
+			p.claims.block(w)
+		}
 	}
 	return nil, nil
 }
 
-// turns yields the waiters that could start now. Each of the others holds GPUs back from those behind it.
+// turns yields the waiters that could start now, or once preemptible work has left, and then promises them their GPUs.
+// Each of the others holds GPUs back from those behind it.
 func (p *Planner) turns() iter.Seq2[*Waiter, *Plan] {
 	return func(yield func(*Waiter, *Plan) bool) {
 		p.claims = &claims{
 			overlay: overlay{base: p.timeline}, promised: ownerHolds{}, byServer: map[int]*serverClaims{},
 		}
-		mostFree := p.timeline.mostFree()
+		most, isAnyBorrowed := p.timeline.mostRoom()
 		shortestBlocked := map[unique.Handle[likeness]]*Demand{}
 		for _, w := range p.ahead {
-			shorter := shortestBlocked[w.likeness]
-			isHopeless := shorter != nil && shorter.isNoLongerThan(w.demand)
-			if isHopeless || p.excessOf(w.demand) != nil {
+			d, shorter := w.demand, shortestBlocked[w.likeness]
+			isHopeless := shorter != nil && shorter.isNoLongerThan(d)
+			if isHopeless || p.excessOf(d, p.timeline.lab.MostMemGB) != nil {
 				continue
 			}
-			if w.demand.Count <= mostFree {
-				if plan := p.Plan(w.demand); plan.Fits() {
-					if !yield(w, plan) {
-						return
-					}
-					continue
-				}
+			var plan *Plan
+			if most.mayFit(d) {
+				plan = p.Plan(d)
 			}
-			p.claims.block(w)
-			shortestBlocked[w.likeness] = w.demand
+			if !plan.Fits() && isAnyBorrowed {
+				plan = p.preempt(d)
+			}
+			switch {
+			case !plan.Fits():
+				p.claims.block(w)
+				shortestBlocked[w.likeness] = d
+			case !yield(w, plan):
+				return
+			default:
+				p.claims.promise(w, plan)
+			}
 		}
 	}
 }
 
-// mostFree is no less than what any one server could give.
-func (t *Timeline) mostFree() (most int) {
+// mostRoom is no less than that of any one server.
+func (t *Timeline) mostRoom() (most roughRoom, isAnyBorrowed bool) {
 	for position := range t.room {
-		most = max(most, t.mostFreeOn(position))
+		r := t.roomOn(position)
+		most.free, isAnyBorrowed = max(most.free, r.free), isAnyBorrowed || r.hasBorrowed
 	}
-	return most
+	return most, isAnyBorrowed
 }
 
 func (c *claims) promise(w *Waiter, plan *Plan) {
 	now, d := c.base.Now, w.demand
-	c.promised.add(w.User, w.Pkg, ownerHold{w.Ticket, d.gpus(), now, d.endFrom(now)})
+	if !d.Preemptible {
+		gpus := d.gpus(plan.Parts[0].cardGB())
+		c.promised.add(w.User, w.Pkg, ownerHold{id: w.Ticket, gpus: gpus, from: now, until: d.endFrom(now)})
+	}
 	for _, part := range plan.Parts {
 		s := c.own(part.server.position)
 		for _, g := range part.taken() {
-			s.add(g, hold{kind: promised, amount: d.Amount, until: d.endFrom(now), waiter: w})
+			s.add(g, hold{kind: promised, amount: shareOf(g, d.ShareGB), until: d.endFrom(now), waiter: w})
 		}
 	}
 }
@@ -127,8 +141,9 @@ func (c *claims) on(position int) *serverTimeline {
 
 // unclaimedOn is how many of a server's GPUs neither allocations nor waiters keep from a demand.
 func (c *claims) unclaimedOn(position int, d *Demand) (n int) {
-	for _, holds := range c.on(position).holds {
-		if holds.obstacle(allocated|claimed, d, c.base.Now) == nil {
+	s := c.on(position)
+	for i := range s.GPUs {
+		if s.obstacle(&s.GPUs[i], d.holders()|claimed, d, c.base.Now) == nil {
 			n++
 		}
 	}
@@ -167,14 +182,16 @@ func (c *claims) holdBackAll(w *blockedWaiter, position int) {
 
 // holdBackEnough keeps what a waiter needs in order to start soonest, if that is on this server.
 func (c *claims) holdBackEnough(w *blockedWaiter, position int) {
-	for _, o := range c.openingsOf(w) {
+	openings := c.openingsOf(w)
+	for _, o := range openings {
 		if o.server.position != position {
 			continue
 		}
 		h := hold{kind: heldBack, amount: Whole, until: unknown, waiter: w.Waiter}
 		// Nothing is lent against an end that may come at any moment, or an overrun would let others pass for ever.
-		if o.at != unknown && !o.hasOverdueHolder() {
-			h.from = o.at
+		start := openings[len(openings)-1].at
+		if start != unknown && !slices.ContainsFunc(openings, (*opening).hasOverdueHolder) {
+			h.from = start
 		}
 		s := c.own(position)
 		for _, g := range o.gpus {
@@ -192,13 +209,13 @@ func (c *claims) openingsOf(w *blockedWaiter) []*opening {
 	if w.openings != nil {
 		return w.openings
 	}
-	d := w.demand
 	wider := int(min(max(0, c.base.Now-w.Since)/widenEvery, float64(len(c.base.servers))))
-	w.openings = c.soonestOpenings(d, d.Parts+wider, func(s *serverTimeline) bool {
+	needed, spare := c.soonestOpenings(w.demand, wider, func(s *serverTimeline) bool {
 		return slices.Contains(c.firstsOn(s.position).firsts, w)
 	})
-	if len(w.openings) > d.Parts && w.openings[d.Parts-1].at != unknown {
-		w.openings = w.openings[:d.Parts]
+	w.openings = append([]*opening{}, needed...)
+	if needed != nil && needed[len(needed)-1].at == unknown {
+		w.openings = append(w.openings, spare...)
 	}
 	return w.openings
 }

@@ -18,9 +18,8 @@ import (
 // A Demand is a valid request for GPUs, with its defaults filled in.
 type Demand struct {
 	placement.Requirement
-	// It asks for some Parts, each on a server of its own, and each an Amount of Count GPUs.
+	// It asks for some Parts, each on a server of its own, and each of Count GPUs, or of a share of one.
 	Parts, Count int
-	Amount       Amount
 	// Servers are those that it would take, in the registry's order, or nil for any.
 	Servers []string
 	// IDs, when given, are exactly the GPUs to have. If AreReserved is set, a reservation chose them, not the caller.
@@ -29,8 +28,10 @@ type Demand struct {
 
 	// User is whose limits it counts against.
 	User string
-	// Reservation is the one that it claims, or nil.
+	// Draws are the reservations that it may draw on, one for each of its Servers, with the GPUs that it would have.
+	// Reservation is the one of them that is being weighed, or else the first.
 	Reservation *ledger.Reservation
+	Draws       []*ledger.Reservation
 
 	// AvoidsBusy passes over a cluster with too few idle GPUs, and NeedsIDs a server that could grant only by count.
 	AvoidsBusy, NeedsIDs bool
@@ -38,12 +39,16 @@ type Demand struct {
 	RanksBusy bool
 	// Waits is set for a demand that is in the queue.
 	Waits bool
+	// FirstAsked is set for preemptible work that has given way, which keeps its seniority among such work.
+	FirstAsked float64
 	// Inherited are the GPUs to which the caller's environment limits it already. They are preferred,
 	// and if IsConfined is set it is given no others.
 	Inherited  []string
 	IsConfined bool
 
-	maxAge float64
+	// preempts is set to ask what it would be given, were preemptible work to give way.
+	preempts bool
+	maxAge   float64
 	// types are the GPU types that would do, or nil for any.
 	types  []string
 	hidden map[string]bool
@@ -54,9 +59,10 @@ const maxIDs = 4096
 
 // ParseDemand adds what is wrong with a requirement to the faults. If there are any, the demand is not to be used.
 func ParseDemand(f *field.Faults, r placement.Requirement, ids []string) *Demand {
-	d := &Demand{Requirement: r, Parts: 1, Amount: Whole, IDs: ids}
+	d := &Demand{Requirement: r, Parts: max(1, r.Nodes), IDs: ids}
 	d.maxAge = f.AmountOr("max_age", r.MaxAge, snapshot.DefaultMaxAge)
 	d.parseCount(f)
+	d.checkShape(f)
 	CheckIDs(f, ids)
 	d.parseTypes(f)
 	d.parseVendor(f)
@@ -80,6 +86,30 @@ func (d *Demand) parseCount(f *field.Faults) {
 	case len(d.IDs) > 0 && d.Count != len(d.IDs):
 		f.Add(reason.InvalidField, "gpu_count", "gpu_count is %d, but {gpu_ids} names %d", d.Count, len(d.IDs)).
 			Hint = "drop one or make them agree"
+	}
+}
+
+// leastShareGB is about what a process takes by opening a GPU.
+const leastShareGB = 0.1
+
+// checkShape refuses a share, or several nodes, that do not go with the rest of the request.
+func (d *Demand) checkShape(f *field.Faults) {
+	f.Amount("share_gb", d.ShareGB)
+	switch {
+	case d.Nodes < 0 || d.Nodes > ledger.MaxNodes:
+		f.Add(reason.InvalidField, "nodes", "nodes must be from 1 to %d, not %d", ledger.MaxNodes, d.Nodes)
+	case d.Nodes > 1 && len(d.IDs) > 0:
+		f.Add(reason.InvalidField, "nodes", "{gpu_ids} names GPUs of one server, and {nodes} asks for %d", d.Nodes).
+			Hint = "leave out --gpu-ids"
+	case d.ShareGB <= 0:
+	case d.ShareGB < leastShareGB:
+		f.Add(reason.InvalidField, "share_gb", "share_gb must be at least %g", leastShareGB)
+	case d.Nodes > 1:
+		f.Add(reason.InvalidField, "share_gb", "a share is of one card, so it cannot be on %d nodes", d.Nodes).
+			Hint = "leave out --share-gb or --nodes"
+	case d.Count != 1:
+		f.Add(reason.InvalidField, "share_gb", "a share is of one card, and this asks for %d", d.Count).
+			Hint = "leave out --share-gb or --gpus"
 	}
 }
 
@@ -165,7 +195,7 @@ func (d *Demand) endFrom(start float64) float64 {
 // namesGPUs reports whether the caller has asked for GPUs by their ids, which overrules a stray or a fault.
 func (d *Demand) namesGPUs() bool { return len(d.IDs) > 0 && !d.AreReserved }
 
-// ReservationID is that of the reservation that it claims, or "".
+// ReservationID is that of the reservation that it draws on, or "".
 func (d *Demand) ReservationID() string {
 	if d.Reservation == nil {
 		return ""
@@ -177,8 +207,9 @@ func (d *Demand) ReservationID() string {
 func (d *Demand) accepts(b *placement.Block) bool {
 	isItsType := func(t string) bool { return strings.EqualFold(t, b.Type) }
 	hasType := d.types == nil || slices.ContainsFunc(d.types, isItsType)
-	isKnownToBeLarge := b.MemGB != nil && *b.MemGB >= d.MinMemGB
-	hasSize := d.MinMemGB == 0 || isKnownToBeLarge
+	leastGB := max(d.MinMemGB, d.ShareGB)
+	isKnownToBeLarge := b.MemGB != nil && *b.MemGB >= leastGB
+	hasSize := leastGB == 0 || isKnownToBeLarge
 	return hasType && hasSize
 }
 

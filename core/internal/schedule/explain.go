@@ -24,6 +24,11 @@ func explainDisabled(v *Verdict) []reason.Reason {
 		WithHint("`berth enable` brings it back"))
 }
 
+func explainSlurmDecides(*Verdict) []reason.Reason {
+	return one(reason.New(placement.CodeSlurmDecides,
+		"Slurm decides which cards a job gets there, so berth books no share and no preemptible work"))
+}
+
 func explainMissingTags(v *Verdict) []reason.Reason {
 	return one(reason.New(placement.CodeMissingTag, "missing required tag(s): %s", phrase.Some(v.missingTags())))
 }
@@ -39,6 +44,15 @@ func explainMaxHours(v *Verdict) []reason.Reason {
 }
 
 func explainNoMatch(v *Verdict) []reason.Reason {
+	if v.demand.ShareGB > 0 {
+		return one(explainShareTooLarge(v))
+	}
+	for block, t := range v.Traits {
+		if v.matches(block) && v.outgrowsNodes(block) {
+			return one(reason.New(placement.CodeNoMatchingGPU, "its nodes have at most %s, and each part needs %d",
+				phrase.GPUs(t.PerNode), v.demand.perNode()))
+		}
+	}
 	why := reason.New(placement.CodeNoMatchingGPU, "no GPU block matches {gpu_type/min_mem_gb}")
 	if v.demand.Vendor != "" {
 		why = why.Continued("/vendor")
@@ -93,6 +107,9 @@ func explainHeldGPUs(v *Verdict) (reasons []reason.Reason) {
 func explainCapacity(v *Verdict) []reason.Reason {
 	why := reason.New(placement.CodeCapacity,
 		"capacity: %d of %d eligible GPUs free, need %d", v.free(), v.total(), v.demand.Count)
+	if v.demand.ShareGB > 0 {
+		why.Message += " with room for " + phrase.Number(v.demand.ShareGB) + " GB"
+	}
 	if v.free() < v.total() {
 		why.Message += ", held by " + phrase.Allocations(slices.Concat(v.Open, v.OnTwins))
 	}
@@ -167,6 +184,9 @@ func failedProbeReason(p *placement.FailedProbe) reason.Reason {
 
 func explainBusy(v *Verdict) []reason.Reason {
 	const toName = "take a new snapshot, or book a busy GPU by naming it with --gpu-ids"
+	if why := explainNoMemory(v); why != nil {
+		return why
+	}
 	if v.hasTooManyStrays() {
 		ids, _ := v.strays()
 		return one(reason.New(placement.CodeBusy, "GPU %s was busy when last seen, in a snapshot %s",

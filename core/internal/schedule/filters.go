@@ -20,6 +20,7 @@ type filter[Subject any] struct {
 var canNeverFit = []filter[pairing]{
 	{placement.CodeServerInvalid, pairing.isInvalid, explainInvalid},
 	{placement.CodeDisabled, pairing.isDisabled, explainDisabled},
+	{placement.CodeSlurmDecides, pairing.needsOwnCards, explainSlurmDecides},
 	{placement.CodeMissingTag, pairing.lacksTags, explainMissingTags},
 	{placement.CodeMaxHours, pairing.runsTooLong, explainMaxHours},
 	{placement.CodeNoMatchingGPU, pairing.hasNoMatch, explainNoMatch},
@@ -70,6 +71,11 @@ func failures[Subject any](filters []filter[Subject], subject Subject) (failed [
 func (p pairing) isInvalid() bool { return p.server.Fault != "" }
 
 func (p pairing) isDisabled() bool { return p.server.Status != placement.Active }
+
+func (p pairing) needsOwnCards() bool {
+	choosesCards := p.demand.ShareGB > 0 || p.demand.Preemptible
+	return choosesCards && p.isSlurm()
+}
 
 func (p pairing) lacksTags() bool { return p.missingTags() != nil }
 
@@ -124,7 +130,7 @@ func (pairing) isUnknown(g *cluster.GPU) bool { return g == nil }
 func (p pairing) isIneligible(g *cluster.GPU) bool { return g != nil && !p.isEligible(g) }
 
 func (p pairing) isHeld(g *cluster.GPU) bool {
-	return g != nil && p.isEligible(g) && p.isBlocked(g, allocated)
+	return g != nil && p.isEligible(g) && p.isTaken(g)
 }
 
 func (p pairing) namesUnknownGPUs() bool { return p.named(pairing.isUnknown) != nil }
@@ -170,7 +176,11 @@ func (v *Verdict) isTooBusy() bool {
 	return looksBusy || v.hasTooManyStrays()
 }
 
-func (v *Verdict) lacksIDs() bool { return v.demand.NeedsIDs && v.isByCount() && !v.hasTooManyStrays() }
+func (v *Verdict) lacksIDs() bool {
+	d := v.demand
+	needsIDs := d.NeedsIDs || d.ShareGB > 0 || d.Preemptible || d.Parts > 1
+	return needsIDs && v.isByCount() && !v.hasTooManyStrays()
+}
 
 func (v *Verdict) lacksSliceUUID() bool { return v.demand.NeedsIDs && v.unnamedSlice() != nil }
 

@@ -20,11 +20,11 @@ func (f *forecast) serve(w *Waiter) *opening {
 	if f.work < 0 {
 		return nil
 	}
-	openings := f.soonestOpenings(d, d.Parts, func(s *serverTimeline) bool {
+	openings, _ := f.soonestOpenings(d, 0, func(s *serverTimeline) bool {
 		f.work -= len(s.GPUs)
 		return !s.Queues && pairing{d, s}.couldGo()
 	})
-	if len(openings) < d.Parts {
+	if openings == nil {
 		return nil
 	}
 	last := openings[len(openings)-1]
@@ -41,9 +41,9 @@ func (f *forecast) promise(w *Waiter, o *opening, start float64) {
 	s := f.own(o.server.position)
 	isWaitedOut := func(h hold) bool { return h.until <= start && h.until != unknown }
 	for _, g := range o.gpus {
-		if s.on(g).clearAt(booked|promised) != unknown {
+		if start != unknown || s.on(g).clearAt(booked|promised) != unknown {
 			s.drop(g, isWaitedOut)
-			s.add(g, hold{kind: promised, amount: w.demand.Amount, until: w.demand.endFrom(start), waiter: w})
+			s.add(g, hold{kind: promised, amount: shareOf(g, w.ShareGB), until: w.demand.endFrom(start), waiter: w})
 		}
 	}
 }

@@ -3,6 +3,7 @@ package schedule
 import (
 	"math"
 
+	"github.com/berth/berth/core/internal/cluster"
 	"github.com/berth/berth/core/ledger"
 )
 
@@ -14,6 +15,14 @@ type Amount float64
 
 // Whole is all of a GPU.
 const Whole Amount = 1
+
+// shareOf is the amount of a GPU that a share takes. With no share, or a card of unknown size, that is all of it.
+func shareOf(g *cluster.GPU, gb float64) Amount {
+	if gb == 0 || g.MemGB == 0 {
+		return Whole
+	}
+	return min(Whole, Amount(gb/g.MemGB))
+}
 
 // fits allows for rounding, so that three thirds are a whole.
 func (a Amount) fits() bool { return a <= Whole+1e-9 }
@@ -30,7 +39,7 @@ type hold struct {
 }
 
 // A holdKind is why a GPU is held. Each is a bit, so that a question can be about several.
-type holdKind uint8
+type holdKind uint16
 
 const (
 	outOfService holdKind = 1 << iota
@@ -39,6 +48,8 @@ const (
 	stray
 	// allocated is an open allocation that names the GPU.
 	allocated
+	// borrowed is the same for preemptible work, which ordinary work can have stopped.
+	borrowed
 	// byCount is an open allocation that names no GPU, on those where it is supposed to be.
 	byCount
 	reserved
@@ -53,7 +64,7 @@ const (
 	unusable = outOfService | faulty
 	booked   = allocated | byCount
 	claimed  = promised | heldBack
-	// foreseeable are those that decide when a demand can start.
+	// foreseeable are those that decide when ordinary work can start.
 	foreseeable = stray | booked | reserved | promised
 )
 
@@ -67,9 +78,30 @@ func (h *hold) isAgainst(d *Demand, start float64) bool {
 		// Naming the GPU is how work that is running already gets booked, and how a card is tested.
 		return !d.namesGPUs()
 	case reserved:
-		return h.reservation.isAgainst(d, start)
+		isLent := d.Preemptible && !h.reservation.Wanted
+		return !isLent && h.reservation.isAgainst(d, start)
+	case heldBack:
+		if d.Preemptible && !h.waiter.Preemptible {
+			return false
+		}
 	}
 	return start < h.until && h.from < d.endFrom(start)
+}
+
+// holders are the kinds of allocation that keep a demand from a GPU now.
+func (d *Demand) holders() holdKind {
+	if d.preempts {
+		return allocated
+	}
+	return allocated | borrowed
+}
+
+// waitsOut are the kinds of hold whose ends a demand must wait for.
+func (d *Demand) waitsOut() holdKind {
+	if d.Preemptible {
+		return foreseeable | borrowed
+	}
+	return foreseeable
 }
 
 // holds are those of one GPU.
@@ -77,8 +109,8 @@ type holds []hold
 
 // obstacle is a hold of some kinds that leaves a demand too little of the GPU, were it to start at some time.
 // Of several it is the first to end. It is nil if there is room.
-func (all holds) obstacle(kinds holdKind, d *Demand, start float64) (first *hold) {
-	wanted := d.Amount
+func (s *serverTimeline) obstacle(g *cluster.GPU, kinds holdKind, d *Demand, start float64) (first *hold) {
+	all, wanted := s.on(g), shareOf(g, d.ShareGB)
 	for i := range all {
 		h := &all[i]
 		if h.kind&kinds == 0 || !h.isAgainst(d, start) {
@@ -102,9 +134,9 @@ type vacancy struct {
 }
 
 // firstRoom moves a vacancy on, past all that is in the way of a demand which starts no earlier than some time.
-func (all holds) firstRoom(v vacancy, d *Demand, earliest float64) vacancy {
+func (s *serverTimeline) firstRoom(g *cluster.GPU, v vacancy, d *Demand, earliest float64) vacancy {
 	for v.at != unknown {
-		h := all.obstacle(foreseeable, d, max(v.at, earliest))
+		h := s.obstacle(g, d.waitsOut(), d, max(v.at, earliest))
 		if h == nil {
 			break
 		}

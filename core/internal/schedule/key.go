@@ -23,6 +23,14 @@ type gpuKey struct {
 	gpuType, vendor    string
 	minMemGB           float64
 	tags, servers, ids string
+	kind               bookingKind
+}
+
+// A bookingKind is how a request differs from one for whole GPUs of one server, to keep.
+type bookingKind struct {
+	shareGB     float64
+	moreNodes   int
+	preemptible bool
 }
 
 // Key is the demand's own.
@@ -33,6 +41,7 @@ func (d *Demand) Key() Key {
 		gpus: gpuKey{
 			count: d.Count, gpuType: strings.ToLower(d.GPUType), vendor: strings.ToLower(d.Vendor),
 			minMemGB: d.MinMemGB, tags: quoted(d.Tags), servers: strings.Join(d.Servers, ","), ids: quoted(d.IDs),
+			kind: bookingKind{d.ShareGB, max(0, d.Nodes-1), d.Preemptible},
 		},
 	}
 }
@@ -47,6 +56,9 @@ func (k Key) Digest() string {
 		if optional != "" {
 			fmt.Fprintf(h, " %q", optional)
 		}
+	}
+	if g.kind != (bookingKind{}) {
+		fmt.Fprintf(h, " %g %d %t", g.kind.shareGB, g.kind.moreNodes, g.kind.preemptible)
 	}
 	return strconv.FormatUint(h.Sum64(), 16)
 }

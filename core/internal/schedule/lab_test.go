@@ -33,7 +33,8 @@ func serversFile(servers []string) []byte {
 	entries := slices.Clone(servers)
 	for i, s := range servers {
 		if name, count, isShort := strings.Cut(s, ":"); isShort && s[0] != '{' {
-			entries[i] = fmt.Sprintf(`{"name": %q, "kind": "ssh", "gpus": [{"type": "t", "count": %s}]}`, name, count)
+			entries[i] = fmt.Sprintf(`{"name": %q, "kind": "ssh", "gpus": [{"type": "t", "count": %s, "mem_gb": 80}]}`,
+				name, count)
 		}
 	}
 	return []byte("[" + strings.Join(entries, ",") + "]")

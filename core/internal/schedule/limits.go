@@ -1,6 +1,8 @@
 package schedule
 
 import (
+	"slices"
+
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/text"
 	"github.com/berth/berth/core/ledger"
@@ -28,9 +30,10 @@ func ownersOf(user, pkg string) [2]owner { return [2]owner{ownerOf(false, user),
 
 // An ownerHold is GPUs that count against an owner's limit from one time to another.
 type ownerHold struct {
-	id          string
-	gpus        int
-	from, until float64
+	id string
+	// drawsOn is the id of a reservation that counts for it, while that lasts.
+	drawsOn           string
+	gpus, from, until float64
 }
 
 type ownerHolds map[owner][]ownerHold
@@ -41,26 +44,34 @@ func (all ownerHolds) add(user, pkg string, h ownerHold) {
 	}
 }
 
-// holdsByOwner are those of the open allocations and of the reservations.
+// holdsByOwner are those of the reservations, and of the open allocations that are not preemptible.
 func (t *Timeline) holdsByOwner() ownerHolds {
 	if t.byOwner != nil {
 		return t.byOwner
 	}
 	t.byOwner = ownerHolds{}
-	for _, a := range t.allocations() {
-		t.byOwner.add(a.User, a.Pkg, ownerHold{a.ID, max(a.GPUCount, len(a.GPUIDs)), 0, t.endOf(a)})
-	}
+	wholeIDs := map[string]string{}
 	for _, r := range t.Reservations {
-		t.byOwner.add(r.User, r.Pkg, ownerHold{r.ID, len(r.GPUIDs), r.Start, r.End})
+		wholeIDs[r.ID] = r.WholeID()
+		t.byOwner.add(r.User, r.Pkg, ownerHold{id: r.WholeID(), gpus: float64(len(r.GPUIDs)), from: r.Start, until: r.End})
+	}
+	for _, a := range t.allocations() {
+		if !a.Preemptible {
+			h := ownerHold{id: a.WholeID(), drawsOn: wholeIDs[a.ReservationID], gpus: a.GPUs(), until: t.endOf(a)}
+			t.byOwner.add(a.User, a.Pkg, h)
+		}
 	}
 	return t.byOwner
 }
 
 // peakDuring is the most that an owner's other holds come to while one lasts.
-func peakDuring(h ownerHold, others []ownerHold) (most int) {
-	heldAt := func(t float64) (gpus int) {
+func peakDuring(h ownerHold, others []ownerHold) (most float64) {
+	heldAt := func(t float64) (gpus float64) {
+		counts := func(other ownerHold) bool { return other.from <= t && t < other.until && other.id != h.id }
 		for _, other := range others {
-			if other.from <= t && t < other.until && other.id != h.id {
+			countsForIt := func(r ownerHold) bool { return r.id == other.drawsOn && counts(r) }
+			isCounted := other.drawsOn != "" && slices.ContainsFunc(others, countsForIt)
+			if counts(other) && !isCounted {
 				gpus += other.gpus
 			}
 		}
@@ -77,8 +88,9 @@ func peakDuring(h ownerHold, others []ownerHold) (most int) {
 
 // An excess is a limit that a hold would break.
 type excess struct {
-	owner               owner
-	limit, held, wanted int
+	owner        owner
+	limit        int
+	held, wanted float64
 }
 
 // excessBeside is the limit that one more hold would break, beside what its owners hold and are promised, or nil.
@@ -93,7 +105,7 @@ func (t *Timeline) excessBeside(promised ownerHolds, user, pkg string, h ownerHo
 		}
 		e := &excess{o, limit, peakDuring(h, t.holdsByOwner()[o]) + peakDuring(h, promised[o]), h.gpus}
 		saysMore := first == nil || e.isForGood()
-		if e.held+e.wanted > limit && saysMore {
+		if e.isOver(e.held+e.wanted) && saysMore {
 			first = e
 		}
 	}
@@ -109,29 +121,53 @@ func (r *Rules) limitOf(o owner) (gpus int, isLimited bool) {
 }
 
 // weighsOwners reports whether it matters to anyone's turn what its user or its package holds.
-func (r *Rules) weighsOwners() bool { return len(r.limits) > 0 || r.Order == placement.Fair }
+func (r *Rules) weighsOwners() bool {
+	return len(r.limits)+len(r.first) > 0 || r.Order == placement.Fair
+}
 
-// gpus is how many a demand asks for in all.
-func (d *Demand) gpus() int { return d.Parts * d.Count }
+// gpus is how many a demand counts as. A share counts as its fraction of a card of some size.
+func (d *Demand) gpus(cardGB float64) float64 {
+	if d.ShareGB > 0 && d.ShareGB < cardGB {
+		return d.ShareGB / cardGB
+	}
+	return float64(d.Parts * d.Count)
+}
 
-// excessOf is the limit that a demand would break, were it granted now, or nil.
-func (t *Timeline) excessOf(d *Demand, promised ownerHolds) *excess {
-	return t.excessBeside(promised, d.User, d.Pkg, ownerHold{d.ReservationID(), d.gpus(), t.Now, d.endFrom(t.Now)})
+// excessOf is the limit that a demand would break, were it granted now on cards of some size, or nil.
+func (t *Timeline) excessOf(d *Demand, cardGB float64, promised ownerHolds) *excess {
+	if d.Preemptible {
+		return nil
+	}
+	h := ownerHold{gpus: d.gpus(cardGB), from: t.Now, until: d.endFrom(t.Now)}
+	if d.Reservation != nil {
+		h.id = d.Reservation.WholeID()
+	}
+	return t.excessBeside(promised, d.User, d.Pkg, h)
 }
 
 // excessOf also counts what has been promised to those ahead, as far as that has been worked out.
-func (p *Planner) excessOf(d *Demand) *excess {
+func (p *Planner) excessOf(d *Demand, cardGB float64) *excess {
 	if p.claims == nil {
-		return p.timeline.excessOf(d, nil)
+		return p.timeline.excessOf(d, cardGB, nil)
 	}
-	return p.timeline.excessOf(d, p.claims.promised)
+	return p.timeline.excessOf(d, cardGB, p.claims.promised)
 }
 
-func (t *Timeline) isOverLimit(w *Waiter) bool { return t.excessOf(w.demand, nil) != nil }
+func (t *Timeline) isOverLimit(w *Waiter) bool {
+	return t.excessOf(w.demand, t.lab.MostMemGB, nil) != nil
+}
 
 // CheckLimits refuses a demand that would take its user or its package over a limit, were it to start at some time.
 func (t *Timeline) CheckLimits(d *Demand, start float64) error {
-	return t.excessBeside(nil, d.User, d.Pkg, ownerHold{"", d.gpus(), start, d.endFrom(start)}).refusal()
+	h := ownerHold{gpus: float64(d.Parts * d.Count), from: start, until: d.endFrom(start)}
+	return t.excessBeside(nil, d.User, d.Pkg, h).refusal()
+}
+
+// CheckLimitsUntil refuses a later end for the parts of a reservation, if they would then break a limit.
+func (t *Timeline) CheckLimitsUntil(parts []*ledger.Reservation, end float64) error {
+	r := parts[0]
+	h := ownerHold{id: r.WholeID(), gpus: float64(len(parts) * len(r.GPUIDs)), from: r.End, until: end}
+	return t.Prolonging(r.WholeID(), end).excessBeside(nil, r.User, r.Pkg, h).refusal()
 }
 
 // CheckLimitsAhead refuses an extension into the time of a reservation with which it would break a limit.
@@ -142,22 +178,26 @@ func (t *Timeline) CheckLimitsAhead(a *ledger.Allocation, end float64) error {
 		its := ownersOf(r.User, r.Pkg)
 		sharesOwner := its[0] == own[0] || its[1] == own[1]
 		if sharesOwner && a.ExpectedEnd <= r.Start && r.Start < end {
-			return t.excessBeside(nil, a.User, a.Pkg, ownerHold{a.ID, a.GPUCount, r.Start, end}).refusal()
+			h := ownerHold{id: a.WholeID(), gpus: a.GPUs() * float64(max(1, a.Nodes)), from: r.Start, until: end}
+			return t.excessBeside(nil, a.User, a.Pkg, h).refusal()
 		}
 	}
 	return nil
 }
 
 // isForGood reports whether a request is over the limit by itself.
-func (e *excess) isForGood() bool { return e != nil && e.wanted > e.limit }
+func (e *excess) isForGood() bool { return e != nil && e.isOver(e.wanted) }
+
+// isOver allows for rounding, so that three thirds are one GPU.
+func (e *excess) isOver(gpus float64) bool { return gpus > float64(e.limit)+1e-9 }
 
 func (e *excess) reason() reason.Reason {
 	why := reason.New(placement.CodeOverLimit, "%s has a limit of %s at once", e.owner, phrase.GPUs(e.limit))
 	if e.isForGood() {
-		return why.Continued(", and this asks for %d", e.wanted).
+		return why.Continued(", and this asks for %.6g", e.wanted).
 			WithHint("ask for fewer; `berth policy show` lists the limits")
 	}
-	return why.Continued(", holds or has reserved %d for that time, and asks for %d more", e.held, e.wanted).
+	return why.Continued(", holds or has reserved %.6g for that time, and asks for %.6g more", e.held, e.wanted).
 		WithHint("`berth calendar` shows them")
 }
 

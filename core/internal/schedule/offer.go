@@ -24,6 +24,10 @@ type Offer struct {
 	// GPUIDs is nil on Slurm, and for a grant by count. GPUType is "" unless all are known to be of one.
 	GPUIDs  []string
 	GPUType string
+	// Count is how many GPUs those are. On Slurm it is that of all the nodes.
+	Count int
+	// CardGB is the memory of the card that a share is of.
+	CardGB float64
 	// Vendor is that of the GPUs, or with none the server's. Devices is what its runtime calls them, if not their ids.
 	Vendor  capture.Vendor
 	Devices []string
@@ -33,7 +37,7 @@ type Offer struct {
 // Offer is for a verdict that is not blocked.
 func (v *Verdict) Offer() Offer {
 	o := Offer{Availability: v.rank.availability, Free: v.free(), MemGB: v.memory, Submission: v.submission()}
-	o.GPUIDs = idsOf(v.picked)
+	o.GPUIDs, o.Count = idsOf(v.picked), v.demand.Count
 	if v.block != nil {
 		o.GPUType = v.block.Type
 	}
@@ -46,6 +50,9 @@ func (v *Verdict) Offer() Offer {
 	}
 	if v.picked != nil {
 		o.Vendor = v.vendorOf(v.picked[0])
+		if v.demand.ShareGB > 0 {
+			o.CardGB = v.picked[0].MemGB
+		}
 		if devices := v.devices(); !slices.Equal(devices, o.GPUIDs) {
 			o.Devices = devices
 		}
@@ -157,7 +164,7 @@ func (v *Verdict) Caveats() []reason.Reason {
 func (v *Verdict) whyMaybeNotFree() []reason.Reason {
 	var busy, unsure []string
 	for _, g := range v.picked {
-		if g.IsStray() {
+		if g.IsStray() || v.lacksMemory(g) {
 			busy = append(busy, g.ID)
 		} else if v.mayBeHeldByCount(g) {
 			unsure = append(unsure, g.ID)
@@ -189,7 +196,7 @@ func (v *Verdict) Deadline() (end float64, warnings []reason.Reason) {
 	rules := v.planner.timeline.Rules
 	next := v.server.nextReservation(v.demand.ReservationID(), v.taken()...)
 	switch {
-	case next != nil && !rules.IsTooLong(next.Start-v.Now):
+	case next != nil && !v.demand.Preemptible && !rules.IsTooLong(next.Start-v.Now):
 		why := next.Reason()
 		why.Message += ", so its start is taken as the expected end"
 		return next.Start, one(why.WithHint("be done by then"))

@@ -27,24 +27,48 @@ func bySoonest(a, b *opening) int {
 	return cmp.Compare(a.at, b.at)
 }
 
-// soonestOpenings are at most some number, among the servers that a test allows.
-func (o *overlay) soonestOpenings(d *Demand, most int, allows func(*serverTimeline) bool) (best []*opening) {
+// soonestOpenings has one for each part of a demand, the latest last, among the servers that a test allows.
+// It also gives up to some number of the next best. Both are nil if there are too few.
+func (o *overlay) soonestOpenings(d *Demand, spares int, allows func(*serverTimeline) bool) (needed, spare []*opening) {
+	var best []*opening
 	for _, position := range o.base.positionsFor(d) {
 		s := o.at(position)
-		if len(best) == most && !s.couldOpenBefore(best[most-1], d.Count) {
-			continue
-		}
-		if allows(s) {
-			best = keepBest(best, pairing{d, s}.opening(), most, bySoonest)
+		isTooLate := d.Parts == 1 && len(best) > spares && !s.couldOpenBefore(best[spares], d)
+		switch {
+		case isTooLate || !allows(s):
+		case d.Parts == 1:
+			best = keepBest(best, pairing{d, s}.opening(), 1+spares, bySoonest)
+		default:
+			for _, p := range (pairing{d, s}).variants() {
+				if p.couldGo() {
+					best = keepBest(best, p.opening(), math.MaxInt, bySoonest)
+				}
+			}
 		}
 	}
-	return best
+	needed = together(best)
+	spare = slices.DeleteFunc(best, func(other *opening) bool {
+		isOtherType := d.Parts > 1 && needed != nil && other.partType() != needed[0].partType()
+		return needed == nil || isOtherType || slices.Contains(needed, other)
+	})
+	return needed, spare[:min(len(spare), spares)]
+}
+
+// keepBest adds an item to a sorted list, after those that are as good, and cuts the list to a length.
+func keepBest[T any](best []T, item T, most int, compare func(a, b T) int) []T {
+	at := len(best)
+	for at > 0 && compare(item, best[at-1]) < 0 {
+		at--
+	}
+	best = slices.Insert(best, at, item)
+	return best[:min(len(best), most)]
 }
 
 // couldOpenBefore is a quick test that every server passes where some GPUs come free before an opening.
-func (s *serverTimeline) couldOpenBefore(o *opening, count int) bool {
-	if count == 0 || count > len(s.GPUs) {
-		return count == 0
+func (s *serverTimeline) couldOpenBefore(o *opening, d *Demand) bool {
+	count := d.Count
+	if count == 0 || d.ShareGB > 0 || count > len(s.GPUs) {
+		return count <= len(s.GPUs)
 	}
 	if s.ends == nil {
 		s.ends = make([]float64, len(s.holds))
@@ -55,7 +79,7 @@ func (s *serverTimeline) couldOpenBefore(o *opening, count int) bool {
 	}
 	soonest := max(s.timeline.Now, s.ends[count-1])
 	if soonest == unknown && o.at == unknown {
-		return count-s.Unheld < o.shortfall
+		return count-s.Unheld-s.Borrowed < o.shortfall
 	}
 	return soonest < o.at
 }
@@ -93,7 +117,7 @@ func (p pairing) openingOfOneVendor() *opening {
 			continue
 		}
 		usable = append(usable, gpuVacancy{g, o.vacancy})
-		if !p.isBlocked(g, foreseeable&^reserved) {
+		if !p.isBlocked(g, d.waitsOut()&^reserved) {
 			o.shortfall--
 		}
 	}
@@ -107,7 +131,7 @@ func (p pairing) openingOfOneVendor() *opening {
 	// A later start may run into a reservation that an earlier one would not, so this goes on until the time holds.
 	for isSettled := false; !isSettled; {
 		for i, u := range usable {
-			usable[i].vacancy = s.on(u.gpu).firstRoom(u.vacancy, d, o.at)
+			usable[i].vacancy = s.firstRoom(u.gpu, u.vacancy, d, o.at)
 		}
 		slices.SortStableFunc(usable, func(a, b gpuVacancy) int { return cmp.Compare(a.at, b.at) })
 		last := usable[d.Count-1].vacancy

@@ -7,27 +7,48 @@ import (
 	"github.com/berth/berth/core/placement"
 )
 
-// Order takes waiters in order of arrival, and gives them in the order of service.
-// One that is over a limit holds up no one, and so comes last.
-func (t *Timeline) Order(waiters []*Waiter) []*Waiter {
-	if t.Rules.Order == placement.Arrival && len(t.Rules.limits) == 0 {
-		return waiters
+// A class is served before all of the next, whatever the order within each.
+type class int
+
+const (
+	hasPrecedence class = iota
+	ordinary
+	preemptible
+	// One that is over a limit holds up no one.
+	overItsLimit
+)
+
+func (t *Timeline) classOf(w *Waiter) class {
+	switch {
+	case w.Preemptible:
+		return preemptible
+	case t.isOverLimit(w):
+		return overItsLimit
+	case len(t.Rules.first) > 0 && t.Now < t.Rules.first[ownerOf(false, w.User)]:
+		return hasPrecedence
 	}
-	var within, over []*Waiter
+	return ordinary
+}
+
+// Order takes waiters in order of arrival, and gives them in the order of service.
+func (t *Timeline) Order(waiters []*Waiter) []*Waiter {
+	var classes [overItsLimit + 1][]*Waiter
 	for _, w := range waiters {
-		if t.isOverLimit(w) {
-			over = append(over, w)
-		} else {
-			within = append(within, w)
+		c := t.classOf(w)
+		classes[c] = append(classes[c], w)
+	}
+	for c, among := range classes[:overItsLimit] {
+		switch {
+		case len(among) < 2:
+		case t.Rules.Order == placement.Shortest:
+			sortBy(among, byLength)
+		case t.Rules.Order == placement.Fair:
+			sortBy(among, t.byShare(waiters))
+		case class(c) == preemptible:
+			sortBy(among, func(w *Waiter) priority { return priority{w.arrival()} })
 		}
 	}
-	switch t.Rules.Order {
-	case placement.Shortest:
-		within = sortedBy(within, byLength)
-	case placement.Fair:
-		within = sortedBy(within, t.byShare(waiters))
-	}
-	return append(within, over...)
+	return slices.Concat(classes[:]...)
 }
 
 // AheadOf is those of some waiters, in order of arrival, who are served before one of them.
@@ -43,8 +64,8 @@ func (t *Timeline) AheadOf(waiters []*Waiter, me *Waiter) []*Waiter {
 // A priority sorts by its numbers in turn, lowest first.
 type priority [3]float64
 
-// sortedBy asks for the priorities in order of arrival, which also breaks ties.
-func sortedBy(waiters []*Waiter, priorityOf func(*Waiter) priority) []*Waiter {
+// sortBy asks for the priorities in order of arrival, which also breaks ties.
+func sortBy(waiters []*Waiter, priorityOf func(*Waiter) priority) {
 	type ranked struct {
 		waiter   *Waiter
 		priority priority
@@ -60,7 +81,6 @@ func sortedBy(waiters []*Waiter, priorityOf func(*Waiter) priority) []*Waiter {
 	for i, r := range all {
 		waiters[i] = r.waiter
 	}
-	return waiters
 }
 
 // Under the order "shortest", a waiter counts as having come later than it did, by a multiple of its length.
@@ -71,9 +91,9 @@ const delayPerSecond, mostDelay = 6, 72 * 3600.0
 // byLength lets the delay near its bound without reaching it, so the shorter of two long jobs still goes first.
 func byLength(w *Waiter) priority {
 	if w.For == 0 {
-		return priority{w.Since + mostDelay}
+		return priority{w.arrival() + mostDelay}
 	}
-	return priority{w.Since + 1/(1/mostDelay+1/(delayPerSecond*w.For))}
+	return priority{w.arrival() + 1/(1/mostDelay+1/(delayPerSecond*w.For))}
 }
 
 // starvedAfter is how long a user can wait, and be granted nothing, before going ahead of all others.
@@ -91,9 +111,9 @@ func (t *Timeline) byShare(waiters []*Waiter) func(*Waiter) priority {
 	}
 	for _, a := range t.allocations() {
 		if own := shares[a.User]; own != nil {
-			own.held += float64(a.GPUCount)
+			own.held += a.GPUs()
 			// The conversion keeps the product from being fused with the sum, which only some machines do.
-			own.used += float64(float64(a.GPUCount) * max(0, t.Now-a.T))
+			own.used += float64(a.GPUs() * max(0, t.Now-a.T))
 			own.lastTurn = max(own.lastTurn, a.T)
 		}
 	}
@@ -101,7 +121,7 @@ func (t *Timeline) byShare(waiters []*Waiter) func(*Waiter) priority {
 		own := shares[w.User]
 		starvation := min(0, own.lastTurn+starvedAfter-t.Now)
 		place := priority{starvation, own.held, own.used}
-		own.held += float64(cmp.Or(w.demand.gpus(), 1))
+		own.held += cmp.Or(w.demand.gpus(t.lab.MostMemGB), 1)
 		own.lastTurn = t.Now
 		return place
 	}

@@ -20,8 +20,11 @@ type pairing struct {
 func (p pairing) isBlocked(g *cluster.GPU, kinds holdKind) bool { return p.obstacle(g, kinds) != nil }
 
 func (p pairing) obstacle(g *cluster.GPU, kinds holdKind) *hold {
-	return p.server.on(g).obstacle(kinds, p.demand, p.server.timeline.Now)
+	return p.server.obstacle(g, kinds, p.demand, p.server.timeline.Now)
 }
+
+// isTaken reports whether allocations leave the demand too little of a GPU.
+func (p pairing) isTaken(g *cluster.GPU) bool { return p.isBlocked(g, p.demand.holders()) }
 
 func (p pairing) isSlurm() bool { return p.server.Kind == placement.Slurm }
 
@@ -70,7 +73,7 @@ func (p pairing) outlasts(block int) bool {
 func (p pairing) suits(block int) bool {
 	// A process can use only one MIG slice, and nothing beside it.
 	needsSeveralSlices := p.server.Traits[block].Sliced && p.demand.Count > 1 && len(p.demand.IDs) == 0
-	return p.matches(block) && !p.outlasts(block) && !needsSeveralSlices
+	return p.matches(block) && !p.outlasts(block) && !needsSeveralSlices && !p.outgrowsNodes(block)
 }
 
 func (p pairing) hasSuitableBlock() bool {

@@ -1,7 +1,5 @@
 package schedule
 
-import "slices"
-
 // A Planner plans for a request that must let some waiters go first.
 type Planner struct {
 	timeline *Timeline
@@ -25,48 +23,51 @@ type Plan struct {
 	verdicts []*Verdict
 }
 
-// Plan weighs only the servers that could be among the best, so a large lab costs little more than a small one.
+// Plan finds the best server for each part of a demand.
 func (p *Planner) Plan(d *Demand) *Plan {
+	plan := &Plan{planner: p, demand: d}
+	if d.Parts > 1 {
+		plan.Parts = p.bestParts(d)
+	} else if best := p.bestServer(d); best != nil {
+		plan.Parts = []*Verdict{best}
+	}
+	return plan
+}
+
+// bestServer weighs only those that could be the best, so a large lab costs little more than a small one.
+func (p *Planner) bestServer(d *Demand) (best *Verdict) {
 	t := p.timeline
-	var best []*Verdict
 	for _, position := range t.positionsFor(d) {
-		isOutranked := len(best) == d.Parts && !t.couldOutrank(position, d, best[d.Parts-1])
-		if isOutranked || t.mostFreeOn(position) < d.Count || p.isClaimed(position, d) {
+		isOutranked := best != nil && !t.couldOutrank(position, d, best)
+		if isOutranked || !p.mayHaveRoom(position, d) {
 			continue
 		}
-		if v := p.weigh(t.at(position), d); !v.IsBlocked() {
-			best = keepBest(best, v, d.Parts, ByPreference)
+		v := p.weigh(t.at(position), d)
+		isBetter := best == nil || ByPreference(v, best) < 0
+		if isBetter && !v.IsBlocked() {
+			best = v
 		}
-		if len(best) == d.Parts && t.isUnbeatable(best[d.Parts-1]) {
+		if best != nil && t.isUnbeatable(best) {
 			break
 		}
 	}
-	if len(best) < d.Parts {
-		best = nil
-	}
-	return &Plan{Parts: best, planner: p, demand: d}
+	return best
 }
 
-// keepBest adds an item to a sorted list, after those that are as good, and cuts the list to a length.
-func keepBest[T any](best []T, item T, most int, compare func(a, b T) int) []T {
-	at := len(best)
-	for at > 0 && compare(item, best[at-1]) < 0 {
-		at--
-	}
-	best = slices.Insert(best, at, item)
-	return best[:min(len(best), most)]
-}
-
-// isClaimed reports whether the waiters whose claims are known so far leave too little of a server.
-func (p *Planner) isClaimed(position int, d *Demand) bool {
-	if p.claims == nil || p.timeline.lab.Registry[position].Queues {
+// mayHaveRoom is a quick test that every server passes which has room for a part of a demand.
+// It goes by the allocations, and by the waiters whose claims are known so far.
+func (p *Planner) mayHaveRoom(position int, d *Demand) bool {
+	if !p.timeline.roomOn(position).mayFit(d) {
 		return false
 	}
-	return p.claims.unclaimedOn(position, d) < d.Count
+	if p.claims == nil || p.timeline.lab.Registry[position].Queues {
+		return true
+	}
+	return p.claims.unclaimedOn(position, d) >= d.Count
 }
 
-// Fits reports whether the demand would be granted now.
-func (p *Plan) Fits() bool { return p.Parts != nil }
+// Fits reports whether the demand would be granted now. The plan may be nil.
+func (p *Plan) Fits() bool { return p != nil && p.Parts != nil }
 
 // Verdicts are those of all the servers that the demand would take, in the registry's order.
 func (p *Plan) Verdicts() []*Verdict {
@@ -84,17 +85,19 @@ func (p *Plan) CanNeverFit() bool { return !p.planner.timeline.CouldEverFit(p.de
 
 // CouldEverFit reports whether a demand would be granted in an empty lab.
 func (t *Timeline) CouldEverFit(d *Demand) bool {
-	if t.Rules.IsTooLong(d.For) || t.excessOf(d, nil).isForGood() {
+	if t.Rules.IsTooLong(d.For) {
 		return false
 	}
-	servers := 0
+	var options []pairing
 	for _, position := range t.positionsFor(d) {
-		if slices.ContainsFunc(pairing{d, t.at(position)}.byVendor(), pairing.couldGo) {
-			servers++
+		for _, p := range (pairing{d, t.at(position)}).variants() {
+			if p.couldGo() && !t.excessOf(d, p.cardGB(), nil).isForGood() {
+				options = append(options, p)
+			}
 		}
-		if servers == d.Parts {
+		if len(options) > 0 && d.Parts == 1 {
 			return true
 		}
 	}
-	return false
+	return together(options) != nil
 }

@@ -148,7 +148,9 @@ func TestWindowAt(t *testing.T) {
 		held("a", "0", 0), held("a", "1", 1), reservation("a", "2", 2, 3),
 	}}
 	windowAt := func(count int, hours float64) (Window, error) {
-		return lab.plan(t, wants(count, 1)).Verdicts()[0].WindowAt(now + hours*hour)
+		w, err := lab.plan(t, wants(count, 1)).Verdicts()[0].windowAt(now + hours*hour)
+		w.pairing = pairing{}
+		return w, err
 	}
 	sure, err := windowAt(1, 2)
 	require.NoError(t, err)

@@ -6,12 +6,14 @@ import (
 	"slices"
 	"strconv"
 	"sync/atomic"
+	"time"
 
 	"github.com/berth/berth/core/internal/field"
 	"github.com/berth/berth/core/internal/jsondoc"
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/sensitive"
 	"github.com/berth/berth/core/internal/text"
+	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 )
@@ -22,6 +24,8 @@ type Rules struct {
 	// maxFor is in seconds, or 0.
 	maxFor float64
 	limits map[owner]int
+	// first has the time until which each user has precedence.
+	first  map[owner]float64
 	source []byte
 }
 
@@ -72,6 +76,30 @@ func (r *Rules) check(f *field.Faults) {
 			f.Add(reason.InvalidField, "max_for", "max_for must be a duration such as 72h or 3d, not %.40q", r.MaxFor)
 		}
 	}
+	r.checkLimits(f)
+	r.checkFirst(f)
+}
+
+func (r *Rules) checkFirst(f *field.Faults) {
+	r.first = map[owner]float64{}
+	for i, p := range r.First {
+		at, who := "first/"+strconv.Itoa(i), ownerOf(false, p.User)
+		until, err := time.Parse(time.RFC3339, p.Until)
+		if day, notDay := time.Parse(time.DateOnly, p.Until); notDay == nil {
+			until, err = day.AddDate(0, 0, 1), nil
+		}
+		switch {
+		case who.name == "" || who.name == "*" || sensitive.RedactSure(p.User) != p.User:
+			f.Add(reason.InvalidField, at+"/user", "%s/user must name one user", at)
+		case err != nil:
+			f.Add(reason.InvalidField, at+"/until", "%s/until must be a day such as 2027-01-29, or a time with its zone", at)
+		default:
+			r.first[who] = max(r.first[who], ledger.Seconds(until))
+		}
+	}
+}
+
+func (r *Rules) checkLimits(f *field.Faults) {
 	r.limits = map[owner]int{}
 	spellings := map[owner]bool{}
 	for i, l := range r.Limits {

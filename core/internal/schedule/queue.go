@@ -49,6 +49,11 @@ func (q *Queue) live() []*row {
 // IsEmpty reports whether no one waits.
 func (q *Queue) IsEmpty() bool { return !slices.ContainsFunc(q.rows, q.isLive) }
 
+// IsWaiting reports whether a ticket has a live place.
+func (q *Queue) IsWaiting(t Ticket) bool {
+	return slices.ContainsFunc(q.rows, func(r *row) bool { return t.owns(r) && q.isLive(r) })
+}
+
 // Waiters are the live ones, in order of arrival.
 func (q *Queue) Waiters() []*Waiter { return q.appendWaiters(nil, q.rows) }
 
@@ -155,7 +160,7 @@ func (q *Queue) Served(me *Waiter) {
 
 // Leave gives up a ticket's places, and reports whether any of them was live.
 func (q *Queue) Leave(t Ticket) (left bool) {
-	left = slices.ContainsFunc(q.rows, func(r *row) bool { return t.owns(r) && q.isLive(r) })
+	left = q.IsWaiting(t)
 	q.remove(func(r *row) bool { return t.owns(r) && r.isWaiter() })
 	return left
 }

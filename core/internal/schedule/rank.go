@@ -22,7 +22,10 @@ func (a Availability) String() string {
 }
 
 // A rank orders the servers that have room: idle capacity first, then the quickest to start, then the smallest cards.
+// Before all that, as little work as can be is stopped, and a share goes on a card that is shared already.
 type rank struct {
+	toll         toll
+	opensCard    bool
 	availability Availability
 	startLatency int
 	memory       float64
@@ -30,6 +33,12 @@ type rank struct {
 
 func (r rank) compare(other rank) int {
 	switch {
+	case r.toll != other.toll:
+		return r.toll.compare(other.toll)
+	case r.opensCard && !other.opensCard:
+		return 1
+	case other.opensCard && !r.opensCard:
+		return -1
 	case r.availability != other.availability:
 		return int(r.availability - other.availability)
 	case r.startLatency != other.startLatency:
@@ -53,7 +62,7 @@ func sortableMemory(gb *float64) float64 {
 // It looks at the server's snapshot only if its entry in the registry leaves that open.
 func (t *Timeline) couldOutrank(position int, d *Demand, v *Verdict) bool {
 	e := t.lab.Registry[position]
-	atBest := rank{confirmedFree, e.StartLatency, math.MaxFloat64}
+	atBest := rank{availability: confirmedFree, startLatency: e.StartLatency, memory: math.MaxFloat64}
 	for i := range e.Blocks {
 		if b := &e.Blocks[i]; d.Count > 0 && d.accepts(b) {
 			atBest.memory = min(atBest.memory, sortableMemory(b.MemGB))
@@ -70,7 +79,7 @@ func (t *Timeline) couldOutrank(position int, d *Demand, v *Verdict) bool {
 
 // isUnbeatable reports whether no server of the lab could rank ahead of a verdict.
 func (t *Timeline) isUnbeatable(v *Verdict) bool {
-	atBest := rank{notKnown, t.lab.LeastLatency, t.lab.LeastMemGB}
+	atBest := rank{availability: notKnown, startLatency: t.lab.LeastLatency, memory: t.lab.LeastMemGB}
 	if t.lab.HasSnapshots() {
 		atBest.availability = confirmedFree
 	}

@@ -34,13 +34,13 @@ func (t *Timeline) End(a *ledger.Allocation) {
 	if t.lately.Use == nil {
 		t.lately.Use = map[string]ledger.RecentUse{}
 	}
-	t.lately.Use[a.User] = t.lately.Use[a.User].With(a.GPUCount, a.T, t.Now)
+	t.lately.Use[a.User] = t.lately.Use[a.User].With(a.GPUs(), a.T, t.Now)
 }
 
 func (t *Timeline) changeOpen(a *ledger.Allocation, change func([]*ledger.Allocation) []*ledger.Allocation) {
 	s := t.of(t.lab.Named(a.Server))
 	t.servers[s.position] = t.newServer(s.position, s.With(change(slices.Clone(s.Open))))
-	t.room[s.position] = 0
+	t.room[s.position] = roughRoom{}
 	if t.Rules.weighsOwners() {
 		t.open, t.byOwner = change(t.allocations()), nil
 	}
@@ -48,6 +48,8 @@ func (t *Timeline) changeOpen(a *ledger.Allocation, change func([]*ledger.Alloca
 
 // A Backlog is a simulation's queue. The zero Backlog is empty.
 type Backlog struct {
+	// Leaving is how many jobs have been asked to give way, and are still there.
+	Leaving int
 	// waiters are in the order of service if that never changes, and otherwise in order of arrival.
 	waiters []backlogged
 	// kinds numbers the likenesses from 0.
@@ -73,26 +75,35 @@ func (b *Backlog) Add(t *Timeline, w *Waiter) {
 		b.kinds[w.likeness] = len(b.kinds)
 	}
 	at := len(b.waiters)
-	if t.Rules.Order == placement.Shortest && !t.Rules.weighsOwners() {
-		at = sort.Search(at, func(i int) bool { return byLength(b.waiters[i].Waiter)[0] > byLength(w)[0] })
+	if !t.Rules.weighsOwners() {
+		at = sort.Search(at, func(i int) bool {
+			other := b.waiters[i].Waiter
+			switch {
+			case other.Preemptible != w.Preemptible:
+				return other.Preemptible
+			case t.Rules.Order == placement.Shortest:
+				return byLength(other)[0] > byLength(w)[0]
+			}
+			return other.arrival() > w.arrival()
+		})
 	}
 	b.waiters = slices.Insert(b.waiters, at, backlogged{w, b.kinds[w.likeness], w.For})
 }
 
-// TakeNext removes the first waiter that would be granted now, and returns it with its plan, or nil.
+// TakeNext is Next among the backlog. It removes a waiter that is to be granted now.
 func (b *Backlog) TakeNext(t *Timeline) (*Waiter, *Plan) {
 	w, plan := t.Behind(b.contenders(t)).Next()
-	if w != nil {
+	if w != nil && !plan.demand.preempts {
 		at := slices.IndexFunc(b.waiters, func(other backlogged) bool { return other.Waiter == w })
 		b.waiters = slices.Delete(b.waiters, at, at+1)
 	}
 	return w, plan
 }
 
-// contenders are in the order of service. Where turns do not depend on owners, they lack those who are behind
-// a like waiter that is no longer, since none of those could be next.
+// contenders are in the order of service. Where turns do not depend on owners, and no one is waiting for a job to
+// give way, they lack those who are behind a like waiter that is no longer, since none of those could be next.
 func (b *Backlog) contenders(t *Timeline) (waiters []*Waiter) {
-	if t.Rules.weighsOwners() {
+	if t.Rules.weighsOwners() || b.Leaving > 0 {
 		for _, w := range b.waiters {
 			waiters = append(waiters, w.Waiter)
 		}

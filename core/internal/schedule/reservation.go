@@ -26,6 +26,27 @@ type Reservation struct {
 	Strays []string
 }
 
+// Risks are why it may not get its GPUs, as clauses for people.
+func (r *Reservation) Risks(e *registry.Entry) (risks []string) {
+	if e.Status != placement.Active {
+		risks = append(risks, "its server is disabled")
+	}
+	for _, a := range r.InTheWay {
+		risk := a.ID + " of " + a.User + " is not expected to end in time"
+		if a.ExpectedEnd == 0 {
+			risk += ", having no expected end"
+		}
+		risks = append(risks, risk)
+	}
+	for _, id := range r.Unusable {
+		risks = append(risks, "GPU "+id+" is out of service")
+	}
+	for _, id := range r.Strays {
+		risks = append(risks, "GPU "+id+" has a stray on it")
+	}
+	return risks
+}
+
 // HasMoved reports whether it lies on other GPUs than the ledger gives it.
 func (r *Reservation) HasMoved() bool {
 	return slices.ContainsFunc(r.IDs, func(id string) bool { return !slices.Contains(r.GPUIDs, id) })
@@ -98,31 +119,43 @@ func (s *serverTimeline) addReservations() {
 	}
 }
 
-// isReadyFor reports whether a GPU should be usable, and have no work on it, when a reservation is claimed.
-func (s *serverTimeline) isReadyFor(r *Reservation, g *cluster.GPU) bool {
-	return g != nil && s.on(g).clearAt(unusable|stray|booked) <= max(r.Start, s.timeline.Now)
+// othersOn is the holds on a GPU, but for the allocations that draw on a reservation.
+func (s *serverTimeline) othersOn(g *cluster.GPU, r *Reservation) holds {
+	return slices.DeleteFunc(slices.Clone(s.on(g)), func(h hold) bool {
+		return h.allocation != nil && h.allocation.ReservationID == r.ID
+	})
 }
 
-// moveIfBlocked moves a reservation off one of its GPUs if it must. If it cannot, it notes what is in the way.
+// isReadyFor reports whether a GPU should be usable when a reservation is drawn on, with no work of some kinds on it.
+func (s *serverTimeline) isReadyFor(r *Reservation, g *cluster.GPU, work holdKind) bool {
+	return g != nil && s.othersOn(g, r).clearAt(unusable|stray|work) <= max(r.Start, s.timeline.Now)
+}
+
+// moveIfBlocked moves a reservation off one of its GPUs if it must, or once it has begun if that spares preemptible
+// work. If it cannot, it notes what is in the way.
 func (s *serverTimeline) moveIfBlocked(r *Reservation, i int) {
 	g := s.GPU(r.IDs[i])
 	// Two reservations name one GPU if a writer whose clock was ahead took the first for lapsed.
-	if s.isReadyFor(r, g) && s.on(g).firstReservation(r.Start, r.End, r.ID) == nil {
+	isReady := s.isReadyFor(r, g, booked) && s.on(g).firstReservation(r.Start, r.End, r.ID) == nil
+	wouldStopWork := isReady && r.Start <= s.timeline.Now && s.on(g).has(borrowed)
+	if isReady && !wouldStopWork {
 		return
 	}
-	if other := s.standIn(r, g); other != nil {
+	other := s.standIn(r, g, booked|borrowed)
+	if other == nil && !isReady {
+		other = s.standIn(r, g, booked)
+	}
+	switch {
+	case other != nil:
 		s.drop(g, func(h hold) bool { return h.reservation == r })
 		s.add(other, r.hold())
 		r.IDs[i] = other.ID
-		return
-	}
-	switch {
 	case g == nil || s.on(g).has(unusable):
 		r.Unusable = append(r.Unusable, r.IDs[i])
 	case s.on(g).has(stray):
 		r.Strays = append(r.Strays, g.ID)
-	case !s.isReadyFor(r, g):
-		r.InTheWay = appendNew(r.InTheWay, s.on(g).lastToEnd(booked).allocation)
+	case !s.isReadyFor(r, g, booked):
+		r.InTheWay = appendNew(r.InTheWay, s.othersOn(g, r).lastToEnd(booked).allocation)
 	}
 }
 
@@ -133,8 +166,8 @@ func appendNew[T comparable](list []T, item T) []T {
 	return append(list, item)
 }
 
-// standIn is a GPU of the same type and size that is free for the whole of a reservation, or nil.
-func (s *serverTimeline) standIn(r *Reservation, g *cluster.GPU) *cluster.GPU {
+// standIn is a GPU of the same type and size that has no work of some kinds for all of a reservation, or nil.
+func (s *serverTimeline) standIn(r *Reservation, g *cluster.GPU, work holdKind) *cluster.GPU {
 	if g == nil {
 		return nil
 	}
@@ -142,7 +175,7 @@ func (s *serverTimeline) standIn(r *Reservation, g *cluster.GPU) *cluster.GPU {
 	for i := range s.GPUs {
 		other := &s.GPUs[i]
 		isEqual := other.Type == g.Type && memoryOf(other) == memoryOf(g)
-		if isEqual && s.isReadyFor(r, other) && s.on(other).firstReservation(r.Start, r.End, "") == nil {
+		if isEqual && s.isReadyFor(r, other, work) && s.on(other).firstReservation(r.Start, r.End, "") == nil {
 			return other
 		}
 	}
@@ -178,7 +211,7 @@ func (s *serverTimeline) nextReservation(except string, gpus ...*cluster.GPU) (n
 	return next
 }
 
-// ReservationAfter is the soonest on the GPUs that an allocation holds, or nil.
+// ReservationAfter is the soonest on the GPUs that an allocation holds, other than its own, or nil.
 func (t *Timeline) ReservationAfter(e *registry.Entry, a *ledger.Allocation) *Reservation {
 	s := t.of(e)
 	var gpus []*cluster.GPU
@@ -187,5 +220,28 @@ func (t *Timeline) ReservationAfter(e *registry.Entry, a *ledger.Allocation) *Re
 			gpus = append(gpus, &s.GPUs[i])
 		}
 	}
-	return s.nextReservation("", gpus...)
+	return s.nextReservation(a.ReservationID, gpus...)
+}
+
+// Placed is one of the timeline's reservations as it now lies, or nil if its server is gone.
+func (t *Timeline) Placed(stored *ledger.Reservation) *Reservation {
+	if e := t.lab.Named(stored.Server); e != nil {
+		for _, r := range t.of(e).reservations {
+			if r.ID == stored.ID {
+				return r
+			}
+		}
+	}
+	return nil
+}
+
+// NextAfter is the soonest other reservation on any of its GPUs, or nil.
+func (t *Timeline) NextAfter(r *Reservation) (next *Reservation) {
+	s := t.of(t.lab.Named(r.Server))
+	for _, id := range r.IDs {
+		if g := s.GPU(id); g != nil {
+			next = sooner(next, s.on(g).firstReservation(r.End, unknown, r.ID))
+		}
+	}
+	return next
 }

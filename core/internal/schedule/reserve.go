@@ -7,6 +7,7 @@ import (
 
 	"github.com/berth/berth/core/internal/cluster"
 	"github.com/berth/berth/core/internal/phrase"
+	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
@@ -19,20 +20,91 @@ type Window struct {
 	// GPUType is "" unless all are of one.
 	GPUType  string
 	Warnings []reason.Reason
+	pairing
 }
 
-// NextWindow is the earliest in which the demand is sure of its GPUs, once those who wait have had theirs.
-func (v *Verdict) NextWindow() (Window, error) {
-	if v.CanNeverFit() {
-		return Window{}, reason.Refusal(v.explain(v.lastingFailures()))
+// Server is the one that it is of.
+func (w Window) Server() *registry.Entry { return w.server.Entry }
+
+// Windows has one for each part of a demand that is to be reserved from some time. A start of 0 asks for the earliest.
+func (p *Plan) Windows(start float64) ([]Window, error) {
+	options := p.options()
+	windows, against := windowsOn(options, start)
+	if start == 0 && p.demand.Parts > 1 {
+		windows = p.firstTogether(options, windows)
 	}
+	if parts := together(windows); parts != nil {
+		return parts, nil
+	}
+	if p.demand.Parts > 1 {
+		against = append(against, p.demand.tooFewServers().Continued(" free for that time"))
+	}
+	return nil, against
+}
+
+// windowsOn are soonest first, and then those with the fewest warnings.
+func windowsOn(options []*Verdict, start float64) (windows []Window, against reason.Refusal) {
+	for _, v := range options {
+		w, err := v.window(start)
+		for _, why := range reason.Of(err) {
+			why.Message = "cannot reserve on " + v.Name + ": " + why.Message
+			against = append(against, why)
+		}
+		if err == nil {
+			windows = append(windows, w)
+		}
+	}
+	slices.SortStableFunc(windows, func(a, b Window) int {
+		return cmp.Or(cmp.Compare(a.Start, b.Start), len(a.Warnings)-len(b.Warnings))
+	})
+	return windows, against
+}
+
+// firstTogether takes each server's own earliest window, and finds the first time at which enough are sure to be free.
+// That is when one of them becomes so, or a reservation ends.
+func (p *Plan) firstTogether(options []*Verdict, earliest []Window) []Window {
+	var times []float64
+	for _, w := range earliest {
+		times = append(times, w.Start)
+	}
+	for _, r := range p.planner.timeline.Reservations {
+		times = append(times, r.End)
+	}
+	for _, start := range slices.Compact(slices.Sorted(slices.Values(times))) {
+		windows, _ := windowsOn(options, start)
+		windows = slices.DeleteFunc(windows, func(w Window) bool { return w.Warnings != nil })
+		if together(windows) != nil {
+			return windows
+		}
+	}
+	return nil
+}
+
+func (v *Verdict) window(start float64) (Window, error) {
+	switch {
+	case v.isSlurm():
+		return Window{}, reason.New(reason.InvalidField, "Slurm decides there who runs when").At("/server").
+			WithHint("ask its admins for a reservation of Slurm's own").Refusal()
+	case v.CanNeverFit():
+		return Window{}, reason.Refusal(v.explain(v.lastingFailures()))
+	case start == 0:
+		return v.nextWindow()
+	}
+	return v.windowAt(start)
+}
+
+// nextWindow is the earliest in which the demand is sure of its GPUs, once those who wait have had theirs.
+func (v *Verdict) nextWindow() (Window, error) {
 	start := v.planner.startOn(pairing{v.asked, v.server})
 	if start.ExpectedStart == nil {
 		return Window{}, reason.New(placement.CodeCapacity,
 			"the next free time on %s is unknown: %s", v.Name, start.Basis).WithHint("name a time with --at").Refusal()
 	}
-	return v.WindowAt(*start.ExpectedStart)
+	return v.windowAt(*start.ExpectedStart)
 }
+
+// ShortNotice is within how many seconds a reservation that delays a waiter would be a way round the queue.
+const ShortNotice = 3600
 
 // A doubt is why a GPU may not be free when a window begins, from the least to the worst.
 type doubt int
@@ -44,11 +116,8 @@ const (
 	hasStray
 )
 
-// WindowAt takes GPUs that should be free by a time. Failing those, it takes some whose holders may have left by then.
-func (v *Verdict) WindowAt(start float64) (Window, error) {
-	if v.CanNeverFit() {
-		return Window{}, reason.Refusal(v.explain(v.lastingFailures()))
-	}
+// windowAt takes GPUs that should be free by a time. Failing those, it takes some whose holders may have left by then.
+func (v *Verdict) windowAt(start float64) (Window, error) {
 	gpus, against := v.unreservedAt(start)
 	if len(gpus) < v.demand.Count {
 		return Window{}, against
@@ -61,15 +130,14 @@ func (v *Verdict) WindowAt(start float64) (Window, error) {
 	isDoubtful := doubtOf(gpus[len(gpus)-1]) > noDoubt
 	slices.SortFunc(gpus, byPosition)
 
-	w := Window{Start: start, GPUIDs: idsOf(gpus), Warnings: v.warnOfDoubts(gpus, doubtOf)}
+	w := Window{Start: start, GPUIDs: idsOf(gpus), Warnings: v.warnOfDoubts(gpus, doubtOf), pairing: v.pairing}
 	if block := v.soleBlock(gpus); block != nil {
 		w.GPUType = block.Type
 	}
 	rival := v.planner.firstRival(v.pairing)
 	switch {
 	case rival == nil || !isDoubtful:
-	case start < v.Now+leastRun:
-		// A reservation for the coming hour would be a way round the queue.
+	case start < v.Now+ShortNotice:
 		return Window{}, v.planner.timeline.waitedFor(rival).WithHint("use --at next, or join the queue").Refusal()
 	default:
 		w.Warnings = append(w.Warnings,
@@ -124,7 +192,7 @@ func (v *Verdict) unreservedAt(start float64) (gpus []*cluster.GPU, against reas
 	for i, holds := range v.server.holds {
 		g, clearAt := &v.GPUs[i], holds.clearAt(booked)
 		mayHaveLeft := clearAt == unknown && isLater
-		switch reservation := holds.obstacle(reserved, v.demand, start); {
+		switch reservation := v.server.obstacle(g, reserved, v.demand, start); {
 		case !v.couldUse(g):
 		case reservation != nil:
 			clash = cmp.Or(clash, reservation)

@@ -48,7 +48,7 @@ func measure(p pairing, isKept func(*cluster.GPU) bool) room {
 		}
 		pool := r.poolOf(g)
 		pool.total++
-		if !p.isBlocked(g, allocated) {
+		if !p.isTaken(g) {
 			pool.unheld = append(pool.unheld, g)
 		}
 	}
@@ -100,7 +100,7 @@ func (r *room) tally(p *pool) {
 	p.idle = max(0, p.idle-taken)
 	p.notBusy = max(0, p.notBusy-taken)
 	p.together = p.idle
-	if inSlurm != nil && inSlurm.FreeOnOneNode != nil && fitsOneNode(r.demand.Count, p.traits) {
+	if inSlurm != nil && inSlurm.FreeOnOneNode != nil && r.demand.fitsOneNode(p.traits) {
 		p.together = min(p.idle, *inSlurm.FreeOnOneNode)
 	}
 }
@@ -151,7 +151,7 @@ func (r *room) strays() (ids []string, others int) {
 		for _, g := range p.unheld {
 			switch {
 			case !r.couldUse(g):
-			case r.isBlocked(g, stray) && !r.isSlurm():
+			case r.isOccupied(g) && !r.isSlurm():
 				ids = append(ids, g.ID)
 			default:
 				others++

@@ -16,7 +16,9 @@ import (
 const usualNode = 8
 
 // fitsOneNode decides between --gres, which counts per node, and --gpus, which counts per job.
-func fitsOneNode(count int, t cluster.Traits) bool { return count <= cmp.Or(t.PerNode, usualNode) }
+func (d *Demand) fitsOneNode(t cluster.Traits) bool {
+	return d.Nodes <= 1 && d.Count <= cmp.Or(t.PerNode, usualNode)
+}
 
 func (v *Verdict) submission() (s placement.Submission) {
 	if !v.isSlurm() {
@@ -44,16 +46,22 @@ func (v *Verdict) submission() (s placement.Submission) {
 	flag("partition", s.Partition)
 	flag("qos", s.QOS)
 
-	gpus := strconv.Itoa(v.demand.Count)
+	gpus, hasNodes := strconv.Itoa(v.demand.Count), v.demand.Nodes > 1
+	if hasNodes {
+		flag("nodes", strconv.Itoa(v.demand.Nodes))
+		gpus = strconv.Itoa(v.demand.perNode())
+	}
 	if gpuType != "" {
 		gpus = gpuType + ":" + gpus
 	}
 	// No one type has enough for a job without a block, so no node is known to.
-	spansTypes := v.block == nil && v.demand.Count > 0
-	if !fitsOneNode(v.demand.Count, v.traits) || spansTypes {
-		flag("gpus", gpus)
-	} else if v.demand.Count > 0 {
+	spansTypes := v.block == nil
+	switch {
+	case v.demand.Count == 0:
+	case hasNodes, v.demand.fitsOneNode(v.traits) && !spansTypes:
 		flag("gres", "gpu:"+gpus)
+	default:
+		flag("gpus", gpus)
 	}
 	if minutes := int64(math.Ceil(math.Round(v.demand.hours()*3600*1000) / 60_000)); minutes > 0 {
 		flag("time", fmt.Sprintf("%02d:%02d:00", minutes/60, minutes%60))

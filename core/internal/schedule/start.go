@@ -87,6 +87,8 @@ func (v *Verdict) foresee() placement.Start {
 	switch {
 	case v.isSlurm():
 		return v.afterSlurmsQueue(start)
+	case isNow && v.IsBlocked() && v.HasBorrower && !v.demand.Preemptible:
+		return placement.Start{Basis: "preemptible work is asked to give way to whoever waits"}
 	case isNow && v.IsBlocked():
 		return placement.Start{Basis: "the GPUs that no one holds are not known to be idle"}
 	case isNow && v.demand.Count > 0 && looksBusy:
@@ -115,15 +117,12 @@ func (v *Verdict) afterSlurmsQueue(booked placement.Start) placement.Start {
 	return placement.Start{ExpectedStart: new(*booked.ExpectedStart + median), Basis: measured}
 }
 
-// Start is the soonest on any server. It is for a demand that could fit in time.
-func (p *Plan) Start() (soonest placement.Start) {
-	for _, v := range p.Verdicts() {
-		if v.isForGood {
-			continue
-		}
-		if start := v.Start(); soonest.Basis == "" || start.Compare(soonest) < 0 {
-			soonest = start
-		}
+// Start is the soonest on any server, or on enough of them. It is for a demand that could fit in time.
+func (p *Plan) Start() placement.Start {
+	options := slices.DeleteFunc(p.options(), (*Verdict).CanNeverFit)
+	slices.SortStableFunc(options, func(a, b *Verdict) int { return a.Start().Compare(b.Start()) })
+	if parts := together(options); parts != nil {
+		return parts[len(parts)-1].Start()
 	}
-	return soonest
+	return placement.Start{Basis: placement.NeverFits}
 }

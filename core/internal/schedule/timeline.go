@@ -19,16 +19,15 @@ type Timeline struct {
 
 	lab    *cluster.Lab
 	lately ledger.Lately
-	// servers are by their positions in the registry.
+	// servers and room are by their positions in the registry.
 	servers []*serverTimeline
-	// room is each server's mostFreeOn, plus one. It is 0 until that is asked for.
-	room []int32
+	room    []roughRoom
 	// open and byOwner are nil until they are asked for.
 	open    []*ledger.Allocation
 	byOwner ownerHolds
 
-	// extended is an allocation that is supposed to end at extendedTo.
-	extended   *ledger.Allocation
+	// extended are allocations that are supposed to end at extendedTo.
+	extended   []*ledger.Allocation
 	extendedTo float64
 }
 
@@ -37,13 +36,26 @@ func NewTimeline(lab *cluster.Lab, state ledger.State, rules *Rules, now float64
 	return &Timeline{
 		Now: now, Rules: rules, Reservations: liveReservations(lab, state, now),
 		lab: lab, lately: state.Lately,
-		servers: make([]*serverTimeline, len(lab.Registry)), room: make([]int32, len(lab.Registry)),
+		servers: make([]*serverTimeline, len(lab.Registry)), room: make([]roughRoom, len(lab.Registry)),
 	}
 }
 
-// Extending is the timeline as it would be with another expected end for an allocation.
-func (t Timeline) Extending(a *ledger.Allocation, end float64) *Timeline {
-	t.extended, t.extendedTo = a, end
+// Extending is the timeline as it would be with another expected end for some allocations.
+func (t Timeline) Extending(parts []*ledger.Allocation, end float64) *Timeline {
+	t.extended, t.extendedTo = parts, end
+	t.servers, t.byOwner = make([]*serverTimeline, len(t.servers)), nil
+	return &t
+}
+
+// Prolonging is the timeline as it would be with another end for a reservation, or for all of a group.
+func (t Timeline) Prolonging(wholeID string, end float64) *Timeline {
+	t.Reservations = slices.Clone(t.Reservations)
+	for i, r := range t.Reservations {
+		if r.WholeID() == wholeID {
+			t.Reservations[i] = new(*r)
+			t.Reservations[i].End = end
+		}
+	}
 	t.servers, t.byOwner = make([]*serverTimeline, len(t.servers)), nil
 	return &t
 }
@@ -51,7 +63,7 @@ func (t Timeline) Extending(a *ledger.Allocation, end float64) *Timeline {
 // endOf is when an allocation should end. That is unknown if it has no expected end, or has overrun it.
 func (t *Timeline) endOf(a *ledger.Allocation) float64 {
 	switch {
-	case a == t.extended:
+	case slices.Contains(t.extended, a):
 		return t.extendedTo
 	case a.ExpectedEnd > t.Now:
 		return a.ExpectedEnd
@@ -93,19 +105,29 @@ func (t *Timeline) serverAt(position int) *cluster.Server {
 	return t.lab.ServerAt(position)
 }
 
-// mostFreeOn is no less than how many GPUs a server could give. It is kept apart, since it is asked of every server.
-func (t *Timeline) mostFreeOn(position int) int {
-	if t.room[position] == 0 {
-		t.room[position] = roomOn(t.serverAt(position))
-	}
-	return int(t.room[position] - 1)
+// A roughRoom bounds what a server could give. It is kept apart, since it is asked of every server.
+type roughRoom struct {
+	isKnown, hasBorrowed bool
+	// cleared is how many GPUs would be free without preemptible work.
+	free, cleared int32
 }
 
-func roomOn(server *cluster.Server) int32 {
-	if server.Queues {
-		return placement.MaxGPUs + 1
+func (t *Timeline) roomOn(position int) roughRoom {
+	if !t.room[position].isKnown {
+		s := t.serverAt(position)
+		t.room[position] = roughRoom{true, s.HasBorrower, int32(s.Unheld), int32(s.Unheld + s.Borrowed)}
+		if s.Queues {
+			t.room[position].free, t.room[position].cleared = placement.MaxGPUs, placement.MaxGPUs
+		}
 	}
-	return int32(server.Unheld) + 1
+	return t.room[position]
+}
+
+func (r roughRoom) mayFit(d *Demand) bool {
+	if d.preempts {
+		return d.ShareGB > 0 || d.Count <= int(r.cleared)
+	}
+	return d.ShareGB > 0 || d.Count <= int(r.free)
 }
 
 func (t *Timeline) at(position int) *serverTimeline {
@@ -126,7 +148,7 @@ type serverTimeline struct {
 	holds []holds
 	// reservations are soonest first.
 	reservations []*Reservation
-	// ends are nil until soonestFor has asked for them.
+	// ends are nil until couldOpenBefore has asked for them.
 	ends []float64
 }
 
@@ -157,7 +179,7 @@ func (t *Timeline) appendHolds(all holds, g *cluster.GPU) holds {
 		all = append(all, untilFurtherNotice(stray))
 	}
 	for _, a := range g.Holders {
-		all = append(all, hold{kind: allocated, amount: Whole, until: t.endOf(a), allocation: a})
+		all = append(all, hold{kind: t.kindOf(a), amount: shareOf(g, a.ShareGB), until: t.endOf(a), allocation: a})
 	}
 	return all
 }
@@ -170,7 +192,7 @@ func (s *serverTimeline) addHoldsByCount() {
 		for left := c.Count; left > 0 && passed[c.Type] < len(s.GPUs); passed[c.Type]++ {
 			g := &s.GPUs[len(s.GPUs)-1-passed[c.Type]]
 			isItsType := c.Type == "" || c.Type == g.Type
-			if isItsType && !s.on(g).has(booked) {
+			if isItsType && !s.on(g).has(booked|borrowed) {
 				s.add(g, h)
 				left--
 			}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/berth/berth/core/internal/cluster"
 	"github.com/berth/berth/core/ledger"
 )
 
@@ -47,13 +48,14 @@ func TestAGPUHasRoomWhenANaiveModelSaysSo(t *testing.T) {
 		}
 		hours, eighths := 1+r.IntN(4), 1+r.IntN(8)
 		d := wants(1, float64(hours))
-		d.Amount = Amount(eighths) / 8
+		d.ShareGB = float64(eighths)
+		server, card := &serverTimeline{holds: []holds{all}}, &cluster.GPU{MemGB: 8}
 
 		want := 0
 		for !naiveHasRoom(model, want, hours, eighths) {
 			want++
 		}
-		require.Equal(t, now+float64(want)*hour, all.firstRoom(vacancy{at: now}, d, now).at, "seed %d", seed)
+		require.Equal(t, now+float64(want)*hour, server.firstRoom(card, vacancy{at: now}, d, now).at, "seed %d", seed)
 	}
 }
 

@@ -34,19 +34,23 @@ type Verdict struct {
 }
 
 // weigh runs every filter on a server, and for one that passes picks the GPUs.
-func (p *Planner) weigh(s *serverTimeline, d *Demand) (best *Verdict) {
-	for _, one := range (pairing{d, s}).byVendor() {
-		v := p.weighOneVendor(one)
-		if best == nil || v.isBetterThan(best) {
-			best = v
-		}
+func (p *Planner) weigh(s *serverTimeline, d *Demand) *Verdict {
+	best := slices.MinFunc(p.weighVariants(s, d), byPromise)
+	if d.Parts == 1 {
+		best.asked = d
 	}
-	best.asked = d
 	return best
 }
 
-func (v *Verdict) isBetterThan(other *Verdict) bool {
-	return cmp.Or(v.distance()-other.distance(), ByPreference(v, other), other.total()-v.total()) < 0
+func (p *Planner) weighVariants(s *serverTimeline, d *Demand) (verdicts []*Verdict) {
+	for _, variant := range (pairing{d, s}).variants() {
+		verdicts = append(verdicts, p.weighVariant(variant))
+	}
+	return verdicts
+}
+
+func byPromise(a, b *Verdict) int {
+	return cmp.Or(a.distance()-b.distance(), ByPreference(a, b), b.total()-a.total())
 }
 
 // distance is how far a verdict is from a grant: 0 if it would be made now, 1 if it may be later, and 2 if never.
@@ -60,21 +64,22 @@ func (v *Verdict) distance() int {
 	return 0
 }
 
-func (p *Planner) weighOneVendor(pair pairing) *Verdict {
-	v := &Verdict{room: measure(pair, nil), planner: p, excess: p.excessOf(pair.demand)}
+func (p *Planner) weighVariant(pair pairing) *Verdict {
+	v := &Verdict{room: measure(pair, nil), planner: p, asked: pair.demand}
+	v.excess = p.excessOf(v.demand, pair.cardGB())
 	v.failed = v.lastingFailures()
 	v.isForGood = v.failed != nil
 	if !v.isForGood && v.demand.Count > 0 && !v.Queues {
 		v.giveWay()
 		// What is promised to waiters counts against a limit too, and is known only now.
-		v.excess = p.excessOf(v.demand)
+		v.excess = p.excessOf(v.demand, pair.cardGB())
 	}
 	v.failed = append(v.failed, failures(blockedNow, v)...)
 	if v.IsBlocked() {
 		return v
 	}
 	v.assignment, v.memory = v.assign(), v.smallestFree()
-	v.rank = rank{v.availability(), v.StartLatency, sortableMemory(v.memory)}
+	v.rank = rank{v.tollOf(v.toAsk...), v.opensCard(), v.availability(), v.StartLatency, sortableMemory(v.memory)}
 	v.failed = failures(poorOffer, v)
 	return v
 }
@@ -100,7 +105,7 @@ func (v *Verdict) giveWay() {
 		return
 	}
 	withClaims := pairing{v.demand, v.planner.claimsAhead().on(v.server.position)}
-	if !v.makesDoWithout(withClaims, reserved|claimed) {
+	if !v.makesDoWithout(withClaims, reserved|claimed|v.demand.holders()) {
 		v.waiter = cmp.Or(withClaims.firstObstacle(claimed).waiter, rival)
 	}
 }
@@ -121,12 +126,15 @@ func (v *Verdict) makesDoWithout(p pairing, kinds holdKind) bool {
 func (p pairing) firstObstacle(kinds holdKind) hold {
 	for i := range p.server.GPUs {
 		g := &p.server.GPUs[i]
-		if h := p.obstacle(g, kinds); h != nil && p.couldUse(g) && !p.isBlocked(g, allocated) {
+		if h := p.obstacle(g, kinds); h != nil && p.couldUse(g) && !p.isTaken(g) {
 			return *h
 		}
 	}
 	return hold{}
 }
+
+// ReservationID is that of the reservation which a grant would draw on, or "".
+func (v *Verdict) ReservationID() string { return v.demand.ReservationID() }
 
 // IsBlocked reports whether any filter failed.
 func (v *Verdict) IsBlocked() bool { return len(v.failed) > 0 }

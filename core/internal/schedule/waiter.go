@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"slices"
 	"unique"
 
@@ -35,6 +36,9 @@ func NewWaiter(place placement.Waiter) *Waiter {
 	return w
 }
 
+// arrival is when it joined the queue, for the first time if it has given way since.
+func (w *Waiter) arrival() float64 { return cmp.Or(w.FirstAsked, w.Since) }
+
 // Demand is what the waiter asks for, or nil if that makes no sense.
 func (w *Waiter) Demand() *Demand { return w.demand }
 
@@ -42,7 +46,7 @@ func (w *Waiter) Demand() *Demand { return w.demand }
 func (d *Demand) asWaiter(t Ticket) placement.Waiter {
 	w := placement.Waiter{Ticket: t.ID, User: t.User, Requirement: d.Requirement, Servers: d.Servers, GPUIDs: d.IDs}
 	w.GPUCount, w.MinHours = &d.Count, d.hours()
-	w.Here, w.Soonest = nil, false
+	w.Here, w.Soonest, w.FirstAsked = nil, false, d.FirstAsked
 	return w
 }
 
@@ -90,5 +94,5 @@ func (p *Plan) Place() int {
 
 func (t *Timeline) waitedFor(w *Waiter) reason.Reason {
 	return reason.New(placement.CodeQueuedAhead, "%s has waited %s for %s of this capacity",
-		w, phrase.Duration(t.Now-w.Since), phrase.GPUs(w.demand.gpus()))
+		w, phrase.Duration(t.Now-w.Since), phrase.GPUs(w.demand.Parts*w.demand.Count))
 }

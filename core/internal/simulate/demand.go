@@ -26,7 +26,9 @@ const (
 )
 
 // The columns of a trace. The first three are required, and any others are ignored.
-var columns = []string{"submit", "duration", "gpus", "estimate", "user", "pkg", "gpu_type"}
+var columns = []string{
+	"submit", "duration", "gpus", "estimate", "user", "pkg", "gpu_type", "nodes", "share_gb", "preemptible",
+}
 
 const required = 3
 
@@ -74,7 +76,7 @@ func ReadTrace(data []byte) (jobs []*Job, err error) {
 
 func (t *trace) checkHeader() error {
 	const hint = "its first line names the columns submit, duration and gpus, " +
-		"and may name estimate, user, pkg and gpu_type"
+		"and may name estimate, user, pkg, gpu_type, nodes, share_gb and preemptible"
 	if t.Table == nil {
 		return reason.New(reason.MissingField, "the trace has no header").At("/trace").WithHint(hint).Refusal()
 	}
@@ -106,7 +108,7 @@ func (t *trace) cell(column string) string {
 
 func (t *trace) number(column string) float64 {
 	cell := t.cell(column)
-	if cell == "" && column == "estimate" {
+	if cell == "" && slices.Index(columns, column) >= required {
 		return 0
 	}
 	plain, err := sheet.Amount(cell, t.HasCommas())
@@ -129,23 +131,38 @@ func (t *trace) job() *Job {
 	}
 	j := &Job{Row: t.row, Submit: t.number("submit"), Duration: t.number("duration"), Estimate: t.number("estimate")}
 	j.User, j.Pkg, j.GPUType = t.cell("user"), t.cell("pkg"), t.cell("gpu_type")
-	gpus := t.number("gpus")
-	if gpus != math.Trunc(gpus) {
-		t.fault("gpus must be a whole number, not %.40q", t.cell("gpus"))
+	j.GPUs, j.Nodes, j.ShareGB = t.whole("gpus"), t.whole("nodes"), t.number("share_gb")
+	switch cell := t.cell("preemptible"); strings.ToLower(cell) {
+	case "1", "true", "yes":
+		j.Preemptible = true
+	case "", "0", "false", "no":
+	default:
+		t.fault("preemptible must be 1 or 0, not %.40q", cell)
 	}
-	j.GPUs = int(min(gpus, placement.MaxGPUs+1))
 	return j
+}
+
+func (t *trace) whole(column string) int {
+	n := t.number(column)
+	if n != math.Trunc(n) {
+		t.fault("%s must be a whole number, not %.40q", column, t.cell(column))
+	}
+	return int(min(n, placement.MaxGPUs+1))
 }
 
 // FromHistory takes allocations newest first, and keeps those that were asked for from some time on.
 // One that is still open is taken to end now. Each needs the type of GPU that it had, for all that is known.
 func FromHistory(allocations []ledger.Entry, from, now float64) (jobs []*Job) {
 	for _, e := range slices.Backward(allocations) {
-		if e.T < from {
+		isLaterPart := e.NodeRank != nil && *e.NodeRank > 0
+		if e.T < from || isLaterPart {
 			continue
 		}
 		j := &Job{Row: len(jobs) + 1, Submit: e.T - e.Waited, User: e.User, Pkg: e.Pkg, GPUType: e.GPUType}
-		j.GPUs = max(e.GPUCount, len(e.GPUIDs))
+		j.GPUs, j.ShareGB, j.Preemptible = max(e.GPUCount, len(e.GPUIDs)), e.ShareGB, e.Preemptible
+		if e.NodeRank != nil {
+			j.Nodes = e.Nodes
+		}
 		j.Duration = min(max(0, cmp.Or(e.EndedAt, e.ReleasedAt, now)-cmp.Or(e.StartedAt, e.T)), 1e10)
 		j.Estimate = min(max(0, e.ExpectedEnd-e.T), 1e10)
 		jobs = append(jobs, j)

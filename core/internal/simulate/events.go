@@ -4,15 +4,13 @@ import (
 	"math"
 	"slices"
 	"sort"
-
-	"github.com/berth/berth/core/ledger"
 )
 
-// An event is the end of an allocation, or else the moment at which it overruns its estimate.
+// An event is the end of a stretch, or else the moment at which it overruns its estimate.
 type event struct {
-	at         float64
-	allocation *ledger.Allocation
-	isEnd      bool
+	at      float64
+	stretch *stretch
+	isEnd   bool
 }
 
 // events are those to come, the latest first. Those of one moment happen in the order in which they were added.
@@ -35,4 +33,9 @@ func (all *events) take() event {
 	next := (*all)[len(*all)-1]
 	*all = (*all)[:len(*all)-1]
 	return next
+}
+
+// cancel drops the events of a stretch.
+func (all *events) cancel(s *stretch) {
+	*all = slices.DeleteFunc(*all, func(e event) bool { return e.stretch == s })
 }

@@ -1,10 +1,6 @@
 package simulate
 
-import (
-	"slices"
-
-	"github.com/berth/berth/core/placement"
-)
+import "math"
 
 // Gain is what some more servers would have changed.
 type Gain struct {
@@ -15,33 +11,26 @@ type Gain struct {
 	MoreJobs   int
 }
 
-// GainOf compares two schedules of one demand.
-func GainOf(jobs []*Job, without, with []placement.Placement, added []string) (g Gain) {
+// GainOf compares two runs of one demand.
+func GainOf(jobs []*Job, without, with Run, added []string) (g Gain) {
 	if added == nil {
 		return g
 	}
-	byRow, startWithout := map[int]*Job{}, map[int]float64{}
+	first, last := math.Inf(1), 0.0
 	for _, j := range jobs {
-		byRow[j.Row] = j
-	}
-	for _, p := range without {
-		startWithout[p.Row] = p.Start
-	}
-	var first, last float64
-	for i, p := range with {
-		j := byRow[p.Row]
-		if i == 0 || j.Submit < first {
-			first = j.Submit
+		wait, ran := with.waitOf[j]
+		if !ran {
+			continue
 		}
-		last = max(last, p.Start+j.Duration)
-		if slices.Contains(added, p.Server) {
-			g.GPUHours += float64(j.GPUs) * j.Duration / 3600
-		}
-		if start, ran := startWithout[p.Row]; ran {
-			g.SavedHours += (start - p.Start) / 3600
+		first, last = min(first, j.Submit), max(last, j.Submit+wait+j.Duration)
+		if before, ranBefore := without.waitOf[j]; ranBefore {
+			g.SavedHours += (before - wait) / 3600
 		} else {
 			g.MoreJobs++
 		}
+	}
+	for _, server := range added {
+		g.GPUHours += with.gpuHoursOn[server]
 	}
 	g.Hours = max(0, last-first) / 3600
 	return g

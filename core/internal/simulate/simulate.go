@@ -3,6 +3,7 @@ package simulate
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -19,15 +20,20 @@ import (
 type Job struct {
 	Row                        int
 	Submit, Duration, Estimate float64
-	GPUs                       int
-	User, Pkg, GPUType         string
+	// GPUs is on each of its Nodes, of which 0 is one.
+	GPUs, Nodes        int
+	ShareGB            float64
+	Preemptible        bool
+	User, Pkg, GPUType string
 }
 
 // Setup is what the demand is replayed on.
 type Setup struct {
-	Servers         registry.Registry
-	Rules           *schedule.Rules
-	IgnoreEstimates bool
+	Servers                       registry.Registry
+	Rules                         *schedule.Rules
+	IgnoreEstimates, NoPreemption bool
+	// RestartCost is the seconds of work that a stopped job loses.
+	RestartCost float64
 }
 
 // maxWork bounds a replay's time. Each turn of the queue costs one for each waiter and each server.
@@ -36,21 +42,31 @@ const maxWork = 2_000_000_000
 // A replay is one run in progress.
 type replay struct {
 	Setup
-	timeline *schedule.Timeline
-	queue    schedule.Backlog
-	jobOf    map[*schedule.Waiter]*Job
-	events   events
+	timeline  *schedule.Timeline
+	queue     schedule.Backlog
+	waiting   map[*schedule.Waiter]waiting
+	stretchOf map[*ledger.Allocation]*stretch
+	events    events
 
-	placements []placement.Placement
-	waits      []float64
-	figures    placement.Figures
-	work       int
+	run      Run
+	figures  placement.Figures
+	work     int
+	progress func()
+}
+
+// A waiting job has some seconds of its work left.
+type waiting struct {
+	job  *Job
+	left float64
 }
 
 // A Run is how a demand fared on one setup. Its placements are in the order of their rows.
 type Run struct {
 	Figures    placement.Figures
 	Placements []placement.Placement
+
+	waitOf     map[*Job]float64
+	gpuHoursOn map[string]float64
 }
 
 // RunEach replays a demand on each setup. It tells progress, if that is not nil, how many jobs have been dealt with.
@@ -75,34 +91,29 @@ func RunEach(jobs []*Job, setups []Setup, progress func(done, total int64)) ([]R
 
 func run(jobs []*Job, setup Setup, progress func()) (Run, error) {
 	r := &replay{
-		Setup:    setup,
+		Setup: setup, progress: progress, figures: placement.Figures{Jobs: len(jobs)},
 		timeline: schedule.NewTimeline(cluster.Unused(setup.Servers), ledger.State{}, setup.Rules, 0),
-		jobOf:    map[*schedule.Waiter]*Job{}, figures: placement.Figures{Jobs: len(jobs)},
-		placements: []placement.Placement{},
+		waiting:  map[*schedule.Waiter]waiting{}, stretchOf: map[*ledger.Allocation]*stretch{},
+		run: Run{Placements: []placement.Placement{}, waitOf: map[*Job]float64{}, gpuHoursOn: map[string]float64{}},
 	}
 	coming := slices.Clone(jobs)
 	slices.SortStableFunc(coming, func(a, b *Job) int { return cmp.Compare(a.Submit, b.Submit) })
-	for len(coming) > 0 || r.mayStartMore() {
+	for len(coming) > 0 || len(r.events) > 0 {
 		r.advance(coming)
 		for ; len(coming) > 0 && coming[0].Submit <= r.timeline.Now; coming = coming[1:] {
-			if !r.admit(coming[0]) {
-				progress()
-			}
+			r.admit(coming[0], coming[0].Duration)
 		}
-		for r.startNext() {
-			progress()
-		}
+		r.serve()
 		if r.work > maxWork {
 			return Run{}, reason.New(reason.TooLarge,
 				"this demand keeps too many jobs waiting for too long to replay: %d at once", r.queue.Len()).
 				WithHint("take a shorter period, or add servers").Refusal()
 		}
 	}
-	slices.SortFunc(r.placements, func(a, b placement.Placement) int { return a.Row - b.Row })
-	return Run{r.summary(), r.placements}, nil
+	slices.SortStableFunc(r.run.Placements, func(a, b placement.Placement) int { return a.Row - b.Row })
+	r.run.Figures = r.summary()
+	return r.run, nil
 }
-
-func (r *replay) mayStartMore() bool { return r.queue.Len() > 0 && len(r.events) > 0 }
 
 // advance goes on to the next arrival or event, and lets the events of that moment happen.
 func (r *replay) advance(coming []*Job) {
@@ -112,80 +123,67 @@ func (r *replay) advance(coming []*Job) {
 	}
 	r.timeline.Advance(now)
 	for r.events.nextAt() <= now {
-		if e := r.events.take(); e.isEnd {
-			r.timeline.End(e.allocation)
-		} else {
-			r.timeline.Revisit(e.allocation)
+		e := r.events.take()
+		if e.isEnd {
+			r.finish(e.stretch)
+			continue
+		}
+		for _, a := range e.stretch.parts {
+			r.timeline.Revisit(a)
 		}
 	}
 }
 
-// admit reports whether a job could ever be placed, and if so lets it wait.
-func (r *replay) admit(j *Job) bool {
-	place := placement.Waiter{Ticket: "row " + strconv.Itoa(j.Row), User: j.User, Since: r.timeline.Now}
+func (r *replay) isPreemptible(j *Job) bool { return j.Preemptible && !r.NoPreemption }
+
+// admit lets a job wait with some of its work left, unless it could never be placed.
+func (r *replay) admit(j *Job, left float64) {
+	place := placement.Waiter{Ticket: "row " + strconv.Itoa(j.Row), User: j.User, Since: j.Submit}
 	place.Pkg, place.GPUCount, place.GPUType = j.Pkg, &j.GPUs, j.GPUType
+	place.Nodes, place.ShareGB, place.Preemptible = j.Nodes, j.ShareGB, r.isPreemptible(j)
 	if !r.IgnoreEstimates {
 		place.For = j.Estimate
 	}
 	w := schedule.NewWaiter(place)
 	if w.Demand() == nil || !r.timeline.CouldEverFit(w.Demand()) {
-		return false
+		r.progress()
+		return
 	}
 	r.queue.Add(r.timeline, w)
-	r.jobOf[w] = j
-	return true
+	r.waiting[w] = waiting{j, left}
 }
 
-// startNext reports whether any waiter could start.
-func (r *replay) startNext() bool {
-	if r.queue.Len() == 0 {
-		return false
+// serve starts every waiter that can start, and asks those jobs to give way that a waiter needs gone.
+func (r *replay) serve() {
+	for r.queue.Len() > 0 {
+		r.work += r.queue.Len() + len(r.Servers)
+		w, plan := r.queue.TakeNext(r.timeline)
+		switch {
+		case w == nil:
+			return
+		case plan.ToAsk() == nil:
+			r.start(r.waiting[w], plan)
+			delete(r.waiting, w)
+		default:
+			for _, a := range plan.ToAsk() {
+				r.ask(r.stretchOf[a])
+			}
+		}
 	}
-	r.work += r.queue.Len() + len(r.Servers)
-	w, plan := r.queue.TakeNext(r.timeline)
-	if w == nil {
-		return false
-	}
-	j := r.jobOf[w]
-	delete(r.jobOf, w)
-
-	for _, part := range plan.Parts {
-		r.start(j, w.Ticket, part)
-	}
-	r.waits = append(r.waits, r.timeline.Now-j.Submit)
-	r.figures.GPUHours += float64(j.GPUs) * j.Duration / 3600
-	return true
-}
-
-func (r *replay) start(j *Job, id string, part *schedule.Verdict) {
-	now, offer := r.timeline.Now, part.Offer()
-	a := &ledger.Allocation{
-		ID: id, Server: part.Name, User: j.User, Pkg: j.Pkg,
-		GPUCount: j.GPUs, GPUIDs: offer.GPUIDs, GPUType: offer.GPUType, T: now,
-	}
-	a.ExpectedEnd, _ = part.Deadline()
-	r.timeline.Begin(a)
-	r.events.add(event{at: now + j.Duration, allocation: a, isEnd: true})
-	if a.ExpectedEnd > 0 && a.ExpectedEnd < now+j.Duration {
-		r.events.add(event{at: a.ExpectedEnd, allocation: a})
-	}
-	r.placements = append(r.placements, placement.Placement{
-		Row: j.Row, Server: part.Name, GPUIDs: offer.GPUIDs, Start: now,
-	})
 }
 
 func (r *replay) summary() placement.Figures {
-	f, n := r.figures, len(r.waits)
+	waits := slices.Sorted(maps.Values(r.run.waitOf))
+	f, n := r.figures, len(waits)
 	f.Unplaceable = f.Jobs - n
 	if n == 0 {
 		return f
 	}
-	slices.Sort(r.waits)
-	for _, wait := range r.waits {
+	for _, wait := range waits {
 		f.MeanWait += wait
 	}
 	thousandths := func(x float64) float64 { return math.Round(x*1000) / 1000 }
 	f.MeanWait, f.GPUHours = thousandths(f.MeanWait/float64(n)), thousandths(f.GPUHours)
-	f.P95Wait, f.MaxWait = thousandths(r.waits[(95*n+99)/100-1]), thousandths(r.waits[n-1])
+	f.P95Wait, f.MaxWait = thousandths(waits[(95*n+99)/100-1]), thousandths(waits[n-1])
 	return f
 }

@@ -32,7 +32,8 @@ type booker struct {
 	patience *time.Duration
 	waits    bool
 	// loan is set inside another berth-run whose GPUs will do.
-	loan *borrowedGPUs
+	loan    *borrowedGPUs
+	watcher *watcher
 	// warned has the warnings that were printed, which a sweep would otherwise repeat for each line.
 	warned sync.Map
 }
@@ -50,6 +51,14 @@ func newBooker(in *option.Reader) (*booker, error) {
 	b := &booker{places: in.Places(), request: in.Booking(), waits: !in.Bool("no-wait")}
 	if in.IsSet("wait-timeout") {
 		b.patience = new(in.Duration("wait-timeout"))
+	}
+	b.request.Preemptible = in.Bool("preemptible")
+	b.watcher = &watcher{booker: b, grace: time.Minute}
+	if in.IsSet("grace") {
+		b.watcher.grace = in.Duration("grace")
+	}
+	if b.watcher.grace > placement.MaxGrace*time.Second {
+		in.Complain("--grace takes at most %dm", placement.MaxGrace/60)
 	}
 	lockTimeout := in.Duration("lock-timeout")
 	if err := in.Misused(); err != nil {
@@ -80,12 +89,14 @@ func projectName() string {
 }
 
 // book names the package, the experiment and the reason, unless the flags or a reservation have.
-func (b *booker) book(ctx context.Context, exp, reason string, report func(service.Progress)) (booking, error) {
+func (b *booker) book(ctx context.Context, j *job, exp, reason string, report func(service.Progress)) (booking, error) {
 	req := b.request
+	req.FirstAsked = j.firstAsked
 	if req.Reservation == "" {
 		req.Pkg = cmp.Or(req.Pkg, os.Getenv("BERTH_PKG"), projectName())
-		req.Exp, req.Reason = cmp.Or(req.Exp, exp), cmp.Or(req.Reason, reason)
+		req.Exp = cmp.Or(req.Exp, exp)
 	}
+	req.Reason = cmp.Or(req.Reason, reason)
 	if b.patience != nil {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, *b.patience)
@@ -96,7 +107,7 @@ func (b *booker) book(ctx context.Context, exp, reason string, report func(servi
 	}
 	var a service.Answer[ledger.Entry]
 	var err error
-	if b.waits {
+	if b.waits || j.attempt > 1 {
 		a, err = b.service.Wait(ctx, b.caller, req, report)
 	} else {
 		a, err = service.Do(ctx, b.service, b.caller, core.Allocate, req)

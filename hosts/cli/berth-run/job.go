@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +12,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -26,6 +29,9 @@ const shell = "/bin/sh"
 // A job is one command on one booking.
 type job struct {
 	booking
+	past
+	// name is how messages call it.
+	name string
 	path string
 	args []string
 	// files are its stdin, stdout and stderr.
@@ -35,37 +41,67 @@ type job struct {
 
 	// Child is set once it has started.
 	machine.Child
+	// hasExited is of the command, and isOver of all its work. wasHalted is set once the wrapper has stopped that.
+	hasExited, isOver, wasHalted atomic.Bool
+}
+
+// A past is what a job keeps from one start to the next.
+type past struct {
+	// attempt counts its starts from 1.
+	attempt int
+	// firstAsked is when it first joined the queue, or 0 before its first start.
+	firstAsked float64
+}
+
+// next is the past of the start that follows this one.
+func (j *job) next() past {
+	return past{j.attempt + 1, cmp.Or(j.firstAsked, j.entry.T-j.entry.Waited)}
 }
 
 // An ending is how a job ended. The status is the one that a shell would report.
 type ending struct {
 	outcome string
 	status  int
+	// runsAgain is set for a job that has given way.
+	runsAgain bool
 }
 
-// runOne books nothing for a command that cannot be found.
+// runOne books nothing for a command that cannot be found. It runs the command again each time that it has given way.
 func runOne(b *booker, signals *signalRelay, args []string, allocID string) (status int, err error) {
-	j := &job{args: args, files: []*os.File{os.Stdin, os.Stdout, os.Stderr}}
-	j.path, err = exec.LookPath(args[0])
+	path, err := exec.LookPath(args[0])
 	if err != nil && !errors.Is(err, exec.ErrDot) {
 		return 0, cannotLaunch(args[0], err)
 	}
+	for before := (past{attempt: 1}); ; {
+		j := &job{name: "the command", past: before, path: path, args: args}
+		j.files = []*os.File{os.Stdin, os.Stdout, os.Stderr}
+		if err := j.bookAndStart(b, signals, allocID); err != nil {
+			return 0, err
+		}
+		end := j.finish(b, signals)
+		if !end.runsAgain || allocID != "" {
+			return end.status, nil
+		}
+		before = j.next()
+		say("queueing again, for attempt %d", before.attempt)
+	}
+}
+
+func (j *job) bookAndStart(b *booker, signals *signalRelay, allocID string) (err error) {
 	if allocID == "" {
 		narrate := service.Narrator(func(line string) { say("%s", line) })
-		j.booking, err = b.book(signals.running, filepath.Base(args[0]), "", narrate)
+		j.booking, err = b.book(signals.running, j, filepath.Base(j.args[0]), "", narrate)
 	} else {
 		j.booking, err = b.adopt(signals.running, allocID)
 	}
 	if err != nil {
-		return 0, err
+		return err
 	}
-	if err := signals.start(j); err != nil {
-		if allocID == "" {
-			b.settle(j, ledger.Skipped)
-		}
-		return 0, err
+	err = signals.start(j)
+	if err != nil && allocID == "" {
+		b.settle(j, ledger.Skipped)
 	}
-	return j.finish(b, signals).status, nil
+	return err
 }
 
 func cannotLaunch(program string, err error) error {
@@ -84,7 +120,7 @@ func cannotLaunch(program string, err error) error {
 }
 
 func (j *job) start() (err error) {
-	attributes := &os.ProcAttr{Env: environmentFor(j.entry), Files: j.files}
+	attributes := &os.ProcAttr{Env: j.environment(), Files: j.files}
 	attributes.Sys = &syscall.SysProcAttr{Setsid: j.inBackground}
 	j.Child, err = machine.Start(j.entry.AllocID, func() (int, error) {
 		process, err := os.StartProcess(j.path, j.args, attributes)
@@ -102,9 +138,11 @@ func (j *job) start() (err error) {
 	return err
 }
 
-func environmentFor(e ledger.Entry) []string {
+func (j *job) environment() []string {
 	environment := os.Environ()
-	for _, v := range append(placement.Variables(e), loanOffer(e)) {
+	variables := placement.Variables(j.entry, os.Getenv(placement.ShareVariable) != "")
+	attempt := placement.Variable{Name: "BERTH_ATTEMPT", Value: new(strconv.Itoa(j.attempt))}
+	for _, v := range append(variables, loanOffer(j.entry), attempt) {
 		isIt := func(pair string) bool { return strings.HasPrefix(pair, v.Name+"=") }
 		environment = slices.DeleteFunc(environment, isIt)
 		if v.Value != nil {
@@ -126,18 +164,35 @@ func (j *job) finish(b *booker, signals *signalRelay) ending {
 			_ = b.link(linking, j.entry.AllocID, j.PID)
 		}
 	})
+	mayGiveWay := j.entry.Preemptible && !j.isBorrowed()
+	if mayGiveWay {
+		defer b.watcher.watch(j)()
+	}
 	status, err := j.wait(signals)
-	signals.forget(j)
+	j.hasExited.Store(true)
 	timer.Stop()
 	stopLinking()
+	if mayGiveWay {
+		j.outlast(signals)
+	}
+	signals.forget(j)
 
-	end := ending{ledger.Completed, status.ExitStatus()}
+	end := j.endingOf(status, err, signals)
+	if j.wasHalted.Load() {
+		end.outcome, end.runsAgain = ledger.RunHalted, signals.running.Err() == nil
+	}
+	b.settle(j, end.outcome)
+	return end
+}
+
+func (j *job) endingOf(status syscall.WaitStatus, err error, signals *signalRelay) ending {
+	end := ending{outcome: ledger.Completed, status: status.ExitStatus()}
 	switch {
 	case err != nil:
 		say("warning: how the command ended is not known: %s", err)
-		end = ending{ledger.Ended, 1}
+		end = ending{outcome: ledger.Ended, status: 1}
 	case status.Signaled():
-		end = ending{ledger.RunHalted, signalled + int(status.Signal())}
+		end = ending{outcome: ledger.RunHalted, status: signalled + int(status.Signal())}
 	case end.status != 0 && signals.wasToldToStop():
 		end.outcome = ledger.RunHalted
 	case end.status != 0:
@@ -146,7 +201,6 @@ func (j *job) finish(b *booker, signals *signalRelay) ending {
 		// A line that saves its work and exits with 0 when asked to stop has the rest of that work to do.
 		end.outcome = ledger.RunHalted
 	}
-	b.settle(j, end.outcome)
 	return end
 }
 

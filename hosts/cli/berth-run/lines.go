@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -19,6 +20,7 @@ type line struct {
 	command string
 	// key stays the same when other lines are added or moved, and does not give the command away.
 	key string
+	past
 }
 
 const (
@@ -56,10 +58,33 @@ func readLines(path string) (lines []line, err error) {
 		}
 		repeats[command]++
 		sum := sha256.Sum256(fmt.Append(nil, repeats[command], " ", command))
-		lines = append(lines, line{i + 1, command, fmt.Sprintf("%x", sum[:6])})
+		lines = append(lines, line{past: past{attempt: 1}, number: i + 1, command: command, key: fmt.Sprintf("%x", sum[:6])})
 	}
 	if lines == nil {
 		return nil, fmt.Errorf("%s has no command; write one on each line", path)
 	}
 	return lines, nil
+}
+
+// A lineQueue has the lines that are yet to start. A line may come back to it until it is done.
+type lineQueue struct {
+	// lines is closed once all are done.
+	lines chan line
+	left  atomic.Int64
+}
+
+func newLineQueue(lines []line) *lineQueue {
+	q := &lineQueue{lines: make(chan line, len(lines))}
+	q.left.Store(int64(len(lines)) + 1)
+	for _, l := range lines {
+		q.lines <- l
+	}
+	q.done()
+	return q
+}
+
+func (q *lineQueue) done() {
+	if q.left.Add(-1) == 0 {
+		close(q.lines)
+	}
 }

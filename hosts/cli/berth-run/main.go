@@ -33,6 +33,7 @@ and releases them with the true outcome. --pkg defaults to BERTH_PKG, then the p
 folder's name, and --exp to the program's name. Arguments are never stored.
 
    berth-run --gpus 2 --for 6h -- python train.py
+   berth-run --share-gb 10 --preemptible -- python tune.py
    berth-run --each sweep.txt --max 4
 
 The exit status is the command's, or else 125 (refused or failed, and the command did not
@@ -48,7 +49,9 @@ func newApp(action cli.ActionFunc) *cli.App {
 		Version:     option.Version,
 		Flags: slices.Concat(option.Booking(
 			option.Bool("no-wait", "exit 125 unless the GPUs are free now"),
-			option.String("alloc", "run on your open allocation with this `ID`, and then release it"),
+			option.Bool("preemptible", "use any idle GPU, give way when ordinary work needs it, and then run again"),
+			option.String("grace", "the `DURATION` between TERM and KILL for work that is stopped (default: 60s)"),
+			option.String("alloc", "run on your open allocation, or this machine's part of the group, with this `ID`"),
 			option.String("each", "run each line of `FILE` as a shell command, as many at once as fit"),
 			option.String("max", "with --each, run at most `N` lines at once"),
 			option.Bool("resume", "with --each, skip the lines that have completed"),
@@ -84,7 +87,7 @@ func main() {
 	signals.exit(status)
 }
 
-// run returns an error only if nothing was started.
+// run returns an error only if a command could not be started.
 func run(in *option.Reader, signals *signalRelay) (status int, err error) {
 	checkFlags(in)
 	atOnce := option.OrZero(in.Whole("max"))
@@ -116,7 +119,7 @@ func checkFlags(in *option.Reader) {
 		in.Complain("give either a command after -- or --each FILE")
 	}
 	if in.IsSet("each") {
-		refuse("does not go with --each", "alloc", "no-wait", "reservation")
+		refuse("does not go with --each", "alloc", "no-wait")
 	} else {
 		refuse("goes with --each", "max", "resume", "logs")
 	}
@@ -126,9 +129,13 @@ func checkFlags(in *option.Reader) {
 				refuse("does not go with --alloc, which is booked already", name)
 			}
 		}
+		refuse("does not go with --alloc, which is booked already", "preemptible")
 		if in.String("alloc") == "" {
 			in.Complain("--alloc is empty")
 		}
+	}
+	if !in.Bool("preemptible") {
+		refuse("goes with --preemptible", "grace")
 	}
 	if in.Bool("no-wait") {
 		refuse("does not go with --no-wait", "wait-timeout")

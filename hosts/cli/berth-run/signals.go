@@ -123,7 +123,7 @@ func (r *signalRelay) start(j *job) error {
 		return errors.New("interrupted before the command started")
 	}
 	machine.AdoptOrphans()
-	if !j.inBackground {
+	if !j.inBackground && r.canary == nil {
 		r.canary = newCanary()
 	}
 	err := j.start()

@@ -55,6 +55,9 @@ func runSweep(b *booker, signals *signalRelay, options sweepOptions) (status int
 	if err != nil {
 		return 0, err
 	}
+	if b.request.GPUCount == nil && b.request.GPUIDs == nil {
+		b.request.GPUCount = new(1) // not all of a reservation
+	}
 	all := len(lines)
 	lines = slices.DeleteFunc(lines, journal.hasCompleted)
 	s := &sweep{sweepOptions: options, booker: b, signals: signals, journal: journal, total: len(lines)}
@@ -82,7 +85,8 @@ func (s *sweep) runAll(lines []line) (started int, err error) {
 	var jobs sync.WaitGroup
 	defer jobs.Wait()
 	slots := make(chan struct{}, min(cmp.Or(s.atOnce, len(lines)), len(lines)))
-	for _, l := range lines {
+	queue := newLineQueue(lines)
+	for l := range queue.lines {
 		select {
 		case slots <- struct{}{}:
 		case <-s.signals.running.Done():
@@ -92,6 +96,7 @@ func (s *sweep) runAll(lines []line) (started int, err error) {
 			say("line %d is left out: it still runs from an earlier sweep", l.number)
 			s.elsewhere = append(s.elsewhere, l.number)
 			<-slots
+			queue.done()
 			continue
 		}
 		j, err := s.start(l)
@@ -101,9 +106,15 @@ func (s *sweep) runAll(lines []line) (started int, err error) {
 		started++
 		s.running.Add(1)
 		jobs.Go(func() {
-			s.finish(l, j)
+			end := s.finish(l, j)
 			s.running.Add(-1)
 			<-slots
+			if end.runsAgain {
+				l.past = j.next()
+				queue.lines <- l
+			} else {
+				queue.done()
+			}
 		})
 	}
 	return started, nil
@@ -134,9 +145,9 @@ func (s *sweep) stillRuns(l line) bool {
 const borrowed = "-"
 
 func (s *sweep) start(l line) (j *job, err error) {
-	j = &job{path: shell, args: []string{shell, "-c", l.command}, inBackground: true}
-	j.booking, err = s.booker.book(s.signals.running, filepath.Base(s.file), "line "+strconv.Itoa(l.number),
-		s.narrator())
+	j = &job{name: "line " + strconv.Itoa(l.number), past: l.past, inBackground: true}
+	j.path, j.args = shell, []string{shell, "-c", l.command}
+	j.booking, err = s.booker.book(s.signals.running, j, filepath.Base(s.file), j.name, s.narrator())
 	if err != nil {
 		return nil, err
 	}
@@ -177,11 +188,16 @@ func (s *sweep) narrator() func(service.Progress) {
 	}
 }
 
-func (s *sweep) finish(l line, j *job) {
+func (s *sweep) finish(l line, j *job) ending {
 	began := time.Now()
 	end := j.finish(s.booker, s.signals)
-	took := time.Since(began).Round(time.Second)
+	if !end.runsAgain {
+		s.record(l, end, time.Since(began).Round(time.Second))
+	}
+	return end
+}
 
+func (s *sweep) record(l line, end ending, took time.Duration) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.count++

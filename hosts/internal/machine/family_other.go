@@ -28,5 +28,15 @@ func (Relative) Catches(syscall.Signal) bool { return false }
 // Survivors cannot look here, so it finds none.
 func Survivors(work []Work) []int { return make([]int, len(work)) }
 
+// Processes are only the members of some work here.
+func Processes(w Work) (found []Relative) {
+	for _, pid := range w.Members {
+		if !Sight(pid).Gone {
+			found = append(found, Relative{PID: pid})
+		}
+	}
+	return found
+}
+
 // Ancestors are this process and its parent.
 func Ancestors() []int { return []int{os.Getpid(), os.Getppid()} }

@@ -123,16 +123,35 @@ func Survivors(work []Work) []int {
 	pids = append(pids, own[min(1, len(own)):]...)
 	found := make([]int, len(work))
 	for i, w := range work {
-		mark := markOf(w.AllocID)
-		at := slices.IndexFunc(pids, func(pid int) bool {
-			p, isAlive := all[pid]
-			isLed := slices.Contains(w.Leaders, p.group) || slices.Contains(w.Leaders, p.session)
-			inherited := p.allocID == w.AllocID && isOrphan(p, all) && !slices.Contains(own, pid)
-			isOfWork := p.mark == mark || isLed || inherited || slices.Contains(w.Members, pid)
-			return isAlive && isOfWork && pid != w.Except
-		})
-		if at >= 0 {
+		if at := slices.IndexFunc(pids, w.among(all, own)); at >= 0 {
 			found[i] = pids[at]
+		}
+	}
+	return found
+}
+
+// among returns the test of whether a pid is a live process of the work. own are this process and its ancestors.
+func (w Work) among(all map[int]process, own []int) func(pid int) bool {
+	mark := markOf(w.AllocID)
+	return func(pid int) bool {
+		p, isAlive := all[pid]
+		isLed := slices.Contains(w.Leaders, p.group) || slices.Contains(w.Leaders, p.session)
+		inherited := p.allocID == w.AllocID && isOrphan(p, all) && !slices.Contains(own, pid)
+		isOfWork := p.mark == mark || isLed || inherited || slices.Contains(w.Members, pid)
+		return isAlive && isOfWork && pid != w.Except
+	}
+}
+
+// Processes are the live ones of some work, with all that descends from them. None is this one, or an ancestor of it.
+func Processes(w Work) (found []Relative) {
+	all, own := processes(true), Ancestors()
+	isOfWork := w.among(all, own)
+	for _, p := range all {
+		for up := p; up.pid != 0 && !slices.Contains(own, up.pid); up = all[up.parent] {
+			if isOfWork(up.pid) {
+				found = append(found, Relative{PID: p.pid, Group: p.group, IsStopped: p.isStopped})
+				break
+			}
 		}
 	}
 	return found

@@ -2,7 +2,9 @@ package simulation
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,8 +21,8 @@ const admin = "admin"
 
 // A record is what clients have been told, and what really runs. It owes nothing to the store.
 type record struct {
-	// running is the allocation whose work is on each GPU.
-	running map[string]string
+	// running are the allocations whose work is on its GPUs.
+	running holdings
 	// ended has the allocations whose work is over, and abandoned the experiments whose scripts are.
 	ended, abandoned map[string]bool
 	// told has the line of every entry that a client was told is written.
@@ -28,7 +30,7 @@ type record struct {
 }
 
 func newRecord() record {
-	return record{map[string]string{}, map[string]bool{}, map[string]bool{}, map[string]bool{}}
+	return record{holdings{}, map[string]bool{}, map[string]bool{}, map[string]bool{}}
 }
 
 func gpusOf(e ledger.Entry) (gpus []string) {
@@ -38,38 +40,73 @@ func gpusOf(e ledger.Entry) (gpus []string) {
 	return gpus
 }
 
+// holdings are allocations by their ids.
+type holdings map[string]ledger.Entry
+
+const cardGB = 80
+
+func memoryOf(e ledger.Entry) float64 { return cmp.Or(e.ShareGB, cardGB) }
+
+// add reports whether each of an allocation's cards has the memory for it.
+func (all holdings) add(e ledger.Entry) (fits bool) {
+	all[e.AllocID] = e
+	return !slices.ContainsFunc(gpusOf(e), func(gpu string) bool {
+		used := 0.0
+		for _, other := range all {
+			if slices.Contains(gpusOf(other), gpu) {
+				used += memoryOf(other)
+			}
+		}
+		return used > cardGB
+	})
+}
+
+func partsOf(e ledger.Entry) []ledger.Entry {
+	var group struct{ Parts []ledger.Entry }
+	if json.Unmarshal(e.Line(), &group) != nil || group.Parts == nil {
+		return []ledger.Entry{e}
+	}
+	return group.Parts
+}
+
 func (w *world) acknowledged(e ledger.Entry) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.told[string(e.Line())] = true
+	for _, part := range partsOf(e) {
+		w.told[string(part.Line())] = true
+	}
 }
 
 // granted starts work on an allocation's GPUs.
 func (w *world) granted(e ledger.Entry) {
 	w.acknowledged(e)
-	for _, gpu := range gpusOf(e) {
+	if len(partsOf(e)) != max(1, e.Nodes) {
+		w.fail("a group is half granted: %s", e.Line())
+	}
+	for _, part := range partsOf(e) {
 		w.mu.Lock()
-		other := w.running[gpu]
-		w.running[gpu] = e.AllocID
+		fits := w.running.add(part)
 		w.mu.Unlock()
-		if other != "" && other != e.AllocID {
-			w.fail("a GPU is held twice: %s got %s while other work runs there", e.ExpID, gpu)
+		if !fits {
+			w.fail("a GPU is held twice: %s got %s while other work runs there", e.ExpID, gpusOf(part))
 		}
 	}
 }
 
 // workEnded checks that the allocation has stayed open for as long as its work ran.
-func (w *world) workEnded(e ledger.Entry) {
-	for line := range bytes.Lines(content(w.disk.ledger)) {
-		// Half a line, left by a failed write, does not parse and so releases nothing.
-		if bytes.Contains(line, []byte(e.AllocID)) && ledger.ParseEntry(string(line)).Op == "release" {
-			w.fail("live work was released: %s: %s", e.ExpID, line)
+func (w *world) workEnded(whole ledger.Entry) {
+	for _, e := range partsOf(whole) {
+		for line := range bytes.Lines(content(w.disk.ledger)) {
+			// Half a line, left by a failed write, does not parse and so releases nothing.
+			if bytes.Contains(line, []byte(e.AllocID)) && ledger.ParseEntry(string(line)).Op == "release" {
+				w.fail("live work was released: %s: %s", e.ExpID, line)
+			}
 		}
+		w.mu.Lock()
+		w.ended[e.AllocID] = true
+		delete(w.running, e.AllocID)
+		w.mu.Unlock()
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.ended[e.AllocID] = true
-	maps.DeleteFunc(w.running, func(_, id string) bool { return id == e.AllocID })
 }
 
 func (w *world) scriptEnded(exp string) {
@@ -111,20 +148,17 @@ func (w *world) checkStore() {
 
 // checkHistory reads the ledger by itself, and returns it without its random ids.
 func (w *world) checkHistory() (history []string) {
-	holder, opened, reserved := map[string]string{}, map[string]ledger.Entry{}, map[string]ledger.Entry{}
-	var longClaims []ledger.Entry
+	open, opened, reserved := holdings{}, holdings{}, holdings{}
+	var entries, longClaims []ledger.Entry
 	for line := range strings.Lines(string(content(w.disk.ledger))) {
 		e := ledger.ParseEntry(line)
 		switch e.Op {
 		case "allocate":
 			opened[e.AllocID] = e
-			for _, gpu := range gpusOf(e) {
-				if holder[gpu] != "" {
-					w.fail("a GPU is held twice: %s in %s", gpu, line)
-				}
-				holder[gpu] = e.AllocID
+			if !open.add(e) {
+				w.fail("a GPU is held twice: %s", line)
 			}
-			w.checkLimit(holder, opened)
+			w.checkLimit(open)
 			claimed, isThere := reserved[e.ReservationID]
 			if e.ReservationID != "" && !isThere {
 				w.fail("a reservation is claimed that is not there: %s", line)
@@ -132,11 +166,15 @@ func (w *world) checkHistory() (history []string) {
 			if isThere && e.ExpectedEnd > claimed.ExpectedEnd+0.001 {
 				longClaims = append(longClaims, e)
 			}
-			delete(reserved, e.ReservationID)
-			w.checkUnreserved(e, e.T, max(e.T, e.ExpectedEnd), reserved)
-			w.checkNotPassed(e, longClaims)
+			if !e.Preemptible {
+				w.checkUnreserved(e, e.T, max(e.T, e.ExpectedEnd), reserved)
+				w.checkNotPassed(e, longClaims)
+			}
+		case "link":
+			if e.Preemption != nil && !opened[e.AllocID].Preemptible {
+				w.fail("an ordinary job is asked to give way: %s", line)
+			}
 		case "reserve":
-			delete(reserved, e.ReservationID)
 			w.checkUnreserved(e, max(e.T, e.StartsAt), e.ExpectedEnd, reserved)
 			reserved[e.ReservationID] = e
 		case "unreserve":
@@ -148,32 +186,47 @@ func (w *world) checkHistory() (history []string) {
 			if !byHolder && !byAdmin && !byEvidence {
 				w.fail("a release is not by its holder, an admin or evidence: %s", line)
 			}
-			maps.DeleteFunc(holder, func(_, id string) bool { return id == e.AllocID })
+			delete(open, e.AllocID)
 		}
-		history = append(history, fmt.Sprint(e.T, e.Op, opened[e.AllocID].ExpID, e.GPUIDs, e.Outcome))
+		entries = append(entries, e)
+		history = append(history, fmt.Sprint(e.T, e.Op, opened[e.AllocID].ExpID, e.GPUIDs, e.Outcome, e.PreemptedBy))
 	}
+	w.checkGroups(entries)
 	return history
 }
 
-func (w *world) checkLimit(holder map[string]string, opened map[string]ledger.Entry) {
-	held := 0
-	for _, id := range holder {
-		if opened[id].User == "u1" {
-			held++
+// checkGroups wants the first of a group's two parts to be followed by the second, or else to be undone at once.
+func (w *world) checkGroups(entries []ledger.Entry) {
+	for i, next := range entries[min(1, len(entries)):] {
+		e := entries[i]
+		isFirst := e.NodeRank != nil && *e.NodeRank == 0 && e.Revision == 0
+		isSecond := next.Op == e.Op && next.GroupID == e.GroupID
+		isUndone := next.AllocID == e.AllocID && next.T == e.T
+		if isFirst && !isSecond && !isUndone && next.Op != "" {
+			w.fail("a group is half granted: %s", e.Line())
 		}
 	}
-	if held > limitOfU1 && strings.Contains(w.policy(), "limits") {
-		w.fail("a user holds %d GPUs, over the limit", held)
+}
+
+func (w *world) checkLimit(open holdings) {
+	heldGB := 0.0
+	for _, e := range open {
+		if e.User == "u1" && !e.Preemptible {
+			heldGB += memoryOf(e) * float64(len(e.GPUIDs))
+		}
+	}
+	if heldGB > limitOfU1*cardGB && strings.Contains(w.policy(), "limits") {
+		w.fail("a user holds %g GPUs, over the limit", heldGB/cardGB)
 	}
 }
 
 // checkUnreserved goes by the GPUs that the ledger gives each reservation, so it also finds a move that was not
 // written, and a writer that took a reservation for over by a clock of its own.
-func (w *world) checkUnreserved(e ledger.Entry, from, to float64, reserved map[string]ledger.Entry) {
+func (w *world) checkUnreserved(e ledger.Entry, from, to float64, reserved holdings) {
 	const rounding = 0.001
 	for _, r := range reserved {
 		sharesGPU := slices.ContainsFunc(gpusOf(r), func(gpu string) bool { return slices.Contains(gpusOf(e), gpu) })
-		if sharesGPU && r.StartsAt+rounding < to && from+rounding < r.ExpectedEnd {
+		if sharesGPU && r.AllocID != e.ReservationID && r.StartsAt+rounding < to && from+rounding < r.ExpectedEnd {
 			w.fail("a reserved GPU is given out: %s has one of %s", e.Line(), r.Line())
 		}
 	}

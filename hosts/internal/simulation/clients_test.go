@@ -18,8 +18,8 @@ import (
 )
 
 const registry = `[
-	{"name": "big", "kind": "ssh", "gpus": [{"type": "t", "count": 3}]},
-	{"name": "small", "kind": "ssh", "gpus": [{"type": "t", "count": 2}]}]`
+	{"name": "big", "kind": "ssh", "gpus": [{"type": "t", "count": 3, "mem_gb": 80}]},
+	{"name": "small", "kind": "ssh", "gpus": [{"type": "t", "count": 2, "mem_gb": 80}]}]`
 
 // A client is a user's launch script. Each of its commands is a new process.
 type client struct {
@@ -126,6 +126,8 @@ func (c *client) book(req placement.AllocateRequest) (entry ledger.Entry, booked
 
 // reserve returns the request that claims what it has reserved, or else the one that it was given.
 func (c *client) reserve(req placement.AllocateRequest) placement.AllocateRequest {
+	shareGB := req.ShareGB
+	req.ShareGB, req.Preemptible = 0, false
 	ask := placement.ReserveRequest{Requirement: req.Requirement, Server: req.Server, At: "next"}
 	ask.For, ask.RequestID = 2, req.RequestID
 	if c.r.IntN(2) == 0 {
@@ -137,6 +139,7 @@ func (c *client) reserve(req placement.AllocateRequest) placement.AllocateReques
 	}
 	c.acknowledged(reserved)
 	if c.r.IntN(4) > 0 {
+		req.ShareGB = shareGB
 		req.Reservation, req.For = reserved.ReservationID, []float64{0, 10 * 24 * 3600}[c.r.IntN(2)]
 		return req
 	}
@@ -158,10 +161,9 @@ func (w *world) policy() string { return policies[w.seed%uint64(len(policies))] 
 
 func (w *world) backfills() bool { return !strings.Contains(w.policy(), "backfill") }
 
-// job books GPUs, uses them, and gives them back or leaves that to evidence.
+// job books GPUs of some kind. With a reservation, a second run draws on it after the first.
 func (c *client) job(number int) {
 	exp := fmt.Sprintf("%s-%d", c.name, number)
-	defer c.scriptEnded(exp)
 	req := placement.AllocateRequest{
 		Requirement: placement.Requirement{Pkg: "p", Exp: exp, GPUCount: new(1 + c.r.IntN(3))},
 		Server:      []string{"", "big"}[c.r.IntN(2)],
@@ -169,21 +171,42 @@ func (c *client) job(number int) {
 	}
 	// Work takes up to 0.3 s, so some have no estimate, some overrun theirs, and some keep to it.
 	req.For = []float64{0, 0.1, 1}[c.r.IntN(3)]
-	if c.greedy {
+	switch kind := c.r.IntN(4); {
+	case kind == 0:
+		req.GPUCount, req.ShareGB = new(1), float64(10+10*c.r.IntN(5))
+	case c.greedy:
 		req.GPUCount = new(1)
-	} else if c.r.IntN(5) == 0 || !c.backfills() && c.r.IntN(2) == 0 {
+	case kind == 1:
+		req.GPUCount, req.Nodes, req.Server = new(1+c.r.IntN(2)), 2, ""
+	}
+	req.Preemptible = req.Nodes == 0 && c.r.IntN(3) == 0
+	reserves := c.r.IntN(5) == 0 || !c.backfills() && c.r.IntN(2) == 0
+	if reserves && !c.greedy {
 		req = c.reserve(req)
 	}
+	c.run(req)
+	if req.Reservation != "" {
+		req.Exp, req.RequestID = exp+" again", ""
+		c.run(req)
+	}
+}
+
+// run books GPUs, uses them, and gives them back or leaves that to evidence.
+func (c *client) run(req placement.AllocateRequest) {
+	defer c.scriptEnded(req.Exp)
 	entry, booked := c.book(req)
 	if !booked {
 		time.Sleep(upTo(c.r, 200*time.Millisecond))
 		return
 	}
 
-	link, err := do(c, core.Link, placement.LinkRequest{Alloc: entry.AllocID, RunID: exp})
-	linked := err == nil
-	if linked {
-		c.acknowledged(link)
+	linked := true
+	for _, part := range partsOf(entry) {
+		link, err := do(c, core.Link, placement.LinkRequest{Alloc: part.AllocID, RunID: req.Exp})
+		linked = linked && err == nil
+		if err == nil {
+			c.acknowledged(link)
+		}
 	}
 	if req.RequestID != "" && c.r.IntN(2) == 0 {
 		_, _ = c.twin().ask(req) // the script is started again while its job runs
@@ -193,19 +216,36 @@ func (c *client) job(number int) {
 			c.acknowledged(extended)
 		}
 	}
-	time.Sleep(upTo(c.r, 300*time.Millisecond))
+	outcome := c.work(entry)
 	c.workEnded(entry)
 
 	if linked && c.r.IntN(3) == 0 {
 		return
 	}
-	release := placement.ReleaseRequest{Alloc: entry.AllocID, Outcome: ledger.Completed, RequestID: exp + " end"}
+	release := placement.ReleaseRequest{Alloc: entry.AllocID, Outcome: outcome, RequestID: req.Exp + " end"}
 	for range 3 {
 		if released, err := do(c, core.Release, release); err == nil {
 			c.acknowledged(released)
 			return
 		}
 	}
+}
+
+// work checks in as a wrapper would, even for ordinary work, and takes a while to stop when it is told to.
+func (c *client) work(e ledger.Entry) (outcome string) {
+	for range 2 {
+		time.Sleep(upTo(c.r, 150*time.Millisecond))
+		checked, _ := do(c, core.CheckIn, placement.CheckInRequest{Allocs: []string{e.AllocID}, Grace: 0.2})
+		if len(checked.Stops) == 0 {
+			continue
+		}
+		if !e.Preemptible {
+			c.fail("an ordinary job is stopped: %s", e.ExpID)
+		}
+		time.Sleep(upTo(c.r, 200*time.Millisecond))
+		return ledger.RunHalted
+	}
+	return ledger.Completed
 }
 
 // tidy is the admin, who releases what evidence proves over, and what scripts have left behind without any.

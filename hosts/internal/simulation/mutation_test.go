@@ -24,13 +24,13 @@ func TestTheSimulationFindsAMendThatIsTakenOut(t *testing.T) {
 		{
 			name: "an interrupted wait releases whatever its request id names",
 			file: "core/internal/ops/withdraw.go",
-			mend: "if unshared && len(a.Links()) == 0 {", without: "if unshared || true {",
+			mend: "if unshared && !slices.ContainsFunc(parts, isLinked) {", without: "if unshared || slices.Contains(parts, a) {",
 			finding: "live work was released",
 		},
 		{
 			name: "the move of a reservation is not written",
-			file: "core/internal/ops/reserve.go",
-			mend: "if r.HasMoved() && r.ID != claimed {", without: "if r.HasMoved() && false {",
+			file: "core/internal/ops/reservations.go",
+			mend: "if r.HasMoved() && !isUsedUp {", without: "if isUsedUp && false {",
 			finding: "a reserved GPU is given out", isRare: true,
 		},
 		{
@@ -38,6 +38,12 @@ func TestTheSimulationFindsAMendThatIsTakenOut(t *testing.T) {
 			file: "core/internal/ops/claim.go",
 			mend: "if r.demand.For > left &&", without: "if false &&",
 			finding: "a claim outlasts its reservation", isRare: true,
+		},
+		{
+			name: "part of a group is left after a crash",
+			file: "core/internal/ops/draft.go",
+			mend: "d.state, d.undoing = d.state.Whole()", without: "",
+			finding: "a group is half granted", isRare: true,
 		},
 		{
 			name: "an append is not synced",

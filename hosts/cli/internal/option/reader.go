@@ -182,6 +182,8 @@ func (r *Reader) Requirement() placement.Requirement {
 		Pkg:      r.String("pkg"),
 		Exp:      r.String("exp"),
 		GPUCount: r.Whole("gpu-count"),
+		ShareGB:  r.Number("share-gb"),
+		Nodes:    OrZero(r.Whole("nodes")),
 		GPUType:  r.String("gpu-type"),
 		Vendor:   r.String("vendor"),
 		MinMemGB: r.Number("min-mem-gb"),
@@ -189,6 +191,12 @@ func (r *Reader) Requirement() placement.Requirement {
 		Tags:     r.StringSlice("tag"),
 		MaxAge:   r.Seconds("max-age"),
 		For:      OrZero(r.Seconds("for")),
+	}
+	if r.IsSet("share-gb") && req.ShareGB == 0 {
+		r.Complain("--share-gb takes more than 0; leave it out for a whole card")
+	}
+	if r.IsSet("nodes") && req.Nodes == 0 {
+		r.Complain("--nodes takes 1 or more")
 	}
 	if r.Bool("here") {
 		req.Here = machine.This()

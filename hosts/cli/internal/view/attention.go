@@ -36,6 +36,7 @@ var wordsFor = map[placement.AttentionKind]struct {
 	placement.KindFaulty:             {red, "faulty", "faulty GPU", "faulty GPUs"},
 	placement.KindStray:              {yellow, "stray", "stray", "strays"},
 	placement.KindIntrusion:          {yellow, "intrusion", "intrusion", "intrusions"},
+	placement.KindOverShare:          {yellow, "over share", "job over its share", "jobs over their shares"},
 	placement.KindIdle:               {yellow, "idle", "idle", "idle"},
 	placement.KindOverdue:            {yellow, "overdue", "overdue", "overdue"},
 	placement.KindReservationBlocked: {yellow, "at risk", "reservation at risk", "reservations at risk"},

@@ -53,6 +53,9 @@ func Recommendation(s *Screen, r placement.Recommendation) {
 	} else {
 		s.table(t)
 	}
+	if len(r.Group) > 1 {
+		s.Say("It would get %s.", strings.Join(r.Group, ", "))
+	}
 	if len(r.Blocked) > 0 {
 		s.heading(bold, "Blocked")
 		t = newTable("", "")
@@ -78,6 +81,8 @@ func first(row int, text string) string {
 
 func holding(e ledger.Entry) string {
 	switch {
+	case e.ShareGB > 0:
+		return join(" ", e.GPUType, strings.Join(e.GPUIDs, ","), "("+figure(&e.ShareGB, " GB")+")")
 	case len(e.GPUIDs) > 0:
 		return join(" ", e.GPUType, strings.Join(e.GPUIDs, ","))
 	case e.GPUCount == 0:
@@ -99,6 +104,37 @@ func linked(e ledger.Entry) (work string) {
 	return work
 }
 
+// terms are what sets an allocation apart from an ordinary one.
+func terms(e ledger.Entry) (said string) {
+	if e.GroupID != "" {
+		said = "part of " + e.GroupID
+	}
+	if e.ReservationID != "" {
+		said = join("; ", said, "draws on "+e.ReservationID)
+	}
+	switch {
+	case e.PreemptedBy != "":
+		return join("; ", said, "gave way to "+e.PreemptedBy)
+	case e.Preemption != nil && e.Preemption.By != "" && e.Outcome == "":
+		return join("; ", said, "asked to give way to "+e.Preemption.By)
+	case e.Preemptible:
+		return join("; ", said, "preemptible")
+	}
+	return said
+}
+
+// partsOf is the entry itself, unless it stands for a group.
+func partsOf(e ledger.Entry) []ledger.Entry {
+	if e.Parts == nil {
+		return []ledger.Entry{e}
+	}
+	parts := make([]ledger.Entry, len(e.Parts))
+	for i, p := range e.Parts {
+		parts[i].Header, parts[i].Booking, parts[i].Grant = p.Header, p.Booking, p.Grant
+	}
+	return parts
+}
+
 // Entry draws what was just written.
 func Entry(s *Screen, e ledger.Entry) {
 	switch {
@@ -113,14 +149,24 @@ func Entry(s *Screen, e ledger.Entry) {
 	case e.Op == "unreserve":
 		s.Say("Gave up %s.", e.ReservationID)
 	default:
-		t := newTable("ALLOCATION", "SERVER", "GPUS", "WORK", "USER", ">ENDS")
+		allocated(s, e)
+	}
+}
+
+func allocated(s *Screen, whole ledger.Entry) {
+	t := newTable("ALLOCATION", "SERVER", "GPUS", "WORK", "USER", ">ENDS")
+	for _, e := range partsOf(whole) {
 		r := t.add(green.of(e.AllocID)).text(e.Server, holding(e), e.Pkg+"/"+e.ExpID, e.User).
 			add(ends(e.ExpectedEnd, e.T))
 		r.remark(e.Reason)
 		if e.Sbatch != nil {
 			r.command = placement.Submission{Sbatch: e.Sbatch}.SbatchLine()
 		}
-		s.table(t)
+	}
+	s.table(t)
+	if len(whole.Parts) > 1 {
+		s.Say("On each of these servers, run:")
+		s.command("berth-run --alloc " + whole.GroupID + " -- torchrun SCRIPT")
 	}
 }
 
@@ -183,7 +229,7 @@ func History(s *Screen, h ledger.History) {
 			used = join("; ", "expected to end "+clock(e.ExpectedEnd), used)
 		}
 		t.text(e.AllocID, clock(e.T), length, e.Server, e.User).add(outcome(e)).
-			remark(join("; ", e.Pkg+"/"+e.ExpID+" on "+holding(e), e.Reason, used))
+			remark(join("; ", e.Pkg+"/"+e.ExpID+" on "+holding(e), e.Reason, terms(e), used))
 	}
 	s.table(t)
 }

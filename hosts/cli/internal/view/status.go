@@ -30,7 +30,7 @@ func Status(s *Screen, st placement.Status) {
 		for _, e := range st.Open {
 			t.text(e.AllocID, e.Server, holding(e), e.User, e.Pkg+"/"+e.ExpID, span(st.Now-e.T)).
 				add(ends(e.ExpectedEnd, st.Now)).
-				remark(join("; ", e.Reason, linked(e)))
+				remark(join("; ", e.Reason, terms(e), linked(e)))
 		}
 		s.table(t)
 	}
@@ -38,7 +38,7 @@ func Status(s *Screen, st placement.Status) {
 		s.heading(bold, "Queue")
 		t = newTable(">#", "USER", "WORK", "WANTS", "ON", ">WAITING", ">STARTS")
 		for i, w := range st.Queue {
-			t.text(strconv.Itoa(i+1), w.User, w.Pkg+"/"+w.Exp, count(w.GPUCount)+" × "+cmp.Or(w.GPUType, "any"),
+			t.text(strconv.Itoa(i+1), w.User, w.Pkg+"/"+w.Exp, wanted(w),
 				cmp.Or(strings.Join(w.Servers, ","), "any"), span(st.Now-w.Since)).
 				add(starts(w.ExpectedStart, st.Now)).remark(w.Basis)
 		}
@@ -49,6 +49,20 @@ func Status(s *Screen, st placement.Status) {
 		events(s, st.Reservations, st.Now)
 	}
 	attention(s, st.Attention)
+}
+
+func wanted(w placement.Waiter) string {
+	gpus := count(w.GPUCount) + " × " + cmp.Or(w.GPUType, "any")
+	switch {
+	case w.ShareGB > 0:
+		gpus = figure(&w.ShareGB, " GB of ") + cmp.Or(w.GPUType, "any")
+	case w.Nodes > 1:
+		gpus += " on " + strconv.Itoa(w.Nodes)
+	}
+	if w.Preemptible {
+		return gpus + ", preemptible"
+	}
+	return gpus
 }
 
 func snapshotAge(server placement.ServerStatus) cell {
@@ -73,6 +87,8 @@ func serverRows(server placement.ServerStatus) (rows [][]cell) {
 		switch {
 		case g.OutOfService != nil || g.Fault != "":
 			mark = "×"
+		case isShared(g):
+			mark = "◧"
 		case len(g.Holders) > 0:
 			mark = "■"
 		case g.State == "busy":
@@ -113,19 +129,28 @@ func serverRows(server placement.ServerStatus) (rows [][]cell) {
 	return rows
 }
 
+func isShared(g placement.GPUStatus) bool {
+	isWhole := func(h placement.Holder) bool { return h.ShareGB == 0 }
+	return len(g.Holders) > 0 && !slices.ContainsFunc(g.Holders, isWhole)
+}
+
 func gpuCells(g placement.GPUStatus) []cell {
 	var holders []string
 	for _, h := range g.Holders {
-		holders = append(holders, join(" ", h.User, h.Pkg))
+		holder := join(" ", h.User, h.Pkg)
+		if h.ShareGB > 0 {
+			holder += " " + figure(&h.ShareGB, " GB")
+		}
+		holders = append(holders, holder)
 	}
-	held := cyan.of(strings.Join(holders, " AND "))
+	held := cyan.of(strings.Join(holders, ", "))
 	switch {
 	case g.OutOfService != nil:
 		held = red.of(join("; ", held.text, "out of service: "+*g.OutOfService))
 	case g.Fault != "":
 		held = red.of(join("; ", held.text, g.Fault))
-	case len(holders) > 1:
-		held.tone = red
+	case len(holders) > 1 && !isShared(g):
+		held = red.of(strings.Join(holders, " AND "))
 	case len(holders) == 0 && g.State == "busy":
 		held = yellow.of("no one: a stray")
 	case len(holders) == 0:

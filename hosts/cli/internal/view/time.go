@@ -41,10 +41,19 @@ func sayStart(start placement.Start, now float64) string {
 }
 
 func reserved(s *Screen, e ledger.Entry) {
-	s.tell(green, "Reserved %s on %s: %s.", holding(e), e.Server, e.ReservationID)
+	var where []string
+	for _, part := range partsOf(e) {
+		where = append(where, holding(part)+" on "+part.Server)
+	}
+	s.tell(green, "Reserved %s: %s.", strings.Join(where, " and "), e.ReservationID)
 	s.Say("From %s to %s.", moment(e.StartsAt), moment(e.ExpectedEnd))
-	s.Say("Claim it within %d minutes of its start:", ledger.ClaimWithin/60)
-	s.command("berth-run --reservation " + e.ReservationID + " -- COMMAND")
+	if e.WithUsers != nil {
+		s.Say("It is also for %s.", strings.Join(e.WithUsers, ", "))
+	}
+	if e.Revision == 0 {
+		s.Say("It lapses unless a job has drawn on it by %s:", moment(e.ClaimBy))
+		s.command("berth-run --reservation " + e.ReservationID + " -- COMMAND")
+	}
 }
 
 // Calendar draws each day's events.
@@ -79,18 +88,34 @@ func events(s *Screen, all []placement.Event, now float64) {
 		}
 		gpus := cmp.Or(strings.Join(e.GPUIDs, ","), strconv.Itoa(e.GPUCount)+" × any")
 		r := t.add(id, plain.of(at(e.StartsAt)), to).text(e.Server, gpus, e.User)
-		r.remark(e.Pkg + "/" + e.Exp)
-		for _, h := range e.InTheWay {
-			r.remark(fmt.Sprintf("in its way: %s (%s)", h.AllocID, join(", ", h.User, h.Pkg)))
-		}
-		if e.Strays != nil {
-			r.remark("a stray is on GPU " + strings.Join(e.Strays, ","))
-		}
-		if e.Unusable != nil {
-			r.remark("out of service: GPU " + strings.Join(e.Unusable, ","))
+		r.remark(join("; ", e.Pkg+"/"+e.Exp, aboutEvent(e, at)))
+		for _, risk := range e.AtRisk {
+			r.remark("at risk: " + risk)
 		}
 	}
 	s.table(t)
+}
+
+// aboutEvent takes how to write a time.
+func aboutEvent(e placement.Event, at func(float64) string) string {
+	var said []string
+	if e.ShareGB > 0 {
+		said = append(said, figure(&e.ShareGB, " GB of the card"))
+	}
+	if e.GroupID != "" {
+		said = append(said, "part of "+e.GroupID)
+	}
+	if e.With != nil {
+		said = append(said, "with "+strings.Join(e.With, ", "))
+	}
+	switch {
+	case e.ClaimBy == 0:
+	case e.ClaimBy < e.ExpectedEnd:
+		said = append(said, "lapses unless claimed by "+at(e.ClaimBy))
+	default:
+		said = append(said, "may be claimed until "+at(e.ClaimBy))
+	}
+	return strings.Join(said, "; ")
 }
 
 // Policy draws the order and the limits.
@@ -98,6 +123,9 @@ func Policy(s *Screen, p placement.Policy) {
 	s.Say("Order: %s", p.Order)
 	s.Say("Backfill: %s", map[bool]string{true: "on", false: "off"}[p.Backfill])
 	s.Say("Longest booking: %s", cmp.Or(p.MaxFor, "no limit"))
+	for _, first := range p.First {
+		s.Say("First: %s, until %s", first.User, first.Until)
+	}
 	if len(p.Limits) == 0 {
 		s.Say("GPUs at once: no limit")
 		return
@@ -113,9 +141,9 @@ func Policy(s *Screen, p placement.Policy) {
 // Simulation draws what would be beside what is.
 func Simulation(s *Screen, r placement.Simulated) {
 	if r.Schedule != nil {
-		t := newTable(">ROW", "SERVER", "GPUS", ">START")
+		t := newTable(">ROW", "SERVER", "GPUS", ">START", ">END")
 		for _, p := range r.Schedule {
-			t.text(strconv.Itoa(p.Row), p.Server, strings.Join(p.GPUIDs, ","), figure(&p.Start, ""))
+			t.text(strconv.Itoa(p.Row), p.Server, strings.Join(p.GPUIDs, ","), figure(&p.Start, ""), figure(&p.End, ""))
 		}
 		s.table(t)
 		s.Say("")
@@ -130,6 +158,9 @@ func Simulation(s *Screen, r placement.Simulated) {
 		add("what if", r.Figures)
 	}
 	s.table(t)
+	if r.Stops > 0 {
+		s.Say("Preemptible jobs gave way %d times.", r.Stops)
+	}
 	if r.Purchase != nil {
 		purchase(s, *r.Purchase)
 	}
