@@ -16,7 +16,8 @@ type Nothing = struct{}
 func table() []anyOp {
 	return []anyOp{
 		Register, List, Disable, Enable, Discover, Edit, Rename, Remove, ProbesDue, Probe, Snapshot, Recommend,
-		Allocate, Wait, Leave, Withdraw, CheckIn, Link, Release, Find, Status, EvidencePlan, Reconcile, Environment, Extend,
+		Allocate, Wait, Leave, Withdraw, CheckIn, Link, Release, Find, Status, EvidencePlan, Reconcile, Environment,
+		Extend,
 		Reserve, Unreserve, Calendar, PolicySet, PolicyShow, Simulate, Fold, History, Verify, Repair, Usage, Cost,
 		CostClose, CostReopen, CostBill, CostBillSave, Budget, Notices, NoticesClaim, NoticesSettle,
 		InventoryValidate, InventoryList, InventoryReefs, InventoryShow, InventoryGaps, InventoryImpact,

@@ -15,7 +15,8 @@ func TestAGroupIsWholeOrAbsentWhereverTheLedgerIsCut(t *testing.T) {
 		var lines string
 		for rank := range 3 {
 			lines += fmt.Sprintf(`{"op": %q, "alloc_id": "%d", "reservation_id": "%[2]d", "t": 1, "server": "s%[2]d", `+
-				`"gpu_ids": ["0"], "starts_at": 1, "expected_end": 9, "group_id": "g", "nodes": 3, "node_rank": %[2]d}`+"\n",
+				`"gpu_ids": ["0"], "starts_at": 1, "expected_end": 9, `+
+				`"group_id": "g", "nodes": 3, "node_rank": %[2]d}`+"\n",
 				kind, rank)
 		}
 		for size := range len(lines) + 1 {

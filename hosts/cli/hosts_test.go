@@ -31,11 +31,24 @@ import (
 // It gives the result's JSON, or else the text of the refusal.
 type host func(op string, request map[string]any) (answer string, ok bool)
 
+// argumentOf is how the command line takes a field of a request.
+func argumentOf(op, field string, value any) string {
+	switch {
+	case op == "unreserve":
+		return fmt.Sprint(value)
+	case field == "reservation_id":
+		return fmt.Sprint("--reservation=", value)
+	case field == "for":
+		return fmt.Sprint("--for=", value, "s")
+	}
+	return fmt.Sprintf("--%s=%v", strings.ReplaceAll(field, "_", "-"), value)
+}
+
 func commandLine(lab *testkit.Lab) host {
 	return func(op string, request map[string]any) (string, bool) {
 		args := []string{op}
 		for name, value := range request {
-			args = append(args, fmt.Sprintf("--%s=%v", strings.ReplaceAll(name, "_", "-"), value))
+			args = append(args, argumentOf(op, name, value))
 		}
 		got := lab.Run(args...)
 		if got.Exit != 0 {
@@ -105,8 +118,7 @@ var hosts = []struct {
 	{"command line with --url", func(_ *testing.T, lab *testkit.Lab) host { return commandLine(throughServer(lab)) }},
 	{"MCP", agent},
 	{"MCP with --url", func(t *testing.T, lab *testkit.Lab) host { return agent(t, throughServer(lab)) }},
-	{"Go client", func(t *testing.T,
-		lab *testkit.Lab) host {
+	{"Go client", func(t *testing.T, lab *testkit.Lab) host {
 		return goClient(t, filepath.Join(lab.Dir, "outputs"), "")
 	}},
 	{"Go client of a server", func(t *testing.T, lab *testkit.Lab) host {
@@ -189,6 +201,23 @@ func (s scenario) runningWorkIsForcedOff() {
 	s.must("release", map[string]any{"alloc": id, "force": true, "reason": "it hangs"})
 }
 
+func (s scenario) aCardIsShared() {
+	first, second := s.book("half", map[string]any{"share_gb": 40}), s.book("quarter", map[string]any{"share_gb": 20})
+	s.refused("allocate", map[string]any{"pkg": "p", "exp": "all", "gpu_count": 8}, "7")
+	s.refused("allocate", map[string]any{"pkg": "p", "exp": "too large", "share_gb": 100}, "100")
+	s.must("release", map[string]any{"alloc": first})
+	s.must("release", map[string]any{"alloc": second})
+}
+
+func (s scenario) aReservationIsDrawnOnTwice() {
+	request := map[string]any{"pkg": "p", "exp": "deadline", "gpu_count": 8, "at": "next", "for": 7200.0}
+	window := ledger.ParseEntry(s.must("reserve", request)).ReservationID
+	for _, exp := range []string{"typo", "mended"} {
+		s.must("release", map[string]any{"alloc": s.book(exp, map[string]any{"reservation_id": window})})
+	}
+	s.must("unreserve", map[string]any{"reservation_id": window})
+}
+
 // aStrayAppears expects the first GPU to be passed over, which only a probe can show to be busy.
 func (s scenario) aStrayAppears(canProbe bool) {
 	s.rig.Shows("Abcdefgh")
@@ -201,12 +230,13 @@ func (s scenario) aStrayAppears(canProbe bool) {
 
 // comparableLedger leaves out what differs from one run to the next.
 func comparableLedger(t *testing.T, lab *testkit.Lab) (entries []string) {
+	varying := strings.Fields(`alloc_id reservation_id t at claim_by starts_at expected_end pid process
+		request_id request_hash link_request_id`)
 	numbers := regexp.MustCompile(`process \d+`)
 	for line := range strings.Lines(string(testkit.Read(t, lab.Resource("allocations.jsonl")))) {
 		var entry map[string]any
 		require.NoError(t, json.Unmarshal([]byte(numbers.ReplaceAllString(line, "process N")), &entry))
-		for _, key := range []string{"alloc_id", "t", "pid", "process", "request_id", "request_hash",
-			"link_request_id"} {
+		for _, key := range varying {
 			delete(entry, key)
 		}
 		entries = append(entries, fmt.Sprint(entry))
@@ -232,11 +262,13 @@ func TestEveryHostWritesTheSameLedger(t *testing.T) {
 			s.aRunCrashes()
 			s.aProcessIsKilled()
 			s.runningWorkIsForcedOff()
+			s.aCardIsShared()
+			s.aReservationIsDrawnOnTwice()
 			s.aStrayAppears(h.name != "plain HTTP")
 
 			entries := comparableLedger(t, rig.Lab)
-			require.Len(t, entries, 10)
-			assert.Contains(t, entries[9], "gpu_ids:[1]")
+			require.Len(t, entries, 20)
+			assert.Contains(t, entries[19], "gpu_ids:[1]")
 			if first == nil {
 				first = entries
 			}

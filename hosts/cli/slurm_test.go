@@ -76,3 +76,22 @@ func TestSlurmWithNoAccountingDaemon(t *testing.T) {
 	assert.Equal(t,
 		map[string]string{fails: ledger.RunFailed, cancelled: ledger.RunHalted, array: ledger.Completed}, reconcile())
 }
+
+func TestSlurmGivesAJobOverSeveralNodesWhatWasBooked(t *testing.T) {
+	lab := testkit.Slurm{
+		Nodes:    map[string]string{"n1": "gpu:h100:2", "n2": "gpu:h100:2"},
+		Settings: "PartitionName=gpu Nodes=n1,n2 Default=YES",
+	}.Start(t)
+	lab.Register(`{"name": "hpc", "kind": "slurm", "gpus": [{"type": "h100", "count": 4}]}`)
+	testkit.JSON[any](lab, "snapshot", "--server", "hpc", "--probe")
+	entry := testkit.JSON[ledger.Entry](lab, allocate("--nodes", "2", "--gpus", "2")...)
+
+	job := lab.Shell("sh", "sbatch --parsable "+strings.Join(entry.Sbatch, " ")+" --wrap 'sleep 600'")
+	require.Zero(t, job.Exit, job.Stderr)
+	t.Cleanup(func() { lab.Shell("sh", "scancel "+job.Stdout) })
+	testkit.Until(t, "the job to run on both nodes", func() bool {
+		return lab.Shell("sh", "squeue -h -o '%t %N'").Stdout == "R n[1-2]\n"
+	})
+	pools := testkit.JSON[placement.Stored](lab, "snapshot", "--server", "hpc", "--probe").Pools
+	assert.Equal(t, new(0), pools[0].Free)
+}

@@ -28,7 +28,8 @@ func (d *Draft) parseClaim(f *field.Faults, timeline *schedule.Timeline, asked p
 	asksForMore := count > len(first.GPUIDs) || req.Nodes > len(parts)
 	if isElsewhere || asksForMore || slices.ContainsFunc(req.GPUIDs, isOutside) {
 		f.Add(reason.InvalidField, "reservation", "%s is for GPU %s of %s, and this asks for others",
-			first.ID, phrase.Some(first.GPUIDs), first.Server).Hint = "leave out --server, --nodes, --gpus and --gpu-ids"
+			first.ID, phrase.Some(first.GPUIDs),
+			first.Server).Hint = "leave out --server, --nodes, --gpus and --gpu-ids"
 		return nil
 	}
 	r := d.parseDemand(f, req)
@@ -111,7 +112,8 @@ func (d *Draft) claimedBefore(req placement.AllocateRequest) (parts []*ledger.Re
 	}
 	for _, a := range d.lab.WithGroup(first) {
 		parts = append(parts, &ledger.Reservation{
-			ID: req.Reservation, Pkg: a.Pkg, Exp: a.Opening().ExpID, Server: a.Server, GPUIDs: a.GPUIDs, End: d.Caller.Now,
+			ID: req.Reservation, Pkg: a.Pkg, Exp: a.Opening().ExpID, Server: a.Server, GPUIDs: a.GPUIDs,
+			End: d.Caller.Now,
 		})
 	}
 	return parts

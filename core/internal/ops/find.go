@@ -90,7 +90,9 @@ func isStartOf(id, prefix, text string) bool {
 	return strings.HasPrefix(id, text) || strings.HasPrefix(id, prefix+text)
 }
 
-func (d *Draft) checkRunnable(f *field.Faults, timeline *schedule.Timeline, a *ledger.Allocation, req placement.FindRequest) {
+func (d *Draft) checkRunnable(
+	f *field.Faults, timeline *schedule.Timeline, a *ledger.Allocation, req placement.FindRequest,
+) {
 	servers, err := d.considered(a.Server, req.ToRunOn)
 	f.Include(err)
 	if len(servers) == 1 {

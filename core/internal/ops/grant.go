@@ -49,7 +49,8 @@ func (d *Draft) allocationOf(r *request, part *schedule.Verdict) ledger.Allocate
 		Header: ledger.Header{User: d.Caller.User, Reason: r.Reason, RequestID: r.RequestID},
 		Booking: ledger.Booking{
 			Server: part.Name, Pkg: r.Pkg, ExpID: r.Exp, BookedBy: d.agent,
-			GPUCount: offer.Count, GPUType: offer.GPUType, GPUIDs: offer.GPUIDs, ShareGB: r.ShareGB, CardGB: offer.CardGB,
+			GPUCount: offer.Count, GPUType: offer.GPUType, GPUIDs: offer.GPUIDs, ShareGB: r.ShareGB,
+			CardGB:      offer.CardGB,
 			ExpectedEnd: end, ReservationID: part.ReservationID(), RequestHash: r.digest,
 		},
 		Grant: ledger.Grant{

@@ -21,7 +21,8 @@ func (d *Draft) allocation(f *field.Faults, id string) *ledger.Allocation {
 	}
 	switch {
 	case len(parts) > 1:
-		f.Add(reason.InvalidField, "alloc", "%s is a group", id).Hint = "name one of its parts, as `berth status` lists them"
+		f.Add(reason.InvalidField, "alloc", "%s is a group",
+			id).Hint = "name one of its parts, as `berth status` lists them"
 	case a == nil:
 		f.Required("alloc", id)
 		if id != "" {

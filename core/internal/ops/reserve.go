@@ -147,7 +147,8 @@ func (d *Draft) repeatedReservation(
 	}
 	e = entryOfReservation(parts)
 	if e.RequestHash != r.digest || !slices.Equal(e.WithUsers, with) {
-		err = requestReused("request_id %q was used for %s with another request", r.RequestID, reason.AllocID(e.AllocID))
+		err = requestReused("request_id %q was used for %s with another request",
+			r.RequestID, reason.AllocID(e.AllocID))
 	}
 	return e, true, err
 }

@@ -144,7 +144,8 @@ func (d *Draft) setups(req placement.SimulateRequest, forGain bool) (setups []si
 }
 
 func asksWhatIf(ask placement.WhatIf) bool {
-	return ask.Order != "" || ask.NoBackfill || ask.IgnoreEstimates || ask.NoPreemption || len(ask.Add)+len(ask.Without) > 0
+	return ask.Order != "" || ask.NoBackfill || ask.IgnoreEstimates || ask.NoPreemption ||
+		len(ask.Add)+len(ask.Without) > 0
 }
 
 func (d *Draft) suppose(setup simulate.Setup, ask placement.WhatIf) (simulate.Setup, error) {

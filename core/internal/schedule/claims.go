@@ -48,7 +48,8 @@ func (p *Planner) claimsAhead() *claims {
 	return p.claims
 }
 
-// Next is the first waiter that would be granted now, or would ask jobs to give way, with its plan. Otherwise it is nil.
+// Next is the first waiter that would be granted now, or would ask jobs to give way, with its plan. Otherwise
+// it is nil.
 func (p *Planner) Next() (*Waiter, *Plan) {
 	for w, plan := range p.turns() {
 		if !plan.demand.preempts || plan.ToAsk() != nil {

@@ -138,6 +138,7 @@ func (p *Plan) Shortage() []reason.Reason {
 }
 
 func (d *Demand) tooFewServers() reason.Reason {
-	return reason.New(placement.CodeTooFewServers, "it needs %d servers, each with %s of one type, and too few have those",
+	return reason.New(placement.CodeTooFewServers,
+		"it needs %d servers, each with %s of one type, and too few have those",
 		d.Parts, phrase.GPUs(d.Count))
 }

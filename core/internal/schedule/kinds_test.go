@@ -60,7 +60,8 @@ func TestSharesGroupsAndPreemptibleWork(t *testing.T) {
 		"a share goes on a shared card, wherever that is": {
 			testLab{servers: two, entries: entries{shared("b", "1", 10)}}, needs{ShareGB: 70}, "b:1"},
 		"it takes the fullest that has room": {
-			testLab{servers: one, entries: entries{shared("a", "0", 10), shared("a", "1", 60)}}, needs{ShareGB: 20}, "a:1"},
+			testLab{servers: one, entries: entries{shared("a", "0", 10), shared("a", "1", 60)}}, needs{ShareGB: 20},
+			"a:1"},
 		"shares never pass the memory": {
 			testLab{servers: one, entries: entries{shared("a", "0", 70), held("a", "1", 0)}},
 			needs{ShareGB: 10.1}, "capacity"},
@@ -71,7 +72,8 @@ func TestSharesGroupsAndPreemptibleWork(t *testing.T) {
 			needs{ShareGB: 10}, "a:1"},
 		"a stray keeps a share away": {
 			testLab{servers: one, seen: map[string]string{"a": "bb"}}, needs{ShareGB: 1}, "busy_now"},
-		"a card of unknown size is not shared": {testLab{servers: []string{other}}, needs{ShareGB: 1}, "no_matching_gpu"},
+		"a card of unknown size is not shared": {testLab{servers: []string{other}}, needs{ShareGB: 1},
+			"no_matching_gpu"},
 		"a share does not pass a waiter for whole cards": {
 			testLab{servers: one, entries: entries{shared("a", "0", 10)}, waiters: []*Waiter{waiting("w", 2, 0)}},
 			needs{ShareGB: 10}, "queued_ahead"},
@@ -81,7 +83,8 @@ func TestSharesGroupsAndPreemptibleWork(t *testing.T) {
 				waiters: []*Waiter{queued(needs{ShareGB: 30})},
 			}, needs{ShareGB: 20}, "queued_ahead"},
 		"a limit counts the fraction": {
-			testLab{servers: one, policy: limit, entries: entries{mine(shared("a", "0", 60))}}, needs{ShareGB: 20}, "a:0"},
+			testLab{servers: one, policy: limit, entries: entries{mine(shared("a", "0", 60))}}, needs{ShareGB: 20},
+			"a:0"},
 		"and refuses what passes it": {
 			testLab{servers: one, policy: limit, entries: entries{mine(shared("a", "0", 60))}},
 			needs{ShareGB: 21}, "over_limit"},
@@ -105,7 +108,8 @@ func TestSharesGroupsAndPreemptibleWork(t *testing.T) {
 		"preemptible work passes a limit": {
 			testLab{servers: one, policy: limit}, needs{Preemptible: true, GPUCount: new(2)}, "a:0,1"},
 		"and counts against none": {
-			testLab{servers: one, policy: limit, entries: entries{mine(yielding(held("a", "0", 0), 1))}}, needs{}, "a:1"},
+			testLab{servers: one, policy: limit, entries: entries{mine(yielding(held("a", "0", 0), 1))}}, needs{},
+			"a:1"},
 		"it may use a reservation": {
 			testLab{servers: one, entries: entries{reservation("a", "0,1", 0, 3)}}, needs{Preemptible: true}, "a:0"},
 		"and what a waiter holds back": {
@@ -137,17 +141,20 @@ func TestWhoIsAskedToGiveWay(t *testing.T) {
 		"no one if ordinary work is in the way too": {entries{job("0,1,2", 1), held("a", "3", 0)}, wants(4, 0), "-"},
 		"no one for preemptible work":               {mixed, asking(placement.Requirement{Preemptible: true}), "-"},
 		"no one more while one is leaving": {
-			append(asked(mixed[1], ledger.Preemption{At: now - 50, GoneBy: now + 10}), mixed[0], mixed[2]), wants(1, 0), ""},
+			append(asked(mixed[1], ledger.Preemption{At: now - 50, GoneBy: now + 10}), mixed[0], mixed[2]), wants(1, 0),
+			""},
 		"another if that one does not answer": {
 			append(asked(mixed[0], ledger.Preemption{At: now - 16}), mixed[1:]...), wants(1, 0), "a-a1"},
 		"or does not leave": {
-			append(asked(mixed[0], ledger.Preemption{At: now - 99, GoneBy: now - 31}), mixed[1:]...), wants(1, 0), "a-a1"},
+			append(asked(mixed[0], ledger.Preemption{At: now - 99, GoneBy: now - 31}), mixed[1:]...), wants(1, 0),
+			"a-a1"},
 		"only as many shares as make room": {
 			entries{held("a", "1,2,3", 0), yielding(shared("a", "0", 30), 2), yielding(shared("a", "0", 40), 1)},
 			asking(placement.Requirement{ShareGB: 40}), "a-a0/40"},
 	} {
 		got := "-"
-		if plan := (testLab{servers: []string{"a:4"}, entries: c.entries}).plan(t, c.demand).ByPreempting(); plan != nil {
+		if plan := (testLab{servers: []string{"a:4"}, entries: c.entries}).plan(t,
+			c.demand).ByPreempting(); plan != nil {
 			var ids []string
 			for _, a := range plan.ToAsk() {
 				ids = append(ids, a.ID)

@@ -53,7 +53,9 @@ func (t *Timeline) holdsByOwner() ownerHolds {
 	wholeIDs := map[string]string{}
 	for _, r := range t.Reservations {
 		wholeIDs[r.ID] = r.WholeID()
-		t.byOwner.add(r.User, r.Pkg, ownerHold{id: r.WholeID(), gpus: float64(len(r.GPUIDs)), from: r.Start, until: r.End})
+		t.byOwner.add(r.User, r.Pkg, ownerHold{
+			id: r.WholeID(), gpus: float64(len(r.GPUIDs)), from: r.Start, until: r.End,
+		})
 	}
 	for _, a := range t.allocations() {
 		if !a.Preemptible {

@@ -92,7 +92,8 @@ func (r *Rules) checkFirst(f *field.Faults) {
 		case who.name == "" || who.name == "*" || sensitive.RedactSure(p.User) != p.User:
 			f.Add(reason.InvalidField, at+"/user", "%s/user must name one user", at)
 		case err != nil:
-			f.Add(reason.InvalidField, at+"/until", "%s/until must be a day such as 2027-01-29, or a time with its zone", at)
+			f.Add(reason.InvalidField, at+"/until",
+				"%s/until must be a day such as 2027-01-29, or a time with its zone", at)
 		default:
 			r.first[who] = max(r.first[who], ledger.Seconds(until))
 		}

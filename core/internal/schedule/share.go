@@ -100,7 +100,8 @@ func (p pairing) cardGB() float64 {
 }
 
 func explainShareTooLarge(v *Verdict) reason.Reason {
-	return reason.New(placement.CodeNoMatchingGPU, "no suitable card is known to have the %s GB of the share (it has %s)",
+	return reason.New(placement.CodeNoMatchingGPU,
+		"no suitable card is known to have the %s GB of the share (it has %s)",
 		phrase.Number(v.demand.ShareGB), cmp.Or(v.Summary(), "no GPU"))
 }
 
@@ -109,7 +110,8 @@ func explainNoMemory(v *Verdict) []reason.Reason {
 	ids, _ := v.strays()
 	for _, id := range ids {
 		if g := v.GPU(id); v.lacksMemory(g) && !g.IsStray() {
-			return one(reason.New(placement.CodeBusy, "GPU %s has only %s GB free in a snapshot %s, and the share is %s GB",
+			return one(reason.New(placement.CodeBusy,
+				"GPU %s has only %s GB free in a snapshot %s, and the share is %s GB",
 				id, phrase.Number(snapshot.Tenths(*v.seenFreeGB(g))), v.SnapshotAge(), phrase.Number(v.demand.ShareGB)).
 				WithHint("ask for less, or wait"))
 		}

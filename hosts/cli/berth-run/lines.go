@@ -58,7 +58,9 @@ func readLines(path string) (lines []line, err error) {
 		}
 		repeats[command]++
 		sum := sha256.Sum256(fmt.Append(nil, repeats[command], " ", command))
-		lines = append(lines, line{past: past{attempt: 1}, number: i + 1, command: command, key: fmt.Sprintf("%x", sum[:6])})
+		lines = append(lines, line{
+			past: past{attempt: 1}, number: i + 1, command: command, key: fmt.Sprintf("%x", sum[:6]),
+		})
 	}
 	if lines == nil {
 		return nil, fmt.Errorf("%s has no command; write one on each line", path)

@@ -75,12 +75,15 @@ func (b box) endLingering() { require.NoError(b.t, os.Remove(b.path("up"))) }
 func TestTheStatusAndTheOutcomeAreTheCommands(t *testing.T) {
 	b := newBox(t, 2)
 	for script, want := range map[string]ending{
-		"exit 0": {ledger.Completed, 0}, "exit 3": {ledger.RunFailed, 3}, "exit 125": {ledger.RunFailed, 125},
-		"kill -TERM $$": {ledger.RunHalted, 143}, "kill -KILL $$": {ledger.RunHalted, 137},
+		"exit 0":        {outcome: ledger.Completed, status: 0},
+		"exit 3":        {outcome: ledger.RunFailed, status: 3},
+		"exit 125":      {outcome: ledger.RunFailed, status: 125},
+		"kill -TERM $$": {outcome: ledger.RunHalted, status: 143},
+		"kill -KILL $$": {outcome: ledger.RunHalted, status: 137},
 	} {
 		got := b.run.Run("--", "sh", "-c", script)
 		outcomes := b.outcomes()
-		assert.Equal(t, want, ending{outcomes[len(outcomes)-1], got.Exit}, script)
+		assert.Equal(t, want, ending{outcome: outcomes[len(outcomes)-1], status: got.Exit}, script)
 		assert.Empty(t, got.Stdout+got.Stderr, script)
 	}
 	assert.Equal(t, 10, strings.Count(string(testkit.Read(t, b.Resource("allocations.jsonl"))), "\n"),

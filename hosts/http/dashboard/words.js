@@ -39,8 +39,13 @@ export function endOf({ expected_end: end }) {
   return end < now() ? `overdue by ${span(now() - end)}` : `${when(end)}, in ${span(end - now())}`;
 }
 
-/** @param {{gpu_ids?: string[] | null, gpu_type?: string | null, gpu_count?: number}} holding */
-export function gpusOf({ gpu_ids: ids, gpu_type: type, gpu_count: count }) {
+/** @typedef {{gpu_ids?: string[] | null, gpu_type?: string | null, gpu_count?: number, share_gb?: number}} Holding */
+
+/** @param {Holding} holding */
+export const gpusOf = (holding) => (holding.share_gb ? `${holding.share_gb} GB of ` : "") + cardsOf(holding);
+
+/** @param {Holding} holding */
+function cardsOf({ gpu_ids: ids, gpu_type: type, gpu_count: count }) {
   if (ids?.length) return `GPU${ids.length > 1 ? "s" : ""} ${ids.join(", ")}${type ? ` (${type})` : ""}`;
   if (!count) return "no GPU";
   return type ? `${count} × ${type}` : `${count} GPU${count > 1 ? "s" : ""}`;
@@ -86,7 +91,9 @@ const TERMS = {
   max_hours: "time limit",
   min_hours: "the hours",
   min_mem_gb: "the memory",
+  nodes: "the number of servers",
   pkg: "the project",
+  share_gb: "the share",
 };
 
 /** @param {Arg} arg */

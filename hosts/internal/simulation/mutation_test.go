@@ -22,9 +22,10 @@ func TestTheSimulationFindsAMendThatIsTakenOut(t *testing.T) {
 		isRare bool
 	}{
 		{
-			name: "an interrupted wait releases whatever its request id names",
-			file: "core/internal/ops/withdraw.go",
-			mend: "if unshared && !slices.ContainsFunc(parts, isLinked) {", without: "if unshared || slices.Contains(parts, a) {",
+			name:    "an interrupted wait releases whatever its request id names",
+			file:    "core/internal/ops/withdraw.go",
+			mend:    "if unshared && !slices.ContainsFunc(parts, isLinked) {",
+			without: "if unshared || slices.Contains(parts, a) {",
 			finding: "live work was released",
 		},
 		{

@@ -19,6 +19,7 @@ export interface Results {
   wait: Turn;
   leave: Left;
   withdraw: Withdrawn;
+  check_in: CheckedIn;
   link: Entry;
   release: Entry;
   find: Entry[];
@@ -186,6 +187,10 @@ export interface Checked {
   kinds: FileKind[];
 }
 
+export interface CheckedIn {
+  stops: Stop[];
+}
+
 export interface Claimed {
   notices: Notice[];
 }
@@ -311,6 +316,12 @@ export interface Entry {
   gpu_type?: string | null;
   gpu_ids?: string[] | null;
   expected_end?: number;
+  share_gb?: number;
+  card_gb?: number;
+  group_id?: string;
+  nodes?: number;
+  node_rank?: number;
+  booked_by?: string;
   reservation_id?: string;
   request_hash?: string;
   vendor?: string;
@@ -319,12 +330,17 @@ export interface Entry {
   sbatch?: string[];
   request_for?: number;
   skip_queue?: boolean;
-  booked_by?: string;
+  preemptible?: boolean;
+  master_addr?: string;
+  master_port?: number;
   waited?: number;
   starts_at?: number;
   at?: string;
   revision?: number;
   claim_by?: number;
+  window?: boolean;
+  with?: string[];
+  wanted?: boolean;
   run_id?: string;
   runs_root?: string;
   job_id?: string;
@@ -335,6 +351,7 @@ export interface Entry {
   outcome?: string;
   forced?: boolean;
   evidence?: string;
+  preempted_by?: string;
   still_running?: string;
   started_at?: number;
   ended_at?: number;
@@ -345,6 +362,8 @@ export interface Entry {
   observed_share?: number;
   local_devices?: string[];
   fix?: string;
+  preemption?: Preemption;
+  parts?: Part[];
 }
 
 export interface Environment {
@@ -356,14 +375,19 @@ export interface Environment {
 export interface Event {
   alloc_id?: string;
   reservation_id?: string;
+  group_id?: string;
   server: string;
   gpu_count: number;
   gpu_ids: string[] | null;
+  share_gb?: number;
   user: string;
   pkg: string;
   exp_id: string;
   starts_at: number;
   expected_end?: number;
+  claim_by?: number;
+  with?: string[];
+  at_risk?: string[];
   in_the_way?: Holder[];
   unusable?: string[];
   strays?: string[];
@@ -387,6 +411,7 @@ export interface Figures {
   p95_wait: number;
   max_wait: number;
   gpu_hours: number;
+  stops?: number;
 }
 
 export interface FileKind {
@@ -470,6 +495,8 @@ export interface Holder {
   alloc_id: string;
   user?: string;
   pkg: string;
+  share_gb?: number;
+  preemptible?: boolean;
 }
 
 export interface Impact {
@@ -492,6 +519,8 @@ export interface Intrusion {
   alloc_id: string;
   user?: string;
   pkg: string;
+  share_gb?: number;
+  preemptible?: boolean;
   server: string;
   gpu_id: string;
   processes: GPUProcess[];
@@ -521,6 +550,7 @@ export interface LedgerState {
   vacated?: Record<string, Vacancy[]>;
   reserved?: Reservation[];
   lately?: Lately;
+  unfinished?: string[];
   damage?: Damage[];
   damaged_lines?: number;
   search?: Search;
@@ -541,6 +571,8 @@ export interface Lingering {
   alloc_id: string;
   user?: string;
   pkg: string;
+  share_gb?: number;
+  preemptible?: boolean;
   server: string;
   gpu_ids: string[];
   evidence: string;
@@ -601,11 +633,68 @@ export interface Observed {
   gpu_hours: number;
 }
 
+export interface Part {
+  op: string;
+  alloc_id: string;
+  t: number;
+  user?: string;
+  reason?: string;
+  request_id?: string;
+  server?: string;
+  pkg?: string;
+  exp_id?: string;
+  gpu_count?: number;
+  gpu_type?: string | null;
+  gpu_ids?: string[] | null;
+  expected_end?: number;
+  share_gb?: number;
+  card_gb?: number;
+  group_id?: string;
+  nodes?: number;
+  node_rank?: number;
+  booked_by?: string;
+  reservation_id?: string;
+  request_hash?: string;
+  vendor?: string;
+  devices?: string[];
+  mixed?: boolean;
+  sbatch?: string[];
+  request_for?: number;
+  skip_queue?: boolean;
+  preemptible?: boolean;
+  master_addr?: string;
+  master_port?: number;
+  waited?: number;
+  starts_at?: number;
+  at?: string;
+  revision?: number;
+  claim_by?: number;
+  window?: boolean;
+  with?: string[];
+  wanted?: boolean;
+  run_id?: string;
+  runs_root?: string;
+  job_id?: string;
+  pid?: number;
+  process?: Process;
+  linked_by?: string;
+  link_request_id?: string;
+  outcome?: string;
+  forced?: boolean;
+  evidence?: string;
+  preempted_by?: string;
+  still_running?: string;
+  started_at?: number;
+  ended_at?: number;
+  runs?: Run[];
+}
+
 export interface Placement {
   row: number;
   server: string;
   gpu_ids: string[] | null;
   start: number;
+  end: number;
 }
 
 export interface Plan {
@@ -622,6 +711,7 @@ export interface Policy {
   backfill: boolean;
   max_for?: string;
   limits?: Limit[];
+  first?: Precedence[];
 }
 
 export interface Pool {
@@ -639,6 +729,18 @@ export interface PoolStatus {
   total: number;
   held: number;
   idle: number | null;
+}
+
+export interface Precedence {
+  user: string;
+  until: string;
+}
+
+export interface Preemption {
+  by?: string;
+  for?: string;
+  at?: number;
+  gone_by?: number;
 }
 
 export interface Price {
@@ -735,6 +837,7 @@ export interface RecentUse {
 export interface Recommendation {
   candidates: Candidate[];
   blocked: Blocked[];
+  group?: string[];
   soonest?: Prospect[];
 }
 
@@ -824,8 +927,13 @@ export interface Reservation {
   t: number;
   start: number;
   end: number;
+  group_id?: string;
   claim_by?: number;
   revision?: number;
+  window?: boolean;
+  with?: string[];
+  wanted?: boolean;
+  drawn?: boolean;
   entry: string;
 }
 
@@ -954,6 +1062,7 @@ export interface Simulated {
   p95_wait: number;
   max_wait: number;
   gpu_hours: number;
+  stops?: number;
   today?: Figures;
   schedule?: Placement[];
   purchase?: Purchase;
@@ -980,6 +1089,11 @@ export interface Status {
   overdue: Lingering[];
   problems: Reason[];
   now: number;
+}
+
+export interface Stop {
+  alloc_id: string;
+  by: string;
 }
 
 export interface Stored {
@@ -1115,6 +1229,9 @@ export interface Waiter {
   pkg?: string;
   exp?: string;
   gpu_count?: number;
+  share_gb?: number;
+  nodes?: number;
+  preemptible?: boolean;
   gpu_type?: string;
   vendor?: string;
   min_mem_gb?: number;
@@ -1128,6 +1245,7 @@ export interface Waiter {
   failed_probes?: FailedProbe[];
   servers?: string[];
   gpu_ids?: string[];
+  first_asked?: number;
   since: number;
   expires: number;
   expected_start?: number;

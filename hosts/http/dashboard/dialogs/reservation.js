@@ -5,7 +5,7 @@ import { act, action, openDialog, openForm } from "../actions.js";
 import { NOT_BLANK, field, localTime, options } from "../fields.js";
 import { live, now } from "../live.js";
 import { facts } from "../parts.js";
-import { isMine, mayTouch } from "../state.js";
+import { isMine, mayBook, mayTouch } from "../state.js";
 import { HOUR, gpusOf, when, workOf } from "../words.js";
 import { allocate } from "./allocation.js";
 
@@ -45,11 +45,10 @@ export function reserve({ server = "", start, wish = {} }) {
 }
 
 /** @param {Event} r */
-export const obstaclesOf = (r) => [
-  ...(r.in_the_way ?? []).map((holder) => `${holder.pkg} of ${holder.user} is not expected to end in time`),
-  ...(r.unusable ?? []).map((id) => `GPU ${id} is out of service`),
-  ...(r.strays ?? []).map((id) => `GPU ${id} has a stray on it`),
-].join("; ");
+export const obstaclesOf = (r) => (r.at_risk ?? []).join("; ");
+
+/** @param {Event} r */
+export const claimableUntil = (r) => when(r.claim_by ?? r.expected_end ?? 0);
 
 /** @param {Event} r */
 function giveUp(r) {
@@ -66,9 +65,10 @@ function giveUp(r) {
 /** @param {Event} r */
 export function changesToReservation(r) {
   const claim = () => allocate({ reservation_id: r.reservation_id, pkg: r.pkg, exp: r.exp_id }, r.server);
-  return mayTouch(r) && [
-    isMine(r) && r.starts_at <= now() && action("Claim", workOf(r), claim, "primary"),
-    action("Give up", workOf(r), () => giveUp(r)),
+  const mayDraw = mayBook() && [r.user, ...(r.with ?? [])].some((user) => isMine({ user }));
+  return [
+    mayDraw && r.starts_at <= now() && action("Claim", workOf(r), claim, "primary"),
+    mayTouch(r) && action("Give up", workOf(r), () => giveUp(r)),
   ];
 }
 
@@ -76,10 +76,11 @@ export function changesToReservation(r) {
 export const showReservation = (r) =>
   openDialog(`Reservation for ${workOf(r)}`, () => [
     facts([
-      ["Who", r.user],
+      ["Who", [r.user, r.with && `, with ${r.with.join(", ")}`]],
       ["Where", `${gpusOf(r)} on ${r.server}`],
       ["When", `${when(r.starts_at)} to ${when(r.expected_end ?? 0)}`],
-      ["In its way", obstaclesOf(r)],
+      ["Claim by", claimableUntil(r)],
+      ["At risk", obstaclesOf(r)],
       ["Id", h("code", {}, r.reservation_id)],
     ]),
     h("div", "row", changesToReservation(r)),

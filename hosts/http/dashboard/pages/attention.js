@@ -14,6 +14,9 @@ import { workOf } from "../words.js";
 
 const GRAVE = ["store", "conflict", "leak", "faulty"];
 
+/** @type {Record<string, string>} */
+const LABELS = { reservation_blocked: "at risk", over_share: "over its share" };
+
 /** @type {(lab: Lab, item: Attention) => Child} */
 function actionsFor(lab, { kind, server = "", gpu_ids: gpus, alloc_ids: ids, reservation_id: reserved }) {
   const gpu = gpus?.[0];
@@ -26,6 +29,7 @@ function actionsFor(lab, { kind, server = "", gpu_ids: gpus, alloc_ids: ids, res
     case "overdue":
       return allocation && changesTo(allocation);
     case "intrusion":
+    case "over_share":
       return allocation && action("Details", workOf(allocation), () => showAllocation(allocation));
     case "faulty":
       return serviceAction({ server, gpu, isOut: false });
@@ -40,7 +44,7 @@ function actionsFor(lab, { kind, server = "", gpu_ids: gpus, alloc_ids: ids, res
 
 /** @type {(lab: Lab, item: Attention) => Child} */
 function row(lab, item) {
-  const label = item.kind === "reservation_blocked" ? "at risk" : item.kind;
+  const label = LABELS[item.kind] ?? item.kind;
   return h("li", { key: [item.kind, item.subject, item.gpu_ids].join() },
     h("p", {},
       tag(GRAVE.includes(item.kind) ? "error" : "warning", label),

@@ -3,7 +3,7 @@
 import { download, h } from "/validator/dom.js";
 import { act, action } from "../actions.js";
 import { showAllocation } from "../dialogs/allocation.js";
-import { changesToReservation, obstaclesOf, reserve, showReservation } from "../dialogs/reservation.js";
+import { changesToReservation, claimableUntil, obstaclesOf, reserve, showReservation } from "../dialogs/reservation.js";
 import { checkParam, selectParam } from "../fields.js";
 import { lanes } from "../lanes.js";
 import { live, now } from "../live.js";
@@ -83,13 +83,13 @@ function reservationTable(reservations) {
     key: r.reservation_id ?? "",
     cells: [
       h("div", {}, h("strong", {}, workOf(r)),
-        obstaclesOf(r) && h("p", {}, tag("warning", "blocked"), " ", obstaclesOf(r))),
-      r.user, `${gpusOf(r)} on ${r.server}`, when(r.starts_at), when(r.expected_end ?? 0),
+        obstaclesOf(r) && h("p", {}, tag("warning", "at risk"), " ", obstaclesOf(r))),
+      r.user, `${gpusOf(r)} on ${r.server}`, when(r.starts_at), when(r.expected_end ?? 0), claimableUntil(r),
       h("div", "row", changesToReservation(r)),
     ],
   }));
-  return section("All reservations",
-    rows.length > 0 ? table(["Work", "User", "GPUs", "From", "To", ""], rows) : empty("Nothing is reserved."), pager);
+  const titles = ["Work", "User", "GPUs", "From", "To", "Claim by", ""];
+  return section("All reservations", rows.length > 0 ? table(titles, rows) : empty("Nothing is reserved."), pager);
 }
 
 /** @param {Lab} lab */
@@ -113,7 +113,7 @@ function weeks(lab) {
       ["Earlier", week > 0 && linkWith({ week: week - 1 })],
       ["Later", week < LAST_WEEK && linkWith({ week: week + 1 })]),
     h("p", "row", tag("note", "held"), tag("open-ended", "held, end not known"), tag("good", "reserved"),
-      tag("warning", "reserved, but blocked"), mayBook() && h("span", "soft", "Choose a day to reserve on it.")),
+      tag("warning", "reserved, but at risk"), mayBook() && h("span", "soft", "Choose a day to reserve on it.")),
     shown.map((server) => weekOf(server, barsOn(server.name), midnights)),
     pager,
     reservationTable(reservations),

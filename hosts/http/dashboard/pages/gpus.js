@@ -31,8 +31,9 @@ export function describer(lab) {
     const flaw = gpu.out_of_service !== undefined ? "out of service" : gpu.fault ? "faulty" : "";
     if (gpu.holders?.length) {
       const work = gpu.holders.map((holder) => workOf(open.get(holder.alloc_id) ?? holder)).join(" + ");
+      const isHeldTwice = gpu.holders.length > 1 && gpu.holders.some((holder) => !holder.share_gb);
       return {
-        tone: flaw || gpu.holders.length > 1 ? "error" : "note",
+        tone: flaw || isHeldTwice ? "error" : "note",
         word: gpu.holders.map((holder) => holder.user || holder.pkg).join(" + "),
         more: flaw || work,
       };

@@ -20,6 +20,7 @@ const requirement = () => ({
   gpu_count: Number(param("gpus") || 1),
   gpu_type: param("type").trim(),
   min_mem_gb: Number(param("memory")),
+  share_gb: Number(param("share")),
   min_hours: Number(param("hours")),
   for: Number(param("hours")) * HOUR,
   tags: param("tags").split(",").map((one) => one.trim()).filter(Boolean),
@@ -33,6 +34,7 @@ function form() {
     textParam("GPUs", "gpus", { type: "number", min: 0, placeholder: "1" }),
     textParam("GPU type", "type", { placeholder: "any" }),
     textParam("GB on each", "memory", { ...amount, placeholder: "any" }),
+    textParam("Share of one, in GB", "share", { ...amount, placeholder: "all of it" }),
     textParam("Hours", "hours", { ...amount, placeholder: "not known" }),
     textParam("Tags, with commas", "tags", { placeholder: "none" }),
     mayBook() && [
