@@ -18,6 +18,7 @@ func table() []anyOp {
 		Register, List, Disable, Enable, Discover, Edit, Rename, Remove, ProbesDue, Probe, Snapshot, Recommend,
 		Allocate, Wait, Leave, Withdraw, CheckIn, Link, Release, Find, Status, EvidencePlan, Reconcile, Environment,
 		Extend,
+		JobBegin, JobPoll, JobEnd, JobFind, JobResume, Stop,
 		Reserve, Unreserve, Calendar, PolicySet, PolicyShow, Simulate, Fold, History, Verify, Repair, Usage, Cost,
 		CostClose, CostReopen, CostBill, CostBillSave, Budget, Notices, NoticesClaim, NoticesSettle,
 		InventoryValidate, InventoryList, InventoryReefs, InventoryShow, InventoryGaps, InventoryImpact,
@@ -162,6 +163,34 @@ var (
 		Name: "environment", Summary: "Give the shell lines that select an allocation's GPUs",
 		Traits: ForAgents,
 	}, (*ops.Draft).Environment}
+)
+
+// The operations on berth-run's jobs.
+var (
+	JobBegin = Op[placement.BeginRequest, placement.Begun]{Info{
+		Name: "job_begin", Summary: "Record a wrapper's job, or join the same sweep",
+		Access: Books, Needs: toSee, Traits: LargeBody,
+	}, (*ops.Draft).BeginJob}
+	JobPoll = Op[placement.PollRequest, placement.Polled]{Info{
+		Name: "job_poll", Summary: "Tell a wrapper whether to stop, and which lines of its sweep are taken",
+		Access: Books, Needs: NeedsStore, Traits: Polls,
+	}, (*ops.Draft).PollJob}
+	JobEnd = Op[placement.EndRequest, placement.Job]{Info{
+		Name: "job_end", Summary: "Take a wrapper off its job",
+		Access: Books, Needs: NeedsStore,
+	}, (*ops.Draft).EndJob}
+	JobFind = Op[placement.JobRequest, placement.Job]{Info{
+		Name: "job_find", Summary: "Show how a job stands, and where its log is",
+		Needs: NeedsStore,
+	}, (*ops.Draft).FindJob}
+	JobResume = Op[placement.ResumeRequest, placement.Resumed]{Info{
+		Name: "job_resume", Summary: "List the lines that the caller's last such sweep has completed",
+		Needs: toReport,
+	}, (*ops.Draft).Resume}
+	Stop = Op[placement.JobRequest, placement.Job]{Info{
+		Name: "stop", Summary: "Ask a job's wrapper to stop it, or take it out of the queue",
+		Access: Books, Needs: NeedsStore, Traits: Destructive | ForAgents,
+	}, (*ops.Draft).Stop}
 )
 
 // The operations on time, and on how it is shared.

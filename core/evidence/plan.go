@@ -21,12 +21,14 @@ type Plan struct {
 	Observer  *ledger.Process `json:"observer,omitempty"`
 	// Remnants are looked for where a linked process is gone. The host sets what it finds.
 	Remnants []Remnant `json:"remnants,omitempty"`
+	// Proofs are wanted for some wrappers, that the caller's account asks them to stop. The host sets what it can.
+	Proofs []Proof `json:"proofs,omitempty"`
 	// UTCOffset is the zone of times that sacct prints without one, in seconds east of UTC.
 	UTCOffset int `json:"utc_offset,omitempty"`
 }
 
 // IsEmpty reports whether there is nothing to look at, or nothing was found.
-func (p Plan) IsEmpty() bool { return len(p.Files)+len(p.Clusters)+len(p.Processes) == 0 }
+func (p Plan) IsEmpty() bool { return len(p.Files)+len(p.Clusters)+len(p.Processes)+len(p.Proofs) == 0 }
 
 // RunFile is a file in which another program records runs.
 type RunFile struct {
@@ -105,6 +107,12 @@ type Remnant struct {
 	// Outcome and EndedAt are what berth-run has noted of an end that it could not yet record.
 	Outcome string  `json:"outcome,omitempty"`
 	EndedAt float64 `json:"ended_at,omitempty"`
+}
+
+// Proof is a text that only the account which started a wrapper can make.
+type Proof struct {
+	Wrapper string `json:"wrapper"`
+	Proof   string `json:"proof,omitempty"`
 }
 
 // RunLog is where, in a store, a launcher notes how its runs ended.

@@ -119,6 +119,8 @@ type Allocation struct {
 	Nodes                  int
 	Preemptible            bool
 	Preemption             Preemption
+	// Job, Wrapper and Line are set where berth-run has it.
+	Job, Wrapper, Line string
 
 	record Record
 }
@@ -142,6 +144,9 @@ func (r Record) Allocation() Allocation {
 		GroupID:       unquote(b.allocate.raw(keyGroup)),
 		ReservationID: unquote(b.allocate.raw(keyReservation)),
 		Preemptible:   b.allocate.raw(keyPreemptible) == "true",
+		Job:           b.text(keyJob),
+		Wrapper:       cmp.Or(b.text(keyWrapper), b.text(keyJob)),
+		Line:          b.text(keyLine),
 		record:        r,
 	}
 	if a.GroupID != "" {
@@ -193,7 +198,7 @@ func (a Allocation) Work() []Entry {
 	if a.opensWithWork() {
 		entries = append([]Entry{a.Opening()}, entries...)
 	}
-	return slices.DeleteFunc(entries, func(e Entry) bool { return e.RunID == "" && e.JobID == "" && e.PID == 0 })
+	return slices.DeleteFunc(entries, func(e Entry) bool { return !e.namesWork() })
 }
 
 func (a Allocation) opensWithWork() bool {

@@ -14,6 +14,7 @@ type Fields struct {
 	Grant
 	Window
 	Work
+	Try
 	End
 	Remarks
 	Preemption *Preemption `json:"preemption,omitempty"`
@@ -97,3 +98,5 @@ func NameOf(text string) string {
 	}
 	return unquote(l.raw(keyOp)) + " " + unquote(l.raw(keyID))
 }
+
+func (e Entry) namesWork() bool { return e.RunID != "" || e.JobID != "" || e.PID != 0 }

@@ -19,6 +19,8 @@ type folder struct {
 	search *searching
 	meter  *metering
 	line   line
+	// ownsJobs is set once the jobs have been copied, and so may be changed.
+	ownsJobs bool
 }
 
 func newFolder(s State, size int) *folder {
@@ -115,11 +117,13 @@ var kinds = [...]struct {
 	{"release", (*folder).release},
 	{"reserve", (*folder).reserve},
 	{"unreserve", (*folder).unreserve},
+	{"job", (*folder).jobChange},
 }
 
-func (f *folder) link(_ string, b *booking) (why string) {
+func (f *folder) link(id string, b *booking) (why string) {
 	if b != nil {
 		b.links = append(b.links, f.line)
+		f.dropUntaken(id)
 	}
 	return ""
 }
@@ -129,6 +133,8 @@ func (f *folder) release(id string, b *booking) (why string) {
 		f.remember(b)
 		f.vacancies.note(b, &f.line)
 		f.lately.note(b, &f.line)
+		f.endAttempt(b)
+		f.dropUntaken(id)
 		f.close(b, &f.line)
 		delete(f.open.scanned, id)
 	}
@@ -152,6 +158,7 @@ func (f *folder) allocate(id string, earlier *booking) (why string) {
 	if claimed := l.raw(keyReservation); claimed != "" {
 		f.draw(unquote(claimed))
 	}
+	f.noteUntaken()
 	var b *booking
 	if n := len(f.spare); n > 0 {
 		b, f.spare = f.spare[n-1], f.spare[:n-1]

@@ -66,7 +66,6 @@ func (s State) Whole() (_ State, undoing []Entry) {
 		return s, nil
 	}
 	const why = "the rest of its group was never written"
-	var lines []byte
 	for _, text := range s.Unfinished {
 		part := ParseEntry(text)
 		header := Header{AllocID: part.AllocID, User: part.User, Reason: why}
@@ -75,9 +74,6 @@ func (s State) Whole() (_ State, undoing []Entry) {
 			undo = Unreserve{Header: header, ReservationID: part.AllocID}
 		}
 		undoing = append(undoing, NewEntry(undo, part.T))
-		lines = append(lines, undoing[len(undoing)-1].Line()...)
 	}
-	whole := s.Feed(lines)
-	whole.Offset, whole.Lines = s.Offset, s.Lines
-	return whole, undoing
+	return s.Supposing(undoing), undoing
 }

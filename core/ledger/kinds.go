@@ -1,6 +1,7 @@
 package ledger
 
-// A Kind is an entry that is yet to be written: an Allocate, a Link, a Release, a Reserve or an Unreserve.
+// A Kind is an entry that is yet to be written: an Allocate, a Link, a Release, a Reserve, an Unreserve or a
+// JobChange.
 type Kind interface{ op() string }
 
 // Allocate opens an allocation.
@@ -9,6 +10,7 @@ type Allocate struct {
 	Booking
 	Grant
 	Work
+	Try
 }
 
 // Link changes an open allocation. Every field that it sets replaces the allocation's own,
@@ -114,6 +116,8 @@ type Grant struct {
 	// MasterAddr and MasterPort are where the parts of a group meet.
 	MasterAddr string `json:"master_addr,omitempty"`
 	MasterPort int    `json:"master_port,omitempty"`
+	// TakeBy is when it lapses, unless work has been linked to it.
+	TakeBy float64 `json:"take_by,omitempty"`
 	// Waited is the seconds that it spent in the queue.
 	Waited float64 `json:"waited,omitempty"`
 }
@@ -142,6 +146,7 @@ type Work struct {
 	JobID    string   `json:"job_id,omitempty"`
 	PID      int      `json:"pid,omitempty"`
 	Process  *Process `json:"process,omitempty"`
+	Runner
 	// LinkedBy and LinkRequestID are the user and the request id of a link.
 	LinkedBy      string `json:"linked_by,omitempty"`
 	LinkRequestID string `json:"link_request_id,omitempty"`
@@ -161,6 +166,8 @@ type End struct {
 	Outcome  string `json:"outcome,omitempty"`
 	Forced   bool   `json:"forced,omitempty"`
 	Evidence string `json:"evidence,omitempty"`
+	// Again is set by a wrapper if the job, or the line of a sweep, is to run again.
+	Again bool `json:"again,omitempty"`
 	// PreemptedBy is the user for whom the work was stopped.
 	PreemptedBy string `json:"preempted_by,omitempty"`
 	// StillRunning is the sign of life that a forced release overruled.
@@ -189,6 +196,8 @@ type Remarks struct {
 	ObservedShare float64  `json:"observed_share,omitempty"`
 	// LocalDevices are the numbers that the GPUs have for a caller who sees only some, as in a container.
 	LocalDevices []string `json:"local_devices,omitempty"`
+	// SSH is where its user's ssh finds its server.
+	SSH string `json:"ssh,omitempty"`
 	// Fix is the command that releases a leak.
 	Fix string `json:"fix,omitempty"`
 }

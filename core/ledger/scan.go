@@ -38,6 +38,13 @@ const (
 	keyRank
 	keyPreemptible
 	keyPreemption
+	keyExp
+	keyReason
+	keyJob
+	keyWrapper
+	keyLine
+	keyAgain
+	keyTakeBy
 	keys
 )
 
@@ -91,6 +98,20 @@ func keyOf(name string) key {
 		return keyPreemptible
 	case "preemption":
 		return keyPreemption
+	case "exp_id":
+		return keyExp
+	case "reason":
+		return keyReason
+	case "job":
+		return keyJob
+	case "wrapper":
+		return keyWrapper
+	case "line":
+		return keyLine
+	case "again":
+		return keyAgain
+	case "take_by":
+		return keyTakeBy
 	}
 	return keyOther
 }

@@ -17,6 +17,9 @@ type Search struct {
 	Before  int     `json:"before,omitempty"`
 	Limit   int     `json:"limit"`
 	Renames Renames `json:"renames,omitempty"`
+	// Job is one for the state to keep however long ago it ended, and SweepsOf a user whose sweeps to keep so.
+	Job      string `json:"job,omitempty"`
+	SweepsOf string `json:"sweeps_of,omitempty"`
 
 	Found []Record `json:"found,omitempty"`
 	Total int      `json:"total,omitempty"`
@@ -26,7 +29,7 @@ type Search struct {
 func (s *Search) SameQuery(other *Search) bool {
 	return other != nil &&
 		s.Server == other.Server && s.Pkg == other.Pkg && s.User == other.User &&
-		s.From == other.From && s.To == other.To &&
+		s.From == other.From && s.To == other.To && s.Job == other.Job && s.SweepsOf == other.SweepsOf &&
 		s.Before == other.Before && s.Limit == other.Limit && slices.Equal(s.Renames, other.Renames)
 }
 

@@ -44,6 +44,9 @@ type State struct {
 	// Reserved are in the order in which they were made, and may have lapsed.
 	Reserved []Reservation `json:"reserved,omitempty"`
 	Lately   Lately        `json:"lately,omitzero"`
+	// Jobs are those that have entries of their own and have yet to end, and those that have ended lately.
+	Jobs    []Job     `json:"jobs,omitempty"`
+	Untaken []Untaken `json:"untaken,omitempty"`
 	// Unfinished are the last lines, if those are only the first parts of a group.
 	Unfinished []string `json:"unfinished,omitempty"`
 	// Damage is the first of the DamagedLines.
@@ -155,4 +158,18 @@ func (r Record) detached() Record {
 		r.Links[i] = strings.Clone(link)
 	}
 	return r
+}
+
+// Supposing is the state as it would be after some entries that are yet to be written.
+func (s State) Supposing(entries []Entry) State {
+	if entries == nil {
+		return s
+	}
+	var lines []byte
+	for _, e := range entries {
+		lines = append(lines, e.Line()...)
+	}
+	later := s.Feed(lines)
+	later.Offset, later.Lines = s.Offset, s.Lines
+	return later
 }

@@ -24,6 +24,9 @@ type AllocateRequest struct {
 	Visible []string        `json:"visible,omitempty" jsonschema:"UUIDs of the cards in the caller's own order, where that is not the registry's"`
 	PID     int             `json:"pid,omitempty" jsonschema:"A process of the caller's machine, to link in the same write"`
 	Process *ledger.Process `json:"process,omitempty" jsonschema:"What tells it from a later one with its pid"`
+	Job     *JobRef         `json:"job,omitempty"`
+	Lines   []Line          `json:"lines,omitempty" jsonschema:"Lines of a sweep, of which the first that is free is granted"`
+	OverSSH bool            `json:"over_ssh,omitempty" jsonschema:"Book for a wrapper that ssh is to start; it has five minutes"`
 	// Observed lets a refusal say which of the allocations in its way are over.
 	Observed
 }
@@ -37,6 +40,7 @@ type LinkRequest struct {
 	PID       int             `json:"pid,omitempty"`
 	Process   *ledger.Process `json:"process,omitempty" jsonschema:"What tells the process from a later one with its pid"`
 	RequestID string          `json:"request_id,omitempty" jsonschema:"A repeat with the same id, or of the last link, writes nothing"`
+	Job       *JobRef         `json:"job,omitempty"`
 	Force     bool            `json:"force,omitempty" jsonschema:"Link another user's allocation"`
 }
 
@@ -56,6 +60,7 @@ type ReleaseRequest struct {
 	Reason    string  `json:"reason,omitempty"`
 	EndedAt   float64 `json:"ended_at,omitempty" jsonschema:"When the work really ended, in Unix seconds; it affects only usage and cost"`
 	RequestID string  `json:"request_id,omitempty" jsonschema:"A repeat with the same id within a day returns the same entry"`
+	Again     bool    `json:"again,omitempty" jsonschema:"For a wrapper: the job, or the line, is to run again"`
 	Observed
 }
 

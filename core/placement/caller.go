@@ -13,6 +13,8 @@ type Caller struct {
 	StoreNow float64 `json:"store_now,omitempty"`
 	// Nonce is at least 12 random hex digits, from which a new id is made.
 	Nonce string `json:"nonce,omitempty"`
+	// Vouched is set where a server has checked who the user is. Otherwise the name is only their word.
+	Vouched bool `json:"vouched,omitempty"`
 	// Restricted callers touch only their own allocations, and never the registry or the queue's order.
 	Restricted bool `json:"restricted,omitempty"`
 	// ReadOnly callers can write nothing, so no command is suggested to them.

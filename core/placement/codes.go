@@ -80,6 +80,15 @@ const (
 	CodeNotSimulated  reason.Code = "not_simulated"
 )
 
+// What stands in the way of berth-run's jobs.
+const (
+	CodeNoJob      reason.Code = "no_job"
+	CodeJobOver    reason.Code = "job_over"
+	CodeLinesTaken reason.Code = "lines_taken"
+	CodeUnverified reason.Code = "stop_unverified"
+	CodeNoHost     reason.Code = "no_ssh_host"
+)
+
 // What can be wrong with a store as a whole.
 const (
 	CodeStoreTooNew     reason.Code = "store_too_new"

@@ -20,6 +20,9 @@ const RefusedScript = "export CUDA_VISIBLE_DEVICES=''\nexport ROCR_VISIBLE_DEVIC
 // RefusedDockerFlags stop `docker run` and `podman run`, which would go on after a command that printed nothing.
 const RefusedDockerFlags = "--berth-booked-no-gpu"
 
+// RefusedCommand takes the place of an ssh command. It fails, whatever arguments follow it.
+const RefusedCommand = "false"
+
 // EnvironmentRequest asks how a shell selects an allocation's GPUs.
 type EnvironmentRequest struct {
 	Entry      ledger.Entry `json:"entry"`
@@ -34,6 +37,8 @@ type Environment struct {
 	Docker string `json:"docker"`
 	// Podman is flags for `podman run $(…)`.
 	Podman string `json:"podman"`
+	// SSH is the start of a command that runs another on the allocation, if that was booked for it.
+	SSH string `json:"ssh,omitempty"`
 }
 
 // A Variable is to be set, or with a nil value unset.
@@ -152,7 +157,16 @@ func EnvironmentOf(e ledger.Entry, afterShare bool) Environment {
 			script.WriteString("export " + v.Name + "=" + shell.Quote(*v.Value) + "\n")
 		}
 	}
-	return Environment{script.String(), containerFlags(e, dockerGPUs), containerFlags(e, podmanGPUs)}
+	return Environment{script.String(), containerFlags(e, dockerGPUs), containerFlags(e, podmanGPUs), sshCommand(e)}
+}
+
+// sshCommand has no word that a shell would split or expand, or that ssh would take for an option.
+func sshCommand(e ledger.Entry) string {
+	destination, isValid := shape.SSHDestination(e.SSH)
+	if !isValid || !shape.IsGPUID(e.AllocID) {
+		return ""
+	}
+	return "ssh -- " + destination + " berth-run --alloc " + e.AllocID + " --"
 }
 
 // containerFlags has no word with a space, since a shell splits it and does not unquote it.

@@ -40,11 +40,12 @@ type Waiter struct {
 	User   string `json:"user"`
 	Requirement
 	// Servers are those that it would take, or nil for any.
-	Servers    []string `json:"servers,omitempty"`
-	GPUIDs     []string `json:"gpu_ids,omitempty"`
-	FirstAsked float64  `json:"first_asked,omitempty"`
-	Since      float64  `json:"since"`
-	Expires    float64  `json:"expires"`
+	Servers []string `json:"servers,omitempty"`
+	GPUIDs  []string `json:"gpu_ids,omitempty"`
+	ledger.Runner
+	FirstAsked float64 `json:"first_asked,omitempty"`
+	Since      float64 `json:"since"`
+	Expires    float64 `json:"expires"`
 	// The rest is not stored. Status sets it as in a Start.
 	ExpectedStart *float64 `json:"expected_start,omitempty"`
 	Basis         string   `json:"expected_start_basis,omitempty"`

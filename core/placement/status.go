@@ -23,6 +23,8 @@ type Status struct {
 	Open         []ledger.Entry `json:"open"`
 	Queue        []Waiter       `json:"queue"`
 	Reservations []Event        `json:"reservations"`
+	// Jobs are berth-run's that have yet to end, and those that have lately.
+	Jobs []Job `json:"jobs"`
 	// Attention is all that someone should look at, the gravest first.
 	Attention []Attention `json:"attention"`
 

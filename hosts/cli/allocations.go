@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -37,10 +38,12 @@ func allocateCommand() *cli.Command {
 		Description: `Without --server, takes the best candidate that is not busy.
 --format env prints lines for a shell, and --format docker or podman flags for its run command.
 Without --server, these imply --here. With any of them, --here or --wait, it probes this machine first.
+--format ssh prints the start of a command that runs another on the best machine.
 
 berth allocate --server atlas --pkg retrieval --exp E3 --gpu-count 2 --reason ablation
 eval "$(berth allocate --pkg retrieval --exp E3 --gpus 2 --pid $$ --format env)" && python train.py
 docker run $(berth allocate --pkg retrieval --exp E3 --format docker) IMAGE
+$(berth allocate --pkg retrieval --exp E3 --wait --format ssh) python train.py
 berth allocate --pkg retrieval --exp E4 --gpu-count 4 --wait --wait-timeout 2h
 berth allocate --pkg retrieval --exp E5 --nodes 2 --gpus 8 --wait`,
 		Flags: option.Booking(
@@ -50,7 +53,7 @@ berth allocate --pkg retrieval --exp E5 --nodes 2 --gpus 8 --wait`,
 			option.String("request-id", "a repeat with the same `ID` returns the same allocation"),
 			option.String("pid", "link the process with this `PID` on this machine, in the same write"),
 		),
-		Action: action(allocate, "env", "docker", "podman"),
+		Action: action(allocate, "env", "docker", "podman", "ssh"),
 	}
 }
 
@@ -64,7 +67,8 @@ func allocate(in *invocation) (err error) {
 	req.RequestID, req.NeedIDs = in.String("request-id"), selects
 	req.PID, req.ForUser = option.OrZero(in.Whole("pid")), in.String("for-user")
 	req.Process = machine.Sight(req.PID).Seen
-	if selects && req.Server == "" && req.Reservation == "" {
+	req.OverSSH = in.format == "ssh"
+	if selects && !req.OverSSH && req.Server == "" && req.Reservation == "" {
 		req.Here = machine.This()
 	}
 	if in.format == "env" {
@@ -104,6 +108,8 @@ func allocate(in *invocation) (err error) {
 	switch in.format {
 	case "docker":
 		return emitText(environment.Docker + "\n")
+	case "ssh":
+		return emitText(cmp.Or(environment.SSH, placement.RefusedCommand) + "\n")
 	case "podman":
 		return emitText(environment.Podman + "\n")
 	}

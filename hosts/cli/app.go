@@ -56,6 +56,7 @@ func newApp() *cli.App {
 				removeCommand(), serviceCommand(core.Disable), serviceCommand(core.Enable)),
 			section("Allocations", recommendCommand(), allocateCommand(), linkCommand(), releaseCommand(),
 				statusCommand(), reconcileCommand(), historyCommand()),
+			section("Jobs", logsCommand(), stopCommand()),
 			section("Time", extendCommand(), reserveCommand(), unreserveCommand(), calendarCommand(),
 				policyCommand(), simulateCommand()),
 			section("Inventory and cost", inventoryCommand(), usageCommand(), costCommand(), budgetCommand()),
@@ -131,6 +132,8 @@ func whenRefused(args []string) string {
 		return placement.RefusedScript
 	case wants("docker"), wants("podman"):
 		return placement.RefusedDockerFlags + "\n"
+	case wants("ssh"):
+		return placement.RefusedCommand + "\n"
 	}
 	return ""
 }

@@ -22,7 +22,7 @@ func statusCommand() *cli.Command {
 berth status --check --mine    # before you stop work
 berth status --brief           # in a login script`,
 		Flags: []cli.Flag{
-			option.Bool("mine", "only your allocations"),
+			option.Bool("mine", "only your allocations, with your jobs"),
 			option.String("user", "only the allocations of the user with this `NAME`"),
 			option.Bool("check", "exit 1 on a leak, a conflict or a missing store"),
 			option.String("idle-after", "list allocations on idle GPUs once held for this `DURATION` (default: 30m)"),
@@ -55,10 +55,14 @@ func showStatus(in *invocation) error {
 	if err := in.connect(); err != nil {
 		return err
 	}
-	if in.Bool("watch") {
-		return watchStatus(in, req)
+	draw := view.Status
+	if req.Mine || req.User != "" {
+		draw = view.StatusOfUser
 	}
-	ctx, draw := in.Context.Context, view.Status
+	if in.Bool("watch") {
+		return watchStatus(in, req, draw)
+	}
+	ctx := in.Context.Context
 	if in.Bool("brief") {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, briefTimeout)
@@ -81,7 +85,7 @@ func showStatus(in *invocation) error {
 }
 
 // watchStatus outlasts a store that is away for a while. It stops only for a first try that fails.
-func watchStatus(in *invocation, req placement.StatusRequest) error {
+func watchStatus(in *invocation, req placement.StatusRequest, draw func(*view.Screen, placement.Status)) error {
 	ctx, stop := interruptible(in.Context.Context)
 	defer stop()
 	ticks := time.Tick(watchEvery)
@@ -96,7 +100,7 @@ func watchStatus(in *invocation, req placement.StatusRequest) error {
 		view.Clear(os.Stdout)
 		if err != nil {
 			in.Note("warning: %s; still trying", err)
-		} else if err := show(in, printWarnings(in, a), view.Status); err != nil {
+		} else if err := show(in, printWarnings(in, a), draw); err != nil {
 			return err
 		}
 		select {

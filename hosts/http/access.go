@@ -32,7 +32,7 @@ func (v authorized) caller() service.Caller {
 		_ = json.Unmarshal([]byte(v.Header.Get(remote.HostHeader)), &host)
 	}
 	return service.Caller{
-		User: v.grant.User, BoundTo: v.grant.Server, Client: &host,
+		User: v.grant.User, BoundTo: v.grant.Server, Client: &host, Vouched: true,
 		Restricted: !v.grant.May(core.Administers), ReadOnly: !v.grant.May(core.Books),
 	}
 }

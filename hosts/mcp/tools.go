@@ -56,13 +56,15 @@ func (s *server) addTools() {
 	offer(s, core.Snapshot.Info, s.snapshot)
 	offer(s, core.Recommend.Info, s.recommend, "hidden", "failed_probes", "exp", "preemptible")
 	offer(s, core.Allocate.Info, s.allocate, "hidden", "visible", "failed_probes", "inherited", "in_slurm_job",
-		"process", "evidence", "observations", "soonest", "for_user", "preemptible", "first_asked")
-	offer(s, core.Link.Info, s.link, "process")
+		"process", "evidence", "observations", "soonest", "for_user", "preemptible", "first_asked",
+		"job", "lines", "over_ssh")
+	offer(s, core.Link.Info, s.link, "process", "job")
 	offer(s, core.Extend.Info, s.extend)
 	offer(s, core.Reserve.Info, s.reserve, "hidden", "failed_probes", "here", "soonest", "max_age", "min_hours",
 		"share_gb", "preemptible", "for_user")
 	offer(s, core.Calendar.Info, unchanged(s, core.Calendar), "ics")
-	offer(s, core.Release.Info, s.release, "evidence", "observations")
+	offer(s, core.Release.Info, s.release, "evidence", "observations", "again")
+	offer(s, core.Stop.Info, unchanged(s, core.Stop), "evidence", "observations")
 	offer(s, core.Environment.Info, s.environment, "after_share")
 	offer(s, core.Status.Info, unchanged(s, core.Status), "evidence", "observations", "machine")
 	offer(s, core.Reconcile.Info, s.reconcile, "evidence", "observations", "allocs")

@@ -24,7 +24,10 @@ type Lab struct {
 func NewLab(t testing.TB) *Lab {
 	t.Helper()
 	dir := t.TempDir()
-	env := []string{"BERTH_USER=tester", "XDG_STATE_HOME=" + filepath.Join(dir, "state")}
+	env := []string{
+		"BERTH_USER=tester",
+		"XDG_STATE_HOME=" + filepath.Join(dir, "state"), "XDG_CONFIG_HOME=" + filepath.Join(dir, "config"),
+	}
 	return &Lab{Dir: dir, Env: env, t: t, binary: Berth(t)}
 }
 

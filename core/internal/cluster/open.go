@@ -132,6 +132,16 @@ func (h *OpenAllocations) Group(id string) (parts []*ledger.Allocation) {
 	return parts
 }
 
+// OfJob is those of one of berth-run's jobs, in order.
+func (h *OpenAllocations) OfJob(id string) (open []*ledger.Allocation) {
+	for _, a := range h.all {
+		if a.Job == id && id != "" {
+			open = append(open, a.Allocation)
+		}
+	}
+	return open
+}
+
 // WithGroup is an allocation, or all the open parts of its group.
 func (h *OpenAllocations) WithGroup(a *ledger.Allocation) []*ledger.Allocation {
 	if a.GroupID == "" {

@@ -50,15 +50,19 @@ func (j *Judge) observerOfWork(a *ledger.Allocation) *observer {
 	return nil
 }
 
-// sightingOf is what has the pid of a linked process now. It is the zero Sighting where no observer can tell.
 func (j *Judge) sightingOf(link ledger.Entry) evidence.Sighting {
-	o := j.observerOf(link.Process)
+	return j.Sighting(link.PID, link.Process)
+}
+
+// Sighting is what has the pid of a recorded process now. It is the zero Sighting where no observer can tell.
+func (j *Judge) Sighting(pid int, then *ledger.Process) evidence.Sighting {
+	o := j.observerOf(then)
 	if o == nil {
 		return evidence.Sighting{}
 	}
-	s := o.sightings[link.PID]
-	hasRestarted := link.Process.BootID != o.self.BootID
-	isAnotherProcess := s.Seen != nil && s.Seen.Start != link.Process.Start
+	s := o.sightings[pid]
+	hasRestarted := then.BootID != o.self.BootID
+	isAnotherProcess := s.Seen != nil && s.Seen.Start != then.Start
 	if hasRestarted || isAnotherProcess {
 		return evidence.Sighting{Gone: true}
 	}

@@ -35,6 +35,9 @@ func (d *Draft) Allocate(req placement.AllocateRequest) (none ledger.Entry, err 
 		d.saveQueue(queue)
 		return d.handOver(entry, r), nil
 	}
+	if r.hasNoLine {
+		return none, linesTaken().Refusal()
+	}
 	if early := d.tooEarly(r); early != nil {
 		return none, early.WithHint("add --wait to claim it then").Refusal()
 	}
@@ -64,5 +67,8 @@ func (d *Draft) actFor(user string) error {
 // handOver is an allocation as its caller is to see it, with the warnings of its server's record to follow.
 func (d *Draft) handOver(e ledger.Entry, r *request) ledger.Entry {
 	d.consultLater(e)
+	if server := d.lab.Named(e.Server); r.OverSSH && server != nil {
+		e = e.With(ledger.Remarks{SSH: server.Host})
+	}
 	return d.asSeenWith(e, r.Visible)
 }

@@ -50,7 +50,8 @@ type Draft struct {
 	// state is the ledger, settled, and ending is how its last line ends.
 	state  ledger.State
 	ending ledger.Ending
-	// undoing is the entries to write before any other, since a crash has left part of a group.
+	// undoing is the entries to write before any other: for part of a group that a crash has left,
+	// and for allocations that have lapsed.
 	undoing  []ledger.Entry
 	manifest manifest
 	// unwritable is what the manifest has against any write.
@@ -75,7 +76,10 @@ type Cache struct {
 // ReadStore settles the ledger, and reads what the store says of itself.
 func (d *Draft) ReadStore() {
 	d.state, d.ending = d.Ledger.Settle()
-	d.state, d.undoing = d.state.Whole()
+	var halves, lapses []ledger.Entry
+	d.state, halves = d.state.Whole()
+	d.state, lapses = d.state.WithoutLapsed(d.Caller.Now)
+	d.undoing = slices.Concat(halves, lapses)
 	d.manifest, d.unwritable = readManifest(d.Stored.Manifest)
 }
 

@@ -66,6 +66,10 @@ func (d *Draft) allocationOf(r *request, part *schedule.Verdict) ledger.Allocate
 	if r.RequestID != "" {
 		e.RequestFor = r.For
 	}
+	e.Runner, e.Try = r.demand.Runner, r.try
+	if r.OverSSH {
+		e.TakeBy = d.Caller.Now + ledger.TakeWithin
+	}
 	if r.PID > 0 {
 		e.PID, e.Process = r.PID, d.storableProcess(r.Process)
 	}

@@ -14,11 +14,20 @@ import (
 // judge reads the evidence that a request comes with. If the host can look, it first asks for that on some
 // allocations, and then the error is ErrAskAgain. server is the one whose cluster to ask, or "" for any.
 func (d *Draft) judge(observed placement.Observed, open []*ledger.Allocation, server string) (*health.Judge, error) {
+	return d.judgeWith(observed, open, server, evidence.Plan{})
+}
+
+// judgeWith also asks for the processes and proofs of another plan.
+func (d *Draft) judgeWith(
+	observed placement.Observed, open []*ledger.Allocation, server string, more evidence.Plan,
+) (*health.Judge, error) {
 	if d.Caller.Looks {
 		// A caller that brings the output of sacct has no need of it again, but that may lack jobs which are held.
 		req := placement.PlanRequest{Server: server, QueueOnly: len(observed.Evidence.Clusters) > 0}
 		req.Machine = *cmp.Or(d.Caller.Machine, &placement.Machine{})
-		if plan := d.evidencePlan(req, open); !plan.IsEmpty() {
+		plan := d.evidencePlan(req, open)
+		plan.Processes, plan.Proofs = append(plan.Processes, more.Processes...), more.Proofs
+		if !plan.IsEmpty() {
 			d.Inquiry = &placement.Inquiry{Evidence: &plan}
 			return nil, ErrAskAgain
 		}

@@ -3,6 +3,7 @@ package ops
 import (
 	"github.com/berth/berth/core/internal/field"
 	"github.com/berth/berth/core/internal/health"
+	"github.com/berth/berth/core/internal/jobs"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
@@ -30,10 +31,18 @@ func (d *Draft) Link(req placement.LinkRequest) (ledger.Entry, error) {
 	if a != nil && req.JobID != "" {
 		req.JobID = d.jobID(&f, a, req.JobID)
 	}
+	var runner ledger.Runner
+	if req.Job != nil {
+		var j *jobs.Job
+		if runner, j = d.runnerOf(&f, d.roster(), *req.Job); j != nil && j.IsClosed() {
+			jobOver(&f, j)
+		}
+	}
 	if f != nil {
 		return ledger.Entry{}, f.Err()
 	}
 	link := d.workOf(req)
+	link.Runner = runner
 	if earlier, repeated, err := repeatedLink(a, link); repeated || err != nil {
 		return earlier, err
 	}

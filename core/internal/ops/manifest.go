@@ -21,7 +21,7 @@ type manifest struct {
 // knownFeatures are those that this release can write beside.
 var knownFeatures = []string{
 	featureRenames, featurePolicy, featureReservations, featureClaimBy,
-	featureShares, featureGroups, featurePreemption, featureWindows, featureFirst,
+	featureShares, featureGroups, featurePreemption, featureWindows, featureFirst, featureJobs,
 }
 
 const (
@@ -35,6 +35,8 @@ const (
 	featureShares, featureGroups, featurePreemption = "shares", "groups", "preemption"
 	// featureWindows is reservations that outlast their first allocation, and featureFirst the policy's precedences.
 	featureWindows, featureFirst = "windows", "first"
+	// featureJobs is the entries of that kind.
+	featureJobs = "jobs"
 )
 
 // uses adds a feature to the manifest that the decision's writes come with.

@@ -32,6 +32,11 @@ func (d *Draft) refuse(plan *schedule.Plan, observed placement.Observed) error {
 	return refusal
 }
 
+// neverFits is the refusal for a plan that no wait could help.
+func neverFits(plan *schedule.Plan) reason.Refusal {
+	return append(refusalOf(plan.Verdicts(), false), plan.Shortage()...)
+}
+
 // refusalOf says a reason of the policy only once, since it is the same on every server.
 func refusalOf(verdicts []*schedule.Verdict, withStarts bool) (all reason.Refusal) {
 	said := map[reason.Code]bool{}

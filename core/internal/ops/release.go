@@ -19,7 +19,7 @@ func (d *Draft) Release(req placement.ReleaseRequest) (none ledger.Entry, err er
 	outcome, isFinal := ledger.Outcome(req.Outcome)
 	release := ledger.Release{
 		Header: ledger.Header{AllocID: req.Alloc, User: d.Caller.User, RequestID: d.storableKey(req.RequestID)},
-		End:    ledger.End{Outcome: outcome, EndedAt: req.EndedAt},
+		End:    ledger.End{Outcome: outcome, EndedAt: req.EndedAt, Again: req.Again},
 	}
 	hasBadOutcome := req.Outcome != "" && !isFinal
 	if !hasBadOutcome {

@@ -5,8 +5,10 @@ import (
 	"strings"
 
 	"github.com/berth/berth/core/internal/field"
+	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/internal/schedule"
+	"github.com/berth/berth/core/internal/shape"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
@@ -18,6 +20,9 @@ type request struct {
 	demand *schedule.Demand
 	// digest is that of the request as it came.
 	digest string
+	// try is which start of its job it would be. hasNoLine is set for a sweep whose offered lines are all taken.
+	try       ledger.Try
+	hasNoLine bool
 }
 
 // parseRequest is how allocate and wait both begin.
@@ -33,11 +38,15 @@ func (d *Draft) parseRequest(req placement.AllocateRequest) (*schedule.Timeline,
 	} else {
 		r = d.parseClaim(&f, timeline, req)
 	}
+	if r != nil {
+		d.parseJob(&f, r)
+	}
 	return timeline, r, f.Err()
 }
 
 // parseDemand returns nil if anything is wrong with the request, and adds that to the faults.
 func (d *Draft) parseDemand(f *field.Faults, req placement.AllocateRequest) *request {
+	req.NeedIDs = req.NeedIDs || req.OverSSH
 	f.Required("pkg", req.Pkg)
 	f.Required("exp", req.Exp)
 	demand := schedule.ParseDemand(f, req.Requirement, req.GPUIDs)
@@ -46,6 +55,9 @@ func (d *Draft) parseDemand(f *field.Faults, req placement.AllocateRequest) *req
 	f.Include(err)
 	if err == nil && len(servers) == 0 {
 		f.Include(noServers().Refusal())
+	}
+	if req.OverSSH && len(servers) > 0 {
+		servers = reachable(f, servers)
 	}
 	if req.Nodes > 1 && req.NeedIDs && clustersAmong(servers) == nil {
 		f.Add(reason.InvalidField, "nodes", "work on %d nodes cannot be started from one of them", req.Nodes).
@@ -63,7 +75,7 @@ func (d *Draft) parseDemand(f *field.Faults, req placement.AllocateRequest) *req
 	r.RequestID = d.storableKey(req.RequestID)
 
 	demand.User, demand.Pkg, demand.Exp, demand.IDs = d.Caller.User, r.Pkg, r.Exp, r.GPUIDs
-	if req.Server != "" || req.Here != nil {
+	if req.Server != "" || req.Here != nil || req.OverSSH {
 		demand.Servers = namesOf(servers)
 	}
 	demand.AvoidsBusy = req.Server == "" && len(req.GPUIDs) == 0
@@ -106,6 +118,19 @@ func digestOf(req placement.AllocateRequest, count int) string {
 	asked := schedule.Demand{Requirement: req.Requirement, Count: count, IDs: req.GPUIDs}
 	asked.Servers, asked.Reservation = []string{req.Server}, &ledger.Reservation{ID: req.Reservation}
 	return asked.Key().Digest()
+}
+
+// reachable are the servers among some on which ssh could start a wrapper.
+func reachable(f *field.Faults, servers registry.Registry) registry.Registry {
+	found := slices.DeleteFunc(slices.Clone(servers), func(e *registry.Entry) bool {
+		_, isValid := shape.SSHDestination(e.Host)
+		return e.Kind == placement.Slurm || !isValid
+	})
+	if len(found) == 0 {
+		f.Add(placement.CodeNoHost, "over_ssh", "ssh needs a server with a valid host, and no Slurm cluster, unlike %s",
+			phrase.Some(namesOf(servers))).Hint = "give it one with `berth edit --server NAME --set control.host=HOST`"
+	}
+	return found
 }
 
 func namesOf(servers registry.Registry) (names []string) {

@@ -7,6 +7,7 @@ import (
 	"github.com/berth/berth/core/internal/cluster"
 	"github.com/berth/berth/core/internal/field"
 	"github.com/berth/berth/core/internal/health"
+	"github.com/berth/berth/core/internal/jobs"
 	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/internal/snapshot"
 	"github.com/berth/berth/core/ledger"
@@ -32,6 +33,9 @@ func (d *Draft) Status(req placement.StatusRequest) (none placement.Status, err 
 	}
 	r.addQueue(req.Server)
 	r.addReservations()
+	for _, j := range r.jobs {
+		r.status.Jobs = append(r.status.Jobs, r.roster.Status(j))
+	}
 	for i, f := range r.found {
 		r.found[i].Fix = r.commandFor(f)
 	}
@@ -49,6 +53,8 @@ type report struct {
 	user    string
 	servers registry.Registry
 	open    []*ledger.Allocation
+	roster  *jobs.Roster
+	jobs    []*jobs.Job
 
 	status placement.Status
 	found  []health.Finding
@@ -78,14 +84,30 @@ func (d *Draft) newReport(req placement.StatusRequest) (r *report, err error) {
 		isElsewhere := req.Server != "" && a.Server != req.Server
 		return isElsewhere || !r.shows(a.User)
 	})
-	r.judge, err = d.judge(req.Observed, r.open, "")
-	r.survey.Judge = r.judge
+	r.roster = d.roster()
+	r.jobs = slices.DeleteFunc(r.roster.All(), func(j *jobs.Job) bool { return !r.showsJob(j, req.Server) })
+	r.judge, err = d.judgeWith(req.Observed, r.open, "", planOfWrappers(r.jobs))
+	r.survey.Judge, r.roster.Judge = r.judge, r.judge
 	r.timeline, _ = d.timeline() // addStore tells of a policy that cannot be read
 	r.waiters = r.timeline.Order(d.openQueue().Waiters())
 	return r, err
 }
 
 func (r *report) shows(user string) bool { return r.user == "" || user == r.user }
+
+// For how many seconds a job is listed after its end: among its own user's, and among everyone's.
+const listedToUser, listedToAll = 7 * 24 * 3600, 10 * 60
+
+func (r *report) showsJob(j *jobs.Job, server string) bool {
+	listedFor := float64(listedToUser)
+	if r.user == "" {
+		listedFor = listedToAll
+	}
+	isRecent := j.Outcome == "" || r.Caller.Now-j.At < listedFor
+	isThere := server == "" || j.Server == server ||
+		slices.ContainsFunc(j.Wrappers, func(w ledger.Wrapper) bool { return w.Server == server })
+	return r.shows(j.User) && isRecent && isThere
+}
 
 func (r *report) addStore() {
 	if len(r.Stored.Servers) == 0 && r.state.Offset == 0 {

@@ -22,6 +22,7 @@ func emptyStatus(now float64) placement.Status {
 		Overdue:      []placement.Lingering{},
 		Queue:        []placement.Waiter{},
 		Reservations: []placement.Event{},
+		Jobs:         []placement.Job{},
 		Problems:     []reason.Reason{},
 		Now:          now,
 	}

@@ -37,10 +37,11 @@ func (d *Draft) Wait(req placement.WaitRequest) (none placement.Turn, err error)
 	}
 	if !isRepeat {
 		plan := d.plan(timeline, r, timeline.AheadOf(waiters, me))
-		if !req.Probing {
+		couldStart := !req.Probing && !r.hasNoLine
+		if couldStart {
 			d.askToGiveWay(timeline, plan.ByPreempting(), r, ticket)
 		}
-		if !plan.Fits() || req.Probing {
+		if !plan.Fits() || !couldStart {
 			return d.keepWaiting(timeline, queue, me, r, plan)
 		}
 		entry = d.grant(timeline, r, plan, d.Caller.Now-me.Since)
@@ -71,14 +72,18 @@ func (d *Draft) keepWaiting(
 	timeline *schedule.Timeline, queue *schedule.Queue, me *schedule.Waiter, r *request, plan *schedule.Plan,
 ) (placement.Turn, error) {
 	if plan.CanNeverFit() {
-		return placement.Turn{}, append(refusalOf(plan.Verdicts(), false), plan.Shortage()...)
+		return placement.Turn{}, neverFits(plan)
 	}
 	d.Pending = true
+	turn := turnOf(plan)
+	if r.hasNoLine {
+		turn.Brief, turn.Why = "its lines are taken", placement.WhyOf([]reason.Reason{linesTaken()})
+	}
 	if claimed := r.demand.Reservation; claimed != nil {
 		d.keepClaimable(timeline, claimed.WholeID()) // its reservation is its place
-		return turnOf(plan), nil
+		return turn, nil
 	}
-	return turnOf(plan), queue.Keep(me, d.lab.Latest())
+	return turn, queue.Keep(me, d.lab.Latest())
 }
 
 func turnOf(plan *schedule.Plan) placement.Turn {

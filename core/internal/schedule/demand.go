@@ -28,6 +28,8 @@ type Demand struct {
 
 	// User is whose limits it counts against.
 	User string
+	// Runner is set for the demand of a wrapper.
+	Runner ledger.Runner
 	// Draws are the reservations that it may draw on, one for each of its Servers, with the GPUs that it would have.
 	// Reservation is the one of them that is being weighed, or else the first.
 	Reservation *ledger.Reservation

@@ -10,13 +10,15 @@ import (
 
 // Times of the queue, in seconds.
 const (
-	// lease is how long a waiter that stops asking holds others up.
-	lease = 10
+	// Lease is how long a waiter that stops asking holds others up.
+	Lease = 10
 	// renewAfter keeps most polls from writing.
 	renewAfter = 4
 	// keepLapsed is how long a row stays once its lease has run out. A waiter that comes back in that
 	// time has its old place, so an outage of the store does not shuffle the queue.
 	keepLapsed = 60
+	// Remembered is for how long the queue knows that it has heard from someone.
+	Remembered = Lease + keepLapsed
 )
 
 // Limits of the queue. Every booking reads it, so no one may make it large.
@@ -117,12 +119,12 @@ func (q *Queue) Keep(me *Waiter, lastBooked float64) error {
 func (q *Queue) leaseEnd(lastBooked float64) float64 {
 	start := q.now
 	for _, r := range q.rows {
-		start = max(start, r.Expires-lease)
+		start = max(start, r.Expires-Lease)
 	}
 	if lastBooked <= q.now+snapshot.ClockSkew {
 		start = max(start, lastBooked)
 	}
-	return start + lease
+	return start + Lease
 }
 
 // checkRoom refuses a queue that a user's new place has made too large.

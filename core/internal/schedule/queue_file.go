@@ -114,7 +114,7 @@ func (c *QueueCache) Open(source []byte, now float64) *Queue {
 		c.last.Store(file)
 	}
 	isStale := func(r *row) bool {
-		return r.demand == nil || r.Expires <= now-keepLapsed || r.Expires > now+lease+snapshot.ClockSkew
+		return r.demand == nil || r.Expires <= now-keepLapsed || r.Expires > now+Lease+snapshot.ClockSkew
 	}
 	return &Queue{now: now, rows: slices.DeleteFunc(slices.Clone(file.rows), isStale)}
 }

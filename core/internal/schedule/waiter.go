@@ -46,7 +46,7 @@ func (w *Waiter) Demand() *Demand { return w.demand }
 func (d *Demand) asWaiter(t Ticket) placement.Waiter {
 	w := placement.Waiter{Ticket: t.ID, User: t.User, Requirement: d.Requirement, Servers: d.Servers, GPUIDs: d.IDs}
 	w.GPUCount, w.MinHours = &d.Count, d.hours()
-	w.Here, w.Soonest, w.FirstAsked = nil, false, d.FirstAsked
+	w.Here, w.Soonest, w.FirstAsked, w.Runner = nil, false, d.FirstAsked, d.Runner
 	return w
 }
 

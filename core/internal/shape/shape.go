@@ -226,3 +226,8 @@ func (c *Checker) Date(at At) (time.Time, bool) {
 func IsGPUID(id string) bool {
 	return id != "" && len(id) <= 128 && strings.Trim(id, NameCharacters+":/") == ""
 }
+
+// IsHex reports whether a text is so many hex digits, in lower case.
+func IsHex(s string, digits int) bool {
+	return len(s) == digits && strings.Trim(s, "0123456789abcdef") == ""
+}

@@ -32,10 +32,26 @@ type booker struct {
 	patience *time.Duration
 	waits    bool
 	// loan is set inside another berth-run whose GPUs will do.
-	loan    *borrowedGPUs
+	loan *borrowedGPUs
+	// allocID is the allocation that the flags name, or the start of its id. adopted is that, once it has been found.
+	allocID string
+	adopted ledger.Entry
+
+	// job is nil where there is a loan, and starter unless the wrapper is detached.
+	job     *identity
+	starter *starter
 	watcher *watcher
+	terms
 	// warned has the warnings that were printed, which a sweep would otherwise repeat for each line.
 	warned sync.Map
+}
+
+// terms are when a job runs, how often, and for how long.
+type terms struct {
+	after   []string
+	retries int
+	// timeLimit is for each attempt, or 0. grace is how long work that is stopped has between TERM and KILL.
+	timeLimit, grace time.Duration
 }
 
 // A booking is the GPUs of one job.
@@ -47,19 +63,15 @@ type booking struct {
 
 func (held booking) isBorrowed() bool { return held.giveBack != nil }
 
-func newBooker(in *option.Reader) (*booker, error) {
+func newBooker(in *option.Reader, signals *signalRelay) (*booker, error) {
 	b := &booker{places: in.Places(), request: in.Booking(), waits: !in.Bool("no-wait")}
 	if in.IsSet("wait-timeout") {
 		b.patience = new(in.Duration("wait-timeout"))
 	}
 	b.request.Preemptible = in.Bool("preemptible")
-	b.watcher = &watcher{booker: b, grace: time.Minute}
-	if in.IsSet("grace") {
-		b.watcher.grace = in.Duration("grace")
-	}
-	if b.watcher.grace > placement.MaxGrace*time.Second {
-		in.Complain("--grace takes at most %dm", placement.MaxGrace/60)
-	}
+	b.allocID, b.terms, b.starter = in.String("alloc"), readTerms(in), findStarter()
+	b.request.For = cmp.Or(b.request.For, b.timeLimit.Seconds())
+	b.watcher = newWatcher(b, signals)
 	lockTimeout := in.Duration("lock-timeout")
 	if err := in.Misused(); err != nil {
 		return nil, err
@@ -88,15 +100,28 @@ func projectName() string {
 	return filepath.Base(here)
 }
 
-// book names the package, the experiment and the reason, unless the flags or a reservation have.
-func (b *booker) book(ctx context.Context, j *job, exp, reason string, report func(service.Progress)) (booking, error) {
-	req := b.request
-	req.FirstAsked = j.firstAsked
-	if req.Reservation == "" {
-		req.Pkg = cmp.Or(req.Pkg, os.Getenv("BERTH_PKG"), projectName())
-		req.Exp = cmp.Or(req.Exp, exp)
+// nameWork names the package and the experiment, unless the flags or a reservation have.
+func (b *booker) nameWork(exp string) {
+	if b.request.Reservation == "" {
+		b.request.Pkg = cmp.Or(b.request.Pkg, os.Getenv("BERTH_PKG"), projectName())
+		b.request.Exp = cmp.Or(b.request.Exp, exp)
 	}
-	req.Reason = cmp.Or(req.Reason, reason)
+}
+
+// jobID is "" for a wrapper that borrows its GPUs.
+func (b *booker) jobID() string {
+	if b.job == nil {
+		return ""
+	}
+	return b.job.ID
+}
+
+// book gets the GPUs for one start. For a sweep, the store says which of some lines they are for.
+func (b *booker) book(
+	ctx context.Context, before past, lines []placement.Line, report func(service.Progress),
+) (booking, error) {
+	req := b.request
+	req.FirstAsked, req.Lines = before.firstAsked, lines
 	if b.patience != nil {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, *b.patience)
@@ -107,7 +132,7 @@ func (b *booker) book(ctx context.Context, j *job, exp, reason string, report fu
 	}
 	var a service.Answer[ledger.Entry]
 	var err error
-	if b.waits || j.attempt > 1 {
+	if b.waits || before.attempt > 1 {
 		a, err = b.service.Wait(ctx, b.caller, req, report)
 	} else {
 		a, err = service.Do(ctx, b.service, b.caller, core.Allocate, req)
@@ -127,20 +152,31 @@ func (b *booker) warn(text string) {
 	}
 }
 
-// adopt links this process to an allocation that exists.
-func (b *booker) adopt(ctx context.Context, id string) (booking, error) {
+// findToAdopt finds the allocation that the flags name, if nothing runs on it.
+func (b *booker) findToAdopt(ctx context.Context) (ledger.Entry, error) {
+	e, err := b.findToRun(ctx, placement.FindRequest{ID: b.allocID})
+	if isReleased(err) {
+		return e, fmt.Errorf("%w; one that was booked with --format ssh lapses after five minutes", err)
+	}
+	if err != nil {
+		return e, err
+	}
+	if pid := survivorOf(e.AllocID); pid != 0 {
+		return e, fmt.Errorf("%s is in use by process %d; wait for that to end, or book other GPUs", e.AllocID, pid)
+	}
+	return e, nil
+}
+
+// adopt links this process to the allocation that the flags name.
+func (b *booker) adopt(ctx context.Context) (booking, error) {
 	if b.loan != nil {
 		return b.loan.take(ctx, b.waits)
 	}
-	e, err := b.findToRun(ctx, placement.FindRequest{ID: id})
-	if err != nil {
-		return booking{}, err
+	if b.adopted.TakeBy > 0 {
+		b.watcher.watchConnection()
 	}
-	if pid := survivorOf(e.AllocID); pid != 0 {
-		return booking{}, fmt.Errorf("%s is in use by process %d; wait for that to end, or book other GPUs",
-			e.AllocID, pid)
-	}
-	return booking{entry: e}, b.link(ctx, e.AllocID, os.Getpid())
+	req := placement.LinkRequest{Alloc: b.adopted.AllocID, PID: os.Getpid(), Job: &b.job.JobRef}
+	return booking{entry: b.adopted}, b.link(ctx, req)
 }
 
 // findToRun finds one allocation, if work could start on it on this machine.
@@ -154,8 +190,8 @@ func (b *booker) findToRun(ctx context.Context, req placement.FindRequest) (ledg
 }
 
 // link does nothing for a process that has gone already.
-func (b *booker) link(ctx context.Context, allocID string, pid int) error {
-	req := placement.LinkRequest{Alloc: allocID, PID: pid, Process: machine.Sight(pid).Seen}
+func (b *booker) link(ctx context.Context, req placement.LinkRequest) error {
+	req.Process = machine.Sight(req.PID).Seen
 	if req.Process == nil {
 		return nil
 	}

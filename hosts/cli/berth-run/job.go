@@ -4,24 +4,20 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
 	"syscall"
-	"time"
 
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/hosts/internal/machine"
-	"github.com/berth/berth/hosts/internal/service"
 )
 
 const shell = "/bin/sh"
@@ -30,6 +26,8 @@ const shell = "/bin/sh"
 type job struct {
 	booking
 	past
+	// id is that of the job or the sweep, or "" for one that borrows its GPUs.
+	id string
 	// name is how messages call it.
 	name string
 	path string
@@ -41,67 +39,27 @@ type job struct {
 
 	// Child is set once it has started.
 	machine.Child
-	// hasExited is of the command, and isOver of all its work. wasHalted is set once the wrapper has stopped that.
-	hasExited, isOver, wasHalted atomic.Bool
+	// hasExited is of the command, and isOver of all its work.
+	hasExited, isOver atomic.Bool
+	// haltedFor is the cause for which the wrapper has stopped that work.
+	haltedFor atomic.Int32
 }
 
 // A past is what a job keeps from one start to the next.
 type past struct {
-	// attempt counts its starts from 1.
-	attempt int
+	// attempt counts its starts from 1, and failures those of the earlier ones that failed.
+	attempt, failures int
 	// firstAsked is when it first joined the queue, or 0 before its first start.
 	firstAsked float64
 }
 
 // next is the past of the start that follows this one.
-func (j *job) next() past {
-	return past{j.attempt + 1, cmp.Or(j.firstAsked, j.entry.T-j.entry.Waited)}
-}
-
-// An ending is how a job ended. The status is the one that a shell would report.
-type ending struct {
-	outcome string
-	status  int
-	// runsAgain is set for a job that has given way.
-	runsAgain bool
-}
-
-// runOne books nothing for a command that cannot be found. It runs the command again each time that it has given way.
-func runOne(b *booker, signals *signalRelay, args []string, allocID string) (status int, err error) {
-	path, err := exec.LookPath(args[0])
-	if err != nil && !errors.Is(err, exec.ErrDot) {
-		return 0, cannotLaunch(args[0], err)
+func (j *job) next(end ending) past {
+	next := past{attempt: j.attempt + 1, failures: j.failures, firstAsked: cmp.Or(j.firstAsked, j.entry.T-j.entry.Waited)}
+	if end.outcome == ledger.RunFailed {
+		next.failures++
 	}
-	for before := (past{attempt: 1}); ; {
-		j := &job{name: "the command", past: before, path: path, args: args}
-		j.files = []*os.File{os.Stdin, os.Stdout, os.Stderr}
-		if err := j.bookAndStart(b, signals, allocID); err != nil {
-			return 0, err
-		}
-		end := j.finish(b, signals)
-		if !end.runsAgain || allocID != "" {
-			return end.status, nil
-		}
-		before = j.next()
-		say("queueing again, for attempt %d", before.attempt)
-	}
-}
-
-func (j *job) bookAndStart(b *booker, signals *signalRelay, allocID string) (err error) {
-	if allocID == "" {
-		narrate := service.Narrator(func(line string) { say("%s", line) })
-		j.booking, err = b.book(signals.running, j, filepath.Base(j.args[0]), "", narrate)
-	} else {
-		j.booking, err = b.adopt(signals.running, allocID)
-	}
-	if err != nil {
-		return err
-	}
-	err = signals.start(j)
-	if err != nil && allocID == "" {
-		b.settle(j, ledger.Skipped)
-	}
-	return err
+	return next
 }
 
 func cannotLaunch(program string, err error) error {
@@ -141,8 +99,7 @@ func (j *job) start() (err error) {
 func (j *job) environment() []string {
 	environment := os.Environ()
 	variables := placement.Variables(j.entry, os.Getenv(placement.ShareVariable) != "")
-	attempt := placement.Variable{Name: "BERTH_ATTEMPT", Value: new(strconv.Itoa(j.attempt))}
-	for _, v := range append(variables, loanOffer(j.entry), attempt) {
+	for _, v := range slices.Concat(variables, j.ownVariables()) {
 		isIt := func(pair string) bool { return strings.HasPrefix(pair, v.Name+"=") }
 		environment = slices.DeleteFunc(environment, isIt)
 		if v.Value != nil {
@@ -152,56 +109,19 @@ func (j *job) environment() []string {
 	return environment
 }
 
-// linkAfter spares a short command a write. A longer one is linked itself, so that status shows its pid, and so that
-// it keeps the GPUs after the wrapper's death even in the eyes of one who cannot see what it started.
-const linkAfter = time.Second
-
-// finish waits for a job that has started, and sees to its release.
-func (j *job) finish(b *booker, signals *signalRelay) ending {
-	linking, stopLinking := context.WithCancel(context.Background())
-	timer := time.AfterFunc(linkAfter, func() {
-		if !j.isBorrowed() {
-			_ = b.link(linking, j.entry.AllocID, j.PID)
-		}
-	})
-	mayGiveWay := j.entry.Preemptible && !j.isBorrowed()
-	if mayGiveWay {
-		defer b.watcher.watch(j)()
+// ownVariables are those that only a wrapper sets.
+func (j *job) ownVariables() []placement.Variable {
+	attempt := strconv.Itoa(j.attempt)
+	// A container descends from its daemon, so it must be given the mark. Without an init, its command ignores TERM.
+	docker := fmt.Sprintf("%s --env BERTH_ATTEMPT=%s --ulimit locks=%d --init",
+		placement.EnvironmentOf(j.entry, false).Docker, attempt, machine.MarkOf(j.entry.AllocID))
+	variables := []placement.Variable{
+		loanOffer(j.entry), {Name: "BERTH_ATTEMPT", Value: &attempt}, {Name: "BERTH_DOCKER", Value: &docker},
 	}
-	status, err := j.wait(signals)
-	j.hasExited.Store(true)
-	timer.Stop()
-	stopLinking()
-	if mayGiveWay {
-		j.outlast(signals)
+	if j.id != "" {
+		variables = append(variables, placement.Variable{Name: "BERTH_JOB", Value: &j.id})
 	}
-	signals.forget(j)
-
-	end := j.endingOf(status, err, signals)
-	if j.wasHalted.Load() {
-		end.outcome, end.runsAgain = ledger.RunHalted, signals.running.Err() == nil
-	}
-	b.settle(j, end.outcome)
-	return end
-}
-
-func (j *job) endingOf(status syscall.WaitStatus, err error, signals *signalRelay) ending {
-	end := ending{outcome: ledger.Completed, status: status.ExitStatus()}
-	switch {
-	case err != nil:
-		say("warning: how the command ended is not known: %s", err)
-		end = ending{outcome: ledger.Ended, status: 1}
-	case status.Signaled():
-		end = ending{outcome: ledger.RunHalted, status: signalled + int(status.Signal())}
-	case end.status != 0 && signals.wasToldToStop():
-		end.outcome = ledger.RunHalted
-	case end.status != 0:
-		end.outcome = ledger.RunFailed
-	case j.inBackground && signals.running.Err() != nil:
-		// A line that saves its work and exits with 0 when asked to stop has the rest of that work to do.
-		end.outcome = ledger.RunHalted
-	}
-	return end
+	return variables
 }
 
 // wait stops the wrapper whenever its command stops at a terminal, so that the shell gets the terminal back.

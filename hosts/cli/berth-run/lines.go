@@ -4,13 +4,15 @@ package main
 
 import (
 	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
+	"slices"
 	"strings"
-	"sync/atomic"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/hosts/internal/disk"
 )
 
@@ -18,10 +20,23 @@ import (
 type line struct {
 	number  int
 	command string
-	// key stays the same when other lines are added or moved, and does not give the command away.
-	key string
+	// text is the command, with how often it has come before. It stays the same when other lines are added or moved.
+	text string
+	// key stands for the text in this machine's journal, and digest in the store.
+	key, digest string
+
+	// past is of its starts here. Where there is a store to ask, that knows of all.
 	past
+	// outcome is set once it will not run again. It is SKIPPED if it had completed before, and leftOut if it is that.
+	outcome string
+	// recorded is the outcome that the store has come to have while it ran here, as after a forced release.
+	recorded string
+	// isRunning and hasRun are of this wrapper.
+	isRunning, hasRun bool
 }
+
+// leftOut is for a line that still runs from an earlier sweep.
+const leftOut = "left out"
 
 const (
 	maxSweepBytes = 16 << 20
@@ -30,7 +45,7 @@ const (
 )
 
 // readLines leaves out blank lines and comments.
-func readLines(path string) (lines []line, err error) {
+func readLines(path string) (lines []*line, err error) {
 	data, err := disk.ReadFile(path, maxSweepBytes)
 	if err != nil {
 		return nil, err
@@ -57,36 +72,40 @@ func readLines(path string) (lines []line, err error) {
 			return nil, fmt.Errorf(`line %d of %s ends in \, but each runs by itself; join it to the next`, i+1, path)
 		}
 		repeats[command]++
-		sum := sha256.Sum256(fmt.Append(nil, repeats[command], " ", command))
-		lines = append(lines, line{
-			past: past{attempt: 1}, number: i + 1, command: command, key: fmt.Sprintf("%x", sum[:6]),
-		})
+		lines = append(lines, newLine(i+1, command, repeats[command]))
 	}
 	if lines == nil {
 		return nil, fmt.Errorf("%s has no command; write one on each line", path)
 	}
+	if len(lines) > ledger.MaxSweepLines {
+		return nil, fmt.Errorf("%s has more than %d commands; split it", path, ledger.MaxSweepLines)
+	}
 	return lines, nil
 }
 
-// A lineQueue has the lines that are yet to start. A line may come back to it until it is done.
-type lineQueue struct {
-	// lines is closed once all are done.
-	lines chan line
-	left  atomic.Int64
+func newLine(number int, command string, repeat int) *line {
+	l := &line{number: number, command: command, text: fmt.Sprint(repeat, " ", command), past: past{attempt: 1}}
+	sum := sha256.Sum256([]byte(l.text))
+	l.key = hex.EncodeToString(sum[:6])
+	return l
 }
 
-func newLineQueue(lines []line) *lineQueue {
-	q := &lineQueue{lines: make(chan line, len(lines))}
-	q.left.Store(int64(len(lines)) + 1)
+// contentsOf is a digest of some lines, whatever their order, and the comments and line ends of their file.
+func contentsOf(lines []*line) string {
+	var texts []string
 	for _, l := range lines {
-		q.lines <- l
+		texts = append(texts, l.text)
 	}
-	q.done()
-	return q
+	slices.Sort(texts)
+	sum := sha256.Sum256([]byte(strings.Join(texts, "\n")))
+	return hex.EncodeToString(sum[:])
 }
 
-func (q *lineQueue) done() {
-	if q.left.Add(-1) == 0 {
-		close(q.lines)
+// byDigest finds lines by their digests in one job.
+func byDigest(lines []*line, jobID string) map[string]*line {
+	found := make(map[string]*line, len(lines))
+	for _, l := range lines {
+		found[ledger.Digest(jobID, l.text)] = l
 	}
+	return found
 }

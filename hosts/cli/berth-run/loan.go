@@ -44,8 +44,9 @@ type borrowedGPUs struct {
 }
 
 // lookForLoan sets the booker up to borrow, if it is inside a berth-run whose GPUs will do. If they will not, it books
-// others, but does not wait for them. allocID is the allocation that the flags name, if any.
-func (b *booker) lookForLoan(ctx context.Context, allocID string) error {
+// others, but does not wait for them.
+func (b *booker) lookForLoan(ctx context.Context) error {
+	allocID := b.allocID
 	l := &borrowedGPUs{offer: os.Getenv(loanVariable)}
 	words := strings.Fields(l.offer)
 	if len(words) != 3 {
@@ -70,6 +71,8 @@ func (b *booker) lookForLoan(ctx context.Context, allocID string) error {
 		return nil
 	case err != nil && refusal == nil:
 		return err
+	case b.isDetached():
+		return fmt.Errorf("a job cannot detach from %s, in which it runs; start it outside, with --after", parentID)
 	case err == nil && l.isEnough(offered) && cmp.Or(b.request.Server, l.parent.Server) == l.parent.Server:
 		b.loan = l
 	default:

@@ -9,14 +9,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/berth/berth/core"
 	"github.com/berth/berth/hosts/cli/internal/man"
 	"github.com/berth/berth/hosts/cli/internal/option"
-	"github.com/berth/berth/hosts/internal/inert"
 	"github.com/berth/berth/hosts/internal/machine"
 	"github.com/berth/berth/hosts/internal/store/files"
 )
@@ -34,30 +31,22 @@ folder's name, and --exp to the program's name. Arguments are never stored.
 
    berth-run --gpus 2 --for 6h -- python train.py
    berth-run --share-gb 10 --preemptible -- python tune.py
-   berth-run --each sweep.txt --max 4
+   berth-run --detach --retries 2 --time-limit 8h -- python train.py
+   berth-run --each sweep.txt --max 4    # and the same on other machines, to join it
 
-The exit status is the command's, or else 125 (refused or failed, and the command did not
-start), 126 (it cannot be run) or 127 (it was not found). A sweep exits 1 unless every line completed.`
+The exit status is the command's, or else 124 (it reached its time limit), 125 (refused or
+failed, and the command did not start), 126 (it cannot be run) or 127 (it was not found).
+A sweep exits 1 unless every line completed.`
 
 func newApp(action cli.ActionFunc) *cli.App {
 	return &cli.App{
-		Name:        "berth-run",
-		HelpName:    "berth-run",
-		Usage:       "book GPUs of this machine, run a command on them, and release them",
-		UsageText:   "berth-run [options] -- COMMAND [ARG...]\nberth-run [options] --each FILE",
-		Description: overview,
-		Version:     option.Version,
-		Flags: slices.Concat(option.Booking(
-			option.Bool("no-wait", "exit 125 unless the GPUs are free now"),
-			option.Bool("preemptible", "use any idle GPU, give way when ordinary work needs it, and then run again"),
-			option.String("grace", "the `DURATION` between TERM and KILL for work that is stopped (default: 60s)"),
-			option.String("alloc", "run on your open allocation, or this machine's part of the group, with this `ID`"),
-			option.String("each", "run each line of `FILE` as a shell command, as many at once as fit"),
-			option.String("max", "with --each, run at most `N` lines at once"),
-			option.Bool("resume", "with --each, skip the lines that have completed"),
-			option.String("logs", "with --each, keep the logs in `DIR` (default: FILE.logs)"),
-			man.Flag(),
-		), option.Globals(false, "format", "engine", "module")),
+		Name:            "berth-run",
+		HelpName:        "berth-run",
+		Usage:           "book GPUs of this machine, run a command on them, and release them",
+		UsageText:       "berth-run [options] -- COMMAND [ARG...]\nberth-run [options] --each FILE",
+		Description:     overview,
+		Version:         option.Version,
+		Flags:           flags(),
 		HideHelpCommand: true, DisableSliceFlagSeparator: true,
 		Action: action, OnUsageError: option.OnUsageError, ExitErrHandler: func(*cli.Context, error) {},
 	}
@@ -90,61 +79,31 @@ func main() {
 // run returns an error only if a command could not be started.
 func run(in *option.Reader, signals *signalRelay) (status int, err error) {
 	checkFlags(in)
-	atOnce := option.OrZero(in.Whole("max"))
-	if in.IsSet("max") && atOnce < 1 {
-		in.Complain("--max takes 1 or more")
-	}
-	b, err := newBooker(in)
-	if err == nil {
-		err = b.lookForLoan(signals.running, in.String("alloc"))
-	}
+	sweep := readSweepOptions(in)
+	b, err := newBooker(in, signals)
 	if err != nil {
 		return 0, err
 	}
-	if in.IsSet("each") {
-		return runSweep(b, signals, sweepOptions{in.String("each"), in.String("logs"), atOnce, in.Bool("resume")})
+	if in.Bool("detach") && !b.isDetached() {
+		return detach(signals)
 	}
-	return runOne(b, signals, in.Args().Slice(), in.String("alloc"))
-}
 
-func checkFlags(in *option.Reader) {
-	refuse := func(rule string, names ...string) {
-		for _, name := range names {
-			if in.IsSet(name) {
-				in.Complain("--%s %s", name, rule)
-			}
-		}
+	if err := b.lookForLoan(signals.running); err != nil {
+		return 0, err
 	}
-	if in.IsSet("each") == in.Args().Present() {
-		in.Complain("give either a command after -- or --each FILE")
+	if err := b.resolveAfter(signals.running); err != nil {
+		return 0, err
+	}
+	switch {
+	case b.isDetached():
+		b.identify(b.starter.wrapperID)
+	case b.loan == nil:
+		b.identify(newJobID())
 	}
 	if in.IsSet("each") {
-		refuse("does not go with --each", "alloc", "no-wait")
-	} else {
-		refuse("goes with --each", "max", "resume", "logs")
+		return runSweep(b, signals, sweep)
 	}
-	if in.IsSet("alloc") {
-		for _, flag := range option.Booking() {
-			if name := flag.Names()[0]; name != "no-probe" {
-				refuse("does not go with --alloc, which is booked already", name)
-			}
-		}
-		refuse("does not go with --alloc, which is booked already", "preemptible")
-		if in.String("alloc") == "" {
-			in.Complain("--alloc is empty")
-		}
-	}
-	if !in.Bool("preemptible") {
-		refuse("goes with --preemptible", "grace")
-	}
-	if in.Bool("no-wait") {
-		refuse("does not go with --no-wait", "wait-timeout")
-	}
-}
-
-// say prints a line on stderr, where no stored text can steer the terminal.
-func say(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, "berth-run: "+inert.Text(core.Redact(fmt.Sprintf(format, args...))))
+	return runOne(b, signals, in.Args().Slice())
 }
 
 // A launchError is a command that the system would not start.

@@ -24,13 +24,13 @@ const (
 )
 
 // settle releases the GPUs of a job whose command has ended. What cannot be done at once is left to a retrier.
-func (b *booker) settle(j *job, outcome string) {
+func (b *booker) settle(j *job, end ending) {
 	if j.isBorrowed() {
 		j.giveBack()
 		return
 	}
-	allocID := j.entry.AllocID
-	e := pendingRelease{Note: machine.Note{Outcome: outcome}}
+	allocID, outcome := j.entry.AllocID, end.outcome
+	e := pendingRelease{Note: machine.Note{Outcome: outcome}, Again: end.runsAgain || end.isHandedBack}
 	var survivor int
 	for began := time.Now(); ; time.Sleep(workersGrace / 10) {
 		e.Work = machine.Adopted(allocID, j.Child)
@@ -44,11 +44,11 @@ func (b *booker) settle(j *job, outcome string) {
 	if survivor != 0 {
 		say("%s stays held until process %d, which the command started, has ended", allocID, survivor)
 		// Linked, the retrier keeps the GPUs even in the eyes of one who cannot see the workers.
-		_ = b.link(ctx, allocID, b.startRetrier(e))
+		_ = b.link(ctx, placement.LinkRequest{Alloc: allocID, PID: b.startRetrier(e)})
 		return
 	}
 	ended := ledger.Seconds(time.Now())
-	switch err := b.release(ctx, placement.ReleaseRequest{Alloc: allocID, Outcome: outcome}); {
+	switch err := b.release(ctx, placement.ReleaseRequest{Alloc: allocID, Outcome: outcome, Again: e.Again}); {
 	case err == nil:
 	case isStillRunning(err):
 		say("%s; it will be released as %s after that", reason.Of(err)[0].Message, outcome)

@@ -33,6 +33,8 @@ type pendingRelease struct {
 	// Starters are the wrapper and its ancestors.
 	Starters []int
 	Note     machine.Note
+	// Again is as in a request to release.
+	Again bool
 	// IsNoted is false if the note could not be saved.
 	IsNoted bool
 }
@@ -136,7 +138,9 @@ func (e *pendingRelease) deliver(b *booker) {
 	began := time.Now()
 	for answered := began; time.Since(answered) < mostAway && e.isOwn(); {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-		req := placement.ReleaseRequest{Alloc: e.AllocID, Outcome: e.Note.Outcome, EndedAt: e.Note.EndedAt}
+		req := placement.ReleaseRequest{
+			Alloc: e.AllocID, Outcome: e.Note.Outcome, EndedAt: e.Note.EndedAt, Again: e.Again,
+		}
 		err := b.release(ctx, req, e.Starters...)
 		cancel()
 		switch {

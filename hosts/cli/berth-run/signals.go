@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -38,6 +39,8 @@ type signalRelay struct {
 	// canary is nil unless a job shares the wrapper's process group.
 	canary    *canary
 	stoppedBy syscall.Signal
+	// isHalting is set if it is the wrapper that stops the work, and not a signal to the wrapper.
+	isHalting atomic.Bool
 }
 
 func newSignalRelay() *signalRelay {
@@ -131,6 +134,13 @@ func (r *signalRelay) start(j *job) error {
 		r.jobs = append(r.jobs, j)
 	}
 	return err
+}
+
+// started are the jobs that have started, and whose work the wrapper still looks after.
+func (r *signalRelay) started() []*job {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	return slices.Clone(r.jobs)
 }
 
 func (r *signalRelay) forget(ended *job) {

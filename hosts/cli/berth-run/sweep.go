@@ -4,6 +4,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -15,35 +16,36 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
-	"github.com/berth/berth/hosts/internal/machine"
+	"github.com/berth/berth/hosts/cli/internal/option"
 	"github.com/berth/berth/hosts/internal/service"
 )
 
 type sweepOptions struct {
-	file, logs string
+	file, name, logs string
 	// atOnce is 0 for as many as fit.
 	atOnce  int
 	resumes bool
 }
 
-// A sweep books for one line at a time, so it has one place in the queue, and each next line joins at the back.
+// A sweep is this wrapper's part in one. It books for one line at a time, so it has one place in the queue, and each
+// next line joins at the back. It stays until every line is over, in case another wrapper leaves some.
 type sweep struct {
 	sweepOptions
 	booker  *booker
 	signals *signalRelay
 	journal *sweepJournal
-	total   int
+	board   *board
+	// hasGoneOn is set if what the journal has counts as completed in this sweep.
+	hasGoneOn bool
+	// follow makes the journal this sweep's, once.
+	follow func() error
 
-	running atomic.Int32
-	mutex   sync.Mutex
-	// ended has the numbers of the lines that ended with each outcome.
-	ended map[string][]int
-	count int
-	// elsewhere has the numbers of the lines that still run from an earlier sweep.
-	elsewhere []int
+	// total counts the lines that were to run, and started this wrapper's starts of them.
+	total, started int
+	// firstAsked is set while a line that has given way is owed its seniority.
+	firstAsked atomic.Pointer[float64]
 }
 
 func runSweep(b *booker, signals *signalRelay, options sweepOptions) (status int, err error) {
@@ -51,120 +53,170 @@ func runSweep(b *booker, signals *signalRelay, options sweepOptions) (status int
 	if err != nil {
 		return 0, err
 	}
-	journal, err := openJournal(cmp.Or(options.logs, options.file+".logs"), options.resumes)
-	if err != nil {
+	s := &sweep{sweepOptions: options, booker: b, signals: signals}
+	if s.journal, err = openJournal(options.logs); err != nil {
 		return 0, err
 	}
 	if b.request.GPUCount == nil && b.request.GPUIDs == nil {
 		b.request.GPUCount = new(1) // not all of a reservation
 	}
-	all := len(lines)
-	lines = slices.DeleteFunc(lines, journal.hasCompleted)
-	s := &sweep{sweepOptions: options, booker: b, signals: signals, journal: journal, total: len(lines)}
-	s.ended = map[string][]int{}
-
-	started, err := s.runAll(lines)
-	if err == nil && started == 0 && s.elsewhere != nil {
-		err = errors.New("there is nothing else to start; wait for that to end, or stop it")
-	}
-	if err != nil && started == 0 {
+	b.nameWork(filepath.Base(options.file))
+	if err := s.begin(signals.running, lines); err != nil {
 		return 0, err
 	}
-	if err != nil {
-		say("%s", err)
+
+	s.follow = sync.OnceValue(func() error { return s.journal.follow(b.jobID(), s.hasGoneOn) })
+	s.board = newBoard(lines, b.jobID())
+	b.watcher.listener = s.board.update
+	b.watcher.poll()
+	s.total = len(lines) - len(s.board.numbersOf(ledger.Skipped))
+	b.watcher.start()
+	b.accept()
+	if err = b.awaitEarlierJobs(signals.running); err == nil {
+		err = s.runAll()
 	}
-	s.summarise(all - len(lines))
-	if len(s.ended[ledger.Completed]) < len(lines) {
-		return signals.statusOr(1), nil
-	}
-	return 0, nil
+	b.watcher.poll()
+	b.leave(err)
+	return s.conclude(err)
 }
+
+var errNoLineLeft = errors.New("no line is free")
 
 // runAll starts no more after the first line that cannot be booked or started, but waits for those that have.
-func (s *sweep) runAll(lines []line) (started int, err error) {
+func (s *sweep) runAll() error {
+	defer s.showProgress()()
 	var jobs sync.WaitGroup
 	defer jobs.Wait()
-	slots := make(chan struct{}, min(cmp.Or(s.atOnce, len(lines)), len(lines)))
-	queue := newLineQueue(lines)
-	for l := range queue.lines {
+	for {
+		if hasMore, err := s.awaitLine(); !hasMore {
+			return err
+		}
+		l, j, err := s.start()
+		switch {
+		case errors.Is(err, errNoLineLeft):
+		case err != nil:
+			return err
+		default:
+			s.started++
+			jobs.Go(func() { s.finish(l, j) })
+		}
+	}
+}
+
+// awaitLine waits until there is a line to start here, and room for it, or until there never will be.
+func (s *sweep) awaitLine() (hasMore bool, err error) {
+	ctx, idleSince := s.signals.running, time.Now()
+	nextLook, hasSaidWhy := idleSince.Add(glanceEvery/4), false
+	for {
+		t, hasFree, elsewhere := s.board.look()
+		hasRoom := s.atOnce == 0 || t.running < s.atOnce
+		switch {
+		case t.left == 0:
+			return false, nil
+		case ctx.Err() != nil:
+			return false, errors.New("interrupted; no more lines are started")
+		case t.isClosed:
+			return false, errors.New("the sweep has been ended; no more lines are started")
+		case hasFree && hasRoom:
+			return true, nil
+		}
+
+		awaitsOthers := !hasFree && t.left > t.running
+		if awaitsOthers && !time.Now().Before(nextLook) {
+			s.lookAtOthers(elsewhere)
+			nextLook = time.Now().Add(min(glanceEvery/4+time.Since(idleSince)/10, checkInEvery))
+		}
+		if t.running == 0 && elsewhere != nil && !hasSaidWhy && time.Since(idleSince) > checkInEvery {
+			hasSaidWhy = true
+			say("waiting for the lines that run elsewhere, as on %s, in case one has to run again", elsewhere[0].Server)
+		}
 		select {
-		case slots <- struct{}{}:
-		case <-s.signals.running.Done():
-			return started, errors.New("interrupted; no more lines are started")
+		case <-s.board.changed:
+		case <-time.After(glanceEvery / 4):
+		case <-ctx.Done():
 		}
-		if s.stillRuns(l) {
-			say("line %d is left out: it still runs from an earlier sweep", l.number)
-			s.elsewhere = append(s.elsewhere, l.number)
-			<-slots
-			queue.done()
-			continue
-		}
-		j, err := s.start(l)
-		if err != nil {
-			return started, fmt.Errorf("line %d did not start: %w", l.number, err)
-		}
-		started++
-		s.running.Add(1)
-		jobs.Go(func() {
-			end := s.finish(l, j)
-			s.running.Add(-1)
-			<-slots
-			if end.runsAgain {
-				l.past = j.next()
-				queue.lines <- l
-			} else {
-				queue.done()
-			}
-		})
 	}
-	return started, nil
 }
 
-// stillRuns reports whether a line has outlived an earlier sweep.
-// On another machine, only a release shows that it has not.
-func (s *sweep) stillRuns(l line) bool {
-	last, wasStarted := s.journal.lastStarts[l.key]
-	switch {
-	case s.journal.isLogInUse(l):
-		return true
-	case !wasStarted || last.allocID == borrowed:
-		return false
-	case last.host != s.booker.request.Here.Hostname:
-		find := placement.FindRequest{ID: last.allocID}
-		_, err := service.Do(s.signals.running, s.booker.service, s.booker.caller, core.Find, find)
-		return !isReleased(err)
+// lookAtOthers frees the lines of other wrappers whose work it can prove dead, and learns which have ended.
+func (s *sweep) lookAtOthers(elsewhere []placement.RunningLine) {
+	b := s.booker
+	var allocIDs []string
+	for _, running := range elsewhere {
+		allocIDs = append(allocIDs, running.AllocID)
 	}
-	work := machine.Work{AllocID: last.allocID}
-	if note := machine.ReadNote(last.allocID); note.EndedAt != 0 {
-		work.Except = note.Retrier
+	if allocIDs != nil {
+		for _, e := range b.service.ReleaseLeaks(s.signals.running, b.caller, allocIDs) {
+			say("released %s, since %s", e.AllocID, e.Evidence)
+		}
 	}
-	return survivorAmong(work) != 0
+	b.watcher.poll()
 }
 
-// borrowed stands in the journal for the allocation of a line that has none of its own.
-const borrowed = "-"
-
-func (s *sweep) start(l line) (j *job, err error) {
-	j = &job{name: "line " + strconv.Itoa(l.number), past: l.past, inBackground: true}
-	j.path, j.args = shell, []string{shell, "-c", l.command}
-	j.booking, err = s.booker.book(s.signals.running, j, filepath.Base(s.file), j.name, s.narrator())
+func (s *sweep) start() (l *line, j *job, err error) {
+	held, digest, err := s.book()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
+	l = s.board.take(digest)
+	j = &job{booking: held, id: s.booker.jobID(), name: "line " + strconv.Itoa(l.number), past: l.past, inBackground: true}
+	j.path, j.args = shell, []string{shell, "-c", l.command}
+	if !held.isBorrowed() {
+		j.attempt, j.failures = held.entry.Attempt, held.entry.Failures
+	}
+
 	if err := s.launch(l, j); err != nil {
-		s.booker.settle(j, ledger.Skipped)
-		return nil, err
+		s.booker.settle(j, ending{outcome: ledger.Skipped})
+		s.board.put(l, "")
+		return nil, nil, fmt.Errorf("line %d did not start: %w", l.number, err)
 	}
 	say("line %d started on GPU %s", l.number, cmp.Or(strings.Join(j.entry.GPUIDs, ","), "none"))
-	return j, nil
+	return l, j, nil
 }
 
-func (s *sweep) launch(l line, j *job) error {
-	where := start{j.entry.AllocID, s.booker.request.Here.Hostname}
-	if j.isBorrowed() {
-		where.allocID = borrowed
+// book gets GPUs for whichever line is the first that is free by then. It gives up once none is.
+func (s *sweep) book() (held booking, digest string, err error) {
+	offered := s.board.offer()
+	if offered == nil {
+		return held, "", errNoLineLeft
 	}
-	log, err := s.journal.begin(l, where)
+	ctx, giveUp := context.WithCancelCause(s.signals.running)
+	defer giveUp(nil)
+	narrate := s.narrator()
+	before := past{firstAsked: option.OrZero(s.firstAsked.Swap(nil))}
+
+	held, err = s.booker.book(ctx, before, offered, func(p service.Progress) {
+		if slices.Contains(p.Turn.Codes, placement.CodeLinesTaken) {
+			s.booker.watcher.poll()
+		} else {
+			narrate(p)
+		}
+		if *p.Lines = s.board.offer(); *p.Lines == nil {
+			giveUp(errNoLineLeft)
+		}
+	})
+	switch {
+	case err == nil:
+		return held, cmp.Or(held.line(), offered[0].Digest), nil
+	case errors.Is(context.Cause(ctx), errNoLineLeft):
+		return held, "", errNoLineLeft
+	}
+	return held, "", fmt.Errorf("line %d did not start: %w", offered[0].Number, err)
+}
+
+// line is the digest of the one that the store has granted. It is "" for GPUs that are borrowed.
+func (held booking) line() string {
+	if held.isBorrowed() {
+		return ""
+	}
+	return held.entry.Try.Line
+}
+
+func (s *sweep) launch(l *line, j *job) error {
+	if err := s.follow(); err != nil {
+		return err
+	}
+	log, err := s.journal.newLog(l)
 	if err != nil {
 		return err
 	}
@@ -182,72 +234,33 @@ func (s *sweep) launch(l line, j *job) error {
 func (s *sweep) narrator() func(service.Progress) {
 	narrate := service.Narrator(func(line string) { say("%s", line) })
 	return func(p service.Progress) {
-		if s.running.Load() == 0 || p.Failure != nil || len(p.Released) > 0 {
+		if t, _, _ := s.board.look(); t.running == 0 || p.Failure != nil || len(p.Released) > 0 {
 			narrate(p)
 		}
 	}
 }
 
-func (s *sweep) finish(l line, j *job) ending {
+func (s *sweep) finish(l *line, j *job) {
 	began := time.Now()
 	end := j.finish(s.booker, s.signals)
-	if !end.runsAgain {
-		s.record(l, end, time.Since(began).Round(time.Second))
-	}
-	return end
-}
-
-func (s *sweep) record(l line, end ending, took time.Duration) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.count++
-	s.ended[end.outcome] = append(s.ended[end.outcome], l.number)
-	progress := fmt.Sprintf("[%d/%d] line %d", s.count, s.total, l.number)
-	if end.outcome != ledger.Completed {
-		say("%s ended with status %d after %s; see %s", progress, end.status, took, s.journal.pathOf(l))
+	took := time.Since(began).Round(time.Second)
+	if end.runsAgain {
+		say("line %d ended with status %d after %s, and is to run again", l.number, end.status, took)
+		l.past = j.next(end)
+		s.firstAsked.Store(new(l.firstAsked))
+		s.board.put(l, "")
 		return
 	}
-	say("%s completed in %s", progress, took)
-	if err := s.journal.recordCompleted(l); err != nil {
-		say("warning: --resume would run line %d again: %s", l.number, err)
-	}
-}
 
-func (s *sweep) summarise(skipped int) {
-	parts := []string{fmt.Sprintf("%d completed", len(s.ended[ledger.Completed]))}
-	if skipped > 0 {
-		parts = append(parts, fmt.Sprintf("%d skipped as completed before", skipped))
+	if end.outcome == ledger.Completed {
+		if err := s.journal.recordCompleted(l); err != nil {
+			say("warning: %s", err)
+		}
 	}
-	if failed := slices.Concat(s.ended[ledger.RunFailed], s.ended[ledger.Ended]); failed != nil {
-		parts = append(parts, fmt.Sprintf("%d failed (%s)", len(failed), lineNumbers(failed)))
+	progress := fmt.Sprintf("[%d/%d] line %d", s.total-s.board.put(l, end.outcome), s.total, l.number)
+	if end.outcome == ledger.Completed {
+		say("%s completed in %s", progress, took)
+	} else {
+		say("%s ended with status %d after %s; see %s", progress, end.status, took, s.journal.pathOf(l))
 	}
-	if halted := s.ended[ledger.RunHalted]; halted != nil {
-		parts = append(parts, fmt.Sprintf("%d halted (%s)", len(halted), lineNumbers(halted)))
-	}
-	if s.elsewhere != nil {
-		parts = append(parts, fmt.Sprintf("%d still running (%s)", len(s.elsewhere), lineNumbers(s.elsewhere)))
-	}
-	if left := s.total - s.count - len(s.elsewhere); left > 0 {
-		parts = append(parts, fmt.Sprintf("%d not started", left))
-	}
-	say("%s; the logs are in %s", strings.Join(parts, ", "), s.journal.folder)
-	if len(s.ended[ledger.Completed]) < s.total {
-		say("add --resume to run only what has not completed")
-	}
-}
-
-func lineNumbers(numbers []int) string {
-	const most = 10
-	if len(numbers) == 1 {
-		return "line " + strconv.Itoa(numbers[0])
-	}
-	slices.Sort(numbers)
-	var words []string
-	for _, n := range numbers[:min(len(numbers), most)] {
-		words = append(words, strconv.Itoa(n))
-	}
-	if len(numbers) > most {
-		words = append(words, "…")
-	}
-	return "lines " + strings.Join(words, ", ")
 }

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/hosts/internal/disk"
+	"github.com/berth/berth/hosts/internal/machine"
 )
 
 // Settings say where the store and the inventory are. Their JSON is a config file.
@@ -75,20 +75,11 @@ func configFiles() []string {
 		return []string{path}
 	}
 	const machines = "/etc/berth/config.json"
-	folder, err := userConfigFolder()
+	folder, err := machine.ConfigFolder()
 	if err != nil {
 		return []string{machines}
 	}
-	return []string{filepath.Join(folder, "berth", "config.json"), machines}
-}
-
-// userConfigFolder is ~/.config on macOS too, as for other command-line tools.
-func userConfigFolder() (string, error) {
-	if runtime.GOOS != "darwin" {
-		return os.UserConfigDir()
-	}
-	home, err := os.UserHomeDir()
-	return cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), err
+	return []string{filepath.Join(folder, "config.json"), machines}
 }
 
 const maxConfig = 64 << 10

@@ -197,3 +197,12 @@ func ReadFile(path string, limit int) ([]byte, error) {
 	data, err := ReadAll(f, limit)
 	return data, errors.Join(err, f.Close())
 }
+
+// ReadPrivate is ReadFile for a secret. It refuses a file that other accounts could read or write.
+func ReadPrivate(path string, limit int) ([]byte, error) {
+	info, err := os.Stat(path)
+	if err == nil && info.Mode().Perm()&0o077 != 0 && runtime.GOOS != "windows" {
+		return nil, fmt.Errorf("%s is open to other accounts; delete it, or mend that with `chmod 600`", path)
+	}
+	return ReadFile(path, limit)
+}

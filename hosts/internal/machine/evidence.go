@@ -34,6 +34,7 @@ func (w Observer) Look(ctx context.Context, plan evidence.Plan) evidence.Plan {
 	for _, cluster := range plan.Clusters {
 		seen.Clusters = append(seen.Clusters, ask(ctx, cluster))
 	}
+	seen.Proofs = prove(plan.Proofs)
 	_, seen.UTCOffset = time.Now().Zone()
 	return seen
 }

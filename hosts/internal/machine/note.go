@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"net/url"
 	"os"
 	"path/filepath"
 
@@ -21,17 +20,7 @@ type Note struct {
 	Retrier int `json:"courier,omitempty"`
 }
 
-func notePath(allocID string) (string, error) {
-	state := os.Getenv("XDG_STATE_HOME")
-	if state == "" {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return "", err
-		}
-		state = filepath.Join(home, ".local", "state")
-	}
-	return filepath.Join(state, "berth", "outcomes", url.QueryEscape(allocID)+".json"), nil
-}
+func notePath(allocID string) (string, error) { return statePath("outcomes", allocID+".json") }
 
 // ReadNote gives the zero Note if there is none.
 func ReadNote(allocID string) (n Note) {

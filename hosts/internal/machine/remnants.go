@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"hash/fnv"
 	"slices"
 
 	"github.com/berth/berth/core/evidence"
@@ -15,6 +16,13 @@ type Work struct {
 	Leaders []int
 	// Except is a process that has only come to report the work's end, or 0.
 	Except int
+}
+
+// MarkOf is a number that stands for an allocation, and that no one would choose for a limit.
+func MarkOf(allocID string) uint64 {
+	h := fnv.New64a()
+	_, _ = h.Write([]byte(allocID))
+	return 1<<50 | h.Sum64()>>14
 }
 
 // A Child is a process that this one has started.

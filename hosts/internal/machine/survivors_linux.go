@@ -2,7 +2,6 @@ package machine
 
 import (
 	"bytes"
-	"hash/fnv"
 	"maps"
 	"os"
 	"slices"
@@ -15,13 +14,6 @@ import (
 // A job's processes are marked by their limit on file locks, which the kernel has not enforced since Linux 2.4.
 // Unlike a variable, a limit survives env -i and a new process title, and any user can read it.
 
-// markOf is a number that stands for an allocation, and that no one would choose for a limit.
-func markOf(allocID string) uint64 {
-	h := fnv.New64a()
-	_, _ = h.Write([]byte(allocID))
-	return 1<<50 | h.Sum64()>>14
-}
-
 // isMark tells a mark from any limit that a person would set.
 func isMark(limit uint64) bool { return limit>>50 == 1 }
 
@@ -32,7 +24,7 @@ func mark(allocID string) (undo func()) {
 	if unix.Getrlimit(unix.RLIMIT_LOCKS, &own) != nil {
 		return func() {}
 	}
-	_ = unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: markOf(allocID), Max: own.Max})
+	_ = unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: MarkOf(allocID), Max: own.Max})
 	return func() { _ = unix.Setrlimit(unix.RLIMIT_LOCKS, &own) }
 }
 
@@ -132,7 +124,7 @@ func Survivors(work []Work) []int {
 
 // among returns the test of whether a pid is a live process of the work. own are this process and its ancestors.
 func (w Work) among(all map[int]process, own []int) func(pid int) bool {
-	mark := markOf(w.AllocID)
+	mark := MarkOf(w.AllocID)
 	return func(pid int) bool {
 		p, isAlive := all[pid]
 		isLed := slices.Contains(w.Leaders, p.group) || slices.Contains(w.Leaders, p.session)

@@ -12,7 +12,7 @@ import (
 // A checkpoint is a header line with a checksum, the fold as a line of JSON, and its spent request ids as they are.
 const (
 	// checkpointFormat changes whenever the fold would give another state for the same bytes.
-	checkpointFormat = "berth-checkpoint-8"
+	checkpointFormat = "berth-checkpoint-9"
 	// checkpointLag is how far the checkpoint may fall behind, and so the most that a command has to fold.
 	checkpointLag = 32 << 10
 )

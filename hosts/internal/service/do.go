@@ -80,6 +80,8 @@ type job struct {
 	// requestIDs are those that the decision could look up among the released.
 	requestIDs []string
 	engine     core.Engine
+	// isReport is set once a lookup has turned out to need a replay.
+	isReport bool
 	// decide sets the result and the effects.
 	decide func(context.Context, core.World) error
 
@@ -96,7 +98,12 @@ func (s *Service) run(j *job, mayWrite bool) error {
 		j.engine = s.Sandbox
 	}
 	if !mayWrite {
-		return s.read(j.ctx, j)
+		err := s.read(j.ctx, j)
+		if errors.Is(err, errWrongLane) {
+			j.isReport = true
+			return s.read(j.ctx, j)
+		}
+		return err
 	}
 	// A trial shows whether a poll has anything to write, and what a large request costs, before anyone waits for it.
 	if sandboxed || j.info.Is(core.Polls) {

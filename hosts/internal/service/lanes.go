@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"errors"
 	"runtime"
 
 	"github.com/berth/berth/core"
@@ -49,11 +50,13 @@ func (s *Service) lanes() *lanes {
 	return &s.ownLanes
 }
 
+var errWrongLane = errors.New("a lookup may not read the whole ledger")
+
 func (l *lanes) of(j *job) lane {
 	switch {
 	case j.isShapedByCaller():
 		return l.shaped
-	case j.info.Needs&(core.NeedsNoFold|core.NeedsInventory) != 0:
+	case j.isReport || j.info.Needs&(core.NeedsNoFold|core.NeedsInventory) != 0:
 		return l.reports
 	}
 	return l.lookups

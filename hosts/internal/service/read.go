@@ -70,6 +70,8 @@ func (s *Service) answer(ctx context.Context, j *job, w core.World, tx store.Tx)
 		switch {
 		case j.effects.Replay == nil:
 			return nil
+		case s.lanes().of(j) == s.lanes().lookups:
+			return errWrongLane
 		case replayed:
 			return fmt.Errorf("the engine asked for the ledger twice in %s", j.info.Name)
 		}

@@ -35,6 +35,8 @@ type Progress struct {
 	Failure error
 	// Released are the allocations in its way that it has just proved over.
 	Released []ledger.Entry
+	// Lines are those of a sweep that the next try offers. The listener may replace them.
+	Lines *[]placement.Line
 }
 
 // Interrupted is the error of a wait whose caller cancelled it. It says what is held.
@@ -68,6 +70,7 @@ func (s *Service) Wait(
 ) (Answer[ledger.Entry], error) {
 	w := &waiter{service: s, caller: caller, started: time.Now()}
 	w.req = placement.WaitRequest{AllocateRequest: req, Ticket: Nonce()}
+	w.Lines = &w.req.Lines
 	// A try whose answer was lost is repeated, and must find what it booked.
 	if req.RequestID == "" {
 		w.req.RequestID = w.req.Ticket
@@ -144,14 +147,20 @@ func (w *waiter) releaseLeaks(ctx context.Context) []ledger.Entry {
 	if w.Failure != nil || len(w.Turn.Holders) == 0 || started.Before(w.nextLook) {
 		return nil
 	}
-	req := placement.ReconcileRequest{Allocs: w.Turn.Holders}
-	found, _ := Do(ctx, w.service, w.caller, core.Reconcile, req)
-	if len(found.Result.Releases) > 0 {
-		req.Apply = true // only this takes the lock
-		found, _ = Do(ctx, w.service, w.caller, core.Reconcile, req)
-	}
+	released := w.service.ReleaseLeaks(ctx, w.caller, w.Turn.Holders)
 	least := time.Duration(min(w.Turn.Place, 30)) * time.Second
 	w.nextLook = time.Now().Add(max(least, 20*time.Since(started)))
+	return released
+}
+
+// ReleaseLeaks releases those among some allocations that the caller can prove over, and may release.
+func (s *Service) ReleaseLeaks(ctx context.Context, caller Caller, allocIDs []string) []ledger.Entry {
+	req := placement.ReconcileRequest{Allocs: allocIDs}
+	found, _ := Do(ctx, s, caller, core.Reconcile, req)
+	if len(found.Result.Releases) > 0 {
+		req.Apply = true // only this takes the lock
+		found, _ = Do(ctx, s, caller, core.Reconcile, req)
+	}
 	return found.Result.Releases
 }
 

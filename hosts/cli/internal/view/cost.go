@@ -264,7 +264,7 @@ func purchase(s *Screen, p cost.Purchase) {
 	s.heading(bold, "Buying "+strings.Join(p.ResourceIDs, ", "))
 	t := newTable("", "")
 	fact := func(name, format string, args ...any) { t.add(faint.of(name)).text(fmt.Sprintf(format, args...)) }
-	fact("costs", "%s %s over these %s", p.Cost, p.Currency, span(p.Hours*3600))
+	fact("costs", "%s %s over these %s", p.Cost, p.Currency, Span(p.Hours*3600))
 	fact("runs", "%.1f GPU-hours, which is %.1f%% use", p.GPUHours, p.Use*100)
 	fact("saves", "%.1f hours of waiting", p.SavedWaitHours)
 	if p.CostPerSavedHour != nil {

@@ -216,14 +216,14 @@ func History(s *Screen, h ledger.History) {
 	for _, e := range h.Allocations {
 		length := ""
 		if e.ReleasedAt > 0 {
-			length = span(e.ReleasedAt - e.T)
+			length = Span(e.ReleasedAt - e.T)
 		}
 		used := ""
 		if e.MeanUtil != nil {
 			used = "utilised " + utilised(e.MeanUtil, e.ObservedShare).text
 		}
 		if e.Waited >= 1 {
-			used = join("; ", "waited "+span(e.Waited), used)
+			used = join("; ", "waited "+Span(e.Waited), used)
 		}
 		if e.ReleasedAt == 0 && e.ExpectedEnd > 0 {
 			used = join("; ", "expected to end "+clock(e.ExpectedEnd), used)

@@ -99,7 +99,8 @@ func figure(f *float64, unit string) string {
 	return strconv.FormatFloat(*f, 'f', -1, 64) + unit
 }
 
-func span(seconds float64) string {
+// Span is a length of time, to the nearest that matters.
+func Span(seconds float64) string {
 	switch s := int64(math.Abs(seconds)); {
 	case s < 60:
 		return fmt.Sprintf("%ds", s)

@@ -10,8 +10,16 @@ import (
 	"github.com/berth/berth/core/placement"
 )
 
-// Status draws each server's GPUs and who holds them, then whatever needs mending.
+// Status draws each server's GPUs and who holds them, the sweeps, and then whatever needs mending.
 func Status(s *Screen, st placement.Status) {
+	st.Jobs = slices.DeleteFunc(slices.Clone(st.Jobs), func(j placement.Job) bool { return j.Sweep == nil })
+	status(s, st, "Sweeps")
+}
+
+// StatusOfUser is Status with all the jobs, since those are one user's.
+func StatusOfUser(s *Screen, st placement.Status) { status(s, st, "Jobs") }
+
+func status(s *Screen, st placement.Status, jobsTitle string) {
 	if len(st.Servers)+len(st.Open) == 0 {
 		Servers(s, nil)
 		return
@@ -28,7 +36,7 @@ func Status(s *Screen, st placement.Status) {
 		s.heading(bold, "Open")
 		t = newTable("ALLOCATION", "SERVER", "GPUS", "USER", "WORK", ">FOR", ">ENDS")
 		for _, e := range st.Open {
-			t.text(e.AllocID, e.Server, holding(e), e.User, e.Pkg+"/"+e.ExpID, span(st.Now-e.T)).
+			t.text(e.AllocID, e.Server, holding(e), e.User, e.Pkg+"/"+e.ExpID, Span(st.Now-e.T)).
 				add(ends(e.ExpectedEnd, st.Now)).
 				remark(join("; ", e.Reason, terms(e), linked(e)))
 		}
@@ -39,7 +47,7 @@ func Status(s *Screen, st placement.Status) {
 		t = newTable(">#", "USER", "WORK", "WANTS", "ON", ">WAITING", ">STARTS")
 		for i, w := range st.Queue {
 			t.text(strconv.Itoa(i+1), w.User, w.Pkg+"/"+w.Exp, wanted(w),
-				cmp.Or(strings.Join(w.Servers, ","), "any"), span(st.Now-w.Since)).
+				cmp.Or(strings.Join(w.Servers, ","), "any"), Span(st.Now-w.Since)).
 				add(starts(w.ExpectedStart, st.Now)).remark(w.Basis)
 		}
 		s.table(t)
@@ -47,6 +55,10 @@ func Status(s *Screen, st placement.Status) {
 	if len(st.Reservations) > 0 {
 		s.heading(bold, "Reserved")
 		events(s, st.Reservations, st.Now)
+	}
+	if len(st.Jobs) > 0 {
+		s.heading(bold, jobsTitle)
+		jobs(s, st.Jobs, st.Now)
 	}
 	attention(s, st.Attention)
 }
@@ -70,9 +82,9 @@ func snapshotAge(server placement.ServerStatus) cell {
 	case server.SnapshotAge == nil:
 		return faint.of("none")
 	case *server.SnapshotFresh:
-		return plain.of(span(*server.SnapshotAge) + " old")
+		return plain.of(Span(*server.SnapshotAge) + " old")
 	}
-	return yellow.of("stale, " + span(*server.SnapshotAge))
+	return yellow.of("stale, " + Span(*server.SnapshotAge))
 }
 
 func serverRows(server placement.ServerStatus) (rows [][]cell) {

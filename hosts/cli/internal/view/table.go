@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/rivo/uniseg"
@@ -19,9 +20,9 @@ func (t tone) of(text string) cell { return cell{text, t} }
 // A row is built from left to right, by calls that can be chained.
 type row struct {
 	cells []cell
-	// remarks are lines to print below it, and command is one to copy from there.
-	remarks []string
-	command string
+	// remarks are lines to print below it, and a path or a command is one to copy from there.
+	remarks       []string
+	path, command string
 }
 
 func (r *row) add(cells ...cell) *row {
@@ -89,6 +90,9 @@ func (s *Screen) table(t *table) {
 				s.tell(faint, "%s%s", indent, line)
 			}
 		}
+		if r.path != "" {
+			s.tell(faint, "%s%s", indent, r.path)
+		}
 		s.command(r.command)
 	}
 }
@@ -105,7 +109,7 @@ func (s *Screen) narrow(t *table, widths []int) {
 	for excess > 0 {
 		most := -1
 		for i, width := range widths {
-			isID := t.titles[i] == "ALLOCATION" || t.titles[i] == "ID"
+			isID := slices.Contains([]string{"ALLOCATION", "JOB", "ID"}, t.titles[i])
 			mayBeCut := !isID || width > idWidth
 			isText := !strings.HasPrefix(t.titles[i], ">") && mayBeCut
 			isWidest := most < 0 || width >= widths[most]

@@ -23,9 +23,9 @@ func ends(end, now float64) cell {
 	case end == 0:
 		return faint.of("unknown")
 	case end <= now:
-		return yellow.of(span(now-end) + " ago")
+		return yellow.of(Span(now-end) + " ago")
 	}
-	return plain.of("in " + span(math.Ceil(end-now)))
+	return plain.of("in " + Span(math.Ceil(end-now)))
 }
 
 // starts is an expected start, as seen from now.
@@ -151,7 +151,7 @@ func Simulation(s *Screen, r placement.Simulated) {
 	t := newTable("SET-UP", ">JOBS", ">UNPLACEABLE", ">MEAN WAIT", ">P95 WAIT", ">MAX WAIT", ">GPU-HOURS")
 	add := func(name string, f placement.Figures) {
 		t.add(bold.of(name)).text(strconv.Itoa(f.Jobs), strconv.Itoa(f.Unplaceable),
-			span(f.MeanWait), span(f.P95Wait), span(f.MaxWait), fmt.Sprintf("%.1f", f.GPUHours))
+			Span(f.MeanWait), Span(f.P95Wait), Span(f.MaxWait), fmt.Sprintf("%.1f", f.GPUHours))
 	}
 	add("today", *cmp.Or(r.Today, &r.Figures))
 	if r.Today != nil {
