@@ -109,7 +109,7 @@ func FuzzScan(f *testing.F) {
 
 var keyNames = strings.Fields(`op alloc_id t server pkg user gpu_count gpu_ids gpu_type request_id outcome
 	started_at ended_at expected_end runs reservation_id evidence still_running
-		share_gb card_gb group_id node_rank preemptible preemption`)
+		share_gb card_gb group_id node_rank preemptible preemption exp_id reason job wrapper line again take_by`)
 
 func requireSameAsSonic(t *testing.T, l *line) {
 	decoder := sonic.Config{UseNumber: true, ValidateString: true}.Froze()

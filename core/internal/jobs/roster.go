@@ -43,7 +43,8 @@ func (r *Roster) Job(id string) *Job {
 
 // All are oldest first.
 func (r *Roster) All() (all []*Job) {
-	records, open, waiters := map[string]*ledger.Job{}, map[string][]*ledger.Allocation{}, map[string][]*schedule.Waiter{}
+	records, open, waiters := map[string]*ledger.Job{}, map[string][]*ledger.Allocation{},
+		map[string][]*schedule.Waiter{}
 	var ids []string
 	for i, record := range r.Ledger.Jobs {
 		ids, records[record.ID] = append(ids, record.ID), &r.Ledger.Jobs[i]
@@ -107,7 +108,8 @@ func ofAllocation(a *ledger.Allocation) ledger.Job {
 func ofWaiter(w *schedule.Waiter) ledger.Job {
 	wrapper := ledger.Wrapper{Runner: w.Runner, Server: cmp.Or(w.Servers...)}
 	return ledger.Job{
-		ID: w.Job, User: w.User, Pkg: w.Pkg, Exp: w.Exp, Since: w.Since, At: w.Since, Wrappers: []ledger.Wrapper{wrapper},
+		ID: w.Job, User: w.User, Pkg: w.Pkg, Exp: w.Exp, Since: w.Since, At: w.Since,
+		Wrappers: []ledger.Wrapper{wrapper},
 	}
 }
 

@@ -99,7 +99,8 @@ func (d *Draft) parseJob(f *field.Faults, r *request) {
 func checkDigests(f *field.Faults, name string, digests []string, most int) {
 	isMalformed := func(digest string) bool { return !shape.IsHex(digest, ledger.DigestSize) }
 	if len(digests) > most || slices.ContainsFunc(digests, isMalformed) {
-		f.Add(reason.InvalidField, name, "%s must list at most %d digests of %d hex digits", name, most, ledger.DigestSize)
+		f.Add(reason.InvalidField, name, "%s must list at most %d digests of %d hex digits",
+			name, most, ledger.DigestSize)
 	}
 }
 

@@ -70,8 +70,9 @@ func planToStop(j *jobs.Job) evidence.Plan {
 func (d *Draft) stopOf(roster *jobs.Roster, j *jobs.Job, observed placement.Observed) (stop ledger.Stop, err error) {
 	if running := slices.IndexFunc(j.Open, roster.MayRun); running >= 0 && roster.IsDeserted(j) {
 		a := j.Open[running]
-		return stop, reason.New(placement.CodeStillRunning, "the wrapper of %s is gone, and nothing else signals its work, "+
-			"though %s", j.ID, cmp.Or(roster.Judge.AgainstRelease(a), "that may go on")).
+		return stop, reason.New(placement.CodeStillRunning,
+			"the wrapper of %s is gone, and nothing else signals its work, "+
+				"though %s", j.ID, cmp.Or(roster.Judge.AgainstRelease(a), "that may go on")).
 			WithHint("end that by hand on " + a.Server).Refusal()
 	}
 

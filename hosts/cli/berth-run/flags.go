@@ -97,7 +97,8 @@ func readTerms(in *option.Reader) terms {
 
 func readSweepOptions(in *option.Reader) sweepOptions {
 	o := sweepOptions{
-		file: in.String("each"), name: in.String("sweep"), atOnce: option.OrZero(in.Whole("max")), resumes: in.Bool("resume"),
+		file: in.String("each"), name: in.String("sweep"), atOnce: option.OrZero(in.Whole("max")),
+		resumes: in.Bool("resume"),
 	}
 	o.logs = cmp.Or(in.String("logs"), filepath.Join(o.file+".logs", url.PathEscape(o.name)))
 	if in.IsSet("max") && o.atOnce < 1 {

@@ -55,7 +55,9 @@ type past struct {
 
 // next is the past of the start that follows this one.
 func (j *job) next(end ending) past {
-	next := past{attempt: j.attempt + 1, failures: j.failures, firstAsked: cmp.Or(j.firstAsked, j.entry.T-j.entry.Waited)}
+	next := past{
+		attempt: j.attempt + 1, failures: j.failures, firstAsked: cmp.Or(j.firstAsked, j.entry.T-j.entry.Waited),
+	}
 	if end.outcome == ledger.RunFailed {
 		next.failures++
 	}

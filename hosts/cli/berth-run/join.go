@@ -14,7 +14,8 @@ import (
 	"github.com/berth/berth/core/reason"
 )
 
-// begin records the sweep, or joins the same one if that is running. It gives an outcome to the lines that need not run.
+// begin records the sweep, or joins the same one if that is running. It gives an outcome to the lines that need
+// not run.
 func (s *sweep) begin(ctx context.Context, lines []*line) error {
 	key := placement.SweepKey{Name: s.name, Contents: contentsOf(lines)}
 	completed, err := s.completedBefore(ctx, lines, key)
@@ -92,7 +93,8 @@ func (s *sweep) beginOrJoin(
 			return begun, err
 		}
 		if time.Since(began) > folderGrace || !pause(ctx, glanceEvery/4) {
-			return begun, fmt.Errorf("another sweep is using %s; wait for it, or name another folder with --logs", s.logs)
+			return begun, fmt.Errorf("another sweep is using %s; wait for it, or name another folder with --logs",
+				s.logs)
 		}
 	}
 }

@@ -16,7 +16,8 @@ import (
 	"github.com/berth/berth/hosts/internal/store"
 )
 
-// An identity is which job the wrapper works on. A wrapper that borrows its GPUs is part of its parent's job, and has none.
+// An identity is which job the wrapper works on. A wrapper that borrows its GPUs is part of its parent's job,
+// and has none.
 type identity struct {
 	placement.JobRef
 	// proof is what a request to stop must come with, unless a server vouches for it. It is "" if there is no key.

@@ -159,7 +159,9 @@ func (s *sweep) start() (l *line, j *job, err error) {
 		return nil, nil, err
 	}
 	l = s.board.take(digest)
-	j = &job{booking: held, id: s.booker.jobID(), name: "line " + strconv.Itoa(l.number), past: l.past, inBackground: true}
+	j = &job{
+		booking: held, id: s.booker.jobID(), name: "line " + strconv.Itoa(l.number), past: l.past, inBackground: true,
+	}
 	j.path, j.args = shell, []string{shell, "-c", l.command}
 	if !held.isBorrowed() {
 		j.attempt, j.failures = held.entry.Attempt, held.entry.Failures

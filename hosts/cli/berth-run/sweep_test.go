@@ -47,7 +47,7 @@ func TestASweepKeepsOnePlaceInTheQueue(t *testing.T) {
 	testkit.Write(t, b.path("sweep"), strings.Repeat("while [ -e up ]; do sleep 0.02; done\n", 12))
 	sweep := b.run.Background("--each", "sweep")
 	testkit.Until(t, "the sweep to wait", func() bool { return len(b.status().Queue) == 1 })
-	assert.Contains(t, b.run.Run("--each", "sweep").Stderr, "another sweep is using")
+	assert.Contains(t, b.run.Run("--each", "sweep", "--pkg", "other").Stderr, "another sweep is using")
 	single := b.run.With("BERTH_USER=other").Background("true")
 	single.Says("place 2")
 	b.endLingering()
@@ -118,7 +118,7 @@ func TestASweepOutlastsAStoreThatIsAway(t *testing.T) {
 
 func TestASweepsFileIsReadAsPeopleSaveIt(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "sweep")
-	read := func(text string) ([]line, error) {
+	read := func(text string) ([]*line, error) {
 		testkit.Write(t, path, text)
 		return readLines(path)
 	}
@@ -134,6 +134,7 @@ func TestASweepsFileIsReadAsPeopleSaveIt(t *testing.T) {
 	for text, why := range map[string]string{
 		"# only this": "no command", "a\x00b": "not text", "python train.py \\\n--lr 1": "join it",
 		strings.Repeat("x", maxLineBytes+1): "put it in a script", strings.Repeat("\n", maxSweepBytes+1): "larger",
+		strings.Repeat("x\n", ledger.MaxSweepLines+1): "split it",
 	} {
 		_, err := read(text)
 		assert.ErrorContains(t, err, why)

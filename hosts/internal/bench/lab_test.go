@@ -281,3 +281,25 @@ func BenchmarkSweep(b *testing.B) {
 	atMost(b, "a sweep of 10-second jobs, % of GPU time not booked", 100-100*booked/(gpus*took), 5,
 		"%d lines on %d GPUs in %.1f s", lines, gpus, took)
 }
+
+// BenchmarkSharedSweep has four machines, which each run a line at a time, and one folder for a store.
+func BenchmarkSharedSweep(b *testing.B) {
+	sweepOf := func(lines int) func() {
+		return func() {
+			lab := labOfEights(b, 4)
+			testkit.Write(b, filepath.Join(lab.Dir, "sweep"), strings.Repeat("true\n", lines))
+			var wrappers []*testkit.Background
+			for n := range 4 {
+				machine := lab.Wrapper().With(fmt.Sprint("BERTH_HERE=s", n))
+				wrappers = append(wrappers, machine.Background("--each", "sweep", "--no-probe", "--max", "1"))
+			}
+			for _, wrapper := range wrappers {
+				require.NoError(b, wrapper.Wait())
+			}
+			entries := string(testkit.Read(b, lab.Resource("allocations.jsonl")))
+			require.Equal(b, lines, strings.Count(entries, `"op": "allocate"`))
+		}
+	}
+	t := interleaved(1, sweepOf(10_000), sweepOf(1000))
+	ratio(b, "10,000 lines over four wrappers / 1,000", t[0], t[1], 12)
+}
