@@ -24,7 +24,8 @@ func (l lab) withSSHD() {
 		require.NoError(t, os.MkdirAll("/run/sshd", 0o755))
 	}
 	require.Zero(t, l.Shell("sh", "ssh-keygen -q -t ed25519 -N '' -f key").Exit)
-	testkit.Write(t, l.path("sshd.conf"), strings.NewReplacer("DIR", l.Dir, "BIN", filepath.Dir(testkit.Berth(t))).Replace(`
+	places := strings.NewReplacer("DIR", l.Dir, "BIN", filepath.Dir(testkit.Berth(t)))
+	testkit.Write(t, l.path("sshd.conf"), places.Replace(`
 		ListenAddress 127.0.0.1:`+port+`
 		HostKey DIR/key
 		AuthorizedKeysFile DIR/key.pub

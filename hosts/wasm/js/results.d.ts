@@ -28,6 +28,12 @@ export interface Results {
   reconcile: Reconciled;
   environment: Environment;
   extend: Entry;
+  job_begin: Begun;
+  job_poll: Polled;
+  job_end: Job;
+  job_find: Job;
+  job_resume: Resumed;
+  stop: Job;
   reserve: Entry;
   unreserve: Entry;
   calendar: Calendar;
@@ -81,6 +87,26 @@ export interface Attention {
   evidence?: string;
   remedy: string;
   fix?: string;
+}
+
+export interface Begun {
+  job_id: string;
+  user: string;
+  pkg: string;
+  exp_id: string;
+  state: string;
+  outcome?: string;
+  reason?: string;
+  stopped_by?: string;
+  since: number;
+  ended_at?: number;
+  attempts?: number;
+  after?: string[];
+  alloc_ids?: string[];
+  server?: string;
+  log?: string;
+  sweep?: Sweep;
+  earlier?: RunningLine[];
 }
 
 export interface BillTotal {
@@ -333,6 +359,7 @@ export interface Entry {
   preemptible?: boolean;
   master_addr?: string;
   master_port?: number;
+  take_by?: number;
   waited?: number;
   starts_at?: number;
   at?: string;
@@ -346,11 +373,19 @@ export interface Entry {
   job_id?: string;
   pid?: number;
   process?: Process;
+  job?: string;
+  wrapper?: string;
+  stop_check?: string;
+  vouched?: boolean;
   linked_by?: string;
   link_request_id?: string;
+  line?: string;
+  attempt?: number;
+  failures?: number;
   outcome?: string;
   forced?: boolean;
   evidence?: string;
+  again?: boolean;
   preempted_by?: string;
   still_running?: string;
   started_at?: number;
@@ -361,6 +396,7 @@ export interface Entry {
   peak_mem_gb?: number;
   observed_share?: number;
   local_devices?: string[];
+  ssh?: string;
   fix?: string;
   preemption?: Preemption;
   parts?: Part[];
@@ -370,6 +406,7 @@ export interface Environment {
   script: string;
   docker: string;
   podman: string;
+  ssh?: string;
 }
 
 export interface Event {
@@ -527,6 +564,25 @@ export interface Intrusion {
   evidence: string;
 }
 
+export interface Job {
+  job_id: string;
+  user: string;
+  pkg: string;
+  exp_id: string;
+  state: string;
+  outcome?: string;
+  reason?: string;
+  stopped_by?: string;
+  since: number;
+  ended_at?: number;
+  attempts?: number;
+  after?: string[];
+  alloc_ids?: string[];
+  server?: string;
+  log?: string;
+  sweep?: Sweep;
+}
+
 export interface Lately {
   use?: Record<string, RecentUse>;
   waits?: Record<string, number[]>;
@@ -550,6 +606,8 @@ export interface LedgerState {
   vacated?: Record<string, Vacancy[]>;
   reserved?: Reservation[];
   lately?: Lately;
+  jobs?: Job[];
+  untaken?: Untaken[];
   unfinished?: string[];
   damage?: Damage[];
   damaged_lines?: number;
@@ -565,6 +623,11 @@ export interface Limit {
   user?: string;
   pkg?: string;
   gpus: number;
+}
+
+export interface LineEnd {
+  line: string;
+  outcome: string;
 }
 
 export interface Lingering {
@@ -586,8 +649,9 @@ export interface Machine {
 }
 
 export interface Member {
-  resource_id: string;
-  share: string;
+  id: string;
+  server: string;
+  log?: string;
 }
 
 export interface Meter {
@@ -664,6 +728,7 @@ export interface Part {
   preemptible?: boolean;
   master_addr?: string;
   master_port?: number;
+  take_by?: number;
   waited?: number;
   starts_at?: number;
   at?: string;
@@ -677,11 +742,16 @@ export interface Part {
   job_id?: string;
   pid?: number;
   process?: Process;
+  job?: string;
+  wrapper?: string;
+  stop_check?: string;
+  vouched?: boolean;
   linked_by?: string;
   link_request_id?: string;
   outcome?: string;
   forced?: boolean;
   evidence?: string;
+  again?: boolean;
   preempted_by?: string;
   still_running?: string;
   started_at?: number;
@@ -703,6 +773,7 @@ export interface Plan {
   processes?: Sighting[];
   observer?: Process;
   remnants?: Remnant[];
+  proofs?: Proof[];
   utc_offset?: number;
 }
 
@@ -712,6 +783,14 @@ export interface Policy {
   max_for?: string;
   limits?: Limit[];
   first?: Precedence[];
+}
+
+export interface Polled {
+  stops?: Stop[];
+  outcome?: string;
+  ends?: LineEnd[];
+  next: number;
+  running?: RunningLine[];
 }
 
 export interface Pool {
@@ -761,6 +840,11 @@ export interface Process {
   boot_id: string;
   pid_namespace: string;
   start_time: string;
+}
+
+export interface Proof {
+  wrapper: string;
+  proof?: string;
 }
 
 export interface Prospect {
@@ -952,6 +1036,11 @@ export interface Resource {
   file: string;
 }
 
+export interface Resumed {
+  job_id: string;
+  completed: string[];
+}
+
 export interface Row {
   month?: string;
   resource_id?: string;
@@ -982,6 +1071,13 @@ export interface RunFile {
   modified?: number;
 }
 
+export interface RunningLine {
+  job: string;
+  line: string;
+  alloc_id: string;
+  server: string;
+}
+
 export interface SavedBills {
   files: DataFile[];
   unchanged: string[];
@@ -996,6 +1092,8 @@ export interface Search {
   before?: number;
   limit: number;
   renames?: Rename[];
+  job?: string;
+  sweeps_of?: string;
   found?: LedgerRecord[];
   total?: number;
 }
@@ -1080,6 +1178,7 @@ export interface Status {
   open: Entry[];
   queue: Waiter[];
   reservations: Event[];
+  jobs: Job[];
   attention: Attention[];
   leaks: Entry[];
   conflicts: Conflict[];
@@ -1120,6 +1219,16 @@ export interface Stray {
   owner?: string;
   evidence: string;
   fix: string;
+}
+
+export interface Sweep {
+  name?: string;
+  lines: number;
+  completed: number;
+  failed: number;
+  halted: number;
+  running: number;
+  members: Member[];
 }
 
 export interface Tail {
@@ -1174,6 +1283,12 @@ export interface Unrecorded {
   billed: string;
   currency: string;
   command?: string;
+}
+
+export interface Untaken {
+  id: string;
+  user: string;
+  by: number;
 }
 
 export interface Usage {
@@ -1245,6 +1360,10 @@ export interface Waiter {
   failed_probes?: FailedProbe[];
   servers?: string[];
   gpu_ids?: string[];
+  job?: string;
+  wrapper?: string;
+  stop_check?: string;
+  vouched?: boolean;
   first_asked?: number;
   since: number;
   expires: number;
