@@ -59,6 +59,9 @@ func (op Op[Request, Result]) decide(w World, req Request) (none Decision[Result
 	draft := draftIn(w)
 	if op.Needs&NeedsStore != 0 {
 		draft.ReadStore()
+		if err := draft.CheckToken(); err != nil {
+			return none, err
+		}
 	}
 	if op.Needs&NeedsStore != 0 && !op.Is(ChecksStore) {
 		if err := draft.OpenStore(op.Access != Reads); err != nil {
@@ -90,8 +93,9 @@ const mostSkew = 24 * 3600
 func (i Info) admit(w World) error {
 	isTime := func(t float64) bool { return t >= 0 && t < 1e11 }
 	writes := i.Access != Reads
+	isMachinesOwn := w.BoundTo != "" && i.Is(ForMachines)
 	switch {
-	case i.Access == Administers && w.Restricted:
+	case i.Access == Administers && w.Restricted && !isMachinesOwn:
 		return reason.Refuse(reason.Forbidden, "only an admin may %s", i.Name)
 	case writes && w.BoundTo != "" && !i.Is(ForMachines):
 		return reason.Refuse(reason.Forbidden, "a machine's token may not %s", i.Name)
@@ -118,12 +122,13 @@ func (i Info) lacksLedger(state ledger.State) bool {
 }
 
 func draftIn(w World) *ops.Draft {
+	hostNow := w.Now
 	// One clock dates every entry, or a writer whose own is fast would take what is still to come for over.
 	w.Now = cmp.Or(w.StoreNow, w.Now)
 	return &ops.Draft{
 		Caller: w.Caller, Stored: w.Documents, Ledger: w.Ledger, LedgerLost: w.LedgerLost, LedgerAbsent: w.LedgerAbsent,
 		Inventory: w.Inventory, Papers: w.Papers, Use: w.Use, Attachment: w.attachment,
-		Cache: w.cache(), Progress: w.Progress,
+		HostNow: hostNow, Cache: w.cache(), Progress: w.Progress,
 	}
 }
 

@@ -17,9 +17,9 @@ func table() []anyOp {
 	return []anyOp{
 		Register, List, Disable, Enable, Discover, Edit, Rename, Remove, ProbesDue, Probe, Snapshot, Recommend,
 		Allocate, Wait, Leave, Withdraw, CheckIn, Link, Release, Find, Status, EvidencePlan, Reconcile, Environment,
-		Extend,
-		JobBegin, JobPoll, JobEnd, JobFind, JobResume, Stop,
-		Reserve, Unreserve, Calendar, PolicySet, PolicyShow, Simulate, Fold, History, Verify, Repair, Usage, Cost,
+		JobBegin, JobPoll, JobEnd, JobFind, JobResume, Stop, Revoke, Revocations,
+		Extend, Reserve, Unreserve, Calendar, PolicySet, PolicyShow, Simulate, Fold, History, Verify, Repair, Usage,
+		Cost,
 		CostClose, CostReopen, CostBill, CostBillSave, Budget, Notices, NoticesClaim, NoticesSettle,
 		InventoryValidate, InventoryList, InventoryReefs, InventoryShow, InventoryGaps, InventoryImpact,
 		InventoryWaive, InventoryMigrate, InventoryNew, InventoryImport, InventoryExport, InventoryRefs,
@@ -61,7 +61,7 @@ var (
 	Discover = Op[placement.DiscoverRequest, placement.Server]{Info{
 		Name: "discover", Summary: "Make a server's entry from a capture, and with apply register it",
 		Access: Administers, Needs: toRecord | NeedsSnapshots | NeedsApply,
-		Traits: LargeBody | Destructive | ForAgents,
+		Traits: LargeBody | Destructive | ForAgents | ForMachines,
 	}, (*ops.Draft).Discover}
 
 	Edit = Op[placement.EditRequest, placement.Server]{Info{
@@ -193,6 +193,18 @@ var (
 	}, (*ops.Draft).Stop}
 )
 
+// The operations on tokens that have been taken back. The tokens themselves are a server's own.
+var (
+	Revoke = Op[placement.RevokeRequest, placement.Departure]{Info{
+		Name: "revoke", Summary: "Have every server refuse a token, or all of a user's",
+		Access: Administers, Needs: NeedsStore, Traits: Destructive,
+	}, (*ops.Draft).Revoke}
+	Revocations = Op[Nothing, placement.Revocations]{Info{
+		Name: "revocations", Summary: "List the tokens that every server refuses",
+		Needs: toRecord, Traits: LedgerOptional | ChecksStore,
+	}, (*ops.Draft).Revocations}
+)
+
 // The operations on time, and on how it is shared.
 var (
 	Extend = Op[placement.ExtendRequest, ledger.Entry]{Info{
@@ -300,7 +312,7 @@ var (
 	}, (*ops.Draft).Notices}
 
 	NoticesClaim = Op[placement.Causes, placement.Claimed]{Info{
-		Name: "notices_claim", Summary: "Take, for a minute, some of those notices that are yet to be sent",
+		Name: "notices_claim", Summary: "Take the next notice to post, or a digest of many",
 		Access: Administers, Needs: toRecord, Traits: Polls | LargeBody,
 	}, (*ops.Draft).ClaimNotices}
 

@@ -90,7 +90,10 @@ func (l *liveLab) poll(row int) bool {
 	l.write(d.Writes)
 	if e := d.Result.Entry; e != nil {
 		l.allocs[row] = e.AllocID
-		l.placed[row] = placement.Placement{Row: row + 1, Server: e.Server, GPUIDs: e.GPUIDs, Start: e.T - midnight}
+		start := e.T - midnight
+		l.placed[row] = placement.Placement{
+			Row: row + 1, Server: e.Server, GPUIDs: e.GPUIDs, Start: start, End: start + j.duration,
+		}
 	}
 	return d.Result.Entry != nil
 }

@@ -56,6 +56,8 @@ type JobChange struct {
 	// After are the jobs that must complete first.
 	After []string `json:"after,omitempty"`
 	Sweep *Sweep   `json:"sweep,omitempty"`
+	// Notify asks for a notice of its end.
+	Notify bool `json:"notify,omitempty"`
 	// Skips are the digests of lines that an earlier sweep has completed.
 	Skips []string `json:"skips,omitempty"`
 	Joins *Wrapper `json:"joins,omitempty"`
@@ -80,6 +82,7 @@ type Job struct {
 	After    []string  `json:"after,omitempty"`
 	Wrappers []Wrapper `json:"wrappers,omitempty"`
 	Stops    []Stop    `json:"stops,omitempty"`
+	Notifies bool      `json:"notifies,omitempty"`
 	// Attempts, Failures and Server are of the allocations that have ended, where the job is no sweep.
 	Attempts int    `json:"attempts,omitempty"`
 	Failures int    `json:"failures,omitempty"`

@@ -11,7 +11,8 @@ import (
 // Limits of the jobs in a state, which every command reads.
 const (
 	// MaxJobs is how many may have yet to end, and MaxWrappers how many may ever work on one.
-	MaxJobs, MaxWrappers = 5000, 1000
+	MaxJobs     = 5000
+	MaxWrappers = 1000
 	// endedJobs is how many are kept after their end, of which endedJobsEach for one user.
 	endedJobs, endedJobsEach = 200, 50
 )
@@ -36,6 +37,7 @@ func (f *folder) jobChange(id string, _ *booking) (why string) {
 }
 
 func (j *Job) apply(c JobChange) {
+	j.Notifies = j.Notifies || c.Notify
 	if c.Sweep != nil {
 		j.Sweep = *c.Sweep
 	}

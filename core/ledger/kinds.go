@@ -189,6 +189,8 @@ type Run struct {
 // Remarks are what a report adds to an entry. They are never in the ledger.
 type Remarks struct {
 	ReleasedAt float64 `json:"released_at,omitempty"`
+	// Length is the seconds for which a closed allocation was in use, which its release may know better than its times.
+	Length float64 `json:"length,omitempty"`
 	// MeanUtil is in percent, and PeakMemGB is the most in use on one GPU.
 	// ObservedShare is the part of the time that snapshots show.
 	MeanUtil      *float64 `json:"mean_util,omitempty"`

@@ -23,6 +23,8 @@ type Meter struct {
 	// Use, when set, is how busy the GPUs were. The readings then tell how much of their time was observed.
 	Use use.Timeline `json:"use,omitempty"`
 
+	// FirstUsed, when set, collects the Unix millisecond at which each server was first booked, however long ago.
+	FirstUsed map[string]int64 `json:"first_used,omitzero"`
 	// Servers, Holders and Spans are the readings so far. A large lab has hundreds of thousands, so each name is kept
 	// once, and some more of the ledger copies only the spans that it adds to.
 	Servers []string  `json:"servers,omitempty"`
@@ -38,7 +40,8 @@ type Meter struct {
 // SameQuery reports whether another meter measures the same thing, whatever it has read so far.
 func (m *Meter) SameQuery(other *Meter) bool {
 	return other != nil && slices.Equal(m.Cuts, other.Cuts) && slices.Equal(m.Renames, other.Renames) &&
-		m.ByPkg == other.ByPkg && m.ByUser == other.ByUser && m.ByType == other.ByType
+		m.ByPkg == other.ByPkg && m.ByUser == other.ByUser && m.ByType == other.ByType &&
+		(m.FirstUsed == nil) == (other.FirstUsed == nil)
 }
 
 // Resuming returns a state that has been metered, made ready to go on as another that is yet to be fed.

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"sort"
@@ -50,6 +51,7 @@ func (m *Meter) begin(size int) *metering {
 	}
 	own.Servers, own.Holders, own.Spans = slices.Clip(m.Servers), slices.Clip(m.Holders), make([][]Tally, spans)
 	copy(own.Spans, m.Spans)
+	own.FirstUsed = maps.Clone(m.FirstUsed)
 	own.memory = maxMemory
 	for _, tallies := range m.Spans {
 		own.memory -= readingBytes * int64(len(tallies))
@@ -115,6 +117,7 @@ func (c charge) until(t int64) float64 {
 }
 
 func (m *metering) charge(b *booking, times int, start, end int64, failed bool) {
+	m.noteUse(b, start)
 	if m.Overflowed || len(m.Cuts) < 2 || end <= m.Cuts[0] || start >= m.Cuts[len(m.Cuts)-1] {
 		return
 	}
@@ -147,6 +150,19 @@ func (m *metering) charge(b *booking, times int, start, end int64, failed bool) 
 		}
 	}
 	m.spread(server, h, c)
+}
+
+func (m *metering) noteUse(b *booking, start int64) {
+	if m.FirstUsed == nil {
+		return
+	}
+	server := m.Renames.server(b)
+	first, isKnown := m.FirstUsed[server]
+	hasRoom := len(m.FirstUsed) < maxVacantServers && len(server) <= maxVacancyName
+	isEarliest := isKnown && start < first
+	if isNew := !isKnown && hasRoom; isNew || isEarliest {
+		m.FirstUsed[strings.Clone(server)] = start
+	}
 }
 
 // spread adds a charge to each span that it runs in.

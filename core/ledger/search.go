@@ -117,7 +117,8 @@ func (s State) History() History {
 			entry = entry.With(Booking{Server: search.Renames.server(record.booking())})
 		}
 		if r := ParseEntry(record.Release); record.Release != "" {
-			entry = entry.With(r.End, Remarks{ReleasedAt: r.T})
+			start, end := record.booking().period(new(scanned(record.Release)))
+			entry = entry.With(r.End, Remarks{ReleasedAt: r.T, Length: float64(Millis(end-start)) / 1000})
 		}
 		page.Allocations = append(page.Allocations, entry)
 	}

@@ -2,7 +2,7 @@ package placement
 
 // Attention is one thing that someone should look at.
 type Attention struct {
-	Kind AttentionKind `json:"kind" jsonschema:"store, conflict, leak, faulty, stray, intrusion, over_share, idle, overdue or reservation_blocked"`
+	Kind AttentionKind `json:"kind" jsonschema:"Such as leak, stray or overdue"`
 	// Subject is what it is about, in a few words. The ids that follow say the same to a program.
 	Subject       string   `json:"subject"`
 	Server        string   `json:"server,omitempty"`
@@ -32,13 +32,17 @@ const (
 	KindIdle               AttentionKind = "idle"
 	KindOverdue            AttentionKind = "overdue"
 	KindReservationBlocked AttentionKind = "reservation_blocked"
+	KindChanged            AttentionKind = "changed"
+	KindSilent             AttentionKind = "silent"
+	KindStalled            AttentionKind = "stalled"
+	KindUnlinked           AttentionKind = "unlinked"
 )
 
 // AttentionKinds are all of them, the gravest first.
 func AttentionKinds() []AttentionKind {
 	return []AttentionKind{
-		KindStore, KindConflict, KindLeak, KindFaulty, KindStray, KindIntrusion, KindOverShare, KindIdle,
-		KindOverdue, KindReservationBlocked,
+		KindStore, KindConflict, KindLeak, KindFaulty, KindChanged, KindSilent, KindStray, KindIntrusion, KindOverShare,
+		KindUnlinked, KindIdle, KindOverdue, KindStalled, KindReservationBlocked,
 	}
 }
 

@@ -66,9 +66,10 @@ type ReleaseRequest struct {
 
 // FindRequest picks open allocations.
 type FindRequest struct {
-	ID      string   `json:"id,omitempty" jsonschema:"The id of an allocation, a group or a reservation, or the start of only one"`
-	Mine    bool     `json:"mine,omitempty" jsonschema:"Or else all of the caller's"`
-	ToRunOn *Machine `json:"to_run_on,omitempty" jsonschema:"Refuse one on which the caller could not start work on this machine"`
+	ID         string   `json:"id,omitempty" jsonschema:"The id of an allocation, a group or a reservation, or the start of only one"`
+	Mine       bool     `json:"mine,omitempty" jsonschema:"Or else all of the caller's"`
+	ToRunOn    *Machine `json:"to_run_on,omitempty" jsonschema:"Refuse one on which the caller could not start work on this machine"`
+	ToSelectOn *Machine `json:"to_select_on,omitempty" jsonschema:"Refuse one whose GPUs are another machine's than this"`
 	// Hidden, Visible and FailedProbes are as in a request to allocate.
 	Hidden       []string      `json:"hidden,omitempty" jsonschema:"With to_run_on: UUIDs of the cards that the caller cannot see"`
 	Visible      []string      `json:"visible,omitempty" jsonschema:"UUIDs of the cards in the caller's own order, where that is not the registry's"`

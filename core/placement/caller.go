@@ -15,12 +15,14 @@ type Caller struct {
 	Nonce string `json:"nonce,omitempty"`
 	// Vouched is set where a server has checked who the user is. Otherwise the name is only their word.
 	Vouched bool `json:"vouched,omitempty"`
+	// Token is set by a server. The caller is refused if the store has revoked it.
+	Token *Token `json:"token,omitempty"`
 	// Restricted callers touch only their own allocations, and never the registry or the queue's order.
 	Restricted bool `json:"restricted,omitempty"`
 	// ReadOnly callers can write nothing, so no command is suggested to them.
 	ReadOnly bool `json:"read_only,omitempty"`
-	// BoundTo is set for a machine's own probe. It may take snapshots of that server, and release anyone's
-	// allocation there on evidence, and do nothing else that writes.
+	// BoundTo is set for a machine's own token, to its server's name when that was made. It may register that server,
+	// take snapshots of it, and release anyone's allocation there on evidence, and do nothing else that writes.
 	BoundTo string `json:"bound_to,omitempty"`
 	// OneMachine tells that the store is a folder of the caller's machine, whose "local" servers are that machine.
 	OneMachine bool `json:"one_machine,omitempty"`
@@ -34,7 +36,7 @@ type Caller struct {
 
 // Machine is the caller's machine.
 type Machine struct {
-	// Here is the value of BERTH_HERE.
+	// Here is the value of BERTH_HERE, or of a config file's here. A name that its server has since changed will do.
 	Here      string   `json:"here,omitempty"`
 	Hostname  string   `json:"hostname,omitempty"`
 	Addresses []string `json:"addresses,omitempty"`

@@ -56,6 +56,7 @@ const (
 	CodeRegistryDamaged  reason.Code = "registry_damaged"
 	CodeConflict         reason.Code = "conflict"
 	CodeLeak             reason.Code = "leak"
+	CodeUnlinked         reason.Code = "unlinked"
 	CodeEvidenceUnread   reason.Code = "evidence_unread"
 	CodeNoStore          reason.Code = "no_store"
 	CodeNotCaptured      reason.Code = "not_captured"

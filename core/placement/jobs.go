@@ -47,11 +47,11 @@ type Sweep struct {
 	Halted    int `json:"halted"`
 	Running   int `json:"running"`
 	// Members are the wrappers that have worked on it.
-	Members []Member `json:"members"`
+	Members []SweepMember `json:"members"`
 }
 
-// A Member is one wrapper of a sweep.
-type Member struct {
+// A SweepMember is one wrapper of a sweep.
+type SweepMember struct {
 	ID     string `json:"id"`
 	Server string `json:"server"`
 	Log    string `json:"log,omitempty"`
@@ -72,10 +72,11 @@ func StopCheck(proof string) string { return ledger.Digest("", proof)[:8] }
 type BeginRequest struct {
 	AllocateRequest
 	// Alloc takes the place of the requirement, for a job that has its GPUs already.
-	Alloc string        `json:"alloc,omitempty"`
-	After []string      `json:"after,omitempty"`
-	Log   string        `json:"log,omitempty"`
-	Sweep *SweepRequest `json:"sweep,omitempty"`
+	Alloc  string        `json:"alloc,omitempty"`
+	After  []string      `json:"after,omitempty"`
+	Log    string        `json:"log,omitempty"`
+	Notify bool          `json:"notify,omitempty" jsonschema:"Have a notice sent when it ends"`
+	Sweep  *SweepRequest `json:"sweep,omitempty"`
 }
 
 // SweepKey says which sweeps of one user are the same.

@@ -9,6 +9,16 @@ type Notice struct {
 	User string `json:"user"`
 	// Text is a sentence in which a chat finds no mention, link or markup.
 	Text string `json:"text"`
+	// IDs are those of the notices that a digest stands for.
+	IDs []string `json:"ids,omitempty"`
+}
+
+// Covers are the ids to settle once it has been posted.
+func (n Notice) Covers() []string {
+	if n.IDs != nil {
+		return n.IDs
+	}
+	return []string{n.ID}
 }
 
 // Causes is all that is worth telling at one time.
@@ -21,8 +31,10 @@ type Causes struct {
 
 // Settlement tells what became of some claimed notices, by their ids.
 type Settlement struct {
-	Sent   []string `json:"sent,omitempty"`
-	Unsent []string `json:"unsent,omitempty" jsonschema:"These may be claimed again at once"`
+	Sent       []string `json:"sent,omitempty"`
+	Unsent     []string `json:"unsent,omitempty" jsonschema:"These may be claimed again in the next pass"`
+	Refused    []string `json:"refused,omitempty" jsonschema:"The receiver found fault with these, so they go last, and alone"`
+	RetryAfter float64  `json:"retry_after,omitempty" jsonschema:"Seconds for which the receiver has asked to be left alone"`
 }
 
 // NoticesRequest asks what is worth telling. A host sends notices in three steps: it asks for their causes,
@@ -31,7 +43,9 @@ type NoticesRequest struct {
 	Observed
 }
 
-// Claimed is the notices that the caller is to send, within a minute.
+// Claimed is the one post that the caller is to make, within half a minute, if any.
 type Claimed struct {
 	Notices []Notice `json:"notices"`
+	// Wait is set if there is one to make, but only after so many seconds.
+	Wait float64 `json:"wait,omitempty"`
 }

@@ -15,6 +15,7 @@ type SnapshotRequest struct {
 	MaxAge   *float64   `json:"max_age,omitempty" jsonschema:"Seconds for which a snapshot is fresh; the default is 600"`
 	Probed   bool       `json:"probed,omitempty" jsonschema:"The capture is of all that the caller can see, and not one that was picked or cut"`
 	Confined bool       `json:"confined,omitempty" jsonschema:"The caller is known to see only some of the cards, as in a container"`
+	Every    float64    `json:"every,omitempty" jsonschema:"Seconds after which the caller will probe again"`
 	// Contradicted is sent, with no capture, after a probe that was refused for showing other cards.
 	Contradicted bool `json:"contradicted,omitempty" jsonschema:"In place of a capture: the cards have changed, so none is known to be free"`
 }
@@ -44,10 +45,20 @@ type Snapshot struct {
 	Earlier []Reading `json:"earlier,omitempty"`
 	// Renumbered is set when the capture did not number the cards as the registry does, as in a container.
 	Renumbered bool `json:"renumbered,omitempty"`
+	// Drift is how the cards that were last seen in full differ from the registry's.
+	Drift string `json:"drift,omitempty"`
+	// Watch is set for a server that a probe of its own looks at again and again.
+	Watch *Watch `json:"watch,omitempty"`
 	// Accounts are names that the server is known to have for its users.
 	Accounts []string `json:"accounts,omitempty"`
 	// Recent is the use before this snapshot that is not yet in the store's history.
 	Recent *use.Span `json:"recent,omitempty"`
+}
+
+// Watch is how often a server's own probe takes a snapshot, in seconds, and when it last did.
+type Watch struct {
+	Every float64 `json:"every"`
+	At    float64 `json:"at"`
 }
 
 // What a snapshot can be taken by.

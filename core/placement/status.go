@@ -7,7 +7,7 @@ import (
 
 // StatusRequest asks who holds what, and what needs mending.
 type StatusRequest struct {
-	Mine      bool     `json:"mine,omitempty" jsonschema:"Only the caller's allocations"`
+	Mine      bool     `json:"mine,omitempty" jsonschema:"Only the caller's allocations and jobs, and the servers of those allocations"`
 	User      string   `json:"user,omitempty" jsonschema:"Only this user's allocations"`
 	Server    string   `json:"server,omitempty" jsonschema:"Only this server"`
 	MaxAge    *float64 `json:"max_age,omitempty" jsonschema:"Seconds for which a snapshot is fresh; the default is 600"`
@@ -35,7 +35,8 @@ type Status struct {
 	Intrusions []Intrusion    `json:"intrusions"`
 	Idle       []Lingering    `json:"idle"`
 	Overdue    []Lingering    `json:"overdue"`
-	// Problems are those for which the check before stopping work fails: of the store, leaks and conflicts.
+	// Problems are those for which the check before stopping work fails: of the store, leaks and conflicts,
+	// and with mine the caller's allocations to which nothing is linked.
 	Problems []reason.Reason `json:"problems"`
 
 	Now float64 `json:"now"`

@@ -67,8 +67,11 @@ func installSkill(in *invocation) error {
 func mcpCommand() *cli.Command {
 	return &cli.Command{
 		Name: "mcp", Usage: "serve the operations to an agent, over MCP on stdin and stdout",
-		Description: "It runs berthd, which comes with berth.\nberth --outputs-root /srv/lab/outputs mcp",
-		Flags:       []cli.Flag{option.Bool("allow-register", "also offer register, disable and enable")},
-		Action:      action(func(in *invocation) error { return becomeBerthd(in, "mcp") }),
+		Description: "It runs berthd, which comes with berth.\nberth mcp --tools jobs",
+		Flags: []cli.Flag{
+			option.String("tools", "the `SET` to offer: jobs, for only what running jobs needs, or all (default: all)"),
+			option.Bool("allow-register", "also offer register, disable and enable"),
+		},
+		Action: action(func(in *invocation) error { return becomeBerthd(in, "mcp") }),
 	}
 }

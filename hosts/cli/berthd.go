@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"net"
 	"os"
@@ -17,6 +19,8 @@ import (
 
 	"github.com/berth/berth/hosts/cli/internal/man"
 	"github.com/berth/berth/hosts/cli/internal/option"
+	"github.com/berth/berth/hosts/cli/internal/view"
+	"github.com/berth/berth/hosts/internal/connect"
 	"github.com/berth/berth/hosts/internal/inert"
 	"github.com/berth/berth/hosts/internal/machine"
 	"github.com/berth/berth/hosts/internal/notify"
@@ -40,6 +44,7 @@ type AgentConfig struct {
 	Caller        service.Caller
 	Version       string
 	AllowRegister bool
+	JobsOnly      bool
 }
 
 // ServerConfig is what berthd's flags come to. A Rate of 0 is the default.
@@ -75,12 +80,16 @@ func newServerApp(server Server) *cli.App {
 }
 
 func serveAgent(in *invocation, server Server) error {
+	if !slices.Contains([]string{"", "all", "jobs"}, in.String("tools")) {
+		in.Complain("--tools takes jobs or all")
+	}
 	if err := in.connect(); err != nil {
 		return err
 	}
 	in.service.Progress = nil
 	return server.ServeAgent(in.Context.Context, AgentConfig{
 		Service: in.service, Caller: in.caller, Version: option.Version, AllowRegister: in.Bool("allow-register"),
+		JobsOnly: in.String("tools") == "jobs",
 	})
 }
 
@@ -95,7 +104,11 @@ func serve(in *invocation, server Server) error {
 	if in.IsSet("rate") && config.Rate < 1 {
 		in.Complain("give a --rate of at least 1")
 	}
+	if in.IsSet("admin") && !in.IsSet("tokens") {
+		in.Complain("--admin goes with --tokens")
+	}
 	hook := in.webhook("notify")
+	in.ResolveBy(connect.ResolveToServe)
 	if err := in.connectHere(); err != nil {
 		return err
 	}
@@ -110,21 +123,17 @@ func serve(in *invocation, server Server) error {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(300)
 	}
-	link := "/"
-	if in.IsSet("tokens") {
-		file := &tokens.File{Path: in.String("tokens")}
-		if _, err := file.List(); err != nil {
-			return fmt.Errorf("%w; make one with `berth token create`", err)
-		}
-		config.Tokens = file
-	} else {
-		// In the fragment, which a browser sends to no server.
-		token, keeper := tokens.Single(in.caller.User)
-		config.Tokens, link = keeper, "/#token="+token
-	}
 	listener, scheme, err := listen(in)
 	if err != nil {
 		return err
+	}
+	var firstToken string
+	if config.Tokens, firstToken, err = openTokens(in); err != nil {
+		return err
+	}
+	link := "/"
+	if firstToken != "" {
+		link += "#token=" + firstToken // in the fragment, which a browser sends to no server
 	}
 	ctx, stop := interruptible(in.Context.Context)
 	defer stop()
@@ -142,6 +151,26 @@ func serve(in *invocation, server Server) error {
 	stop()
 	sending.Wait()
 	return err
+}
+
+// openTokens also gives an admin's token, if it has had to make one.
+func openTokens(in *invocation) (_ tokens.Keeper, first string, err error) {
+	if !in.IsSet("tokens") {
+		token, keeper := tokens.Single(in.caller.User)
+		return keeper, token, nil
+	}
+	file := &tokens.File{Path: in.String("tokens")}
+	_, err = file.List()
+	switch {
+	case err == nil:
+		return file, "", nil
+	case !errors.Is(err, fs.ErrNotExist) || !in.IsSet("admin"):
+		return nil, "", fmt.Errorf("%w; make one with --admin NAME, or with `berth token create`", err)
+	case os.Getenv("JOURNAL_STREAM") != "" && !view.IsTerminal(os.Stdout):
+		return nil, "", errors.New("the first token would end up in the journal; make it with `berth token create`")
+	}
+	issued, err := file.Create(tokens.Request{User: in.String("admin"), Role: "admin"})
+	return file, issued.Token, err
 }
 
 func listen(in *invocation) (l net.Listener, scheme string, err error) {

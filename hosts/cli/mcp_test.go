@@ -43,7 +43,7 @@ func TestAnMCPClientCompletesTheFlow(t *testing.T) {
 	assert.NotContains(t, tools, "register")
 	list, _ := json.Marshal(tools)
 	t.Logf("the list of tools takes %d bytes", len(list))
-	assert.Less(t, len(list), 20_000)
+	assert.Less(t, len(list), 21_000)
 	assert.Equal(t, []any{"pkg", "exp"}, tools["allocate"].InputSchema.(map[string]any)["required"])
 	assert.True(t, tools["status"].Annotations.ReadOnlyHint)
 	assert.False(t, tools["allocate"].Annotations.ReadOnlyHint)
@@ -65,12 +65,12 @@ func TestAnMCPClientCompletesTheFlow(t *testing.T) {
 	assert.Contains(t, call("probe", `{"server": "box"}`), "nvidia-smi")
 	call("snapshot", `{"server": "box", "capture": "0, 9000, 16000, 90\n1, 0, 16000, 0\n"}`)
 	assert.Contains(t, call("recommend", `{"here": true}`), "confirmed-free")
-	entry := ledger.ParseEntry(call("allocate", `{"pkg": "p", "exp": "e", "wait_seconds": 60}`))
+	entry := ledger.ParseEntry(call("allocate", `{"pkg": "p", "exp": "e", "wait_seconds": "1m"}`))
 	require.Equal(t, []string{"1"}, entry.GPUIDs)
-	assert.Contains(t, call("allocate", `{"pkg": "p", "exp": "e", "gpu_count": 2}`), "[capacity]")
+	assert.Contains(t, call("allocate", `{"pkg": "p", "exp": "e", "gpus": 2}`), "[capacity]")
 	assert.Contains(t, call("environment", `{"alloc_id": "`+entry.AllocID+`"}`), "CUDA_VISIBLE_DEVICES=1")
-	assert.Contains(t, call("extend", `{"alloc_id": "`+entry.AllocID+`", "for": 60}`), "expected_end")
-	reserved := ledger.ParseEntry(call("reserve", `{"pkg": "p", "exp": "e", "at": "next", "for": 60}`))
+	assert.Contains(t, call("extend", `{"alloc_id": "`+entry.AllocID+`", "for": "2h"}`), "expected_end")
+	reserved := ledger.ParseEntry(call("reserve", `{"pkg": "p", "exp": "e", "at": "next", "for": "2h"}`))
 	assert.Contains(t, call("calendar", `{}`), reserved.ReservationID)
 	assert.Contains(t, call("unreserve", `{"reservation_id": "`+reserved.ReservationID+`"}`), "unreserve")
 	assert.Contains(t, call("policy_set", `{"policy": {"order": "fair"}}`), "fair")
@@ -112,4 +112,48 @@ func TestTheOfficialTypeScriptClientTakesEveryTool(t *testing.T) {
 	require.Zero(t, got.Exit, got.Stderr)
 	assert.Contains(t, got.Stdout, "register")
 	assert.Contains(t, got.Stdout, "DISABLED")
+}
+
+// checkPlain wants one type for everything in a schema, and items for each array.
+func checkPlain(t *testing.T, at string, schema map[string]any) {
+	assert.IsType(t, "", schema["type"], at)
+	if schema["type"] == "array" {
+		require.IsType(t, schema, schema["items"], at)
+		checkPlain(t, at+"[]", schema["items"].(map[string]any))
+	}
+	properties, _ := schema["properties"].(map[string]any)
+	for name, field := range properties {
+		checkPlain(t, at+"."+name, field.(map[string]any))
+	}
+}
+
+func TestEverySchemaIsOneThatAStrictClientTakes(t *testing.T) {
+	_, tools := connect(t, testkit.NewLab(t), "mcp", "--allow-register")
+	for name, tool := range tools {
+		checkPlain(t, name, tool.InputSchema.(map[string]any))
+		checkPlain(t, name+"'s result", tool.OutputSchema.(map[string]any))
+	}
+}
+
+func TestTheToolsForJobsAreFewAndNameNoGPUOfAnotherMachine(t *testing.T) {
+	lab := testkit.NewLab(t).With("BERTH_HERE=desk")
+	lab.Register(`[{"name": "desk", "kind": "ssh", "gpus": [{"type": "t4", "count": 1}]},
+		{"name": "far", "kind": "ssh", "control": {"host": "far.example"}, "gpus": [{"type": "a100", "count": 2}]}]`)
+	session, tools := connect(t, lab, "mcp", "--tools", "jobs")
+	list, _ := json.Marshal(tools)
+	t.Logf("the list of tools takes %d bytes", len(list))
+	assert.LessOrEqual(t, len(tools), 8)
+	assert.Less(t, len(list), 6000)
+	call := func(name string, arguments map[string]any) string {
+		result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: name, Arguments: arguments})
+		require.NoError(t, err)
+		return result.Content[0].(*mcp.TextContent).Text
+	}
+
+	far := ledger.ParseEntry(call("allocate", map[string]any{"pkg": "p", "exp": "e", "gpus": 2, "for": "2h"}))
+	assert.InDelta(t, 7200, far.ExpectedEnd-far.T, 0.01)
+	answer := call("environment", map[string]any{"alloc_id": far.AllocID})
+	assert.Contains(t, answer, "[not_here]")
+	assert.Contains(t, answer, "ssh -- far.example berth-run --alloc "+far.AllocID)
+	assert.NotContains(t, call("status", map[string]any{"mine": true}), "t4")
 }

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -30,6 +31,9 @@ type chat struct {
 
 	mu       sync.Mutex
 	received []placement.Notice
+	// times are those of all posts. turnsDown, when set, may answer one in the place of the status.
+	times     []time.Time
+	turnsDown func(http.ResponseWriter, placement.Notice) bool
 }
 
 func newChat(t *testing.T) *chat {
@@ -41,6 +45,12 @@ func newChat(t *testing.T) *chat {
 		assert.Equal(t, "/hooks/"+hookKey+" application/json", r.URL.Path+" "+r.Header.Get("Content-Type"))
 		status := int(c.status.Load())
 		c.tries.Add(1)
+		c.mu.Lock()
+		c.times = append(c.times, time.Now())
+		c.mu.Unlock()
+		if c.turnsDown != nil && c.turnsDown(w, n) {
+			return
+		}
 		switch status {
 		case 0:
 			<-r.Context().Done()
@@ -62,7 +72,7 @@ func (c *chat) ids() (ids []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, n := range c.received {
-		ids = append(ids, n.ID)
+		ids = append(ids, n.Covers()...)
 	}
 	return ids
 }
@@ -141,6 +151,7 @@ func TestReplicasAndCronSendEachNoticeOnceBetweenThem(t *testing.T) {
 			lab.Serve()
 			testkit.Until(t, "the new notice", func() bool { return slices.Contains(c.ids(), "stray/big/60/") })
 			assert.Len(t, c.ids(), 61)
+			assert.EqualValues(t, 2, c.tries.Load(), "a burst is one digest")
 		})
 	}
 }
@@ -161,4 +172,52 @@ func TestAReceiverThatHangsHoldsUpNoBooking(t *testing.T) {
 	log := string(testkit.Read(t, server.Log))
 	assert.Contains(t, log, "notices are not sent")
 	assert.NotContains(t, log, hookKey)
+}
+
+func TestPostsKeepToTheReceiversPace(t *testing.T) {
+	c := newChat(t)
+	c.turnsDown = func(w http.ResponseWriter, _ placement.Notice) bool {
+		if c.tries.Load() > 1 {
+			return false
+		}
+		w.Header().Set("Retry-After", "2")
+		w.WriteHeader(http.StatusTooManyRequests)
+		return true
+	}
+	lab := testkit.NewLab(t).With("BERTH_NOTIFY=" + c.url)
+	showStrays(t, lab, 2)
+	assert.Zero(t, lab.Run("notify").Exit)
+
+	assert.Len(t, c.ids(), 2)
+	require.Len(t, c.times, 3)
+	assert.GreaterOrEqual(t, c.times[1].Sub(c.times[0]), 2*time.Second)
+	assert.GreaterOrEqual(t, c.times[2].Sub(c.times[1]), time.Second)
+}
+
+func TestARefusedNoticeHoldsUpNoOther(t *testing.T) {
+	c := newChat(t)
+	c.turnsDown = func(w http.ResponseWriter, n placement.Notice) bool {
+		isRefused := strings.Contains(n.Text, "GPU 0 of")
+		if isRefused {
+			w.WriteHeader(http.StatusBadRequest)
+		}
+		return isRefused
+	}
+	lab := testkit.NewLab(t).With("BERTH_NOTIFY=" + c.url)
+	showStrays(t, lab, 6)
+	assert.Equal(t, 3, lab.Run("notify").Exit)
+	assert.Len(t, c.ids(), 5, "the digest was refused, and then only one of its notices")
+}
+
+func TestAJobThatAskedIsToldOfOnce(t *testing.T) {
+	c := newChat(t)
+	rig := testkit.NewRig(t)
+	rig.Install("a")
+	rig.Wrapper().Run("true")
+	rig.Wrapper().Run("--notify", "false")
+	for range 2 {
+		require.Zero(t, rig.Run("notify", "--to", c.url).Exit)
+	}
+	require.Len(t, c.received, 1)
+	assert.Contains(t, c.received[0].Text, "has ended as RUN_FAILED")
 }

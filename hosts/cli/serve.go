@@ -27,6 +27,8 @@ berth --store postgres://berth@db.lab.example/berth serve --listen :8470 --token
 		Flags: []cli.Flag{
 			option.String("listen", "the `ADDRESS` to listen on (default: 127.0.0.1:8470)"),
 			option.String("tokens", "the tokens `FILE` that berth token writes"),
+			option.String("admin",
+				"if the tokens file does not exist, make it with a token for the admin with this `NAME`"),
 			option.String("tls-cert", "the certificate's PEM `FILE`"),
 			option.String("tls-key", "its key's PEM `FILE`"),
 			option.String("rate", "allow each user `N` requests a second (default: 10000)"),

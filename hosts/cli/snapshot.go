@@ -50,6 +50,7 @@ func snapshot(in *invocation) (err error) {
 		return !in.IsSet(name)
 	})
 	every := in.Duration("every")
+	req.Every = every.Seconds()
 	if len(sources) != 1 {
 		in.Complain("give one of --probe, --from, --from-nvidia-smi and --print-command")
 	}

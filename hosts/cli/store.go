@@ -13,6 +13,7 @@ import (
 	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/hosts/cli/internal/option"
 	"github.com/berth/berth/hosts/cli/internal/view"
+	"github.com/berth/berth/hosts/internal/remote"
 	"github.com/berth/berth/hosts/internal/store"
 )
 
@@ -81,14 +82,14 @@ berth --store postgres://berth@db.lab.example/berth store copy --to outputs`,
 				if in.String("to") == "" {
 					in.Complain("--to is required")
 				}
-				if err := in.connectHere(); err != nil {
+				if err := in.connect(); err != nil {
 					return err
 				}
 				to, err := in.openStore(in.String("to"))
 				if err != nil {
 					return err
 				}
-				copied, err := store.Copy(in.Context.Context, in.service.Store, to)
+				copied, err := in.copyStore(to)
 				if err != nil {
 					return err
 				}
@@ -99,4 +100,17 @@ berth --store postgres://berth@db.lab.example/berth store copy --to outputs`,
 			}),
 		}},
 	}
+}
+
+func (in *invocation) copyStore(to store.Store) (copied store.Copied, err error) {
+	ctx := in.Context.Context
+	server, isRemote := in.service.Remote.(*remote.Client)
+	if !isRemote {
+		return store.Copy(ctx, in.service.Store, to)
+	}
+	err = server.Download(ctx, func(image store.Image) error {
+		copied, err = store.Import(ctx, in.Places().URL, image, to)
+		return err
+	})
+	return copied, err
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/hosts/internal/service"
 	"github.com/berth/berth/hosts/internal/tokens"
@@ -32,7 +33,7 @@ func (v authorized) caller() service.Caller {
 		_ = json.Unmarshal([]byte(v.Header.Get(remote.HostHeader)), &host)
 	}
 	return service.Caller{
-		User: v.grant.User, BoundTo: v.grant.Server, Client: &host, Vouched: true,
+		User: v.grant.User, BoundTo: v.grant.Server, Client: &host, Vouched: true, Token: new(v.grant.Token()),
 		Restricted: !v.grant.May(core.Administers), ReadOnly: !v.grant.May(core.Books),
 	}
 }
@@ -84,16 +85,20 @@ func (s *server) guard(route route) http.Handler {
 		if rec, ok := w.(*recorder); ok && good {
 			rec.user = grant.User
 		}
+		// The core itself refuses a revoked token, wherever it reads the store.
+		readsStore := route.op != nil && route.op.Needs&core.NeedsStore != 0
+		if good && !readsStore {
+			good = !s.isRevoked(r.Context(), grant, 0)
+		}
 		switch {
 		case err != nil:
 			failWith(w, remote.Problem{
 				Status: http.StatusServiceUnavailable, Detail: "the server cannot read its tokens file",
 			}, err)
 		case !good:
-			w.Header().Set("WWW-Authenticate", `Bearer realm="berth"`)
-			refuse(w, http.StatusUnauthorized, "unauthorized", "the token is missing, unknown or revoked; "+
-				"send it as a bearer token, which the command line takes from BERTH_TOKEN")
-		case !grant.May(route.access):
+			refuse(w, http.StatusUnauthorized, placement.CodeUnauthorized, "the token is missing, unknown or revoked; "+
+				"send it as a bearer token, which the command line takes from `berth login` or BERTH_TOKEN")
+		case !route.allows(grant):
 			refuse(w, http.StatusForbidden, reason.Forbidden,
 				"this needs a token with the role "+tokens.Roles[route.access]+", and yours has "+grant.Role)
 		case !s.limiter.allow(grant.User, s.Rate):

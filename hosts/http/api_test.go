@@ -1,9 +1,7 @@
 package http_test
 
 import (
-	"crypto/x509"
 	"encoding/json"
-	"encoding/pem"
 	"errors"
 	"io"
 	"net/http"
@@ -82,17 +80,18 @@ func TestEveryRouteWithEveryKindOfToken(t *testing.T) {
 	var spec struct{ Paths map[string]map[string]any }
 	require.NoError(t, json.Unmarshal([]byte(schemas.OpenAPI), &spec))
 	require.Greater(t, len(spec.Paths), 30)
-	admins := strings.Fields(
-		"register discover edit rename remove disable enable repair policy_set notices_claim notices_settle")
-	users := strings.Fields(
-		"snapshot allocate wait leave withdraw link release reconcile extend reserve unreserve")
+	admins := strings.Fields("register discover edit rename remove disable enable repair policy_set " +
+		"notices_claim notices_settle revoke tokens tokens/revoke store")
+	users := strings.Fields("snapshot allocate wait leave withdraw check_in link release reconcile extend " +
+		"reserve unreserve job_begin job_poll job_end stop")
 	for path, methods := range spec.Paths {
 		name := strings.TrimPrefix(path, "/v1/")
 		for method := range methods {
 			for who, want := range map[string]int{
 				"": 401, "revoked": 401, "viewer": 0, "user": 0, "admin": 0, "machine": 0,
 			} {
-				isForMachines := name == "reconcile" || !slices.Contains(admins, name) && !slices.Contains(users, name)
+				onlyReads := !slices.Contains(admins, name) && !slices.Contains(users, name)
+				isForMachines := onlyReads || name == "reconcile" || name == "discover"
 				if path == "/healthz" {
 					want = 0
 				} else if slices.Contains(admins, name) && (who == "viewer" || who == "user") ||
@@ -230,21 +229,17 @@ func TestARetryCannotAllocateTwice(t *testing.T) {
 }
 
 func TestTLSAndARepeatedProbe(t *testing.T) {
-	model := httptest.NewTLSServer(nil)
-	model.Close()
-	key, err := x509.MarshalPKCS8PrivateKey(model.TLS.Certificates[0].PrivateKey)
-	require.NoError(t, err)
-	both := filepath.Join(t.TempDir(), "tls.pem")
-	testkit.Write(t, both, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: model.Certificate().Raw}))+
-		string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
-	s := newSite(t, "--tls-cert", both, "--tls-key", both)
+	dir := t.TempDir()
+	testkit.WriteCertificate(t, dir)
+	certificate := filepath.Join(dir, "cert.pem")
+	s := newSite(t, "--tls-cert", certificate, "--tls-key", filepath.Join(dir, "key.pem"))
 	remote := testkit.NewLab(t).With("BERTH_URL="+s.URL, "BERTH_TOKEN="+s.tokens["user"], "BERTH_HERE=desk")
 	assert.Contains(t, remote.Run("list").Stderr, "certificate")
 
 	require.NoError(t,
 		os.WriteFile(filepath.Join(remote.Dir, "nvidia-smi"),
 			[]byte("#!/bin/sh\necho 0, 0, 24564, 0; echo 1, 0, 24564, 0\n"), 0o755))
-	probe := remote.With("SSL_CERT_FILE="+both, "PATH="+remote.Dir).
+	probe := remote.With("SSL_CERT_FILE="+certificate, "PATH="+remote.Dir).
 		Command("snapshot", "--server", "desk", "--probe", "--every", "1s")
 	testkit.Start(t, probe)
 	seen := map[string]bool{}

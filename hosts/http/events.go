@@ -42,7 +42,7 @@ func (s *server) events(w http.ResponseWriter, v authorized) {
 		select {
 		case <-changed:
 		case <-beats.C:
-			if _, isGood, _ := s.Tokens.Find(v.token); !isGood {
+			if _, isGood, _ := s.Tokens.Find(v.token); !isGood || s.isRevoked(v.Context(), v.grant, time.Second) {
 				return
 			}
 			isDue = true

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/hosts/internal/remote"
 
 	"github.com/stretchr/testify/require"
@@ -46,6 +47,14 @@ func operation(r route, components object) object {
 		ok["content"] = content("text/plain", object{"type": "string"})
 	case r.path == "/v1/events":
 		ok["content"] = content("text/event-stream", object{"type": "string"})
+	case r.path == remote.StorePath:
+		ok["content"] = content("application/octet-stream", object{"type": "string"})
+	case r.path == remote.TokensPath && r.method == http.MethodPost:
+		o["requestBody"] = object{"content": content("application/json",
+			opschema.Request(reflect.TypeFor[tokens.Request]()))}
+	case r.path == remote.RevokePath:
+		request := opschema.Request(reflect.TypeFor[placement.RevokeRequest]())
+		o["requestBody"] = object{"content": content("application/json", request)}
 	case r.path == "/v1/engine":
 		o["requestBody"] = object{
 			"required": true,

@@ -22,6 +22,7 @@ var statuses = [...]struct {
 	status int
 	codes  []reason.Code
 }{
+	{http.StatusUnauthorized, []reason.Code{placement.CodeUnauthorized}},
 	{http.StatusForbidden, []reason.Code{reason.Forbidden}},
 	{http.StatusRequestEntityTooLarge, []reason.Code{reason.TooLarge}},
 	{
@@ -40,6 +41,7 @@ var statuses = [...]struct {
 		[]reason.Code{
 			placement.CodeUnknownServer,
 			placement.CodeNotOpen,
+			placement.CodeNoJob,
 			inventory.CodeUnknownResource,
 			inventory.CodeNoInventory,
 			cost.CodeUnknownConsumer,
@@ -95,6 +97,9 @@ func refuse(w http.ResponseWriter, status int, code reason.Code, message string)
 func failWith(w http.ResponseWriter, p remote.Problem, cause error) {
 	if rec, ok := w.(*recorder); ok {
 		rec.err = cause
+	}
+	if p.Status == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", `Bearer realm="berth"`)
 	}
 	p.Type, p.Title = "about:blank", http.StatusText(p.Status)
 	respond(w, p.Status, "application/problem+json", p)

@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/berth/berth/hosts/internal/remote"
+	"github.com/berth/berth/hosts/internal/tokens"
 
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/schemas"
@@ -17,6 +18,13 @@ type route struct {
 	// op is nil for a route that is the server's own.
 	op     *core.Untyped
 	handle func(http.ResponseWriter, authorized)
+}
+
+func (r route) allows(g tokens.Grant) bool {
+	if r.op != nil {
+		return g.MayCall(r.op.Info)
+	}
+	return g.May(r.access)
 }
 
 // routes gives every operation a POST, and a GET too if it only reads what the server holds.
@@ -53,6 +61,7 @@ func (s *server) routes() []route {
 			handle:  s.engine,
 		},
 	}
+	all = append(all, s.adminRoutes()...)
 	for _, op := range core.OperationsWith(s.Service.JSON().Marshal) {
 		r := route{http.MethodPost, remote.PathOf(op.Info), op.Summary, op.Access, false, &op, func(
 			w http.ResponseWriter, v authorized,

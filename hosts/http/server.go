@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/berth/berth/hosts/internal/remote"
@@ -34,6 +35,8 @@ type server struct {
 	large   chan struct{}
 	metrics metrics
 	feed    statusFeed
+	// revoked is the last look at the store's revocations.
+	revoked atomic.Pointer[revocations]
 	// closing ends the streams of events, for which a shutdown would otherwise wait.
 	closing <-chan struct{}
 }

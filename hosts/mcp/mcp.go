@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"reflect"
 
+	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/berth/berth/core"
@@ -16,9 +17,9 @@ import (
 )
 
 const instructions = "berth records which GPUs are booked; it never launches work. " +
-	"To run a command on this machine, use the program berth-run, which books and releases by itself. " +
-	"Elsewhere, take a snapshot, recommend, allocate, launch, link, " +
-	"and release once the work is verified to be over. " +
+	"To run a command on this machine, use the program berth-run, which books and releases by itself; " +
+	"with --detach it returns a job_id, which stop and `berth logs` take. For another machine, run berth-run there. " +
+	"Otherwise recommend, allocate, launch, link, and release once the work is verified to be over. " +
 	"Never invent a server. Unless told to act alone, present the candidates and let the user choose. " +
 	"Before you finish, call status with mine set, and mend every problem that it lists."
 
@@ -29,6 +30,8 @@ type Config struct {
 	Version string
 	// AllowRegister offers the tools that change the registry.
 	AllowRegister bool
+	// JobsOnly offers only those that running jobs needs, and only their commonest fields.
+	JobsOnly bool
 }
 
 type server struct {
@@ -59,6 +62,9 @@ func addTool[Input, Result any](
 	s *server, op core.Info, call func(context.Context, Input) (service.Answer[Result], error), ownFields ...string,
 ) {
 	isWithheld := op.Access == core.Administers && !s.AllowRegister
+	if s.JobsOnly {
+		isWithheld = jobFields[op.Name] == nil
+	}
 	if s.offered[op.Name] || !op.Is(core.ForAgents) || isWithheld {
 		return
 	}
@@ -67,6 +73,10 @@ func addTool[Input, Result any](
 		Name: op.Name, Description: op.Summary + ".",
 		InputSchema: inputSchema(op, ownFields), OutputSchema: outputSchema(op),
 		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: op.Access == core.Reads, OpenWorldHint: new(false)},
+	}
+	if s.JobsOnly {
+		keepOnly(tool.InputSchema.(*jsonschema.Schema), jobFields[op.Name])
+		tool.OutputSchema = nil
 	}
 	if op.Access != core.Reads {
 		tool.Annotations.DestructiveHint = new(op.Is(core.Destructive))
@@ -100,6 +110,9 @@ func read[Input any](arguments json.RawMessage) (none Input, err error) {
 	}
 	doc, err := core.ParseJSON(arguments)
 	if err != nil {
+		return none, err
+	}
+	if doc, err = asRequest(doc); err != nil {
 		return none, err
 	}
 	return core.Read[Input](doc)

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 
@@ -21,14 +22,12 @@ func inputSchema(op core.Info, ownFields []string) *jsonschema.Schema {
 	}
 	s.Required = slices.DeleteFunc(s.Required, func(name string) bool { return s.Properties[name] == nil })
 	for name, field := range s.Properties {
-		// Null stands for a field that is left out.
-		if i := slices.Index(field.Types, "null"); i >= 0 && len(field.Types) == 2 {
-			field.Type, field.Types = field.Types[1-i], nil
-		}
-		if field.Properties != nil {
-			s.Properties[name] = &jsonschema.Schema{Type: "object", Description: field.Description}
+		s.Properties[name] = shallow(field)
+		if op.Is(core.BareBody) {
+			s.Properties[name].Type = "object" // its one field is a document of JSON
 		}
 	}
+	inAgentsWords(s)
 	if marker, ok := reflect.Zero(op.Request).Interface().(interface{ markRequired(*jsonschema.Schema) }); ok {
 		marker.markRequired(s)
 	}
@@ -40,9 +39,21 @@ func outputSchema(op core.Info) *jsonschema.Schema {
 	whole := opschema.Result(op.Result)
 	s := &jsonschema.Schema{Type: "object", Properties: map[string]*jsonschema.Schema{}}
 	for _, name := range whole.Required {
-		if kind := whole.Properties[name].Type; kind != "" {
-			s.Properties[name] = &jsonschema.Schema{Type: kind}
+		if field := whole.Properties[name]; field.Type != "" {
+			s.Properties[name] = shallow(&jsonschema.Schema{Type: field.Type, Items: field.Items})
 		}
+	}
+	return s
+}
+
+// shallow is a field's schema without the fields within it. It has one type, and an array says of what,
+// since some clients reject any other. Null stands for a field that is left out.
+func shallow(field *jsonschema.Schema) *jsonschema.Schema {
+	types := slices.DeleteFunc(slices.Clone(field.Types), func(kind string) bool { return kind == "null" })
+	s := &jsonschema.Schema{Type: cmp.Or(field.Type, cmp.Or(types...), "string"), Description: field.Description}
+	if s.Type == "array" {
+		s.Items = shallow(cmp.Or(field.Items, &jsonschema.Schema{Type: "object"}))
+		s.Items.Description = ""
 	}
 	return s
 }

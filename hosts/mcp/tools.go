@@ -112,9 +112,9 @@ func (s *server) recommend(ctx context.Context, in recommendInput) (service.Answ
 
 type allocateInput struct {
 	placement.AllocateRequest
-	Here        bool `json:"here,omitempty" jsonschema:"Consider only this machine"`
-	WaitSeconds int  `json:"wait_seconds,omitempty" jsonschema:"Wait this long in the queue for the GPUs"`
-	NoProbe     bool `json:"no_probe,omitempty" jsonschema:"With here or a wait, do not probe this machine first"`
+	Here        bool    `json:"here,omitempty" jsonschema:"Consider only this machine"`
+	WaitSeconds float64 `json:"wait_seconds,omitempty" jsonschema:"Wait this long in the queue for the GPUs"`
+	NoProbe     bool    `json:"no_probe,omitempty" jsonschema:"With here or a wait, do not probe this machine first"`
 }
 
 func (allocateInput) markRequired(s *jsonschema.Schema) { s.Required = []string{"pkg", "exp"} }
@@ -127,7 +127,7 @@ func (s *server) allocate(ctx context.Context, in allocateInput) (service.Answer
 	if in.WaitSeconds <= 0 {
 		return service.Do(ctx, s.Service, caller, core.Allocate, in.AllocateRequest)
 	}
-	ctx, cancel := context.WithTimeout(ctx, time.Duration(min(in.WaitSeconds, 86400))*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(min(in.WaitSeconds, 86400)*float64(time.Second)))
 	defer cancel()
 	return s.Service.Wait(ctx, caller, in.AllocateRequest, func(service.Progress) {})
 }
@@ -188,17 +188,16 @@ type environmentInput struct {
 	placement.EnvironmentRequest
 }
 
+// environment refuses an allocation of another machine, whose GPUs' numbers mean other cards here.
 func (s *server) environment(
 	ctx context.Context, in environmentInput,
 ) (none service.Answer[placement.Environment], err error) {
-	if in.Entry.AllocID == "" {
-		found, err := do(ctx, s, core.Find, placement.FindRequest{ID: in.AllocID})
-		if err != nil {
-			return none, err
-		}
-		in.Entry = found.Result[0]
+	find := placement.FindRequest{ID: cmp.Or(in.AllocID, in.Entry.AllocID), ToSelectOn: machine.This()}
+	found, err := do(ctx, s, core.Find, find)
+	if err != nil {
+		return none, err
 	}
-	return do(ctx, s, core.Environment, in.EnvironmentRequest)
+	return do(ctx, s, core.Environment, placement.EnvironmentRequest{Entry: found.Result[0]})
 }
 
 type reconcileInput struct {

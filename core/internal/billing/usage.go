@@ -55,10 +55,11 @@ func MeterOfUsage(req cost.UsageRequest, now float64) (*ledger.Meter, error) {
 		return nil, against
 	}
 	return &ledger.Meter{
-		Cuts:   cuts(cmp.Or(units...), from, max(from, min(to, ledger.Millis(now)))),
-		ByPkg:  req.Pkg != "" || slices.Contains(by, "pkg"),
-		ByUser: req.User != "" || slices.Contains(by, "user"),
-		ByType: slices.Contains(by, "gpu_type"),
+		Cuts:      cuts(cmp.Or(units...), from, max(from, min(to, ledger.Millis(now)))),
+		ByPkg:     req.Pkg != "" || slices.Contains(by, "pkg"),
+		ByUser:    req.User != "" || slices.Contains(by, "user"),
+		ByType:    slices.Contains(by, "gpu_type"),
+		FirstUsed: map[string]int64{},
 	}, nil
 }
 
@@ -138,12 +139,29 @@ func ReportUsage(req cost.UsageRequest, state ledger.State, servers []placement.
 		if _, isListed := capacity[name]; !isListed {
 			names = append(names, name)
 		}
-		capacity[name] += float64(float64(e.gpus) * float64(e.within(stretch{from, to}).length()))
+		known := stretch{max(from, knownSince(e, state.Meter.FirstUsed)), to}
+		capacity[name] += float64(float64(e.gpus) * float64(e.within(known).length()))
 	}
 	for _, name := range names {
 		u.Servers = append(u.Servers, serverUsage(name, booked[name], capacity[name]))
 	}
 	return u
+}
+
+// knownSince is from when a server is known to have been there in one of its eras. Where no registration is on record,
+// that is its first use. One that has never been used was registered before the lab's first.
+func knownSince(e *era, firstUsed map[string]int64) int64 {
+	if e.server.Since > 0 && !e.server.IfUsed {
+		return e.from
+	}
+	if first, isUsed := firstUsed[e.server.Name]; isUsed {
+		return first
+	}
+	first := int64(forever)
+	for _, t := range firstUsed {
+		first = min(first, t)
+	}
+	return first
 }
 
 func isAskedFor(req cost.UsageRequest, r ledger.Reading) bool {

@@ -30,6 +30,9 @@ func Bears(e *registry.Entry, m placement.Machine) bool {
 // bears its name, those of the kind local are.
 func (l *Lab) Here(m placement.Machine, storeIsHere bool) (registry.Registry, error) {
 	if m.Here != "" {
+		if heir := l.Heir(m.Here); heir != nil {
+			return registry.Registry{heir}, nil
+		}
 		e, err := l.Find(m.Here)
 		if err != nil {
 			why := reason.Of(err)[0]

@@ -48,6 +48,12 @@ func (g *GPU) IsStray() bool { return len(g.Holders) == 0 && g.Fault == "" && g.
 // IsReleasedUnseen reports whether it counts as busy only because no one has looked since its release.
 func (g *GPU) IsReleasedUnseen() bool { return g.IsStray() && g.vacated > g.seen }
 
+// IsUnusedSince reports whether a GPU that could be booked is seen idle, and has been held by no one since some time.
+func (v View) IsUnusedSince(g *GPU, t float64) bool {
+	isBookable := len(g.Holders) == 0 && g.Fault == "" && g.OutOfService == nil
+	return isBookable && g.vacated <= t && v.Activity(g) == Idle
+}
+
 // SeenAt is when its last reading was taken.
 func (g *GPU) SeenAt() float64 { return g.seen }
 

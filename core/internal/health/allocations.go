@@ -26,6 +26,14 @@ func Leak(a *ledger.Allocation, end End) Finding {
 	return f
 }
 
+// Unlinked is the finding for an allocation whose end nothing could ever prove, or nil.
+func Unlinked(a *ledger.Allocation) []Finding {
+	if len(a.Work()) > 0 {
+		return nil
+	}
+	return []Finding{about(a, placement.KindUnlinked, "nothing is linked to it", "release it, or link its work")}
+}
+
 // lingering is a finding that proves no end. It tells of any sign that the work is running.
 func (s *Survey) lingering(f Finding) []Finding {
 	if life := s.lifeOf(f.Allocation, End{}); life != "" {

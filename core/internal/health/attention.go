@@ -45,15 +45,16 @@ func OfStore(why reason.Reason) Finding {
 	}
 }
 
-// OfServer finds the conflicts, faulty cards and strays on a server.
+// OfServer finds the conflicts, faulty and changed cards, silent probe and strays of a server.
 func (s *Survey) OfServer(server *cluster.Server) []Finding {
 	// Of two twins, the one with the newest of the allocations reports their conflict.
 	isTheTwins := func(c Finding) bool { return server.Twins != nil && c.Server != server.Name }
 	found := slices.DeleteFunc(Conflicts(server), isTheTwins)
+	found = append(found, s.silentProbe(server)...)
 	if server.Kind == placement.Slurm {
 		return found
 	}
-	return slices.Concat(found, faultyCards(server), strays(server.At(s.now, s.MaxAge)))
+	return slices.Concat(found, faultyCards(server), changedCards(server), strays(server.At(s.now, s.MaxAge)))
 }
 
 // OfAllocation finds whether an allocation has leaked, is intruded on, is over its share, is idle, or is overdue.

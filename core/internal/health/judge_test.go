@@ -19,7 +19,7 @@ const now = 1_800_000_000.0
 
 // labWith has one allocation, of GPU 0 of two since an hour ago, and the links and later entries that are given.
 func labWith(t *testing.T, snapshotGPUs string, lines ...string) (*cluster.Lab, *ledger.Allocation) {
-	entries := fmt.Sprintf(`{"op": "allocate", "alloc_id": "x", "server": "a", "user": "ana", "pkg": "p", `+
+	entries := fmt.Sprintf(`{"op": "allocate", "alloc_id": "x", "server": "a", "user": "owner", "pkg": "p", `+
 		`"gpu_ids": ["0"], "t": %.0f}`+"\n%s\n", now-3600, strings.Join(lines, "\n"))
 	sources := cluster.Sources{
 		Registry: []byte(`[{"name": "a", "kind": "ssh", "gpus": [{"type": "t", "count": 2}]}]`),
@@ -27,7 +27,7 @@ func labWith(t *testing.T, snapshotGPUs string, lines ...string) (*cluster.Lab, 
 	}
 	if snapshotGPUs != "" {
 		sources.Snapshots = map[string]blob.Bytes{"a": fmt.Appendf(nil,
-			`{"server": "a", "t": %.0f, "accounts": ["ana"], "gpus": [%s]}`, now-5, snapshotGPUs)}
+			`{"server": "a", "t": %.0f, "accounts": ["owner"], "gpus": [%s]}`, now-5, snapshotGPUs)}
 	}
 	lab, err := new(cluster.Cache).Open(sources)
 	require.NoError(t, err)
@@ -117,7 +117,7 @@ func TestWhatStandsAgainstARelease(t *testing.T) {
 
 func TestWhatNeedsAttention(t *testing.T) {
 	const idle, busy = `{"index": 0, "free": true}`, `{"index": 0, "free": false}`
-	const intruded = `{"index": 0, "free": false, "processes": [{"pid": 5, "name": "python", "user": "bo"}]}`
+	const intruded = `{"index": 0, "free": false, "processes": [{"pid": 5, "name": "python", "user": "other"}]}`
 	overdue := link(`"expected_end": 2`)
 	second := func(fields string) string {
 		return `{"op": "allocate", "alloc_id": "y", "server": "a", "t": 9e9, ` + fields + `}`
@@ -128,14 +128,14 @@ func TestWhatNeedsAttention(t *testing.T) {
 		want    string
 	}{
 		"work on its own GPU":           {busy, nil, ""},
-		"an idle GPU":                   {idle, nil, "idle:ana"},
-		"another user's process":        {intruded, nil, "intrusion:ana"},
+		"an idle GPU":                   {idle, nil, "idle:owner"},
+		"another user's process":        {intruded, nil, "intrusion:owner"},
 		"work on a GPU that no one has": {`{"index": 1, "free": false}`, nil, "stray:"},
 		"a hold by count may be that":   {`{"index": 1, "free": false}`, []string{second(`"gpu_count": 1`)}, ""},
-		"a faulty card":                 {`{"index": 0, "free": false, "fault": "lost"}`, nil, "faulty:ana"},
-		"one GPU held twice":            {"", []string{second(`"user": "bo", "gpu_ids": ["0"]`)}, "conflict:bo"},
-		"the gravest comes first":       {intruded, []string{overdue}, "intrusion:ana overdue:ana"},
-		"a leak is only a leak":         {idle, []string{overdue, linkedProcess}, "leak:ana"},
+		"a faulty card":                 {`{"index": 0, "free": false, "fault": "lost"}`, nil, "faulty:owner"},
+		"one GPU held twice":            {"", []string{second(`"user": "other", "gpu_ids": ["0"]`)}, "conflict:other"},
+		"the gravest comes first":       {intruded, []string{overdue}, "intrusion:owner overdue:owner"},
+		"a leak is only a leak":         {idle, []string{overdue, linkedProcess}, "leak:owner"},
 	} {
 		lab, a := labWith(t, c.gpus, c.entries...)
 		judge := NewJudge(lab, placement.Observed{Evidence: seenFrom(here, gone)}, now)

@@ -59,10 +59,10 @@ func (j *Job) progress() *placement.Sweep {
 	s := &placement.Sweep{
 		Name: j.Sweep.Name, Lines: max(j.Sweep.Lines, j.Lines.Over()+len(j.Open)), Running: len(j.Open),
 		Completed: j.Lines.Completed + j.Lines.Skipped, Failed: j.Lines.Failed, Halted: j.Lines.Halted,
-		Members: []placement.Member{},
+		Members: []placement.SweepMember{},
 	}
 	for _, w := range j.Wrappers {
-		s.Members = append(s.Members, placement.Member{ID: w.WrapperID(), Server: w.Server, Log: w.Log})
+		s.Members = append(s.Members, placement.SweepMember{ID: w.WrapperID(), Server: w.Server, Log: w.Log})
 	}
 	return s
 }

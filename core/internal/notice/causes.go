@@ -54,8 +54,7 @@ func In(status placement.Status) *placement.Causes {
 // The allocation and the reservation are those that it is about, if any.
 func tell(c *placement.Causes, item placement.Attention, e ledger.Entry, reservation placement.Event) {
 	say := func(sentence string, names ...string) {
-		remedy := strings.ToUpper(item.Remedy[:1]) + item.Remedy[1:]
-		add(c, string(item.Kind), item.Owner, sentence+". "+remedy+".", names...)
+		add(c, string(item.Kind), item.Owner, sentence+". "+capitalised(item.Remedy)+".", names...)
 	}
 	switch item.Kind {
 	case placement.KindLeak:
@@ -71,10 +70,18 @@ func tell(c *placement.Causes, item placement.Attention, e ledger.Entry, reserva
 			item.GPUIDs[0], item.Server, item.Evidence), item.Server, item.GPUIDs[0])
 	case placement.KindFaulty:
 		say(item.Subject+" is faulty: "+item.Evidence, item.Server, item.GPUIDs[0])
+	case placement.KindIntrusion:
+		say(holding(e)+", and another user's work is on it: "+item.Evidence, e.AllocID, item.GPUIDs[0])
+	case placement.KindChanged:
+		say(capitalised(item.Subject)+": "+item.Evidence, item.Server, ledger.Digest("", item.Evidence))
+	case placement.KindSilent, placement.KindStalled:
+		say(capitalised(item.Subject)+": "+item.Evidence, item.Server)
 	case placement.KindReservationBlocked:
 		say(beginning(reservation, c.AsOf)+", but "+item.Evidence, item.ReservationID)
 	}
 }
+
+func capitalised(words string) string { return strings.ToUpper(words[:1]) + words[1:] }
 
 func beginning(e placement.Event, now float64) string {
 	when := "has begun"
@@ -92,6 +99,7 @@ func addUnjudged(c *placement.Causes, status placement.Status) {
 		isSeen[s.Name] = isFresh(s)
 		if s.SnapshotFresh != nil && !isFresh(s) {
 			cannotJudge(c, string(placement.KindStray), s.Name)
+			cannotJudge(c, string(placement.KindStalled), s.Name)
 		}
 		for _, g := range s.GPUs {
 			if g.BusyAt > 0 && c.AsOf-g.BusyAt < longestPause {
@@ -109,6 +117,7 @@ func addUnjudged(c *placement.Causes, status placement.Status) {
 		}
 		if !isSeen[e.Server] {
 			cannotJudge(c, string(placement.KindIdle), e.AllocID)
+			cannotJudge(c, string(placement.KindIntrusion), e.AllocID)
 		}
 		if !isSeen[e.Server] && e.ShareGB > 0 {
 			cannotJudge(c, string(placement.KindOverShare), e.AllocID)

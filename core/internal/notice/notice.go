@@ -7,15 +7,19 @@ import (
 	"unicode"
 
 	"github.com/berth/berth/core/internal/sensitive"
+	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 )
 
 // What a notice can be of, besides something that needs attention.
 const (
-	reservationNear = "reservation_near"
-	budgetLow       = "budget_low"
-	budgetSpent     = "budget_spent"
-	renewal         = "renewal"
+	reservationNear   = "reservation_near"
+	reservationLapsed = "reservation_lapsed"
+	jobEnded          = "job_ended"
+	digest            = "digest"
+	budgetLow         = "budget_low"
+	budgetSpent       = "budget_spent"
+	renewal           = "renewal"
 )
 
 // most is how many notices are kept track of.
@@ -74,4 +78,26 @@ func inert(sentence string) string {
 		out.WriteRune(r)
 	}
 	return out.String()
+}
+
+// longestDigest is below the 4,000 characters that Slack advises, and that an older Mattermost allows.
+const longestDigest = 3500
+
+// digestOf is one notice that stands for many.
+func digestOf(all []placement.Notice) placement.Notice {
+	d := placement.Notice{Kind: digest, Text: fmt.Sprintf("%d things to tell:", len(all))}
+	var untold int
+	for _, n := range all {
+		d.IDs = append(d.IDs, n.ID)
+		if untold == 0 && len(d.Text)+len(n.Text) < longestDigest {
+			d.Text += "\n• " + n.Text
+		} else {
+			untold++
+		}
+	}
+	if untold > 0 {
+		d.Text += fmt.Sprintf("\n… and %d more, which berth notify --dry-run lists.", untold)
+	}
+	d.ID = idOf(digest, ledger.Digest("", strings.Join(d.IDs, " ")))
+	return d
 }

@@ -44,7 +44,7 @@ func (a adviser) commandFor(f health.Finding) string {
 	switch f.Kind {
 	case placement.KindLeak:
 		return a.reconcileCommand(f.Allocation)
-	case placement.KindConflict, placement.KindIdle, placement.KindOverdue:
+	case placement.KindConflict, placement.KindIdle, placement.KindOverdue, placement.KindUnlinked:
 		return a.releaseCommand(f)
 	case placement.KindStray:
 		return a.bookCommand(f)
@@ -98,13 +98,15 @@ func (a adviser) bookCommand(stray health.Finding) string {
 	return shell.Line(words...)
 }
 
-// problemOf is a finding as the reason why a check fails. It is for those of the store, leaks and conflicts.
+// problemOf is a finding as the reason why a check fails. It is for the kinds that do fail one.
 func (d *Draft) problemOf(f health.Finding) reason.Reason {
 	switch f.Kind {
 	case placement.KindStore:
 		return f.Cause
 	case placement.KindConflict:
 		return reason.New(placement.CodeConflict, "conflict: %s", f.Subject)
+	case placement.KindUnlinked:
+		return reason.New(placement.CodeUnlinked, "%s is still open, and %s", f.Subject, f.Evidence).WithHint(f.Remedy)
 	}
 	why := reason.New(placement.CodeLeak, "leak: %s is still open, but %s", phrase.Allocation(f.Allocation), f.Evidence)
 	if command := d.reconcileCommand(f.Allocation); command != "" {

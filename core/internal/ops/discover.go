@@ -20,12 +20,13 @@ import (
 // Discover returns the entry as it would be stored.
 func (d *Draft) Discover(req placement.DiscoverRequest) (placement.Server, error) {
 	var f field.Faults
+	req.Name = cmp.Or(d.ownName(req.Name), d.Caller.BoundTo)
 	if req.Here == nil {
 		f.Required("name", req.Name)
 	}
 	f.Text("host", req.Host)
 	c, err := capture.Parse(req.Capture)
-	f.Include(err)
+	f.Include(cmp.Or(err, d.checkOwnEntry(req.Name, c)))
 	if f != nil {
 		return placement.Server{}, f.Err()
 	}

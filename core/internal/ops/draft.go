@@ -20,7 +20,9 @@ import (
 // A Draft is one decision in the making. Package core fills in the world, runs a rule, and reads off the effects.
 type Draft struct {
 	// What it may depend on. These are as in core.World.
-	Caller       placement.Caller
+	Caller placement.Caller
+	// HostNow is the time by the host's own clock, where the caller's is by the store's.
+	HostNow      float64
 	Stored       placement.Documents
 	Ledger       ledger.State
 	LedgerLost   int64
@@ -102,6 +104,7 @@ func (d *Draft) OpenStore(mayWrite bool) error {
 func (d *Draft) openLab() (err error) {
 	d.lab, err = d.Cache.Lab.Open(d.sources())
 	d.Caller.User = d.storableKey(d.Caller.User)
+	d.followRenames()
 	return err
 }
 

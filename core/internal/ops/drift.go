@@ -26,21 +26,9 @@ func (d *Draft) warnOfPoolDrift(e *registry.Entry, snap *placement.Snapshot) {
 }
 
 func (d *Draft) warnOfGPUDrift(server *cluster.Server, match snapshot.Match) {
-	var missing, resized []string
+	var missing []string
 	for _, device := range match.Missing {
 		missing = append(missing, device.ID)
-	}
-	for i := range match.GPUs {
-		seen := &match.GPUs[i]
-		g := server.GPU(snapshot.IDOf(seen))
-		if g == nil {
-			continue
-		}
-		declared, actual := server.Blocks[g.Block].MemGB, seen.MemTotalGB
-		if declared != nil && actual != nil && math.Abs(*declared-*actual) > *declared/10 {
-			resized = append(resized,
-				fmt.Sprintf("GPU %s has %s GB, not %s", g.ID, phrase.Number(*actual), phrase.Number(*declared)))
-		}
 	}
 	switch {
 	case missing != nil && match.ByUUID && match.Extra == 0:
@@ -54,8 +42,43 @@ func (d *Draft) warnOfGPUDrift(server *cluster.Server, match snapshot.Match) {
 		d.warn(placement.CodeDrift, "drift: the capture shows %s that the registry does not give %s",
 			phrase.GPUs(match.Extra), server.Name)
 	}
-	if resized != nil {
+	if resized := resizedGPUs(server, match); resized != nil {
 		d.warn(placement.CodeDrift, "drift: on %s, memory differs from the registry: %s",
 			server.Name, phrase.Some(resized))
 	}
+}
+
+// resizedGPUs says of each GPU whose memory is not the registry's what that is.
+func resizedGPUs(server *cluster.Server, match snapshot.Match) (resized []string) {
+	for i := range match.GPUs {
+		seen := &match.GPUs[i]
+		g := server.GPU(snapshot.IDOf(seen))
+		if g == nil {
+			continue
+		}
+		declared, actual := server.Blocks[g.Block].MemGB, seen.MemTotalGB
+		if declared != nil && actual != nil && math.Abs(*declared-*actual) > *declared/10 {
+			resized = append(resized,
+				fmt.Sprintf("GPU %s has %s GB, not %s", g.ID, phrase.Number(*actual), phrase.Number(*declared)))
+		}
+	}
+	return resized
+}
+
+// driftOf is what someone should know of how a server's cards have changed, or "". It leaves out those that are
+// out of service, and those that have been replaced, which are faulty.
+func driftOf(server *cluster.Server, match snapshot.Match, absences map[string]snapshot.Absence) string {
+	changes, unaccounted := resizedGPUs(server, match), match.Extra
+	for _, device := range match.Missing {
+		switch absence := absences[device.ID]; {
+		case absence == snapshot.Replaced:
+			unaccounted--
+		case absence != snapshot.OutOfSight && server.GPU(device.ID).OutOfService == nil:
+			changes = append(changes, "GPU "+device.ID+" is missing")
+		}
+	}
+	if unaccounted > 0 {
+		changes = append(changes, "it has "+phrase.GPUs(unaccounted)+" that the registry lacks")
+	}
+	return phrase.Some(changes)
 }

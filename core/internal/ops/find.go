@@ -8,6 +8,7 @@ import (
 	"github.com/berth/berth/core/internal/field"
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/schedule"
+	"github.com/berth/berth/core/internal/shell"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
@@ -23,14 +24,15 @@ func (d *Draft) Find(req placement.FindRequest) ([]ledger.Entry, error) {
 	}
 	found, groupID := d.matching(req)
 	timeline, _ := d.timeline() // it needs no policy
+	here := cmp.Or(req.ToRunOn, req.ToSelectOn)
 	switch reserved := findReservation(timeline, req.ID); {
 	case req.Mine:
-	case found == nil && reserved != nil && req.ToRunOn == nil:
+	case found == nil && reserved != nil && here == nil:
 		return []ledger.Entry{entryOfReservation(reserved)}, f.Err()
 	case found == nil:
 		d.allocation(&f, req.ID)
-	case groupID != "" && req.ToRunOn != nil:
-		found, groupID = []*ledger.Allocation{d.partOn(*req.ToRunOn, found)}, ""
+	case groupID != "" && here != nil:
+		found, groupID = []*ledger.Allocation{d.partOn(*here, found)}, ""
 	case groupID == "" && len(found) > 1:
 		ambiguous := f.Add(reason.InvalidField, "id", "%.200q is the start of %s", req.ID, phrase.Allocations(found))
 		ambiguous.Hint = "give more of it"
@@ -39,6 +41,9 @@ func (d *Draft) Find(req placement.FindRequest) ([]ledger.Entry, error) {
 	for _, a := range found {
 		if req.ToRunOn != nil {
 			d.checkRunnable(&f, timeline, a, req)
+		}
+		if req.ToSelectOn != nil {
+			d.checkSelectable(&f, a, req.ToSelectOn)
 		}
 		entries = append(entries, d.asSeenWith(a.Folded(), req.Visible))
 	}
@@ -107,4 +112,18 @@ func (d *Draft) checkRunnable(
 		f.Add(reason.InvalidField, "id", "%s holds GPUs by count, so which they are is not known", a.ID).
 			Hint = "release it, and let berth-run book"
 	}
+}
+
+// checkSelectable refuses GPUs that are another machine's, and says how to use them. A cluster's are asked of Slurm.
+func (d *Draft) checkSelectable(f *field.Faults, a *ledger.Allocation, here *placement.Machine) {
+	e := d.lab.Named(a.Server)
+	if _, err := d.considered(a.Server, here); err == nil || a.Opening().Sbatch != nil {
+		return
+	}
+	command := "berth-run --alloc " + shell.Quote(a.ID) + " --"
+	if e != nil {
+		command = cmp.Or(placement.EnvironmentOf(a.Opening().With(ledger.Remarks{SSH: e.Host}), false).SSH, command)
+	}
+	f.Add(placement.CodeNotHere, "id", "%s is on %s, which is not this machine", a.ID, a.Server).
+		Hint = "run the work there: " + command + " COMMAND"
 }

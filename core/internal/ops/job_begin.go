@@ -49,7 +49,7 @@ func (d *Draft) BeginJob(req placement.BeginRequest) (none placement.Begun, err 
 		wrapper = *all[repeated].Wrapper(wrapper.Job)
 	case running != nil:
 		wrapper.Job, wrapper.Wrapper = running.ID, wrapper.Job
-		err = d.joinSweep(running, wrapper, req.Sweep.Lines)
+		err = d.joinSweep(running, wrapper, first)
 	case req.Sweep != nil && req.Sweep.JoinOnly:
 		err = reason.Refuse(placement.CodeNoJob, "no such sweep is running")
 	default:
@@ -85,7 +85,7 @@ func (d *Draft) firstEntryOf(roster *jobs.Roster, req placement.BeginRequest) (f
 
 	work, err := d.workAskedFor(req)
 	first.Header = ledger.Header{AllocID: runner.Job, User: d.Caller.User}
-	first.Pkg, first.ExpID, first.After = work.Pkg, work.ExpID, req.After
+	first.Pkg, first.ExpID, first.After, first.Notify = work.Pkg, work.ExpID, req.After, req.Notify
 	first.Joins = &ledger.Wrapper{
 		Runner: runner, Server: work.Server, Log: sensitive.RedactSure(req.Log),
 		PID: req.PID, Process: d.storableProcess(req.Process),
@@ -136,14 +136,15 @@ func sweepToJoin(roster *jobs.Roster, akin []*jobs.Job, req placement.BeginReque
 	return nil
 }
 
-func (d *Draft) joinSweep(j *jobs.Job, wrapper ledger.Wrapper, lines int) error {
+// joinSweep takes the entry with which the wrapper would have begun a sweep of its own.
+func (d *Draft) joinSweep(j *jobs.Job, wrapper ledger.Wrapper, own ledger.JobChange) error {
 	if len(j.Wrappers) >= ledger.MaxWrappers {
 		return reason.New(reason.TooLarge, "%d wrappers have joined %s", len(j.Wrappers), j.ID).
 			WithHint("stop it, and go on with --resume").Refusal()
 	}
 	change := d.changeOf(j)
-	change.Joins = &wrapper
-	if lines > j.Sweep.Lines {
+	change.Joins, change.Notify = &wrapper, own.Notify
+	if lines := own.Sweep.Lines; lines > j.Sweep.Lines {
 		change.Sweep = &ledger.Sweep{Name: j.Sweep.Name, Contents: j.Sweep.Contents, Lines: lines}
 	}
 	d.append(change)

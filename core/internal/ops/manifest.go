@@ -13,7 +13,8 @@ import (
 // A manifest is store.json: what a store says of itself. A store has none until there is something to say.
 type manifest struct {
 	// Features are those that the store uses and an earlier release lacks. A write that first uses one adds it here.
-	Features []string `json:"features,omitempty"`
+	Features []string               `json:"features,omitempty"`
+	Revoked  []placement.Revocation `json:"revoked,omitempty"`
 	// LedgerLost is how many bytes release 0.2.0 found the ledger to have lost. It stays until a repair.
 	LedgerLost int64 `json:"ledger_lost,omitempty"`
 }
@@ -21,7 +22,7 @@ type manifest struct {
 // knownFeatures are those that this release can write beside.
 var knownFeatures = []string{
 	featureRenames, featurePolicy, featureReservations, featureClaimBy,
-	featureShares, featureGroups, featurePreemption, featureWindows, featureFirst, featureJobs,
+	featureShares, featureGroups, featurePreemption, featureWindows, featureFirst, featureJobs, featureRevocations,
 }
 
 const (
@@ -37,6 +38,8 @@ const (
 	featureWindows, featureFirst = "windows", "first"
 	// featureJobs is the entries of that kind.
 	featureJobs = "jobs"
+	// featureRevocations is tokens that a server must refuse, though its own file has them.
+	featureRevocations = "revocations"
 )
 
 // uses adds a feature to the manifest that the decision's writes come with.
@@ -74,4 +77,7 @@ func readManifest(data []byte) (m manifest, against []reason.Reason) {
 }
 
 // encode leaves a loss out, since nothing is written until a repair has accepted that.
-func (m manifest) encode() []byte { return jsondoc.File(jsondoc.From(manifest{Features: m.Features})) }
+func (m manifest) encode() []byte {
+	m.LedgerLost = 0
+	return jsondoc.File(jsondoc.From(m))
+}

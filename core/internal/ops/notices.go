@@ -5,7 +5,9 @@ import (
 
 	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/internal/billing"
+	"github.com/berth/berth/core/internal/health"
 	"github.com/berth/berth/core/internal/notice"
+	"github.com/berth/berth/core/internal/schedule"
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
@@ -26,9 +28,29 @@ func (d *Draft) Notices(req placement.NoticesRequest) (none placement.Causes, er
 	}
 	d.warnAll(reason.Of(err))
 	causes := notice.In(status)
+	notice.AddLapses(causes, d.state.Reserved)
+	d.addEnds(causes, req.Observed)
 	notice.AddBudgets(causes, budgets)
 	notice.AddRenewals(causes, resources)
 	return *causes, nil
+}
+
+// addEnds tells of the jobs that asked for that. One that is only silent may be behind an outage of the store.
+func (d *Draft) addEnds(causes *placement.Causes, observed placement.Observed) {
+	roster := d.roster()
+	roster.Judge = health.NewJudge(d.lab, observed, d.Caller.Now)
+	for _, j := range roster.All() {
+		if !j.Notifies {
+			continue
+		}
+		status := roster.Status(j)
+		if status.Outcome == "" {
+			notice.KeepEnd(causes, j.ID)
+		}
+		if status.Outcome != "" || !roster.IsAttended(j, schedule.Remembered) {
+			notice.AddEnd(causes, status)
+		}
+	}
 }
 
 // resourcesAndBudgets leaves each nil where there is none, or it cannot be trusted.
@@ -56,7 +78,7 @@ func (d *Draft) resourcesAndBudgets() (resources []inventory.Resource, budgets [
 
 // ClaimNotices takes some of those that are yet to be sent.
 func (d *Draft) ClaimNotices(causes placement.Causes) (claimed placement.Claimed, err error) {
-	d.changeLog(func(log *notice.Log) { claimed.Notices = log.Claim(causes, d.Caller.Now) })
+	d.changeLog(func(log *notice.Log) { claimed = log.Claim(causes, d.Caller.Now) })
 	return claimed, nil
 }
 

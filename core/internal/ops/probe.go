@@ -15,11 +15,11 @@ import (
 
 // Probe says which queries fit a server.
 func (d *Draft) Probe(req placement.ProbeRequest) (placement.Probe, error) {
-	e, err := d.lab.Find(req.Server)
+	e, err := d.lab.Find(d.ownName(req.Server))
 	if err != nil {
 		return placement.Probe{}, err
 	}
-	if req.Here != nil && e.Kind != placement.Slurm {
+	if req.Here != nil && e.Kind != placement.Slurm && d.ownName(req.Here.Here) != e.Name {
 		if here, _ := d.lab.Here(*req.Here, d.Caller.OneMachine); !slices.Contains(here, e) {
 			return placement.Probe{}, cannotProbe(shell.Quote(e.Name), req.Here.Hostname)
 		}

@@ -13,6 +13,7 @@ import (
 
 // Reconcile releases on evidence alone, never on time or silence.
 func (d *Draft) Reconcile(req placement.ReconcileRequest) (none placement.Reconciled, err error) {
+	req.Server = d.ownName(req.Server)
 	if _, err := d.considered(req.Server, nil); err != nil {
 		return none, err
 	}

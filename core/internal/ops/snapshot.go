@@ -24,6 +24,7 @@ func (d *Draft) Snapshot(req placement.SnapshotRequest) (placement.Stored, error
 
 func (d *Draft) takeSnapshot(req placement.SnapshotRequest, probedBy string) (placement.Stored, error) {
 	var f field.Faults
+	req.Server = d.ownName(req.Server)
 	e, err := d.lab.Find(req.Server)
 	f.Include(err)
 	if bound := d.Caller.BoundTo; bound != "" && bound != req.Server {
@@ -36,6 +37,7 @@ func (d *Draft) takeSnapshot(req placement.SnapshotRequest, probedBy string) (pl
 	f.Include(err)
 	f.Amount("taken_at", req.TakenAt)
 	f.Amount("modified", req.Modified)
+	f.Amount("every", req.Every)
 	maxAge := f.AmountOr("max_age", req.MaxAge, snapshot.DefaultMaxAge)
 	if f != nil {
 		return placement.Stored{}, f.Err()
@@ -47,7 +49,14 @@ func (d *Draft) takeSnapshot(req placement.SnapshotRequest, probedBy string) (pl
 
 	now := d.Caller.Now
 	snap := d.snapshotOf(server, c, match, cmp.Or(req.TakenAt, min(req.Modified, now), now))
-	snapshot.Follow(&snap, server.Snapshot, absencesFrom(server, c, match, req.Confined))
+	absences := absencesFrom(server, c, match, req.Confined)
+	snapshot.Follow(&snap, server.Snapshot, absences)
+	if snap.Pools == nil && !req.Confined {
+		snap.Drift = driftOf(server, match, absences)
+	}
+	if isOwnProbe := req.Every > 0 || d.Caller.BoundTo != ""; isOwnProbe && probedBy == placement.ByProbe {
+		snap.Watch = &placement.Watch{Every: req.Every, At: snap.T}
+	}
 	if req.Probed {
 		snap.TakenBy = probedBy
 	}
@@ -93,6 +102,7 @@ func (d *Draft) doubtSnapshot(server *cluster.Server) (placement.Stored, error) 
 		return placement.Stored{}, reason.Refuse(placement.CodeNoEvidence, "%s has no snapshot", server.Name)
 	}
 	doubted := snapshot.Doubted(*server.Snapshot)
+	doubted.Drift = "its probe shows other cards than the registry gives it, or fewer"
 	return storedOf(doubted), d.saveSnapshot(doubted)
 }
 

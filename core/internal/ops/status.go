@@ -25,11 +25,18 @@ func (d *Draft) Status(req placement.StatusRequest) (none placement.Status, err 
 	}
 	r.addStore()
 	for _, e := range r.servers {
-		r.addServer(d.lab.Server(e))
+		if server := d.lab.Server(e); req.Mine && req.Server == "" && !r.isUsing(server) {
+			r.addOwnStrays(server)
+		} else {
+			r.addServer(server)
+		}
 	}
 	for _, a := range r.open {
 		r.status.Open = append(r.status.Open, a.Folded())
 		r.found = append(r.found, r.survey.OfAllocation(a)...)
+		if req.Mine {
+			r.found = append(r.found, health.Unlinked(a)...)
+		}
 	}
 	r.addQueue(req.Server)
 	r.addReservations()
@@ -121,6 +128,20 @@ func (r *report) addStore() {
 	r.warnOfAbsentLedger()
 }
 
+// isUsing reports whether the report's user holds anything on a server.
+func (r *report) isUsing(server *cluster.Server) bool {
+	return slices.ContainsFunc(server.Open, func(a *ledger.Allocation) bool { return a.User == r.user })
+}
+
+// addOwnStrays is for a server that is otherwise left out.
+func (r *report) addOwnStrays(server *cluster.Server) {
+	for _, f := range r.survey.OfServer(server) {
+		if f.Kind == placement.KindStray && cluster.CouldBeOnePerson(f.Owner, r.user) && f.Owner != "" {
+			r.found = append(r.found, f)
+		}
+	}
+}
+
 func (r *report) addServer(server *cluster.Server) {
 	r.warnOfDamagedSnapshot(server)
 	if server.Fault != "" {
@@ -133,7 +154,7 @@ func (r *report) addServer(server *cluster.Server) {
 	}
 	r.status.Servers = append(r.status.Servers, serverStatus(server.At(r.Caller.Now, r.survey.MaxAge)))
 	isShown := func(allocID string) bool { return r.shows(r.lab.Allocation(allocID).User) }
-	for _, f := range r.survey.OfServer(server) {
+	for _, f := range append(r.survey.OfServer(server), r.survey.OfQueue(server, r.waiters)...) {
 		if f.AllocIDs == nil || slices.ContainsFunc(f.AllocIDs, isShown) {
 			r.found = append(r.found, f)
 		}

@@ -55,7 +55,10 @@ func (d *Draft) listByKind(status *placement.Status, found []health.Finding) {
 			status.Overdue = append(status.Overdue, lingeringOf(f))
 		}
 	}
-	for _, kind := range []placement.AttentionKind{placement.KindStore, placement.KindLeak, placement.KindConflict} {
+	failing := []placement.AttentionKind{
+		placement.KindStore, placement.KindLeak, placement.KindConflict, placement.KindUnlinked,
+	}
+	for _, kind := range failing {
 		for _, f := range found {
 			if f.Kind == kind {
 				status.Problems = append(status.Problems, d.problemOf(f))

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"unique"
 
+	"github.com/berth/berth/core/internal/cluster"
 	"github.com/berth/berth/core/internal/field"
 	"github.com/berth/berth/core/internal/phrase"
 	"github.com/berth/berth/core/internal/registry"
@@ -48,6 +49,15 @@ func (d *Demand) asWaiter(t Ticket) placement.Waiter {
 	w.GPUCount, w.MinHours = &d.Count, d.hours()
 	w.Here, w.Soonest, w.FirstAsked, w.Runner = nil, false, d.FirstAsked, d.Runner
 	return w
+}
+
+// CouldUse reports whether a GPU is one of those that the waiter would take.
+func (w *Waiter) CouldUse(s *cluster.Server, g *cluster.GPU) bool {
+	d := w.demand
+	lacksTag := func(tag string) bool { return !slices.Contains(s.Tags, tag) }
+	isItsServer := d.wouldTake(s.Name) && !slices.ContainsFunc(d.Tags, lacksTag) && len(s.GPUs) >= d.Count
+	isItsGPU := d.IDs == nil || slices.Contains(d.IDs, g.ID)
+	return d.Count > 0 && isItsServer && isItsGPU && d.accepts(&s.Blocks[g.Block])
 }
 
 // isRival reports whether a waiter contends for a GPU of a server that a demand could use too.

@@ -8,15 +8,15 @@ import (
 
 func TestSSHDestination(t *testing.T) {
 	for host, want := range map[string]string{
-		"atlas": "atlas", "ana@atlas.lab.example": "ana@atlas.lab.example", "192.0.2.7": "192.0.2.7",
-		"ana@2001:db8::7": "ana@2001:db8::7", "atlas:2222": "ssh://atlas:2222",
+		"atlas": "atlas", "other@atlas.lab.example": "other@atlas.lab.example", "192.0.2.7": "192.0.2.7",
+		"other@2001:db8::7": "other@2001:db8::7", "atlas:2222": "ssh://atlas:2222",
 	} {
 		got, isValid := SSHDestination(host)
 		assert.True(t, isValid, host)
 		assert.Equal(t, want, got)
 	}
 	for _, host := range []string{
-		"", "-oFoo=bar", "-x@atlas", "ana@-x", "a b", "a*", "a;b", "$(a)", "a\nb", "a@b@c", "@a", "a:", "a:0",
+		"", "-oFoo=bar", "-x@atlas", "other@-x", "a b", "a*", "a;b", "$(a)", "a\nb", "a@b@c", "@a", "a:", "a:0",
 		"a:70000",
 		"[2001:db8::7]:22", "fe80::1%a b",
 	} {

@@ -40,6 +40,9 @@ const replaced = "another card has taken its place, so register the server anew"
 // Follow gives a snapshot what still holds of the last, which may be nil: the readings of the GPUs that are absent,
 // by their ids, and what the others have been doing.
 func Follow(s, last *placement.Snapshot, absent map[string]Absence) {
+	if last != nil {
+		s.Drift, s.Watch = last.Drift, last.Watch
+	}
 	before := map[string]placement.Reading{}
 	for r := range All(last) {
 		earlier := *r

@@ -48,8 +48,9 @@ type booker struct {
 
 // terms are when a job runs, how often, and for how long.
 type terms struct {
-	after   []string
-	retries int
+	after    []string
+	retries  int
+	notifies bool
 	// timeLimit is for each attempt, or 0. grace is how long work that is stopped has between TERM and KILL.
 	timeLimit, grace time.Duration
 }

@@ -23,6 +23,7 @@ func flags() []cli.Flag {
 		option.List("after", "start once the job with this `ID` has completed"),
 		option.String("retries", "run a command that fails again, up to `N` more times"),
 		option.String("time-limit", "stop the command after this `DURATION`; it implies --for"),
+		option.Bool("notify", "have the lab's chat told when the job ends"),
 		option.Bool("preemptible", "use any idle GPU, give way when ordinary work needs it, and then run again"),
 		option.String("grace", "the `DURATION` between TERM and KILL for work that is stopped (default: 60s)"),
 		option.String("alloc", "run on your open allocation, or this machine's part of the group, with this `ID`"),
@@ -75,7 +76,7 @@ const mostRetries = 100
 func readTerms(in *option.Reader) terms {
 	t := terms{
 		after: in.List("after"), retries: option.OrZero(in.Whole("retries")),
-		timeLimit: in.Duration("time-limit"), grace: time.Minute,
+		timeLimit: in.Duration("time-limit"), grace: time.Minute, notifies: in.Bool("notify"),
 	}
 	if in.IsSet("grace") {
 		t.grace = in.Duration("grace")

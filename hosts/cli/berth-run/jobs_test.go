@@ -91,7 +91,7 @@ func TestOnlyItsOwnAccountStopsAJobOnAFolder(t *testing.T) {
 	queued := b.status().Queue[0].Job
 
 	for _, id := range []string{running, queued} {
-		assert.Contains(t, b.With("BERTH_USER=bo").Run("stop", id).Stderr, "belongs to tester")
+		assert.Contains(t, b.With("BERTH_USER=stranger").Run("stop", id).Stderr, "belongs to tester")
 		assert.Contains(t, b.otherHome().Run("stop", id).Stderr, "cannot verify")
 	}
 	assert.Equal(t, ledger.RunHalted, testkit.JSON[placement.Job](b.Lab, "stop", queued).Outcome)
@@ -119,15 +119,15 @@ func TestAWrapperIgnoresAStopThatWasWrittenIntoTheLedger(t *testing.T) {
 
 func TestThroughAServerItsOwnerOrAnAdminStopsAJob(t *testing.T) {
 	b := newBox(t, 2)
-	ana, bo, admin := b.Token("ana", "user"), b.Token("bo", "user"), b.Token("admin", "admin")
+	own, stranger, admin := b.Token("owner", "user"), b.Token("stranger", "user"), b.Token("admin", "admin")
 	url := "BERTH_URL=" + b.Serve("--tokens", "tokens.json").URL
 	as := func(token string) *testkit.Lab { return b.otherHome().With(url, "BERTH_TOKEN="+token) }
-	owner := b.With(url, "BERTH_TOKEN="+ana, "BERTH_HERE=rig")
+	owner := b.With(url, "BERTH_TOKEN="+own, "BERTH_HERE=rig")
 
-	for token, by := range map[string]string{ana: "ana", admin: "admin"} {
+	for token, by := range map[string]string{own: "owner", admin: "admin"} {
 		id := detachOn(t, owner, "sleep", "600").JobID
 		awaitState(t, owner, id, placement.JobRunning)
-		assert.Equal(t, 1, as(bo).Run("stop", id).Exit)
+		assert.Equal(t, 1, as(stranger).Run("stop", id).Exit)
 		testkit.JSON[any](as(token), "stop", id)
 		assert.Equal(t, by, awaitState(t, owner, id, placement.JobEnded).StoppedBy)
 	}

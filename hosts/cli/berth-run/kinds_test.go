@@ -53,12 +53,12 @@ func TestEachMachineRunsItsOwnPartOfAGroup(t *testing.T) {
 func TestAReservationOutlivesATypoAndServesASweep(t *testing.T) {
 	b := newBox(t, 2)
 	window := testkit.JSON[ledger.Entry](b.Lab, "reserve", "--gpus", "2", "--at", "next", "--for", "2h",
-		"--with", "ana", "--pkg", "p", "--exp", "deadline").ReservationID
+		"--with", "other", "--pkg", "p", "--exp", "deadline").ReservationID
 	testkit.Write(t, b.path("sweep"), "true\ntrue\ntrue\n")
 
 	assert.Equal(t, 2, b.run.Run("--reservation", window, "sh", "-c", "exit 2").Exit)
-	assert.Equal(t, 125, b.run.With("BERTH_USER=bo").Run("--no-wait", "true").Exit)
-	assert.Equal(t, 125, b.run.With("BERTH_USER=bo").Run("--reservation", window, "true").Exit)
-	assert.Zero(t, b.run.With("BERTH_USER=ana").Run("--reservation", window, "--each", "sweep").Exit)
+	assert.Equal(t, 125, b.run.With("BERTH_USER=stranger").Run("--no-wait", "true").Exit)
+	assert.Equal(t, 125, b.run.With("BERTH_USER=stranger").Run("--reservation", window, "true").Exit)
+	assert.Zero(t, b.run.With("BERTH_USER=other").Run("--reservation", window, "--each", "sweep").Exit)
 	assert.Equal(t, []string{ledger.RunFailed, ledger.Completed, ledger.Completed, ledger.Completed}, b.outcomes())
 }

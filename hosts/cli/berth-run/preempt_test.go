@@ -25,13 +25,13 @@ func TestPreemptibleWorkSavesItselfAndRunsAgain(t *testing.T) {
 	job := b.run.Background("--preemptible", "sh", "-c", firstAttempt(`trap 'touch saved; exit 0' TERM; `+lingers))
 	b.await("up")
 
-	assert.Zero(t, b.run.With("BERTH_USER=ana").Run("test", "-e", "saved").Exit)
+	assert.Zero(t, b.run.With("BERTH_USER=other").Run("test", "-e", "saved").Exit)
 	got := job.Result()
 	assert.Zero(t, got.Exit)
-	assert.Contains(t, got.Stderr, "gives way to ana")
+	assert.Contains(t, got.Stderr, "gives way to other")
 	assert.Equal(t, "1\n2\n", b.read("attempts"))
 	assert.Equal(t, []string{ledger.RunHalted, ledger.Completed, ledger.Completed}, b.outcomes())
-	assert.Equal(t, "ana", b.history()[0].PreemptedBy)
+	assert.Equal(t, "other", b.history()[0].PreemptedBy)
 }
 
 func TestWorkThatIgnoresTermIsKilledBeforeItsGPUIsGivenAway(t *testing.T) {
@@ -42,7 +42,7 @@ func TestWorkThatIgnoresTermIsKilledBeforeItsGPUIsGivenAway(t *testing.T) {
 	b.await("up")
 
 	const isGone = `state=$(cut -d' ' -f3 /proc/$(cat worker)/stat); [ "${state:-Z}" = Z ]`
-	assert.Zero(t, b.run.With("BERTH_USER=ana").Run("sh", "-c", isGone).Exit)
+	assert.Zero(t, b.run.With("BERTH_USER=other").Run("sh", "-c", isGone).Exit)
 	assert.Zero(t, job.Result().Exit)
 	assert.Equal(t, "1\n2\n", b.read("attempts"))
 }
@@ -53,7 +53,7 @@ func TestAWrapperThatDoesNotAnswerKeepsItsGPU(t *testing.T) {
 	b.await("up")
 	job.Send(syscall.SIGSTOP)
 
-	assert.Equal(t, 125, b.run.With("BERTH_USER=ana").Run("--wait-timeout", "1s", "true").Exit)
+	assert.Equal(t, 125, b.run.With("BERTH_USER=other").Run("--wait-timeout", "1s", "true").Exit)
 	require.Len(t, b.status().Open, 1)
 	job.Send(syscall.SIGCONT)
 	b.endLingering()
@@ -67,7 +67,7 @@ func TestALineThatGaveWayRunsAgain(t *testing.T) {
 	sweep := b.run.Background("--preemptible", "--each", "sweep")
 	b.await("up")
 
-	assert.Zero(t, b.run.With("BERTH_USER=ana").Run("true").Exit)
+	assert.Zero(t, b.run.With("BERTH_USER=other").Run("true").Exit)
 	got := sweep.Result()
 	assert.Zero(t, got.Exit)
 	assert.Contains(t, got.Stderr, "2 completed;")

@@ -43,12 +43,12 @@ func (b *booker) identify(id string) {
 func (b *booker) needsRecord() bool {
 	mayRunAgain := b.retries > 0 || b.request.Preemptible
 	mayWaitUnseen := b.after != nil || b.request.Reservation != ""
-	return b.isDetached() || mayRunAgain || mayWaitUnseen
+	return b.isDetached() || b.notifies || mayRunAgain || mayWaitUnseen
 }
 
 // record tells the store of the job. For a sweep that is running already, the wrapper is then one of that job's.
 func (b *booker) record(ctx context.Context, req placement.BeginRequest) (placement.Begun, error) {
-	req.AllocateRequest, req.After = b.request, b.after
+	req.AllocateRequest, req.After, req.Notify = b.request, b.after, b.notifies
 	if b.isDetached() {
 		req.Log = b.starter.log
 	}

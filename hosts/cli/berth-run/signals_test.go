@@ -106,4 +106,6 @@ func TestAPagerBesideTheWrapperKeepsTheTerminal(t *testing.T) {
 	term.Shows("asked\n")
 	term.Type("yes\n")
 	term.Shows("got yes")
+	term.Type("echo all $((1+1)) ended\n")
+	term.Shows("all 2 ended")
 }

@@ -65,7 +65,7 @@ func TestOnlyAValidHostIsPrinted(t *testing.T) {
 	assert.Contains(t, got.Stderr, "valid host")
 	assert.Empty(t, l.history())
 
-	testkit.JSON[any](l.Lab, "edit", "--server", "b", "--set", "control.host=ana@b.lab.example:2222")
-	assert.Regexp(t, `^ssh -- ssh://ana@b.lab.example:2222 berth-run --alloc a-\w+ --\n$`,
+	testkit.JSON[any](l.Lab, "edit", "--server", "b", "--set", "control.host=other@b.lab.example:2222")
+	assert.Regexp(t, `^ssh -- ssh://other@b.lab.example:2222 berth-run --alloc a-\w+ --\n$`,
 		l.Shell("sh", "echo "+overSSH).Stdout)
 }

@@ -3,10 +3,7 @@ package connect
 import (
 	"errors"
 	"fmt"
-	"os"
 	"time"
-
-	"github.com/berth/berth/hosts/internal/remote"
 
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/hosts/internal/datadir"
@@ -21,7 +18,7 @@ func Service(s Settings, lockTimeout time.Duration) (*service.Service, service.C
 	}
 	var err error
 	if s.URL != "" {
-		opened.Remote, err = remote.NewClient(s.URL, os.Getenv("BERTH_TOKEN"))
+		opened.Remote, err = Client(s.URL)
 	} else {
 		opened.Store, err = Store(s.Place(), lockTimeout)
 	}

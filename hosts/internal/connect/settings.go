@@ -22,6 +22,8 @@ type Settings struct {
 	// Outputs is also where runs leave their evidence.
 	Outputs string `json:"outputs_root,omitempty"`
 	Data    string `json:"data,omitempty"`
+	// Here is the name that this machine has in that store.
+	Here string `json:"here,omitempty"`
 
 	isDefault bool
 }
@@ -42,9 +44,15 @@ func (s Settings) RunsFolder() string {
 	return s.Place()
 }
 
-// Resolve fills in what some flags leave open: from the environment, the user's config file, and then the machine's.
+// Resolve fills in what some flags leave open: from the environment, the user's login and config file,
+// and then the machine's.
 // The first of those that names any place decides it, so that no flag or variable is silently ignored.
-func Resolve(flags Settings) (Settings, error) {
+func Resolve(flags Settings) (Settings, error) { return resolve(flags, false) }
+
+// ResolveToServe passes over a saved URL, since a server's own machine may have joined it, and its admin logged in.
+func ResolveToServe(flags Settings) (Settings, error) { return resolve(flags, true) }
+
+func resolve(flags Settings, isForServer bool) (Settings, error) {
 	if flags.URL != "" && flags.Store != "" {
 		return flags, errors.New("give --url or --store, not both")
 	}
@@ -52,12 +60,15 @@ func Resolve(flags Settings) (Settings, error) {
 		URL: os.Getenv("BERTH_URL"), Store: os.Getenv("BERTH_STORE"),
 		Outputs: os.Getenv("BERTH_OUTPUTS_ROOT"), Data: os.Getenv("BERTH_DATA"),
 	}}
-	for _, path := range configFiles() {
-		config, err := readConfig(path)
-		if err != nil {
-			return flags, err
+	saved, err := savedLayers()
+	if err != nil {
+		return flags, err
+	}
+	for _, layer := range saved {
+		if isForServer {
+			layer.URL = ""
 		}
-		layers = append(layers, config)
+		layers = append(layers, layer)
 	}
 	layers = append(layers, Settings{Outputs: "outputs", Data: "data", isDefault: true})
 
@@ -65,21 +76,33 @@ func Resolve(flags Settings) (Settings, error) {
 	s.Outputs, s.Data = "", ""
 	for _, layer := range layers {
 		s.Outputs, s.Data = cmp.Or(s.Outputs, layer.Outputs), cmp.Or(s.Data, layer.Data)
+		if s.URL != "" && isSameURL(layer.URL, s.URL) {
+			s.Here = cmp.Or(s.Here, layer.Here)
+		}
 	}
 	return s, nil
 }
 
-// configFiles are the user's and the machine's, or only the one that BERTH_CONFIG names.
-func configFiles() []string {
-	if path := os.Getenv("BERTH_CONFIG"); path != "" {
-		return []string{path}
-	}
-	const machines = "/etc/berth/config.json"
-	folder, err := machine.ConfigFolder()
+// savedLayers are the user's login and config file, and the machine's. A file that BERTH_CONFIG names takes the place
+// of both config files, and comes before the login.
+func savedLayers() (layers []Settings, err error) {
+	login, err := savedLogin()
 	if err != nil {
-		return []string{machines}
+		return nil, err
 	}
-	return []string{filepath.Join(folder, "config.json"), machines}
+	if path := os.Getenv("BERTH_CONFIG"); path != "" {
+		named, err := readConfig(path)
+		return []Settings{named, {URL: login.URL}}, err
+	}
+
+	var own Settings
+	if folder, homeless := machine.ConfigFolder(); homeless == nil {
+		if own, err = readConfig(filepath.Join(folder, "config.json")); err != nil {
+			return nil, err
+		}
+	}
+	machines, err := readConfig(machineConfig())
+	return []Settings{{URL: login.URL}, own, machines}, err
 }
 
 const maxConfig = 64 << 10
@@ -92,6 +115,21 @@ func readConfig(path string) (s Settings, err error) {
 	if path == os.DevNull || isAbsent {
 		return s, nil
 	}
+	if s, err = parseConfig(path); err != nil {
+		return s, err
+	}
+	for _, folder := range []*string{&s.Store, &s.Outputs, &s.Data} {
+		if rest, inHome := strings.CutPrefix(*folder, "~/"); inHome {
+			home, _ := os.UserHomeDir()
+			*folder = filepath.Join(home, rest)
+		} else if *folder != "" && !filepath.IsAbs(*folder) && !strings.ContainsAny(*folder, ":=") {
+			*folder = filepath.Join(filepath.Dir(path), *folder)
+		}
+	}
+	return s, nil
+}
+
+func parseConfig(path string) (s Settings, err error) {
 	data, err := disk.ReadFile(path, maxConfig)
 	if len(data) > maxConfig {
 		err = fmt.Errorf("it is larger than %d KiB", maxConfig>>10)
@@ -109,14 +147,6 @@ func readConfig(path string) (s Settings, err error) {
 	if err != nil {
 		// It is quoted, and not wrapped, since it is no refusal of the request.
 		return s, fmt.Errorf("the config file %s cannot be used: %s", path, err.Error())
-	}
-	for _, folder := range []*string{&s.Store, &s.Outputs, &s.Data} {
-		if rest, inHome := strings.CutPrefix(*folder, "~/"); inHome {
-			home, _ := os.UserHomeDir()
-			*folder = filepath.Join(home, rest)
-		} else if *folder != "" && !filepath.IsAbs(*folder) && !strings.ContainsAny(*folder, ":=") {
-			*folder = filepath.Join(filepath.Dir(path), *folder)
-		}
 	}
 	return s, nil
 }

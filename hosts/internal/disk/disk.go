@@ -206,3 +206,17 @@ func ReadPrivate(path string, limit int) ([]byte, error) {
 	}
 	return ReadFile(path, limit)
 }
+
+// WriteAs puts content at a path, at once, in a file that never has more than some permissions.
+func WriteAs(path string, content []byte, permissions fs.FileMode) error {
+	draft, err := os.CreateTemp(filepath.Dir(path), TemporaryPrefix)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name()) //nolint:errcheck // it is gone already, unless this has failed
+	_, err = draft.Write(content)
+	if err := errors.Join(err, draft.Chmod(permissions), draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), path)
+}

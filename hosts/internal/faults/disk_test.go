@@ -208,11 +208,11 @@ func TestInventoryFilesAreWrittenAllOrNone(t *testing.T) {
 func TestATokensFileIsWholeAfterAnyFault(t *testing.T) {
 	for n := 1; ; n++ {
 		file, d := &tokens.File{Path: filepath.Join(t.TempDir(), "tokens.json")}, &failing{n: n}
-		first, _, err := file.Create("first", "user")
+		first, err := file.Create(tokens.Request{User: "first", Role: "user"})
 		require.NoError(t, err)
 		file.Disk = d
-		_, _, failed := file.Create("second", "user")
-		_, good, err := file.Find(first)
+		_, failed := file.Create(tokens.Request{User: "second", Role: "user"})
+		_, good, err := file.Find(first.Token)
 		require.True(t, good, err)
 		grants, err := file.List()
 		require.NoError(t, err)

@@ -23,10 +23,13 @@ func User() string {
 	return cmp.Or(os.Getenv("USER"), "uid-"+strconv.Itoa(os.Getuid()))
 }
 
+// ConfiguredName is what a config file calls this machine. A program sets it as it starts.
+var ConfiguredName string
+
 // Named is this machine by its names alone.
 func Named() placement.Machine {
 	hostname, _ := os.Hostname()
-	return placement.Machine{Here: os.Getenv("BERTH_HERE"), Hostname: hostname}
+	return placement.Machine{Here: cmp.Or(os.Getenv("BERTH_HERE"), ConfiguredName), Hostname: hostname}
 }
 
 // This is Named, with the addresses. Loopback is left out: a server registered at one is at the end of a tunnel.

@@ -2,17 +2,11 @@
 package notify
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
-	"net/url"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/berth/berth/core"
@@ -21,56 +15,13 @@ import (
 )
 
 const (
-	postTimeout = 10 * time.Second
-	// batchTimeout ends a batch's posts well before its claim does.
-	batchTimeout = 40 * time.Second
+	// longestWait is the most that a pass waits for a receiver which has asked for a pause.
+	longestWait = time.Minute
+	// mostFailures in a row end a pass, since it is then the receiver that is at fault.
+	mostFailures = 3
 	// leastPause is between two passes. Where the causes are costly to find, the pause is longer.
 	leastPause = 5 * time.Second
 )
-
-// A Webhook is a receiver. Its address is a secret, which no error shows.
-type Webhook struct{ address string }
-
-// NewWebhook checks an address.
-func NewWebhook(address string) (*Webhook, error) {
-	address = strings.TrimSpace(address)
-	u, err := url.Parse(address)
-	if err != nil || !slices.Contains([]string{"http", "https"}, u.Scheme) || u.Host == "" {
-		return nil, errors.New("the address for notices must be a URL that starts with https:// or http://")
-	}
-	return &Webhook{address}, nil
-}
-
-// client follows no redirect, which would send notices where the operator did not say.
-var client = http.Client{
-	Timeout:       postTimeout,
-	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-}
-
-// errRejected is of a receiver that is up, and may take other notices.
-var errRejected = errors.New("the receiver rejected a notice as malformed")
-
-func (w *Webhook) post(ctx context.Context, n placement.Notice) error {
-	body, _ := json.Marshal(n) // it has only strings
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, w.address, bytes.NewReader(body))
-	if err != nil {
-		return errors.New("the address for notices cannot be used")
-	}
-	req.Header.Set("Content-Type", "application/json")
-	res, err := client.Do(req)
-	if err != nil {
-		// The outer error quotes the address.
-		return fmt.Errorf("the receiver cannot be reached: %w", errors.Unwrap(err))
-	}
-	defer res.Body.Close() //nolint:errcheck // it is not even read
-	switch {
-	case res.StatusCode == http.StatusBadRequest:
-		return errRejected
-	case res.StatusCode/100 != 2:
-		return fmt.Errorf("the receiver answered %d", res.StatusCode)
-	}
-	return nil
-}
 
 // A Sender posts a store's notices.
 type Sender struct {
@@ -98,48 +49,74 @@ func (s Sender) Pass(ctx context.Context) (service.Answer[Outcome], error) {
 	return s.deliver(ctx, causes)
 }
 
+// deliver goes on past a post that the receiver turns down, and then returns that failure.
 func (s Sender) deliver(ctx context.Context, causes service.Answer[placement.Causes]) (service.Answer[Outcome], error) {
 	out := service.Answer[Outcome]{Result: Outcome{Sent: []placement.Notice{}}, Warnings: causes.Warnings}
-	var err error
-	for err == nil {
-		var claimed service.Answer[placement.Claimed]
-		claimed, err = service.Do(ctx, s.Service, s.Caller, core.NoticesClaim, causes.Result)
-		out.Warnings = append(out.Warnings, claimed.Warnings...)
-		if len(claimed.Result.Notices) == 0 {
+	var failure error
+	for failures := 0; failures < mostFailures; {
+		post, err := s.claim(ctx, causes.Result, &out)
+		if err != nil || post == nil {
+			return out, cmp.Or(err, failure)
+		}
+
+		posting := s.To.post(ctx, *post)
+		refused, isAnswered := errors.AsType[refusal](posting)
+		settlement := settlementOf(*post, posting, refused)
+		if _, err := service.Do(context.WithoutCancel(ctx), s.Service, s.Caller, core.NoticesSettle,
+			settlement); err != nil {
+			return out, err
+		}
+		if posting == nil {
+			out.Result.Sent, failures = append(out.Result.Sent, *post), 0
+			continue
+		}
+
+		if !refused.isOfThePost() {
+			failures++
+		}
+		isTriedAgain := refused.retryAfter > 0 || len(settlement.Refused) > 1
+		if !isTriedAgain || failures == mostFailures {
+			failure = fmt.Errorf("%w; the next pass tries again", posting)
+		}
+		if !isAnswered {
 			break
 		}
-		err = s.send(ctx, claimed.Result.Notices, &out.Result)
 	}
-	return out, err
+	return out, failure
 }
 
-// send records each notice as soon as it has arrived, so that a crash repeats at most one.
-func (s Sender) send(ctx context.Context, batch []placement.Notice, out *Outcome) (failure error) {
-	settle := func(settlement placement.Settlement) error {
-		_, err := service.Do(context.WithoutCancel(ctx), s.Service, s.Caller, core.NoticesSettle, settlement)
-		return err
-	}
-	posting, cancel := context.WithTimeout(ctx, batchTimeout)
-	defer cancel()
-	var unsent []string
-	for _, n := range batch {
-		if failure != nil && !errors.Is(failure, errRejected) {
-			unsent = append(unsent, n.ID)
-			continue
+// claim waits for the receiver to be ready. The post is nil if there is none for this sender to make.
+func (s Sender) claim(
+	ctx context.Context, causes placement.Causes, out *service.Answer[Outcome],
+) (*placement.Notice, error) {
+	for {
+		a, err := service.Do(ctx, s.Service, s.Caller, core.NoticesClaim, causes)
+		out.Warnings = append(out.Warnings, a.Warnings...)
+		wait := time.Duration(a.Result.Wait * float64(time.Second))
+		switch {
+		case len(a.Result.Notices) > 0:
+			return &a.Result.Notices[0], nil
+		case err != nil || a.Result.Wait == 0:
+			return nil, err
+		case wait > longestWait:
+			return nil, errors.New("the receiver has asked for a long pause; a later pass tries again")
 		}
-		if err := s.To.post(posting, n); err != nil {
-			failure, unsent = err, append(unsent, n.ID)
-			continue
-		}
-		out.Sent = append(out.Sent, n)
-		if err := settle(placement.Settlement{Sent: []string{n.ID}}); err != nil {
-			return err
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return nil, ctx.Err()
 		}
 	}
-	if failure == nil {
-		return nil
+}
+
+func settlementOf(post placement.Notice, failure error, refused refusal) placement.Settlement {
+	switch {
+	case failure == nil:
+		return placement.Settlement{Sent: post.Covers()}
+	case refused.isOfThePost():
+		return placement.Settlement{Refused: post.Covers()}
 	}
-	return cmp.Or(settle(placement.Settlement{Unsent: unsent}), fmt.Errorf("%w; the next pass tries again", failure))
+	return placement.Settlement{Unsent: post.Covers(), RetryAfter: refused.retryAfter.Seconds()}
 }
 
 // Run makes passes until the context ends. It logs a failure once, and not at each pass that it lasts.

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/hosts/internal/disk"
 	"github.com/berth/berth/hosts/internal/service"
@@ -89,7 +90,7 @@ func sleep(ctx context.Context, pause time.Duration) bool {
 func lastWord(err error, couldPass, unsure bool) error {
 	refusal := reason.Of(err)
 	// A refusal settles what an earlier try did, unless the request never reached the core.
-	reachedCore := !refusal.Has(reason.Forbidden) && !refusal.Has("unauthorized")
+	reachedCore := !refusal.Has(reason.Forbidden) && !refusal.Has(placement.CodeUnauthorized)
 	isSettled := !unsure || reachedCore
 	if refusal != nil && isSettled {
 		return err
@@ -128,8 +129,12 @@ func (c *Client) try(
 		left := time.Until(deadline)
 		req.Header.Set(TimeoutHeader, fmt.Sprintf("%.3f", max(left/2, left-replyTime).Seconds()))
 	}
-	res, err := c.http.Do(req)
-	if err != nil {
+	return c.answerTo(c.http.Do(req))
+}
+
+// answerTo is the body of a response, or else its error, and whether another try could do better.
+func (c *Client) answerTo(res *http.Response, failure error) (answer []byte, again bool, err error) {
+	if err := failure; err != nil {
 		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 			return nil, false, fmt.Errorf("%w; name its certificate in SSL_CERT_FILE", err)
 		}

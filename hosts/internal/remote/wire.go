@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/reason"
+	"github.com/berth/berth/hosts/internal/tokens"
 )
 
 const (
@@ -22,6 +23,22 @@ const (
 
 // RequestTimeout is the longest that a server works on a request.
 const RequestTimeout = 60 * time.Second
+
+// CopyTimeout is the longest that it takes to give a copy of its store.
+const CopyTimeout = time.Hour
+
+// The routes that are a server's own, and no operation of the core.
+const (
+	SessionPath = "/v1/session"
+	TokensPath  = "/v1/tokens"
+	RevokePath  = "/v1/tokens/revoke"
+	StorePath   = "/v1/store"
+)
+
+// Tokens are those that a server takes.
+type Tokens struct {
+	Tokens []tokens.Grant `json:"tokens"`
+}
 
 // PathOf is where an operation is served.
 func PathOf(op core.Info) string {

@@ -76,6 +76,8 @@ type Caller struct {
 	// Vouched, ReadOnly and BoundTo are as in placement.Caller.
 	Vouched, ReadOnly bool
 	BoundTo           string
+	// Token is set by a server.
+	Token *placement.Token
 	// LargeRequest is set by a server for a request so large that only the sandbox can bound what it costs.
 	LargeRequest bool
 	// Probes is set for a caller who lets the core have this machine's GPUs probed.
@@ -136,7 +138,7 @@ func (s *Service) callerAt(j *job, facts store.Facts) placement.Caller {
 	}
 	c := j.caller
 	caller := placement.Caller{
-		Now: ledger.Seconds(now()), User: c.User, Nonce: Nonce(), Vouched: c.Vouched,
+		Now: ledger.Seconds(now()), User: c.User, Nonce: Nonce(), Vouched: c.Vouched, Token: c.Token,
 		Restricted: c.Restricted, ReadOnly: c.ReadOnly, BoundTo: c.BoundTo, OneMachine: c.OneMachine,
 		Machine: j.host.Machine, Looks: s.Look != nil && !c.hasLooked, Probes: j.host.Probes,
 	}

@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"github.com/berth/berth/core"
+	"github.com/berth/berth/core/ledger"
+	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/hosts/internal/disk"
 	"github.com/berth/berth/hosts/internal/store"
@@ -47,6 +49,21 @@ func (g Grant) May(access core.Access) bool {
 	return slices.Index(Roles, g.Role) >= int(access)
 }
 
+// MayCall reports whether the role allows an operation of the core.
+func (g Grant) MayCall(op core.Info) bool {
+	isMachinesOwn := g.Role == Machine && op.Is(core.ForMachines)
+	return g.May(op.Access) || isMachinesOwn
+}
+
+// Token is what the core is told of it.
+func (g Grant) Token() placement.Token {
+	t := placement.Token{ID: g.ID}
+	if created, err := time.Parse(time.RFC3339, g.Created); err == nil {
+		t.Created = ledger.Seconds(created)
+	}
+	return t
+}
+
 type record struct {
 	Grant
 	SHA256 string `json:"sha256"`
@@ -68,7 +85,7 @@ func hash(token string) string {
 
 func issue(user, role string) (token string, r record) {
 	token = "berth_" + rand.Text()
-	g := Grant{ID: "t-" + hash(token)[:8], User: user, Role: role, Created: time.Now().UTC().Format(time.RFC3339)}
+	g := Grant{ID: "t-" + hash(token)[:8], User: user, Role: role, Created: time.Now().UTC().Format(time.RFC3339Nano)}
 	return token, record{g, hash(token)}
 }
 
@@ -152,34 +169,56 @@ func (f *File) List() ([]Grant, error) {
 	return grants, err
 }
 
-// Create adds a token, and returns it. It cannot be had again. A machine's role is "machine:SERVER".
-func (f *File) Create(user, role string) (token string, g Grant, err error) {
-	if strings.TrimSpace(user) == "" || len(user) > 256 {
-		return "", g, reason.Refuse(reason.InvalidField, "user must be a name of 1 to 256 bytes")
-	}
-	token, r := issue(core.StorableUser(user), role)
-	return token, r.grant(), f.change(func(records []record) ([]record, error) { return append(records, r), nil })
+// A Request is for a new token.
+type Request struct {
+	// User is the name that the ledger records. A machine's is its server's, unless it is given.
+	User   string `json:"user,omitempty"`
+	Role   string `json:"role"`
+	Server string `json:"server,omitempty"`
 }
 
-// Revoke removes the token with an id, or that is given itself, or else all of a user's.
-func (f *File) Revoke(id, user string) (revoked []Grant, err error) {
-	err = f.change(func(records []record) ([]record, error) {
-		records = slices.DeleteFunc(records, func(r record) bool {
-			hasID := id == "" || r.ID == id || r.SHA256 == hash(id)
-			hasUser := user == "" || r.User == user
-			match := hasID && hasUser
-			if match {
-				revoked = append(revoked, r.grant())
-			}
-			return match
-		})
-		if revoked == nil {
-			return nil, reason.Refuse(reason.InvalidField,
-				"no token in %s matches; `berth token list` shows their ids and users", f.Path)
+// Issued is a new token. It cannot be had again.
+type Issued struct {
+	Grant
+	Token string `json:"token"`
+}
+
+// Create adds a token.
+func (f *File) Create(req Request) (Issued, error) {
+	user, role := cmp.Or(req.User, req.Server), req.Role
+	switch {
+	case (role == Machine) != (req.Server != ""):
+		return Issued{}, reason.Refuse(reason.InvalidField, "the role machine and a server go together")
+	case role != Machine && !slices.Contains(Roles, role):
+		return Issued{}, reason.Refuse(reason.InvalidField, "role must be %s or %s", strings.Join(Roles, ", "), Machine)
+	case strings.TrimSpace(user) == "" || max(len(user), len(req.Server)) > 256:
+		return Issued{}, reason.Refuse(reason.InvalidField, "user must be a name of 1 to 256 bytes")
+	case role == Machine:
+		role += ":" + core.StorableUser(req.Server)
+	}
+	token, r := issue(core.StorableUser(user), role)
+	return Issued{r.grant(), token},
+		f.change(func(records []record) ([]record, error) { return append(records, r), nil })
+}
+
+// Matching are the token that has an id, or that is given itself, or else all of a user's.
+func (f *File) Matching(id, user string) (found []Grant, err error) {
+	records, err := f.read()
+	for _, r := range records {
+		hasID := id == "" || r.ID == id || r.SHA256 == hash(id)
+		hasUser := user == "" || r.User == core.StorableUser(user)
+		if hasID && hasUser {
+			found = append(found, r.grant())
 		}
-		return records, nil
+	}
+	return found, err
+}
+
+// Remove takes some tokens out of the file.
+func (f *File) Remove(grants []Grant) error {
+	return f.change(func(records []record) ([]record, error) {
+		return slices.DeleteFunc(records, func(r record) bool { return slices.Contains(grants, r.grant()) }), nil
 	})
-	return revoked, err
 }
 
 // change makes its new file under a fixed name, which keeps two changes from losing one another.

@@ -27,13 +27,15 @@ export interface Results {
   evidence_plan: Plan;
   reconcile: Reconciled;
   environment: Environment;
-  extend: Entry;
   job_begin: Begun;
   job_poll: Polled;
   job_end: Job;
   job_find: Job;
   job_resume: Resumed;
   stop: Job;
+  revoke: Departure;
+  revocations: Revocations;
+  extend: Entry;
   reserve: Entry;
   unreserve: Entry;
   calendar: Calendar;
@@ -219,6 +221,7 @@ export interface CheckedIn {
 
 export interface Claimed {
   notices: Notice[];
+  wait?: number;
 }
 
 export interface Closed {
@@ -297,6 +300,12 @@ export interface Damage {
 export interface DataFile {
   path: string;
   content: Content;
+}
+
+export interface Departure {
+  dropped_waiters: Waiter[];
+  dropped_reservations: Entry[];
+  still_held: Entry[];
 }
 
 export interface Dependant {
@@ -392,6 +401,7 @@ export interface Entry {
   ended_at?: number;
   runs?: Run[];
   released_at?: number;
+  length?: number;
   mean_util?: number;
   peak_mem_gb?: number;
   observed_share?: number;
@@ -588,6 +598,26 @@ export interface Lately {
   waits?: Record<string, number[]>;
 }
 
+export interface LedgerJob {
+  id: string;
+  user: string;
+  pkg?: string;
+  exp?: string;
+  since: number;
+  at: number;
+  after?: string[];
+  wrappers?: Wrapper[];
+  stops?: LedgerStop[];
+  notifies?: boolean;
+  attempts?: number;
+  failures?: number;
+  server?: string;
+  sweep?: LedgerSweep;
+  lines?: Lines;
+  outcome?: string;
+  reason?: string;
+}
+
 export interface LedgerRecord {
   line: number;
   id?: string;
@@ -606,13 +636,25 @@ export interface LedgerState {
   vacated?: Record<string, Vacancy[]>;
   reserved?: Reservation[];
   lately?: Lately;
-  jobs?: Job[];
+  jobs?: LedgerJob[];
   untaken?: Untaken[];
   unfinished?: string[];
   damage?: Damage[];
   damaged_lines?: number;
   search?: Search;
   meter?: Meter;
+}
+
+export interface LedgerStop {
+  by: string;
+  proofs?: string[];
+  vouched?: boolean;
+}
+
+export interface LedgerSweep {
+  name?: string;
+  contents: string;
+  lines: number;
 }
 
 export interface Left {
@@ -628,6 +670,14 @@ export interface Limit {
 export interface LineEnd {
   line: string;
   outcome: string;
+}
+
+export interface Lines {
+  marks?: Content;
+  completed?: number;
+  skipped?: number;
+  failed?: number;
+  halted?: number;
 }
 
 export interface Lingering {
@@ -649,9 +699,8 @@ export interface Machine {
 }
 
 export interface Member {
-  id: string;
-  server: string;
-  log?: string;
+  resource_id: string;
+  share: string;
 }
 
 export interface Meter {
@@ -661,6 +710,7 @@ export interface Meter {
   by_type?: boolean;
   renames?: Rename[];
   use?: Record<string, Record<string, Content>>;
+  first_used?: Record<string, number>;
   servers?: string[];
   holders?: MeterHolder[];
   spans?: Tally[][];
@@ -690,6 +740,7 @@ export interface Notice {
   kind: string;
   user: string;
   text: string;
+  ids?: string[];
 }
 
 export interface Observed {
@@ -786,7 +837,7 @@ export interface Policy {
 }
 
 export interface Polled {
-  stops?: Stop[];
+  stops?: LedgerStop[];
   outcome?: string;
   ends?: LineEnd[];
   next: number;
@@ -1041,6 +1092,16 @@ export interface Resumed {
   completed: string[];
 }
 
+export interface Revocation {
+  id?: string;
+  user?: string;
+  by?: number;
+}
+
+export interface Revocations {
+  revoked: Revocation[];
+}
+
 export interface Row {
   month?: string;
   resource_id?: string;
@@ -1206,6 +1267,8 @@ export interface Stored {
   slices?: Reading[];
   earlier?: Reading[];
   renumbered?: boolean;
+  drift?: string;
+  watch?: Watch;
   accounts?: string[];
   recent?: Span;
   hidden?: string[];
@@ -1228,7 +1291,13 @@ export interface Sweep {
   failed: number;
   halted: number;
   running: number;
-  members: Member[];
+  members: SweepMember[];
+}
+
+export interface SweepMember {
+  id: string;
+  server: string;
+  log?: string;
 }
 
 export interface Tail {
@@ -1371,7 +1440,24 @@ export interface Waiter {
   expected_start_basis?: string;
 }
 
+export interface Watch {
+  every: number;
+  at: number;
+}
+
 export interface Withdrawn {
   released?: string;
   kept?: string;
+}
+
+export interface Wrapper {
+  job?: string;
+  wrapper?: string;
+  stop_check?: string;
+  vouched?: boolean;
+  server?: string;
+  pid?: number;
+  process?: Process;
+  log?: string;
+  left?: boolean;
 }

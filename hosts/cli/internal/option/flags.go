@@ -30,7 +30,7 @@ func List(name, usage string) cli.Flag {
 var globals = [...]struct{ name, env, fallback, usage string }{
 	{"outputs-root", "BERTH_OUTPUTS_ROOT", "outputs", "the `DIR` that holds the store"},
 	{"store", "BERTH_STORE", "", "a postgres:// `URL`, or a folder, to use as the store"},
-	{"url", "BERTH_URL", "", "the `URL` of a berth server to use; its token comes from BERTH_TOKEN"},
+	{"url", "BERTH_URL", "", "the `URL` of a berth server to use; its token comes from berth login or BERTH_TOKEN"},
 	{"data", "BERTH_DATA", "data", "the `DIR` that holds the inventory"},
 	{"format", "", "", "the output's `FORMAT`: json or table; some commands have more"},
 	{"max-age", "", "", "how long a snapshot is fresh, as a `DURATION` (default: 600 seconds)"},

@@ -69,15 +69,20 @@ func (r *Reader) Setting(name string) string {
 // Places are where the store and the inventory are.
 func (r *Reader) Places() connect.Settings {
 	if r.resolved == nil {
-		s, err := connect.Resolve(connect.Settings{
-			URL: r.Given("url"), Store: r.Given("store"), Outputs: r.Given("outputs-root"), Data: r.Given("data"),
-		})
-		if err != nil {
-			r.Complain("%s", err)
-		}
-		r.resolved = &s
+		r.ResolveBy(connect.Resolve)
 	}
 	return *r.resolved
+}
+
+// ResolveBy works the places out anew.
+func (r *Reader) ResolveBy(resolve func(connect.Settings) (connect.Settings, error)) {
+	s, err := resolve(connect.Settings{
+		URL: r.Given("url"), Store: r.Given("store"), Outputs: r.Given("outputs-root"), Data: r.Given("data"),
+	})
+	if err != nil {
+		r.Complain("%s", err)
+	}
+	r.resolved, machine.ConfiguredName = &s, s.Here
 }
 
 // Required reads a text that must be given.

@@ -30,10 +30,15 @@ var wordsFor = map[placement.AttentionKind]struct {
 	tone             tone
 	label, one, many string
 }{
-	placement.KindStore:              {red, "store", "problem with the store", "problems with the store"},
-	placement.KindConflict:           {red, "conflict", "conflict", "conflicts"},
-	placement.KindLeak:               {red, "leak", "leak", "leaks"},
-	placement.KindFaulty:             {red, "faulty", "faulty GPU", "faulty GPUs"},
+	placement.KindStore:    {red, "store", "problem with the store", "problems with the store"},
+	placement.KindConflict: {red, "conflict", "conflict", "conflicts"},
+	placement.KindLeak:     {red, "leak", "leak", "leaks"},
+	placement.KindFaulty:   {red, "faulty", "faulty GPU", "faulty GPUs"},
+	placement.KindChanged: {yellow, "changed", "server whose cards have changed",
+		"servers whose cards have changed"},
+	placement.KindSilent:             {yellow, "silent", "silent probe", "silent probes"},
+	placement.KindStalled:            {yellow, "stalled", "stalled queue", "stalled queues"},
+	placement.KindUnlinked:           {yellow, "unlinked", "booking with no work", "bookings with no work"},
 	placement.KindStray:              {yellow, "stray", "stray", "strays"},
 	placement.KindIntrusion:          {yellow, "intrusion", "intrusion", "intrusions"},
 	placement.KindOverShare:          {yellow, "over share", "job over its share", "jobs over their shares"},

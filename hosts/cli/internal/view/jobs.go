@@ -94,7 +94,7 @@ func Gauge(done, total int) string {
 
 // WhereLogsAre is for a job whose log cannot be read from here.
 func WhereLogsAre(j placement.Job) string {
-	members := []placement.Member{{Server: j.Server, Log: j.Log}}
+	members := []placement.SweepMember{{Server: j.Server, Log: j.Log}}
 	if j.Sweep != nil {
 		members = j.Sweep.Members
 	}

@@ -216,7 +216,7 @@ func History(s *Screen, h ledger.History) {
 	for _, e := range h.Allocations {
 		length := ""
 		if e.ReleasedAt > 0 {
-			length = Span(e.ReleasedAt - e.T)
+			length = Span(e.Length)
 		}
 		used := ""
 		if e.MeanUtil != nil {
@@ -228,7 +228,7 @@ func History(s *Screen, h ledger.History) {
 		if e.ReleasedAt == 0 && e.ExpectedEnd > 0 {
 			used = join("; ", "expected to end "+clock(e.ExpectedEnd), used)
 		}
-		t.text(e.AllocID, clock(e.T), length, e.Server, e.User).add(outcome(e)).
+		t.text(e.AllocID, clock(cmp.Or(e.StartedAt, e.T)), length, e.Server, e.User).add(outcome(e)).
 			remark(join("; ", e.Pkg+"/"+e.ExpID+" on "+holding(e), e.Reason, terms(e), used))
 	}
 	s.table(t)

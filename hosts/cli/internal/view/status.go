@@ -12,18 +12,22 @@ import (
 
 // Status draws each server's GPUs and who holds them, the sweeps, and then whatever needs mending.
 func Status(s *Screen, st placement.Status) {
+	if len(st.Servers)+len(st.Open) == 0 {
+		Servers(s, nil)
+		return
+	}
 	st.Jobs = slices.DeleteFunc(slices.Clone(st.Jobs), func(j placement.Job) bool { return j.Sweep == nil })
 	status(s, st, "Sweeps")
 }
 
 // StatusOfUser is Status with all the jobs, since those are one user's.
-func StatusOfUser(s *Screen, st placement.Status) { status(s, st, "Jobs") }
+func StatusOfUser(s *Screen, st placement.Status) {
+	if status(s, st, "Jobs"); s.Len() == 0 {
+		s.Say("Nothing is held, waited for or reserved.")
+	}
+}
 
 func status(s *Screen, st placement.Status, jobsTitle string) {
-	if len(st.Servers)+len(st.Open) == 0 {
-		Servers(s, nil)
-		return
-	}
 	t := newTable("SERVER", "SNAPSHOT", "GPUS", "TYPE", "SEEN", "HELD BY")
 	for _, server := range st.Servers {
 		for i, row := range serverRows(server) {
@@ -31,7 +35,9 @@ func status(s *Screen, st placement.Status, jobsTitle string) {
 			t.add(bold.of(first(i, server.Name)), age.tone.of(first(i, age.text))).add(row...)
 		}
 	}
-	s.table(t)
+	if t.rows != nil {
+		s.table(t)
+	}
 	if len(st.Open) > 0 {
 		s.heading(bold, "Open")
 		t = newTable("ALLOCATION", "SERVER", "GPUS", "USER", "WORK", ">FOR", ">ENDS")

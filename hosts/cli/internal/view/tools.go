@@ -7,9 +7,24 @@ import (
 
 // Grants draws tokens, of which it has no secret.
 func Grants(s *Screen, grants []tokens.Grant) {
-	t := newTable("ID", "USER", "ROLE", "CREATED")
+	t := newTable("ID", "USER", "ROLE", "CREATED (UTC)")
 	for _, g := range grants {
-		t.text(g.ID, g.User, g.Role, g.Created)
+		t.text(g.ID, g.User, join(" ", g.Role, g.Server), clock(g.Token().Created))
+	}
+	s.table(t)
+}
+
+// Departure draws what has been taken from a user who leaves, and what has not.
+func Departure(s *Screen, done tokens.Revoked) {
+	s.Say("Tokens revoked: %d. Places in the queue dropped: %d. Reservations dropped: %d.",
+		len(done.Grants), len(done.Waiters), len(done.Reservations))
+	if len(done.StillHeld) == 0 {
+		return
+	}
+	s.heading(bold, "Still held")
+	t := newTable("ALLOCATION", "SERVER", "GPUS", "WORK")
+	for _, e := range done.StillHeld {
+		t.text(e.AllocID, e.Server, holding(e), e.Pkg+"/"+e.ExpID).remark(linked(e))
 	}
 	s.table(t)
 }

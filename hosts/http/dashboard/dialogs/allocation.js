@@ -38,7 +38,7 @@ const factsOf = (e) =>
     ["Where", `${gpusOf(e)} on ${e.server}`],
     ["Since", `${when(e.t)}${e.waited ? `, after a wait of ${span(e.waited)}` : ""}`],
     ["Expected end", !e.released_at && endOf(e)],
-    ["Released", e.released_at && `${when(e.released_at)}, after ${span(e.released_at - e.t)}`],
+    ["Released", e.released_at && `${when(e.released_at)}, after ${span(e.length ?? 0)}`],
     ["Outcome", e.released_at && [outcomeOf(e), e.evidence && `: ${e.evidence}`]],
     ["Utilisation", e.observed_share ? utilisation(e) : undefined],
     ["Run", e.run_id ?? (e.job_id && `Slurm job ${e.job_id}`) ?? (e.pid && `pid ${e.pid}`)],

@@ -30,7 +30,7 @@ const toneOf = (e) => TONES[outcomeOf(e)] ?? "warning";
 /** @type {(history: History, start: number) => Child} */
 function bars({ allocations, total }, start) {
   const { track, drawn } = lanes(allocations.map((e) => ({
-    key: `${e.alloc_id}/${e.t}`, from: e.t, to: e.released_at ?? now(), tone: toneOf(e), text: workOf(e),
+    key: `${e.alloc_id}/${e.t}`, from: e.t, to: e.ended_at ?? e.released_at ?? now(), tone: toneOf(e), text: workOf(e),
     more: `${e.user || "an unknown user"}, ${gpusOf(e)}, from ${when(e.t)}, ${outcomeOf(e)}`,
     onclick: () => showAllocation(e),
   })), start, now());
@@ -66,7 +66,7 @@ function list({ allocations, total, next }) {
     key: `${e.alloc_id}/${e.t}`,
     cells: [
       h("div", {}, h("strong", {}, workOf(e)), e.reason && h("p", "soft", e.reason)),
-      e.user, `${gpusOf(e)} on ${e.server}`, when(e.t), span((e.released_at ?? now()) - e.t), utilisation(e),
+      e.user, `${gpusOf(e)} on ${e.server}`, when(e.t), span(lengthOf(e)), utilisation(e),
       tag(toneOf(e), outcomeOf(e)), action("Details", workOf(e), () => showAllocation(e)),
     ],
   }));
@@ -90,3 +90,6 @@ export function timeline() {
     loaded(query("history", { ...search, limit: 25, before: wholeParam("before") }, 5), list),
   ];
 }
+
+/** @param {Entry} e */
+const lengthOf = (e) => (e.released_at ? (e.length ?? 0) : now() - e.t);
