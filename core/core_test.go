@@ -27,7 +27,7 @@ import (
 func TestCoreIsPure(t *testing.T) {
 	allowed := strings.Fields(`bufio bytes cmp context crypto/sha256 io sync sync/atomic regexp net/netip
 		hash/crc32 encoding/xml github.com/aymanbagabas/go-udiff encoding/base64
-		encoding/binary encoding/csv encoding/hex encoding/json errors fmt hash hash/fnv iter maps
+		encoding/binary encoding/csv encoding/hex encoding/json errors fmt hash hash/fnv html iter maps
 		math math/big math/bits
 		path reflect slices sort strconv strings time unicode unicode/utf16 unicode/utf8 unique
 		golang.org/x/text/encoding/unicode golang.org/x/text/transform github.com/arran4/golang-ical`)

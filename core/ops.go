@@ -20,9 +20,10 @@ func table() []anyOp {
 		JobBegin, JobPoll, JobEnd, JobFind, JobResume, Stop, Revoke, Revocations,
 		Extend, Reserve, Unreserve, Calendar, PolicySet, PolicyShow, Simulate, Fold, History, Verify, Repair, Usage,
 		Cost,
-		CostClose, CostReopen, CostBill, CostBillSave, Budget, Notices, NoticesClaim, NoticesSettle,
+		CostClose, CostReopen, CostBill, CostBillSave, CostStatement, Budget, BudgetSet,
+		Notices, NoticesClaim, NoticesSettle,
 		InventoryValidate, InventoryList, InventoryReefs, InventoryShow, InventoryGaps, InventoryImpact,
-		InventoryWaive, InventoryMigrate, InventoryNew, InventoryImport, InventoryExport, InventoryRefs,
+		InventoryWaive, InventoryMigrate, InventoryNew, InventoryPrice, InventoryImport, InventoryExport, InventoryRefs,
 		InventoryConsult, Check,
 	}
 }
@@ -239,7 +240,7 @@ var (
 
 	Simulate = Op[placement.SimulateRequest, placement.Simulated]{Info{
 		Name: "simulate", Summary: "Replay a trace or the ledger's past, under today's set-up or another",
-		Needs: toReport | NeedsSnapshots | NeedsInventory, Traits: LargeBody | ForAgents,
+		Needs: toPrice | NeedsSnapshots, Traits: LargeBody | ForAgents,
 	}, (*ops.Draft).Simulate}
 )
 
@@ -298,10 +299,20 @@ var (
 		Needs: NeedsPapers, Traits: LargeBody,
 	}, (*ops.Draft).SaveBills}
 
+	CostStatement = Op[cost.StatementRequest, cost.Statement]{Info{
+		Name: "cost_statement", Summary: "Give the statement of a budget or a consumer, which an auditor can follow",
+		Needs: toPrice,
+	}, (*ops.Draft).Statement}
+
 	Budget = Op[cost.BudgetRequest, cost.Budgets]{Info{
 		Name: "budget", Summary: "Show how much of each budget is used, and when it runs out",
 		Needs: toPrice, Traits: ForAgents,
 	}, (*ops.Draft).Budgets}
+
+	BudgetSet = Op[cost.SetBudgetRequest, inventory.File]{Info{
+		Name: "budget_set", Summary: "Give the file of budgets, with one added or changed",
+		Needs: NeedsInventory | NeedsPapers,
+	}, (*ops.Draft).SetBudget}
 )
 
 // The operations on notices.
@@ -368,6 +379,11 @@ var (
 		Name: "inventory_new", Summary: "Give a new record, with explicit gaps",
 		Needs: NeedsInventory,
 	}, (*ops.Draft).NewRecord}
+
+	InventoryPrice = Op[inventory.PriceRequest, inventory.File]{Info{
+		Name: "inventory_price", Summary: "Give a record with its old price ended, and a new one begun",
+		Needs: NeedsInventory,
+	}, (*ops.Draft).PriceRecord}
 
 	InventoryImport = Op[inventory.ImportRequest, inventory.Imported]{Info{
 		Name: "inventory_import", Summary: "Give the records that a CSV describes",

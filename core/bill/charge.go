@@ -63,13 +63,15 @@ type Subject struct {
 	Category   string `json:"category,omitempty"`
 	OneTime    bool   `json:"one_time,omitempty"`
 	Currency   string `json:"currency"`
+	// Tags are the TagDigest of each, parted by spaces.
+	Tags string `json:"tags,omitempty"`
 }
 
 // key is what tells one charge from another.
-func (s Subject) key() [9]string {
+func (s Subject) key() [10]string {
 	return [...]string{
 		s.Month, s.Provider, s.Account, s.SubAccount, s.ID, s.serviceIfUnnamed(), s.Currency, s.Category,
-		strconv.FormatBool(s.OneTime),
+		strconv.FormatBool(s.OneTime), s.Tags,
 	}
 }
 
@@ -86,9 +88,9 @@ func (s Subject) compare(other Subject) int {
 	return slices.Compare(mine[:], theirs[:])
 }
 
-func (s *Subject) texts() [9]*string {
+func (s *Subject) texts() [10]*string {
 	return [...]*string{
-		&s.Provider, &s.Account, &s.SubAccount, &s.ID, &s.Name, &s.Type, &s.Service, &s.Category, &s.Currency,
+		&s.Provider, &s.Account, &s.SubAccount, &s.ID, &s.Name, &s.Type, &s.Service, &s.Category, &s.Currency, &s.Tags,
 	}
 }
 
@@ -97,6 +99,30 @@ func (c Charge) BilledCost() *big.Rat { return money.ParseSigned(c.Billed) }
 
 // EffectiveCost is what the use cost, whenever it was paid for.
 func (c Charge) EffectiveCost() *big.Rat { return money.ParseSigned(cmp.Or(c.Effective, c.Billed)) }
+
+// EffectiveBetween parts the effective cost at some ascending instants, by when it arose. What lies outside them
+// goes to the first part or the last, and what has no period is spread evenly.
+func (c Charge) EffectiveBetween(instants []time.Time) []*big.Rat {
+	first, last := instants[0].Unix(), instants[len(instants)-1].Unix()
+	parts := make([]*big.Rat, len(instants)-1)
+	for i := range parts {
+		parts[i] = new(big.Rat)
+	}
+	sums, _ := c.sums()
+	for _, s := range sums {
+		arose := period{min(max(s.from, first), last-1), max(min(s.to, last), first+1)}
+		if !s.isKnown() {
+			arose = period{first, last}
+		}
+		for i, part := range parts {
+			if seconds := min(arose.to, instants[i+1].Unix()) - max(arose.from, instants[i].Unix()); seconds > 0 {
+				inside := big.NewRat(seconds, arose.to-arose.from)
+				part.Add(part, inside.Mul(inside, s.effective.Rat()))
+			}
+		}
+	}
+	return parts
+}
 
 // Start is when the charge began to arise. It is zero if the bill does not say.
 func (c Charge) Start() time.Time {

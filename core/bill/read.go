@@ -39,6 +39,9 @@ type reader struct {
 	rowKeys  []uint64
 	// times are those that have been read, since a bill has few and repeats them.
 	times map[string]int64
+	// tags are digests by their cell, and tagBytes is the size of those cells.
+	tags     map[string]string
+	tagBytes int
 	// These are reused from row to row.
 	sum                  sum
 	buffer               []byte
@@ -53,6 +56,7 @@ func Read(source io.Reader) (Sums, error) {
 		tally:  newTally(byPeriod, mostPeriodsOfFile),
 		digest: sha256.New(),
 		times:  map[string]int64{},
+		tags:   map[string]string{},
 	}
 	for err == nil {
 		err = r.addRow()
@@ -104,6 +108,7 @@ func (r *reader) subject() Subject {
 		Category:   r.cell(chargeCategory),
 		OneTime:    r.isOneTime(),
 		Currency:   strings.ToUpper(r.cell(billingCurrency)),
+		Tags:       r.readTags(),
 	}
 }
 

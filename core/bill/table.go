@@ -41,6 +41,7 @@ const (
 	serviceName
 	skuID
 	skuPriceID
+	tags
 	columnCount
 )
 
@@ -48,7 +49,7 @@ var titles = [columnCount]string{
 	"BilledCost", "BillingCurrency", "BillingPeriodStart", "EffectiveCost", "ChargePeriodStart", "ChargePeriodEnd",
 	"ChargeCategory", "ChargeFrequency", "ChargeDescription", "ServiceProviderName", "ProviderName",
 	"BillingAccountId", "SubAccountId", "ResourceId", "ResourceName", "ResourceType", "ServiceName",
-	"SkuId", "SkuPriceId",
+	"SkuId", "SkuPriceId", "Tags",
 }
 
 // columnOf takes a title in any letter case, and with its words parted, as databases export them.

@@ -11,6 +11,7 @@ type BillRequest struct {
 	CSV     []blob.Bytes `json:"csv,omitempty" jsonschema:"Files of CSV in FOCUS 1.0 or later"`
 	Sums    []bill.Sums  `json:"sums,omitempty" jsonschema:"Or their sums, for files that are too large to send"`
 	Month   string       `json:"month,omitempty" jsonschema:"Only this billing period, as YYYY-MM"`
+	Quarter string       `json:"quarter,omitempty" jsonschema:"Or only those of this YYYY-QN"`
 	Replace bool         `json:"replace,omitempty" jsonschema:"A file that overlaps an earlier or a saved one corrects what it restates"`
 	Add     bool         `json:"add,omitempty" jsonschema:"A file that overlaps an earlier or a saved one adds to it"`
 }

@@ -19,6 +19,12 @@ const CodeBadRates reason.Code = "bad_rates"
 // CodeBadPaper is of a closed month, a saved bill, or a list of budgets or rates that cannot be read.
 const CodeBadPaper reason.Code = "bad_paper"
 
+// CodeUnknownBudget is of a name that no budget has.
+const CodeUnknownBudget reason.Code = "unknown_budget"
+
+// CodeClosedOtherwise warns that a closed month does not go by what has been changed or saved since.
+const CodeClosedOtherwise reason.Code = "closed_otherwise"
+
 // CodeNotPriced is of added servers whose cost is not known.
 const CodeNotPriced reason.Code = "not_priced"
 

@@ -4,11 +4,12 @@ import (
 	"time"
 )
 
-// Period is a month, or the time between two instants, in UTC. With nothing set it is this month.
+// Period is a month, a quarter, or the time between two instants, in UTC. With nothing set it is this month.
 type Period struct {
-	Month string `json:"month,omitempty" jsonschema:"YYYY-MM"`
-	From  string `json:"from,omitempty" jsonschema:"A date, or a time in RFC 3339"`
-	To    string `json:"to,omitempty" jsonschema:"Exclusive; the default is now"`
+	Month   string `json:"month,omitempty" jsonschema:"YYYY-MM"`
+	Quarter string `json:"quarter,omitempty" jsonschema:"YYYY-QN"`
+	From    string `json:"from,omitempty" jsonschema:"A date, or a time in RFC 3339"`
+	To      string `json:"to,omitempty" jsonschema:"Exclusive; the default is now"`
 }
 
 // Span is the time that a report covers.

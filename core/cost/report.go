@@ -18,7 +18,7 @@ type Price struct {
 type Request struct {
 	Period
 	Keys
-	By           []string   `json:"by,omitempty" jsonschema:"Any of resource, consumer, reef, owner, provider, kind and month; the default is resource and consumer"`
+	By           []string   `json:"by,omitempty" jsonschema:"Any of resource, consumer, reef, owner, provider, kind, month and quarter; the default is resource and consumer"`
 	Forecast     bool       `json:"forecast,omitempty" jsonschema:"Run past now, add proposed and ordered resources, and list renewals"`
 	Rollup       bool       `json:"rollup,omitempty" jsonschema:"Pass cost on through consumers that are resources"`
 	Actual       bool       `json:"actual,omitempty" jsonschema:"Charge the saved bills in place of the prices"`
@@ -107,7 +107,8 @@ func (r Report) CSV() string {
 
 // Row is one group's cost in one currency.
 type Row struct {
-	Month string `json:"month,omitempty"`
+	Quarter string `json:"quarter,omitempty"`
+	Month   string `json:"month,omitempty"`
 	Keys
 	GPUHours float64 `json:"gpu_hours"`
 	Amount   string  `json:"amount"`
@@ -118,8 +119,11 @@ type Row struct {
 
 // Key returns one of the keys named in Report.By.
 func (r Row) Key(name string) string {
-	if name == "month" {
+	switch name {
+	case "month":
 		return r.Month
+	case "quarter":
+		return r.Quarter
 	}
 	return r.Keys.Key(name)
 }

@@ -75,6 +75,10 @@ type Purchase struct {
 	// GPUHours ran on them, and Use is that part of what they could have run.
 	GPUHours float64 `json:"gpu_hours"`
 	Use      float64 `json:"use"`
+	// RentSaved is what the lab would have paid less for the servers that it rents today, at their own prices.
+	// NetCost is Cost less that. Both are left out for a lab that rents nothing.
+	RentSaved string `json:"rent_saved,omitempty"`
+	NetCost   string `json:"net_cost,omitempty"`
 	// SavedWaitHours is over all the jobs that could run without them too. MoreJobs could not.
 	SavedWaitHours   float64 `json:"saved_wait_hours"`
 	MoreJobs         int     `json:"more_jobs"`

@@ -10,7 +10,7 @@ import (
 // UsageRequest asks for GPU-hours.
 type UsageRequest struct {
 	Period
-	By     []string `json:"by,omitempty" jsonschema:"Any of pkg, user, server and gpu_type, and one of day, week and month; the default is pkg"`
+	By     []string `json:"by,omitempty" jsonschema:"Any of pkg, user, server and gpu_type, and one of day, week, month and quarter; the default is pkg"`
 	Pkg    string   `json:"pkg,omitempty"`
 	User   string   `json:"user,omitempty"`
 	Server string   `json:"server,omitempty"`
@@ -54,6 +54,7 @@ type UsageKeys struct {
 	Day     string `json:"day,omitempty"`
 	Week    string `json:"week,omitempty"`
 	Month   string `json:"month,omitempty"`
+	Quarter string `json:"quarter,omitempty"`
 	Pkg     string `json:"pkg,omitempty"`
 	User    string `json:"user,omitempty"`
 	Server  string `json:"server,omitempty"`
@@ -69,6 +70,8 @@ func (k *UsageKeys) Field(name string) *string {
 		return &k.Week
 	case "month":
 		return &k.Month
+	case "quarter":
+		return &k.Quarter
 	case "pkg":
 		return &k.Pkg
 	case "user":

@@ -26,7 +26,7 @@ var (
 	// commonFields mean the same in 0.2 and 0.3.
 	commonFields = []string{"$schema", "schema_version", "resource_id", "name", "kind", "provider", "owner", "status",
 		"costs", "renews_on", "depends_on", "links", "external_ids", "workload_ids", "waivers", "extra"}
-	resourceFields = slices.Concat(commonFields, facets)
+	resourceFields = slices.Concat(commonFields, facets, []string{"idle"})
 )
 
 // hasRun reports whether a resource of that status is in use, or has been.
@@ -58,6 +58,7 @@ func (d *document) checkResource() {
 		for _, facet := range facets {
 			d.checkFacet(r.Key(facet), facet)
 		}
+		d.checkFacet(r.Key("idle"), "idle")
 	}
 	d.Name(r.Key("resource_id"))
 	for _, key := range [...]string{"$schema", "name", "kind", "provider", "owner"} {
@@ -113,6 +114,8 @@ func (d *document) checkFacet(at shape.At, facet string) {
 	switch facet {
 	case "description":
 		d.Text(at)
+	case "idle":
+		d.OneOf(at, "apart", "spread")
 	case "decision":
 		d.checkDecision(at)
 	case "operational_refs":

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math/big"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/berth/berth/core/internal/jsondoc"
@@ -130,13 +131,29 @@ func (r Resource) RenewsBetween(first, last string) bool {
 // DependsOn is the ids of the resources that it needs.
 func (r Resource) DependsOn() []string { return texts(r.Record.Get("depends_on")) }
 
-// ExternalIDs is what its providers call it.
+const tagPrefix = "tag:"
+
+// ExternalIDs is what its providers call it. A tag on its rows is given as tag:KEY=VALUE.
 func (r Resource) ExternalIDs() []string {
 	ids := r.Record.Get("external_ids")
 	values := texts(ids)
 	for _, m := range ids.Fields() {
-		values = append(values, m.Value.Str())
+		if strings.HasPrefix(m.Key, tagPrefix) {
+			values = append(values, m.Key+"="+m.Value.Str())
+		} else {
+			values = append(values, m.Value.Str())
+		}
 	}
 	slices.Sort(values)
 	return slices.Compact(values)
 }
+
+// CutTag parts an external id that is a tag.
+func CutTag(id string) (key, value string, isTag bool) {
+	tag, hasPrefix := strings.CutPrefix(id, tagPrefix)
+	key, value, hasValue := strings.Cut(tag, "=")
+	return key, value, hasPrefix && hasValue
+}
+
+// SpreadsIdle reports whether those who use its GPUs also pay for the hours that no one did.
+func (r Resource) SpreadsIdle() bool { return r.facets.Get("idle").Str() == "spread" }

@@ -30,6 +30,7 @@ berth cost bill aws-2026-09.csv.gz --save && berth cost --month 2026-09 --actual
 berth cost bill aws-2026-09-final.csv.gz --save --replace`,
 		Flags: []cli.Flag{
 			option.String("month", "only the billing period that starts in this `YYYY-MM`"),
+			option.String("quarter", "only those that start in this `YYYY-QN`"),
 			option.Bool("save", "keep the sums in the data folder, for cost --actual and the budgets"),
 			option.Bool("replace", "a file that overlaps an earlier or a saved one corrects what it restates"),
 			option.Bool("add", "a file that overlaps an earlier or a saved one adds to it"),
@@ -48,7 +49,9 @@ func compareBills(in *invocation) (err error) {
 	if !in.Args().Present() {
 		return option.Misuse("give the FILE of a bill, or - for stdin")
 	}
-	req := cost.BillRequest{Month: in.String("month"), Replace: in.Bool("replace"), Add: in.Bool("add")}
+	req := cost.BillRequest{
+		Month: in.String("month"), Quarter: in.String("quarter"), Replace: in.Bool("replace"), Add: in.Bool("add"),
+	}
 	for _, path := range in.Args().Slice() {
 		sums, err := sumBill(path)
 		if err != nil {

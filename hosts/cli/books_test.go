@@ -194,3 +194,55 @@ func TestSARIFHasRulesFingerprintsAndURIs(t *testing.T) {
 	moved, _ := validate("\n\n" + `{"schema_version": "0.3"}`)
 	assert.Equal(t, results, moved.Runs[0].Results, "a fingerprint does not go by the line")
 }
+
+func TestTheSampleBillGoesByResourceThenTagThenAccount(t *testing.T) {
+	lab := testkit.NewLab(t)
+	for id, externalID := range map[string]string{
+		"bucket": "/subscriptions/64e355d7-997c-491d-b0c1-8414dccfcf42/resourcegroups/ftk-integration-tests" +
+			"/providers/microsoft.storage/storageaccounts/af279ab91ff84e4ab042c5a8",
+		"project": "tag:project=foo",
+		"azure":   "/providers/Microsoft.Billing/billingAccounts/8611537",
+	} {
+		testkit.JSON[any](lab, "inventory", "new", id, "--status", "active", "--external-id", externalID)
+	}
+	billed := map[string]string{}
+	got := testkit.JSON[cost.Variance](lab, "cost", "bill", testkit.Shared(t, "bills", "focus_sample.csv"), "--save")
+	for _, row := range got.Rows {
+		billed[row.ResourceID] = row.Billed
+	}
+	assert.Equal(t, map[string]string{"bucket": "0.00000745", "project": "0.000261562", "azure": "1.97624517386"},
+		billed)
+
+	saved := testkit.Read(t, filepath.Join(lab.Dir, "data/bills/2024-09.json"))
+	assert.NotContains(t, string(saved), "CostAllocationTest", "a tag is kept as a digest")
+	actual := testkit.JSON[cost.Report](lab, "cost", "--month", "2024-09", "--actual", "--resource", "project")
+	assert.Len(t, actual.Rows, 1, "the saved bill still has its tags")
+}
+
+func TestAGrantIsWrittenPricedAndStated(t *testing.T) {
+	lab := septemberLab(t)
+	testkit.JSON[any](lab, "budget", "set", "erc", "--amount", "1000", "--from", "2026-03-01", "--until", "2029-02-28",
+		"--consumer", "retrieval", "--consumer", "captioning=0.5@2026-09-01..")
+	testkit.JSON[any](lab, "inventory", "price", "gpu-box", "--amount", "2880", "--from", "2026-09-01")
+	stated := []string{"cost", "statement", "--budget", "erc", "--quarter", "2026-Q3"}
+	assert.Equal(t, "925.00", testkit.JSON[cost.Statement](lab, stated...).Balances[0].Closing)
+	for _, format := range []string{"text", "html", "csv"} {
+		assert.Contains(t, lab.Run(append(stated, "--format", format)...).Stdout, "925.00", format)
+	}
+
+	before := testkit.Tree(t, filepath.Join(lab.Dir, "data"))
+	twice := lab.Run("budget", "set", "other", "--amount", "1", "--from", "2029-02-28", "--until", "2030-01-01",
+		"--consumer", "retrieval")
+	assert.Contains(t, twice.Stderr, "the shares of retrieval to 2 on 2029-02-28, in erc and other")
+	assert.Equal(t, before, testkit.Tree(t, filepath.Join(lab.Dir, "data")))
+}
+
+func TestRecommendAndAllocateTellOfSpentServiceUnits(t *testing.T) {
+	lab := septemberLab(t)
+	testkit.JSON[any](lab, "budget", "set", "units", "--service-units", "100", "--server", "atlas", "--weight",
+		"a100=2",
+		"--from", "2026-01-01", "--until", "2070-01-01")
+	const spent = "the service units of atlas are spent: 156.0 of 100.0"
+	assert.Contains(t, lab.Run("recommend", "--gpus", "1").Stdout, spent)
+	assert.Contains(t, lab.Run("allocate", "--server", "atlas", "--pkg", "p", "--exp", "e").Stderr, spent)
+}

@@ -19,7 +19,7 @@ const ratesUsage = "the `FILE` of rates for --currency: CSV with date, from, to 
 
 func costCommand() *cli.Command {
 	return &cli.Command{
-		Name: "cost", Usage: "show who and what cost how much; close months, and check bills",
+		Name: "cost", Usage: "show who and what cost how much; give statements, close months, and check bills",
 		Description: `The period is this month unless you give one. --format also takes csv and focus.
 
 berth cost --month 2026-09
@@ -28,7 +28,7 @@ berth cost --month 2026-09 --currency EUR --rates rates.csv
 berth cost --month 2027-01 --forecast
 berth cost --month 2026-09 --format focus > 2026-09.csv`,
 		Flags: append(option.Period(),
-			option.List("by", "group by these `KEYS`: resource, consumer, reef, owner, provider, kind, month "+
+			option.List("by", "group by these `KEYS`: resource, consumer, reef, owner, provider, kind, month, quarter "+
 				"(default: resource,consumer)"),
 			option.String("resource", "only the resource with this `ID`"),
 			option.String("consumer", "only the consumer with this `NAME`"),
@@ -44,7 +44,7 @@ berth cost --month 2026-09 --format focus > 2026-09.csv`,
 			option.String("focus-version", "the `VERSION` for --format focus: 1.0 or 1.2 (default: 1.0)"),
 		),
 		Action:      action(showback, "csv", "focus"),
-		Subcommands: []*cli.Command{closeCommand(), reopenCommand(), billCommand()},
+		Subcommands: []*cli.Command{statementCommand(), closeCommand(), reopenCommand(), billCommand()},
 	}
 }
 
@@ -93,27 +93,32 @@ func showback(in *invocation) (err error) {
 	return emitText(cmp.Or(report.Focus, report.CSV()))
 }
 
-func budgetCommand() *cli.Command {
+func statementCommand() *cli.Command {
 	return &cli.Command{
-		Name: "budget", Usage: summary(core.Budget.Info),
-		Description: `The budgets are a list in <data>/budgets.json:
+		Name: "statement", Usage: "give one page of what was charged to a budget or a consumer, and why",
+		Description: `It is of whole months, and of this one unless you give a period. --format also takes html and csv.
 
-[{"consumer": "vision", "per": "month", "amount": "500", "currency": "EUR"},
- {"consumer": "retrieval", "per": "year", "gpu_hours": 20000}]
-
-berth budget --check`,
-		Flags: []cli.Flag{
-			option.String("consumer", "only those of the consumer with this `NAME`"),
-			option.String("month", "as of the end of this `YYYY-MM` (default: now)"),
-			option.Bool("check", "exit 1 if any is spent, or cannot count some of its cost"),
-		},
+berth cost statement --budget erc-vision --quarter 2026-Q3
+berth cost statement --consumer retrieval --month 2026-09 --format html > statement.html`,
+		Flags: append(option.Period(),
+			option.String("budget", "the budget with this `NAME`"),
+			option.String("consumer", "or all the cost of the consumer with this `NAME`"),
+			option.String("currency", "the `CODE` for a consumer's cost (default: that of its budget, or of its cost)"),
+		),
 		Action: action(func(in *invocation) error {
-			req := cost.BudgetRequest{Consumer: in.String("consumer"), Month: in.String("month")}
-			all, err := do(in, core.Budget, req)
-			if err != nil {
+			s, err := do(in, core.CostStatement, cost.StatementRequest{
+				Period: in.Period(), Budget: in.String("budget"), Consumer: in.String("consumer"),
+				Currency: strings.ToUpper(in.String("currency")),
+			})
+			switch {
+			case err != nil:
 				return err
+			case in.format == "html":
+				return emitText(s.HTML())
+			case in.format == "csv":
+				return emitText(s.CSV())
 			}
-			return verdict(show(in, all, view.Budgets), all.OK || !in.Bool("check"))
-		}),
+			return show(in, s, view.Statement)
+		}, "text", "html", "csv"),
 	}
 }

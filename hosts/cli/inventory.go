@@ -21,6 +21,7 @@ func inventoryCommand() *cli.Command {
 			gapsCommand(),
 			impactCommand(),
 			newCommand(),
+			priceCommand(),
 			waiveCommand(),
 			migrateCommand(),
 			importCommand(),

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -71,6 +72,40 @@ func newCommand() *cli.Command {
 				return err
 			}
 			file, err := do(in, core.InventoryNew, req)
+			if err != nil {
+				return err
+			}
+			return in.save(in.Places().Data, file)
+		}),
+	}
+}
+
+func priceCommand() *cli.Command {
+	return &cli.Command{
+		Name: "price", Usage: "end a resource's old price, and start a new one", ArgsUsage: "ID",
+		Description: `berth inventory price host-01 --amount 260 --currency EUR --per month --from 2026-07-01`,
+		Flags: []cli.Flag{
+			option.String("amount", "the new `AMOUNT`"),
+			option.String("currency", "its `CODE` (default: the old price's)"),
+			option.String("per", "its `PERIOD`: hour, day, month, year, gpu-hour or once (default: the old price's)"),
+			option.String("months", "for once, the `NUMBER` of months to spread it over"),
+			option.String("from", "its first `DATE`"),
+			option.String("label", "the `LABEL` of the charge, if the resource has several"),
+		},
+		Action: action(func(in *invocation) error {
+			req := inventory.PriceRequest{
+				ID:       in.operand(),
+				Amount:   in.Required("amount"),
+				Currency: strings.ToUpper(in.String("currency")),
+				Per:      in.String("per"),
+				Months:   *cmp.Or(in.Whole("months"), new(0)),
+				From:     in.Required("from"),
+				Label:    in.String("label"),
+			}
+			if err := in.connectToFiles(); err != nil {
+				return err
+			}
+			file, err := do(in, core.InventoryPrice, req)
 			if err != nil {
 				return err
 			}

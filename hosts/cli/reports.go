@@ -54,7 +54,7 @@ func usageCommand() *cli.Command {
 berth usage --month 2026-09 --by pkg,server
 berth usage --from 2026-01-01 --by month,gpu_type --format csv`,
 		Flags: ledgerFilters(option.List("by",
-			"group by these `KEYS`: pkg, user, server, gpu_type, and one of day, week, month (default: pkg)")),
+			"group by these `KEYS`: pkg, user, server, gpu_type, and one of day, week, month, quarter (default: pkg)")),
 		Action: action(func(in *invocation) error {
 			usage, err := do(in, core.Usage, cost.UsageRequest{
 				Period: in.Period(),

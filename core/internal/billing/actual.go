@@ -10,7 +10,6 @@ import (
 	"github.com/berth/berth/core/cost"
 	"github.com/berth/berth/core/internal/money"
 	"github.com/berth/berth/core/internal/phrase"
-	"github.com/berth/berth/core/internal/text"
 	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/reason"
 )
@@ -36,62 +35,6 @@ func (p Papers) bill(month string) (bill.Saved, error) {
 	var saved savedBill
 	err := cmp.Or(p.read(billPath(month), &saved), saved.check(month), bill.Check(saved.Charges))
 	return saved.Saved, badPaper(billPath(month), err, "restore it from git, or delete it and save the bills again")
-}
-
-// claims finds the record that a charge belongs to. Providers spell an id in either case.
-type claims struct {
-	byID map[string][]*asset
-	// byAccount has only the records that have no other id, and so stand for a whole account.
-	byAccount map[string][]*asset
-	// disputed are the ids that were billed, and that several records claim.
-	disputed map[string]bool
-}
-
-func (b *Books) claims() claims {
-	c := claims{map[string][]*asset{}, map[string][]*asset{}, map[string]bool{}}
-	for _, a := range b.assets {
-		ids := a.ExternalIDs()
-		for _, id := range ids {
-			if id = text.Fold(id); !slices.Contains(c.byID[id], a) {
-				c.byID[id] = append(c.byID[id], a)
-			}
-			if len(ids) == 1 {
-				c.byAccount[id] = c.byID[id]
-			}
-		}
-	}
-	return c
-}
-
-// of is the record that a charge belongs to. It is nil if none claims it, or several do.
-func (c claims) of(charge bill.Charge) *asset {
-	id := text.Fold(charge.ID)
-	claimants := c.byID[id]
-	if claimants == nil {
-		id = text.Fold(charge.SubAccount)
-		claimants = c.byAccount[id]
-	}
-	if len(claimants) == 1 {
-		return claimants[0]
-	}
-	if len(claimants) > 1 {
-		c.disputed[id] = true
-	}
-	return nil
-}
-
-func (c claims) warnings() (warnings []reason.Reason) {
-	disputed := slices.Sorted(maps.Keys(c.disputed))
-	for _, id := range disputed[:min(len(disputed), 10)] {
-		var names []string
-		for _, a := range c.byID[id] {
-			names = append(names, a.ID)
-		}
-		warnings = append(warnings, reason.New(bill.CodeBillWarning,
-			"%s each have the external id %.200q, so its charges count as unrecorded", phrase.Some(names), id).
-			WithHint("keep it in one record"))
-	}
-	return warnings
 }
 
 // addBilled adds the saved bills, in the place of the prices of every resource that has external_ids.

@@ -100,7 +100,8 @@ func TestWhenABudgetWarns(t *testing.T) {
 		require.NoError(t, err)
 		budgets, _, err := b.Report(metered(b.Meter(), used("a", 0, hours)))
 		require.NoError(t, err)
-		assert.Equal(t, want, reason.Codes(budgets.Warnings()), "after %g hours", hours)
+		assert.Equal(t, want, reason.Codes(budgets.WarningsFor(cost.ConsultRequest{Consumer: "a"})), "after %g hours",
+			hours)
 	}
 }
 

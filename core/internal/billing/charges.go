@@ -17,8 +17,8 @@ type monthCharges struct {
 	*pricing
 	asset *asset
 	lines []line
-	// isAllTimed is set if every charge must remember when it arose, and not only those that a rollup passes on.
-	isAllTimed bool
+	// isNominal is set for the charges that only say who bears a cost, and when.
+	isNominal bool
 
 	// accounts are in order of their currencies.
 	accounts []*account
@@ -45,9 +45,37 @@ func (t *monthCharges) fill(month stretch) *monthCharges {
 		}
 	}
 	for _, acc := range t.accounts {
+		if t.asset.SpreadsIdle() {
+			t.spreadIdle(acc, usesIn(t.uses[t.asset], month))
+		}
 		acc.settle()
 	}
 	return t
+}
+
+// spreadIdle moves the idle cost to those who used the asset, by their hours. If no one did, it stays idle.
+func (t *monthCharges) spreadIdle(acc *account, uses []usedTime) {
+	divisor := new(big.Int)
+	for _, u := range uses {
+		divisor.Add(divisor, setWhole(new(big.Int), u.time))
+	}
+	if divisor.Sign() == 0 {
+		return
+	}
+	var idle charge
+	acc.charges = slices.DeleteFunc(acc.charges, func(c *charge) bool {
+		if c.consumer == cost.Idle {
+			idle.add(c)
+		}
+		return c.consumer == cost.Idle
+	})
+	divisor.Mul(divisor, acc.denominator)
+	price := acc.priceOf(new(big.Rat).SetFrac(&idle.amount, divisor), new(big.Rat).SetFrac(&idle.prepaid, divisor))
+	for _, u := range uses {
+		it := t.itemOf(u.consumer.name, u.stretch)
+		it.units = setWhole(new(big.Int), u.time)
+		acc.add(it, price)
+	}
 }
 
 func (t *monthCharges) accountIn(currency string) *account {
@@ -63,7 +91,7 @@ func (t *monthCharges) accountIn(currency string) *account {
 // itemOf is one unit, of no GPU time.
 func (t *monthCharges) itemOf(consumer string, s stretch) item {
 	isPassedOn := t.req.Rollup && t.byID[consumer] != nil
-	return item{consumer: consumer, stretch: s, units: oneUnit, isTimed: t.isAllTimed || isPassedOn}
+	return item{consumer: consumer, stretch: s, units: oneUnit, isTimed: t.isNominal || t.isAllTimed || isPassedOn}
 }
 
 var oneUnit = big.NewInt(1)
@@ -172,7 +200,7 @@ func (p *pricing) portions(a *asset, month stretch) *account {
 		return p.portionsOf[key]
 	}
 	nominal := lineOf(inventory.CostLine{Amount: big.NewRat(1, 1), Per: "hour", From: utc(0)})
-	t := &monthCharges{pricing: p, asset: a, lines: []line{nominal}, isAllTimed: true}
+	t := &monthCharges{pricing: p, asset: a, lines: []line{nominal}, isNominal: true}
 	acc := t.fill(month).accountIn(nominal.Currency)
 	isRented := len(a.lines) > 0 && !slices.ContainsFunc(a.lines, func(l line) bool { return !l.isMetered() })
 	if isRented && len(acc.charges) > 1 {

@@ -12,29 +12,41 @@ import (
 )
 
 // AskToClose checks that a month can be closed, and gives the query for Close.
-func AskToClose(b *Books, papers Papers, req cost.CloseRequest, now float64) (*Query, error) {
+func AskToClose(b *Books, papers Papers, req cost.CloseRequest, now float64) (none Budgeting, err error) {
 	month, err := boundsOfMonth(req.MonthRequest, now)
 	switch {
 	case err != nil:
-		return nil, err
+		return none, err
 	case month.to > ledger.Millis(now):
-		return nil, reason.New(cost.CodeMonthNotOver, "%s has not ended", req.Month).At("/month").
+		return none, reason.New(cost.CodeMonthNotOver, "%s has not ended", req.Month).At("/month").
 			WithHint("close it on or after " + dayOf(month.to) + ", in UTC").Refusal()
 	case papers.has(closedPath(req.Month)):
-		return nil, reason.New(cost.CodeMonthClosed, "%s is closed already", req.Month).At("/month").
+		return none, reason.New(cost.CodeMonthClosed, "%s is closed already", req.Month).At("/month").
 			WithHint("to change its figures, run `berth cost reopen --month " + req.Month + "` first").Refusal()
 	}
-	q, err := Ask(b, papers, cost.Request{
+	all, err := papers.budgets()
+	if err != nil {
+		return none, err
+	}
+	g := Budgeting{isItemised: true, isClosing: true}
+	for _, one := range all {
+		if one.isDated() {
+			g.asked = append(g.asked, newSpending(one, one.dates))
+		}
+	}
+	g.counted = g.asked
+	g.Query, err = Ask(b, papers, cost.Request{
 		Period: cost.Period{Month: req.Month}, Actual: true, Rollup: true, Currency: req.Currency, Rates: req.Rates,
 	}, now)
 	if err == nil && req.Currency == "" {
-		q.exchange, err = papers.exchange()
+		g.exchange, err = papers.exchange()
 	}
-	return q, err
+	return g, err
 }
 
 // Close keeps a month's figures in each way that they can be asked for.
-func Close(q *Query, state ledger.State, user string) (cost.Closed, []reason.Reason, error) {
+func Close(g Budgeting, state ledger.State, user string) (cost.Closed, []reason.Reason, error) {
+	q := g.Query
 	p, month := q.price(state), q.req.Month
 	m := closedMonth{
 		paperHeader: paperHeader{paperVersion, month}, ClosedAt: utc(q.now).Format(time.RFC3339), ClosedBy: user,
@@ -46,7 +58,7 @@ func Close(q *Query, state ledger.State, user string) (cost.Closed, []reason.Rea
 		m.Actual, m.Bills = &keptFigures{}, q.billTotals()
 		*m.Actual, closed.Actual, err = p.keep(view{isActual: true})
 	}
-	if err != nil {
+	if err = cmp.Or(err, g.keepBudgets(&m, state)); err != nil {
 		return cost.Closed{}, nil, err
 	}
 	m.Rates = q.exchange.inForce(dayOf(q.period.to-1), m.currencies())

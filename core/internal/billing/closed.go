@@ -22,6 +22,9 @@ type closedMonth struct {
 	Bills  []cost.BillTotal `json:"bills,omitempty"`
 	// Rates are those that held for its currencies on its last day.
 	Rates []cost.Rate `json:"rates,omitempty"`
+	// Explained and Budgets are for statements. A month that release 0.2.0 closed has neither.
+	Explained *explanation `json:"explained,omitempty"`
+	Budgets   []keptBudget `json:"budgets,omitempty"`
 }
 
 func (m *closedMonth) billsAsCharges() (charges []bill.Charge) {
@@ -37,6 +40,13 @@ type keptFigures struct {
 	// RolledUp is left out where it is the same as Rows.
 	RolledUp []keptRow      `json:"rolled_up,omitempty"`
 	Unknown  []cost.Unknown `json:"unknown,omitempty"`
+}
+
+func (f *keptFigures) rolledUp() []keptRow {
+	if f.RolledUp == nil {
+		return f.Rows
+	}
+	return f.RolledUp
 }
 
 // A keptRow is a part.
@@ -94,6 +104,9 @@ func (p Papers) closed(month string) (*closedMonth, error) {
 	m := &closedMonth{}
 	err := cmp.Or(p.read(closedPath(month), m), m.paperHeader.check(month), m.keptFigures.check(), m.Actual.check(),
 		bill.Check(m.billsAsCharges()), checkRates(m.Rates))
+	for _, kept := range m.Budgets {
+		err = cmp.Or(err, kept.check())
+	}
 	return m, badPaper(closedPath(month), err, "restore it from git, or reopen the month and close it again")
 }
 
@@ -137,8 +150,8 @@ func (q *Query) settled(live figures, v view) figures {
 	for _, month := range closed {
 		kept := q.kept(month, v)
 		rows := kept.Rows
-		if v.isRolledUp && kept.RolledUp != nil {
-			rows = kept.RolledUp
+		if v.isRolledUp {
+			rows = kept.rolledUp()
 		}
 		f.parts = append(f.parts, partsIn(month, rows)...)
 		for _, u := range kept.Unknown {

@@ -44,12 +44,9 @@ type conversion struct {
 
 // convert rounds a month's cost in each currency once.
 func (q *Query) convert(parts []part, month stretch, target string) (c conversion) {
-	byCurrency := map[string][]part{}
-	for _, one := range parts {
-		byCurrency[one.currency] = append(byCurrency[one.currency], one)
-	}
-	for _, currency := range slices.Sorted(maps.Keys(byCurrency)) {
-		parts := byCurrency[currency]
+	all := byCurrency(parts)
+	for _, currency := range slices.Sorted(maps.Keys(all)) {
+		parts := all[currency]
 		switch rate, factor := q.rateIn(month, currency, target); {
 		case currency == target:
 			c.parts = append(c.parts, parts...)
@@ -63,6 +60,14 @@ func (q *Query) convert(parts []part, month stretch, target string) (c conversio
 		}
 	}
 	return c
+}
+
+func byCurrency(parts []part) map[string][]part {
+	all := map[string][]part{}
+	for _, one := range parts {
+		all[one.currency] = append(all[one.currency], one)
+	}
+	return all
 }
 
 func multiplied(parts []part, factor *big.Rat, target string) []part {

@@ -31,20 +31,25 @@ func (p Papers) index(path string) int {
 
 func (p Papers) has(path string) bool { return p.index(path) >= 0 }
 
-// read leaves its target as it is if there is no such paper.
-func (p Papers) read(path string, into any) error {
+// parse gives a nil tree if there is no such paper.
+func (p Papers) parse(path string) (doc *jsondoc.Value, source string, err error) {
 	i := p.index(path)
 	if i < 0 {
-		return nil
+		return nil, "", nil
 	}
 	if len(p[i].Content) > cost.MaxPaperBytes {
-		return reason.Refuse(reason.TooLarge, "it is larger than %d MiB", cost.MaxPaperBytes>>20)
+		return nil, "", reason.Refuse(reason.TooLarge, "it is larger than %d MiB", cost.MaxPaperBytes>>20)
 	}
-	source, err := text.Decode(p[i].Content)
-	if err != nil {
-		return err
+	source, err = text.Decode(p[i].Content)
+	if err == nil {
+		doc, err = jsondoc.Parse(source)
 	}
-	doc, err := jsondoc.Parse(source)
+	return doc, source, err
+}
+
+// read leaves its target as it is if there is no such paper.
+func (p Papers) read(path string, into any) error {
+	doc, _, err := p.parse(path)
 	if err != nil {
 		return err
 	}
@@ -107,7 +112,7 @@ func appendListwise(out []byte, v *jsondoc.Value, indent string) []byte {
 	return oneLine.Append(out, v)
 }
 
-// Findings has a warning for each paper that cannot be read. The commands that need one refuse it.
+// Findings has one for each paper that cannot be read. The commands that need one refuse it.
 func (p Papers) Findings() (findings []inventory.Finding) {
 	for _, f := range p {
 		folder, name := path.Split(f.Path)
@@ -115,7 +120,8 @@ func (p Papers) Findings() (findings []inventory.Finding) {
 		var err error
 		switch _, notMonth := time.Parse("2006-01.json", name); {
 		case f.Path == cost.BudgetsPath:
-			_, err = p.budgets()
+			_, ofBudgets := p.checkedBudgets()
+			findings = append(findings, ofBudgets...)
 		case f.Path == cost.RatesPath:
 			_, err = p.exchange()
 		case notMonth != nil:

@@ -1,9 +1,11 @@
 package billing
 
 import (
+	"fmt"
 	"math"
 	"math/big"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/berth/berth/core/cost"
@@ -24,6 +26,9 @@ func Bounds(p cost.Period, now float64) (from, to int64, err error) {
 	if p.From != "" || p.To != "" {
 		return boundsBetween(p, now)
 	}
+	if p.Quarter != "" {
+		return boundsOfQuarter(p)
+	}
 	start := floor("month", utc(ledger.Millis(now)))
 	if p.Month != "" {
 		var ok bool
@@ -33,6 +38,19 @@ func Bounds(p cost.Period, now float64) (from, to int64, err error) {
 		}
 	}
 	return start.UnixMilli(), next("month", start).UnixMilli(), err
+}
+
+func boundsOfQuarter(p cost.Period) (from, to int64, err error) {
+	year, number, _ := strings.Cut(strings.ToUpper(p.Quarter), "-Q")
+	firstMonth := map[string]string{"1": "01", "2": "04", "3": "07", "4": "10"}[number]
+	start, ok := cost.ParseTime(year + "-" + firstMonth + "-01")
+	switch {
+	case p.Month != "":
+		err = invalid("quarter", "does not go with month; give one or the other").Refusal()
+	case !ok:
+		err = invalid("quarter", "must be a quarter such as 2026-Q3").Refusal()
+	}
+	return start.UnixMilli(), next("quarter", start).UnixMilli(), err
 }
 
 func boundsBetween(p cost.Period, now float64) (from, to int64, err error) {
@@ -53,6 +71,8 @@ func boundsBetween(p cost.Period, now float64) (from, to int64, err error) {
 	switch {
 	case p.Month != "":
 		against = append(against, invalid("month", "does not go with from and to; give one or the other"))
+	case p.Quarter != "":
+		against = append(against, invalid("quarter", "does not go with from and to; give one or the other"))
 	case against != nil:
 	case to <= from:
 		against = append(against, invalid("to", "must come after from; it is the first moment outside the period"))
@@ -66,7 +86,7 @@ func invalid(field, message string) reason.Reason {
 	return reason.New(reason.InvalidField, "%s %s", field, message).At("/" + field)
 }
 
-// floor is the start of the day, week, month or year that holds t. Weeks start on Monday.
+// floor is the start of the day, week, month, quarter or year that holds t. Weeks start on Monday.
 func floor(unit string, t time.Time) time.Time {
 	year, month, day := t.Date()
 	switch unit {
@@ -74,6 +94,8 @@ func floor(unit string, t time.Time) time.Time {
 		day -= (int(t.Weekday()) + 6) % 7
 	case "month":
 		day = 1
+	case "quarter":
+		month, day = month-(month-1)%3, 1
 	case "year":
 		month, day = 1, 1
 	}
@@ -86,6 +108,8 @@ func next(unit string, start time.Time) time.Time {
 		return start.AddDate(0, 0, 7)
 	case "month":
 		return start.AddDate(0, 1, 0)
+	case "quarter":
+		return start.AddDate(0, 3, 0)
 	case "year":
 		return start.AddDate(1, 0, 0)
 	}
@@ -129,6 +153,12 @@ func elapsed(unit string, from, to int64) *big.Rat {
 func hours(ms float64) float64 { return math.Round(ms/hour*1e9) / 1e9 }
 
 func monthOf(ms int64) string { return utc(ms).Format("2006-01") }
+
+// quarterOf takes a month as YYYY-MM.
+func quarterOf(month string) string {
+	start, _ := time.Parse("2006-01", month)
+	return fmt.Sprintf("%d-Q%d", start.Year(), (start.Month()+2)/3)
+}
 
 func dayOf(ms int64) string { return utc(ms).Format(time.DateOnly) }
 

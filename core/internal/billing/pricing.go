@@ -30,6 +30,8 @@ type pricing struct {
 	pkgs   map[string]bool
 	// spellings are the one name of each declared consumer, by its folded name.
 	spellings map[string]string
+	// isAllTimed is set if every part must remember when it arose, and not only those that a rollup passes on.
+	isAllTimed bool
 	// portionsOf remembers portions.
 	portionsOf map[assetMonth]*account
 	// These are used again from asset to asset, since a large lab has hundreds of thousands of charges.

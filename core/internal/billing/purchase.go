@@ -27,7 +27,7 @@ func ReadRent(rent string) (cost.Price, error) {
 	return cost.Price{Amount: number, Currency: currency}, nil
 }
 
-// A Quote is what some servers would cost, in one currency. The nil Quote is of no server.
+// A Quote is what some servers would cost, in one currency.
 type Quote struct {
 	servers, resourceIDs []string
 	gpus                 int
@@ -35,6 +35,8 @@ type Quote struct {
 	perHour, perGPUHour  big.Rat
 	// rent is nil if none was given.
 	rent *big.Rat
+	// rentals are of the servers that the lab rents today.
+	rentals []*rental
 }
 
 // QuoteOf takes books whose servers are to be added to those of today. A record that pays for one of today's
@@ -63,12 +65,7 @@ func QuoteOf(b *Books, today []placement.Server, rent cost.Price, now float64) (
 }
 
 // Servers are their names.
-func (q *Quote) Servers() []string {
-	if q == nil {
-		return nil
-	}
-	return q.servers
-}
+func (q *Quote) Servers() []string { return q.servers }
 
 // add takes the lines that run now, or else at the first start to come. It returns why it cannot, or "".
 func (q *Quote) add(a *asset, now int64) (problem string) {
@@ -99,30 +96,49 @@ func (q *Quote) add(a *asset, now int64) (problem string) {
 
 // Against sets the quote against what its servers gained.
 func (q *Quote) Against(gain simulate.Gain) *cost.Purchase {
-	if q == nil {
-		return nil
-	}
-	times := func(price *big.Rat, n float64) *big.Rat { return new(big.Rat).Mul(price, exactly(n)) }
-	rounded := func(f float64) float64 { return math.Round(f*1000) / 1000 }
-	total := money.Sum(times(&q.perHour, gain.Hours), times(&q.perGPUHour, gain.GPUHours))
+	total := money.Sum(times(&q.perHour, exactly(gain.Hours)), times(&q.perGPUHour, exactly(gain.GPUHours)))
 	p := &cost.Purchase{
-		ResourceIDs: q.resourceIDs, Hours: rounded(gain.Hours), Cost: money.Text(total, q.currency),
-		Currency: q.currency,
-		GPUHours: rounded(gain.GPUHours), SavedWaitHours: rounded(gain.SavedHours), MoreJobs: gain.MoreJobs,
+		ResourceIDs: q.resourceIDs, Hours: thousandths(gain.Hours),
+		Cost: money.Text(total, q.currency), Currency: q.currency,
+		GPUHours: thousandths(gain.GPUHours), SavedWaitHours: thousandths(gain.SavedHours), MoreJobs: gain.MoreJobs,
 	}
 	if capacity := float64(q.gpus) * gain.Hours; capacity > 0 {
-		p.Use = rounded(gain.GPUHours / capacity)
+		p.Use = thousandths(gain.GPUHours / capacity)
+	}
+	saved, rentedGPUHours := q.rentSaved(gain)
+	net := new(big.Rat).Sub(total, saved)
+	if q.rentals != nil {
+		p.RentSaved, p.NetCost = money.Text(saved, q.currency), money.Text(net, q.currency)
 	}
 	if p.SavedWaitHours > 0 {
-		p.CostPerSavedHour = new(finePrice(total.Quo(total, exactly(gain.SavedHours)), q.currency))
+		if net.Sign() < 0 {
+			net.SetInt64(0)
+		}
+		p.CostPerSavedHour = new(finePrice(net.Quo(net, exactly(gain.SavedHours)), q.currency))
 	}
-	if q.rent == nil {
-		return p
-	}
-	p.RentCost = money.Text(times(q.rent, gain.GPUHours), q.currency)
-	if margin := times(new(big.Rat).Sub(q.rent, &q.perGPUHour), float64(q.gpus)); margin.Sign() > 0 {
-		use, _ := margin.Quo(&q.perHour, margin).Float64()
-		p.BreakEvenUse = new(rounded(use))
-	}
+	q.compareWithRenting(p, gain.GPUHours, saved, rentedGPUHours)
 	return p
+}
+
+func thousandths(f float64) float64 { return math.Round(f*1000) / 1000 }
+
+// compareWithRenting prices the hours that were rented anyway at what they cost, and the rest at the given rent.
+// Where none is given, the lab's own rent stands for it.
+func (q *Quote) compareWithRenting(p *cost.Purchase, gpuHours float64, saved *big.Rat, rentedGPUHours float64) {
+	rent := q.rent
+	if rent == nil && rentedGPUHours > 0 {
+		rent = new(big.Rat).Quo(saved, exactly(rentedGPUHours))
+	}
+	if rent == nil {
+		return
+	}
+	renting := money.Sum(saved, times(rent, exactly(max(0, gpuHours-rentedGPUHours))))
+	p.RentCost = money.Text(renting, q.currency)
+	if gpuHours > 0 {
+		rent = renting.Quo(renting, exactly(gpuHours))
+	}
+	if margin := times(new(big.Rat).Sub(rent, &q.perGPUHour), big.NewRat(int64(q.gpus), 1)); margin.Sign() > 0 {
+		use, _ := margin.Quo(&q.perHour, margin).Float64()
+		p.BreakEvenUse = new(thousandths(use))
+	}
 }

@@ -14,7 +14,7 @@ import (
 
 var (
 	filterKeys      = []string{"resource_id", "consumer", "reef", "owner", "provider", "kind"}
-	costKeys        = append(slices.Clone(filterKeys), "month")
+	costKeys        = append(slices.Clone(filterKeys), "month", "quarter")
 	defaultCostKeys = []string{"resource_id", "consumer"}
 )
 
@@ -46,9 +46,9 @@ func keysOfCost(req cost.Request) []string {
 type Query struct {
 	*Books
 	req cost.Request
-	// period ends at now, unless this is a forecast.
-	period stretch
-	now    int64
+	// period is what was requested, up to now unless this is a forecast.
+	period, requested stretch
+	now               int64
 	// months are the period, cut at the start of each. keepsMonths is set if its parts must say which they are of.
 	months      []stretch
 	keepsMonths bool
@@ -61,7 +61,7 @@ type Query struct {
 // Ask checks a request, and reads the papers of its period.
 func Ask(b *Books, papers Papers, req cost.Request, now float64) (*Query, error) {
 	from, to, err := Bounds(req.Period, now)
-	q := &Query{Books: b, req: req, period: stretch{from, to}, now: ledger.Millis(now)}
+	q := &Query{Books: b, req: req, period: stretch{from, to}, requested: stretch{from, to}, now: ledger.Millis(now)}
 	if !req.Forecast {
 		q.period.to = max(from, min(to, q.now))
 	}
@@ -77,7 +77,7 @@ func Ask(b *Books, papers Papers, req cost.Request, now float64) (*Query, error)
 	if err := q.readPapers(papers); err != nil {
 		return q, err
 	}
-	q.keepsMonths = slices.Contains(req.By, "month") || len(q.closed) > 0 ||
+	q.keepsMonths = slices.Contains(req.By, "month") || slices.Contains(req.By, "quarter") || len(q.closed) > 0 ||
 		req.Rollup || req.Actual || req.Focus || req.Currency != ""
 	if q.steps() > maxSteps {
 		return q, reason.Refuse(reason.TooLarge,

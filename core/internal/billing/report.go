@@ -52,7 +52,7 @@ func (p *pricing) report() (cost.Report, error) {
 	// Only now is anything filtered, so that a filter changes no amount.
 	all := costsAmong(f.parts)
 	costs := p.asked(all)
-	r.Rows, r.Totals = groupedRows(costs, r.By), totalsOf(costs)
+	r.Rows, r.Totals = rowsWithQuarters(costs, r.By), totalsOf(costs)
 	r.Unknown = slices.DeleteFunc(append([]cost.Unknown{}, f.unknown...), func(u cost.Unknown) bool {
 		return p.req.ResourceID != "" && p.req.ResourceID != u.ResourceID
 	})

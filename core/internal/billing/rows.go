@@ -107,6 +107,29 @@ func groupedRows(parts []part, by []string) []cost.Row {
 	return rows
 }
 
+// rowsWithQuarters is groupedRows for keys that may include the quarter.
+func rowsWithQuarters(parts []part, by []string) []cost.Row {
+	if !slices.Contains(by, "quarter") {
+		return groupedRows(parts, by)
+	}
+	hasMonths := slices.Contains(by, "month")
+	if !hasMonths {
+		parts = slices.Clone(parts)
+		for i := range parts {
+			parts[i].month = quarterOf(parts[i].month)
+		}
+	}
+	rows := groupedRows(parts, by)
+	for i, row := range rows {
+		if hasMonths {
+			rows[i].Quarter = quarterOf(row.Month)
+		} else {
+			rows[i].Quarter, rows[i].Month = row.Month, ""
+		}
+	}
+	return rows
+}
+
 func totalsOf(parts []part) []cost.Total {
 	totals := []cost.Total{}
 	for group, s := range groups(parts, nil) {

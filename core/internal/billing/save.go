@@ -29,7 +29,7 @@ func choiceOf(req cost.BillRequest) (bill.Choice, error) {
 
 // openBills returns the files, and those of their months that are asked for.
 func openBills(req cost.BillRequest) (files *bill.Files, months []string, err error) {
-	_, _, badMonth := Bounds(cost.Period{Month: req.Month}, 0)
+	from, to, badMonth := Bounds(cost.Period{Month: req.Month, Quarter: req.Quarter}, 0)
 	choice, err := choiceOf(req)
 	if err = cmp.Or(badMonth, err); err != nil {
 		return nil, nil, err
@@ -47,16 +47,18 @@ func openBills(req cost.BillRequest) (files *bill.Files, months []string, err er
 		return nil, nil, err
 	}
 	months = files.Months()
+	isOutside := func(month string) bool { return month < monthOf(from) || month >= monthOf(to) }
+	asked := slices.DeleteFunc(slices.Clone(months), isOutside)
 	switch {
 	case months == nil:
 		return nil, nil, reason.Refuse(bill.CodeBadBill, "the bill has a header, but no charge")
-	case req.Month == "":
+	case req.Month == "" && req.Quarter == "":
 		return files, months, nil
-	case !slices.Contains(months, req.Month):
+	case len(asked) == 0:
 		return nil, nil, reason.New(bill.CodeBadBill, "the bill has nothing for %s; its billing periods are %s",
-			req.Month, phrase.Some(months)).At("/month").Refusal()
+			req.Month+req.Quarter, phrase.Some(months)).At("/month").Refusal()
 	}
-	return files, []string{req.Month}, nil
+	return files, asked, nil
 }
 
 // chargesOf are in order of month.

@@ -2,6 +2,7 @@ package billing
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"math"
 	"math/big"
@@ -11,96 +12,139 @@ import (
 	"github.com/berth/berth/core/internal/money"
 )
 
-// A spending is what has been counted against one budget.
+// A spending is what has been counted against one budget, in one of its periods.
 type spending struct {
-	budgetEntry
+	*budget
 	period stretch
-	used   *big.Rat
-	// paces are of the cost that goes on, by the time at which it will stop.
-	paces map[int64]*spendingRate
-	// uncounted is the cost for which there is no rate, and unpriced the GPU-milliseconds that have no price.
+	// usedIn is by month. So is charges, which is kept only for a question that wants the lines.
+	usedIn  map[string]*big.Rat
+	charges map[string]cost.Charges
+	paces   map[paceKey]*pace
+	// uncounted is the cost for which there is no rate, and unpriced the GPU-hours that have no price.
 	uncounted money.Sums[string]
 	unpriced  float64
 	// missing has the first reason for each thing that cannot be counted.
 	missing map[string]string
 }
 
-// A spendingRate is what has been spent since the first spending.
-type spendingRate struct {
-	amount *big.Rat
-	since  int64
-}
-
-func newSpending(a budgetEntry, month stretch) *spending {
+func newSpending(b *budget, period stretch) *spending {
 	return &spending{
-		budgetEntry: a, period: a.periodOf(month), used: new(big.Rat), paces: map[int64]*spendingRate{},
-		uncounted: money.Sums[string]{}, missing: map[string]string{},
+		budget: b, period: period, usedIn: map[string]*big.Rat{}, charges: map[string]cost.Charges{},
+		paces: map[paceKey]*pace{}, uncounted: money.Sums[string]{}, missing: map[string]string{},
 	}
 }
 
-// valueOf is a part in the budget's unit.
-func (s *spending) valueOf(one part) *big.Rat {
-	if s.isInMoney() {
-		return one.value()
+// add counts a month's charges.
+func (s *spending) add(month string, charges cost.Charges) {
+	used := new(big.Rat)
+	for _, l := range charges.Lines {
+		if l.Charged != "" {
+			used.Add(used, money.ParseSigned(l.Charged))
+		}
 	}
-	return new(big.Rat).Quo(exactly(one.time), big.NewRat(hour, 1))
+	s.usedIn[month] = used
+
+	miss := func(what, why string) { s.missing[what] = cmp.Or(s.missing[what], why) }
+	for _, u := range charges.Unknown {
+		if u.Currency != "" {
+			s.uncounted.Add(u.Currency, money.ParseSigned(u.Amount))
+			miss(" "+u.Currency, u.Reason)
+			continue
+		}
+		s.unpriced += u.GPUHours
+		name := u.ResourceID + u.Server
+		miss(name, fmt.Sprintf("the cost of %s in %s is not known: %s", name, month, u.Reason))
+	}
 }
 
-func (s *spending) addUsed(one part) { s.used.Add(s.used, s.valueOf(one)) }
-
-func (s *spending) addToPace(one part, until int64) {
-	value := s.valueOf(one)
-	if value.Sign() == 0 {
-		return
+// leftAt is the balance at the start of a month, or at the end of what has been counted.
+func (s *spending) leftAt(t int64) *big.Rat {
+	left := new(big.Rat).Set(s.limit)
+	for month, used := range s.usedIn {
+		if t == forever || month < monthOf(t) {
+			left.Sub(left, used)
+		}
 	}
-	p := cmp.Or(s.paces[until], &spendingRate{new(big.Rat), one.since})
-	s.paces[until] = &spendingRate{money.Sum(p.amount, value), min(p.since, one.since)}
+	return left
 }
 
-func (s *spending) miss(what, why string) { s.missing[what] = cmp.Or(s.missing[what], why) }
+func (s *spending) periodName() string {
+	switch s.per {
+	case "month":
+		return monthOf(s.period.from)
+	case "year":
+		return utc(s.period.from).Format("2006")
+	}
+	return dayOf(s.period.from) + " to " + dayOf(s.period.to-1)
+}
 
-// standing is how the budget stands at the end of what has been counted.
-func (s *spending) standing(now int64) cost.Budget {
-	b := cost.Budget{
-		Consumer: s.Consumer, Per: s.Per, Period: monthOf(s.period.from), Unit: cmp.Or(s.Currency, gpuHours),
+func (s *spending) whatIsMissing() (reasons []string) {
+	const most = 20
+	for _, what := range slices.Sorted(maps.Keys(s.missing))[:min(len(s.missing), most)] {
+		reasons = append(reasons, s.missing[what])
 	}
-	if s.Per == "year" {
-		b.Period = utc(s.period.from).Format("2006")
+	return reasons
+}
+
+// terms is the budget as it was written.
+func (s *spending) terms() cost.Budget {
+	b := cost.Budget{Server: s.server, Per: s.per, Period: s.periodName(), Unit: s.unit, Limit: s.text(s.limit)}
+	if s.name != "" || s.isDated() || len(s.covers) != 1 {
+		b.Name = s.title()
 	}
-	write := func(x *big.Rat) string { return x.FloatString(1) }
-	if s.isInMoney() {
-		write = func(x *big.Rat) string { return money.Text(x, s.Currency) }
-		b.Uncounted, b.UnpricedGPUHours = amounts(s.uncounted), math.Round(s.unpriced/hour*10)/10
+	if s.isDated() {
+		b.From, b.Until = dayOf(s.dates.from), dayOf(s.dates.to-1)
 	}
-	left := new(big.Rat).Sub(s.limit(), s.used)
-	b.Limit, b.Used, b.Left, b.Spent = write(s.limit()), write(s.used), write(left), left.Sign() <= 0
-	share, _ := new(big.Rat).Quo(s.used, s.limit()).Float64()
-	b.Share = math.Round(share*1e4) / 1e4
-	if end, runsOut := s.runsOut(left, now); runsOut && !b.Spent {
-		b.RunsOut = new(dayOf(end))
+	if len(s.covers) == 1 {
+		b.Consumer = s.covers[0].Name
 	}
-	const mostMissing = 20
-	for _, what := range slices.Sorted(maps.Keys(s.missing))[:min(len(s.missing), mostMissing)] {
-		b.Missing = append(b.Missing, s.missing[what])
+	for _, c := range s.covers {
+		if !s.isPlain() {
+			b.Consumers = append(b.Consumers, c.Covered)
+		}
 	}
 	return b
 }
 
-// runsOut is when what is left will be gone, if each pace holds until its cost stops, and if that is in the period.
-func (s *spending) runsOut(left *big.Rat, now int64) (_ int64, isInPeriod bool) {
-	left = new(big.Rat).Set(left)
-	for _, ahead := range (stretch{now, s.period.to}).cutAt(slices.Collect(maps.Keys(s.paces))) {
-		perMillisecond := new(big.Rat)
-		for until, p := range s.paces {
-			if until > ahead.from && p.since < now {
-				perMillisecond.Add(perMillisecond, new(big.Rat).Quo(p.amount, big.NewRat(now-p.since, 1)))
-			}
-		}
-		spent := new(big.Rat).Mul(perMillisecond, big.NewRat(ahead.length(), 1))
-		if spent.Sign() > 0 && spent.Cmp(left) > 0 {
-			return ahead.from + money.Round(left.Quo(left, perMillisecond), 0).Int64(), true
-		}
-		left.Sub(left, spent)
+// standing is how the budget stands at the end of what has been counted.
+func (s *spending) standing(now int64) cost.Budget {
+	b, left := s.terms(), s.leftAt(forever)
+	used := new(big.Rat).Sub(s.limit, left)
+	b.Used, b.Left, b.Spent = s.text(used), s.text(left), left.Sign() <= 0
+	b.Share = roundedShare(used.Quo(used, s.limit))
+	b.Missing, b.UnpricedGPUHours = s.whatIsMissing(), math.Round(s.unpriced*10)/10
+	if s.isInMoney() {
+		b.Uncounted = amounts(s.uncounted)
 	}
-	return 0, false
+
+	ahead := s.forecast(now)
+	if end, runsOut := ahead.timeToSpend(left); runsOut && !b.Spent {
+		b.RunsOut = new(dayOf(end))
+	}
+	if s.isDated() {
+		b.Outlook = s.outlook(now, ahead)
+	}
+	return b
+}
+
+func roundedShare(share *big.Rat) float64 {
+	rough, _ := share.Float64()
+	return math.Round(rough*1e4) / 1e4
+}
+
+func (s *spending) outlook(now int64, ahead forecast) cost.Outlook {
+	const day = 24 * hour
+	o := cost.Outlook{DaysLeft: new(int((stretch{now, s.period.to}.length() + day - 1) / day))}
+	left := s.leftAt(s.period.from)
+	for _, month := range s.period.cutAt(cuts("month", s.period.from, s.period.to)) {
+		name := monthOf(month.from)
+		left.Sub(left, money.Sum(cmp.Or(s.usedIn[name], new(big.Rat)), ahead.spentIn(month)))
+		o.BurnDown = append(o.BurnDown, cost.Balance{Month: name, Left: s.text(left), Projected: month.to > now})
+	}
+	left.Sub(s.leftAt(forever), ahead.spentIn(s.period))
+	if left.Sign() < 0 {
+		left.SetInt64(0)
+	}
+	o.Unspent = s.text(left)
+	return o
 }

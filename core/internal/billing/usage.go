@@ -23,7 +23,10 @@ func utilisationOf(seen use.Seen, booked float64) cost.Utilisation {
 	return cost.Utilisation{MeanUtil: seen.MeanUtil(), ObservedShare: seen.ShareOf(booked)}
 }
 
-var usageKeys = []string{"day", "week", "month", "pkg", "user", "server", "gpu_type"}
+var (
+	timeKeys  = []string{"day", "week", "month", "quarter"}
+	usageKeys = append(slices.Clone(timeKeys), "pkg", "user", "server", "gpu_type")
+)
 
 func checkKeys(by, known []string) (against []reason.Reason) {
 	for i, key := range by[:min(len(by), 20)] {
@@ -47,9 +50,10 @@ func MeterOfUsage(req cost.UsageRequest, now float64) (*ledger.Meter, error) {
 	from, to, err := Bounds(req.Period, now)
 	by := keysOfUsage(req)
 	against := append(reason.Of(err), checkKeys(by, usageKeys)...)
-	units := slices.DeleteFunc(slices.Clone(by), func(key string) bool { return !slices.Contains(usageKeys[:3], key) })
+	units := slices.DeleteFunc(slices.Clone(by), func(key string) bool { return !slices.Contains(timeKeys, key) })
 	if len(units) > 1 {
-		against = append(against, reason.New(reason.InvalidField, "by takes only one of day, week and month").At("/by"))
+		against = append(against, reason.New(reason.InvalidField, "by takes only one of day, week, month and quarter").
+			At("/by"))
 	}
 	if against != nil {
 		return nil, against
@@ -171,15 +175,17 @@ func isAskedFor(req cost.UsageRequest, r ledger.Reading) bool {
 
 func datesOf(t time.Time) cost.UsageKeys {
 	return cost.UsageKeys{
-		Day:   t.Format(time.DateOnly),
-		Week:  floor("week", t).Format(time.DateOnly),
-		Month: t.Format("2006-01"),
+		Day:     t.Format(time.DateOnly),
+		Week:    floor("week", t).Format(time.DateOnly),
+		Month:   t.Format("2006-01"),
+		Quarter: quarterOf(t.Format("2006-01")),
 	}
 }
 
 func byDateThenSize(a, b cost.UsageRow) int {
 	return cmp.Or(
 		cmp.Compare(a.Day, b.Day), cmp.Compare(a.Week, b.Week), cmp.Compare(a.Month, b.Month),
+		cmp.Compare(a.Quarter, b.Quarter),
 		cmp.Compare(b.GPUHours, a.GPUHours),
 		cmp.Compare(a.Pkg, b.Pkg), cmp.Compare(a.User, b.User),
 		cmp.Compare(a.Server, b.Server), cmp.Compare(a.GPUType, b.GPUType),

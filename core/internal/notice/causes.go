@@ -3,6 +3,7 @@ package notice
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/berth/berth/core/cost"
@@ -137,12 +138,38 @@ func AddBudgets(c *placement.Causes, budgets []cost.Budget) {
 	if budgets == nil {
 		cannotJudge(c, budgetLow)
 		cannotJudge(c, budgetSpent)
+		cannotJudge(c, budgetExpiring)
 	}
 	for _, b := range budgets {
 		if b.Warning != nil {
-			add(c, string(b.Warning.Code), "", "The consumer "+b.Warning.Message+".", b.Consumer,
-				b.Period, b.Unit, b.Limit)
+			sentence := capitalised(b.Warning.Message)
+			if b.Name == "" && b.Server == "" {
+				sentence = "The consumer " + b.Warning.Message
+			}
+			add(c, string(b.Warning.Code), "", sentence+".", b.Title(), b.Period, b.Unit, b.Limit)
 		}
+		addExpiry(c, b)
+	}
+}
+
+// addExpiry tells twice of a budget that is about to end with something left: 60 days before, and 14.
+func addExpiry(c *placement.Causes, b cost.Budget) {
+	if b.DaysLeft == nil || *b.DaysLeft == 0 {
+		return
+	}
+	for _, days := range [...]int{14, 60} {
+		if daysBefore := *b.DaysLeft - 1; daysBefore > days {
+			continue
+		}
+		names := []string{b.Title(), b.Period, b.Unit, strconv.Itoa(days)}
+		if strings.Trim(b.Unspent, "0.") == "" {
+			cannotJudge(c, budgetExpiring, names...) // the pace may fall again
+			return
+		}
+		add(c, budgetExpiring, "",
+			fmt.Sprintf("The budget %s ends on %s, and has %s %s left. At its pace, %s expire unspent.",
+				b.Title(), b.Until, b.Left, b.Unit, b.Unspent), names...)
+		return
 	}
 }
 

@@ -19,6 +19,7 @@ const (
 	digest            = "digest"
 	budgetLow         = "budget_low"
 	budgetSpent       = "budget_spent"
+	budgetExpiring    = "budget_expiring"
 	renewal           = "renewal"
 )
 

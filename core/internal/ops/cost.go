@@ -122,3 +122,23 @@ func (d *Draft) Budgets(req cost.BudgetRequest) (none cost.Budgets, err error) {
 	d.warnAll(warnings)
 	return all, err
 }
+
+// SetBudget gives the file of budgets, with one added or changed.
+func (d *Draft) SetBudget(req cost.SetBudgetRequest) (inventory.File, error) {
+	return billing.SetBudget(billing.Join(inventory.LoadPart(d.Inventory).Resources(), nil), d.Papers, req)
+}
+
+// Statement shows what was charged to a budget or a consumer, and why.
+func (d *Draft) Statement(req cost.StatementRequest) (none cost.Statement, err error) {
+	p, err := d.soundInventoryIfAny()
+	if err != nil {
+		return none, err
+	}
+	stating, err := ask(d, p, billing.AskOfStatement, req)
+	if err != nil {
+		return none, err
+	}
+	statement, warnings, err := stating.Statement(d.state)
+	d.warnAll(warnings)
+	return statement, err
+}

@@ -127,3 +127,8 @@ func (d *Draft) MigrateRecords(req inventory.MigrateRequest) (inventory.Migratio
 
 // Waive gives a record with a false alarm waived.
 func (*Draft) Waive(req inventory.WaiveRequest) (inventory.File, error) { return inventory.Waive(req) }
+
+// PriceRecord gives a record with a new price.
+func (d *Draft) PriceRecord(req inventory.PriceRequest) (inventory.File, error) {
+	return inventory.LoadPart(d.Inventory).Price(req)
+}

@@ -54,7 +54,7 @@ func (d *Draft) Recommend(req placement.Requirement) (placement.Recommendation, 
 		}
 	}
 	d.addPrices(r.Candidates)
-	return r, nil
+	return r, d.noteSpentUnits(r.Candidates, req.Pkg)
 }
 
 // ranked has the servers with room first, the best ahead, unless all are to go by their expected starts.

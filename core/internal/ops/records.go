@@ -2,6 +2,7 @@ package ops
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 
 	"github.com/berth/berth/core/blob"
@@ -67,6 +68,33 @@ func (d *Draft) addPrices(candidates []placement.Candidate) {
 	}
 }
 
+// noteSpentUnits tells of the candidates whose service units are spent. Its only error is ErrAskAgain.
+func (d *Draft) noteSpentUnits(candidates []placement.Candidate, consumer string) error {
+	if !d.Papers.HasBudgets() {
+		return nil
+	}
+	var names []string
+	for _, c := range candidates {
+		names = append(names, c.Server)
+	}
+	past := d.past()
+	budgeting := billing.AskOfServiceUnits(billing.Join(nil, past.Servers()), d.Papers, consumer, names, d.Caller.Now)
+	if budgeting == nil {
+		return nil
+	}
+	if err := d.meter(budgeting.Meter(), past); errors.Is(err, ErrAskAgain) {
+		return err
+	}
+	units, _, _ := budgeting.Report(d.state) // the ranking stands without them
+	for i := range candidates {
+		c := &candidates[i]
+		for _, note := range units.WarningsFor(cost.ConsultRequest{Server: c.Server, Consumer: consumer}) {
+			c.Reasons, c.Codes = append(c.Reasons, note.String()), append(c.Codes, note.Code)
+		}
+	}
+	return nil
+}
+
 // consultLater warns of a booking's record at once if the host has given the inventory.
 // The rest is for the host to ask once it has let go of the lock.
 func (d *Draft) consultLater(granted ledger.Entry) {
@@ -91,5 +119,5 @@ func (d *Draft) ConsultRecord(req cost.ConsultRequest) (cost.Consulted, error) {
 		server := placement.Server{Name: req.Server, ResourceID: req.ResourceID}
 		d.warnAll(billing.Join(records.Resources(), []placement.Server{server}).Retiring(req.Server))
 	}
-	return cost.Consulted{HasBudget: d.Papers.HasBudget(req.Consumer)}, nil
+	return cost.Consulted{HasBudget: d.Papers.HasBudget(req)}, nil
 }

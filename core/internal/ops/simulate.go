@@ -30,8 +30,8 @@ func (d *Draft) Simulate(req placement.SimulateRequest) (result placement.Simula
 	if err != nil {
 		return result, err
 	}
-	quote := d.quote(req.Add, rent)
-	setups, err := d.setups(req, quote.Servers() != nil)
+	quote := d.quote(req.WhatIf, rent)
+	setups, err := d.setups(req, quote)
 	if err != nil {
 		return result, err
 	}
@@ -47,25 +47,41 @@ func (d *Draft) Simulate(req placement.SimulateRequest) (result placement.Simula
 	if req.Schedule {
 		result.Schedule = runs[0].Placements
 	}
-	result.Purchase = quote.Against(simulate.GainOf(jobs, runs[len(runs)-1], runs[0], quote.Servers()))
+	if quote == nil {
+		return result, nil
+	}
+	unadded := runs[len(runs)-1]
+	gain := simulate.GainOf(jobs, unadded, runs[0], quote.Servers())
+	if len(req.Without) > 0 {
+		unadded = runs[1] // the rent of a server that is given up is what it is today
+	}
+	gain.Relieved = simulate.Relief(unadded, runs[0], quote.Servers())
+	result.Purchase = quote.Against(gain)
 	return result, nil
 }
 
 // quote is what some added servers would cost. If that is not known it is nil, with a warning if a cost was looked for.
-func (d *Draft) quote(servers []byte, rent cost.Price) *billing.Quote {
-	added, _, err := registry.ReadInput(servers)
+func (d *Draft) quote(ask placement.WhatIf, rent cost.Price) *billing.Quote {
+	added, _, err := registry.ReadInput(ask.Add)
 	namesRecord := slices.ContainsFunc(added, func(e *registry.Entry) bool { return e.ResourceID != "" })
 	asksNoCost := !namesRecord && rent.Amount == ""
 	if err != nil || asksNoCost {
 		return nil // the simulation itself refuses servers that cannot be read
 	}
 	p, err := d.soundInventoryIfAny()
+	today := d.lab.Registry.Servers()
 	var quote *billing.Quote
 	if err == nil {
-		quote, err = billing.QuoteOf(billing.Join(p.Resources(), added.Servers()), d.lab.Registry.Servers(), rent,
-			d.Caller.Now)
+		quote, err = billing.QuoteOf(billing.Join(p.Resources(), added.Servers()), today, rent, d.Caller.Now)
 	}
-	d.warnAll(reason.Of(err))
+	if err == nil {
+		givenUp := slices.Concat(ask.Without, quote.Servers())
+		err = quote.AddRentals(billing.Join(p.Resources(), today), d.Papers, givenUp, d.Caller.Now)
+	}
+	if err != nil {
+		d.warnAll(reason.Of(err))
+		return nil
+	}
 	return quote
 }
 
@@ -104,9 +120,9 @@ func (d *Draft) pastJobs(period cost.Period) ([]*simulate.Job, error) {
 // usualRestartCost is in seconds.
 const usualRestartCost = 600
 
-// setups are the one that is asked for, and then today's if that differs. For a gain, the last is the first
+// setups are the one that is asked for, and then today's if that differs. For a quote, the last is the first
 // without the added servers.
-func (d *Draft) setups(req placement.SimulateRequest, forGain bool) (setups []simulate.Setup, err error) {
+func (d *Draft) setups(req placement.SimulateRequest, quote *billing.Quote) (setups []simulate.Setup, err error) {
 	var f field.Faults
 	today := simulate.Setup{Servers: d.lab.Registry}
 	today.RestartCost = f.AmountOr("restart_cost", req.RestartCost, usualRestartCost)
@@ -121,11 +137,11 @@ func (d *Draft) setups(req placement.SimulateRequest, forGain bool) (setups []si
 	if asksWhatIf(ask) {
 		asks = append(asks, placement.WhatIf{})
 	}
-	if forGain && asksWhatIf(unadded) {
+	if quote != nil && asksWhatIf(unadded) {
 		asks = append(asks, unadded)
 	}
 	for i, ask := range asks {
-		setup, err := d.suppose(today, ask)
+		setup, err := d.suppose(today, ask, quote)
 		if err != nil {
 			return nil, err
 		}
@@ -148,7 +164,7 @@ func asksWhatIf(ask placement.WhatIf) bool {
 		len(ask.Add)+len(ask.Without) > 0
 }
 
-func (d *Draft) suppose(setup simulate.Setup, ask placement.WhatIf) (simulate.Setup, error) {
+func (d *Draft) suppose(setup simulate.Setup, ask placement.WhatIf, quote *billing.Quote) (simulate.Setup, error) {
 	var f field.Faults
 	rules := *setup.Rules
 	rules.Order, rules.Backfill = cmp.Or(ask.Order, rules.Order), rules.Backfill && !ask.NoBackfill
@@ -162,18 +178,25 @@ func (d *Draft) suppose(setup simulate.Setup, ask placement.WhatIf) (simulate.Se
 	if len(ask.Add) > 0 {
 		added, _, err := registry.ReadInput(ask.Add)
 		f.Include(err)
-		// As in register, one with a name that there is already takes that one's place.
 		for _, e := range added {
-			if i := slices.Index(servers, d.lab.Named(e.Name)); i >= 0 {
-				servers[i] = e
-			} else {
-				servers = append(servers, e)
-			}
+			servers = d.withAdded(servers, e, quote)
 		}
 	}
 	setup.Servers, setup.Rules = servers, &rules
 	setup.IgnoreEstimates, setup.NoPreemption = ask.IgnoreEstimates, ask.NoPreemption
 	return setup, f.Err()
+}
+
+// withAdded gives a server the place of one with its name, as register does. Otherwise it goes before those that are
+// rented, since of two equal servers the earlier is used.
+func (d *Draft) withAdded(servers registry.Registry, added *registry.Entry, quote *billing.Quote) registry.Registry {
+	if i := slices.Index(servers, d.lab.Named(added.Name)); i >= 0 {
+		return slices.Replace(servers, i, i+1, added)
+	}
+	if i := slices.IndexFunc(servers, func(e *registry.Entry) bool { return quote.IsRented(e.Name) }); i >= 0 {
+		return slices.Insert(servers, i, added)
+	}
+	return append(servers, added)
 }
 
 // simulable leaves out a cluster whose waits are Slurm's to decide, and the later of two twins.

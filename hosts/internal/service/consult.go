@@ -50,7 +50,7 @@ func (s *Service) consult(ctx context.Context, req *cost.ConsultRequest) (warnin
 	}
 	if files, _ := s.Inventory.Budgets(); len(files) > 0 {
 		budgets := s.warnableBudgets(ctx, crc32.ChecksumIEEE(files[0].Content))
-		warnings = append(warnings, budgets.Of(req.Consumer).Warnings()...)
+		warnings = append(warnings, budgets.WarningsFor(*req)...)
 	}
 	return warnings
 }
@@ -75,6 +75,7 @@ func (s *Service) warnableBudgets(ctx context.Context, digest uint32) cost.Budge
 	defer cancel()
 	next := &budgetStatus{Digest: digest, From: time.Now()}
 	all, _ := Do(ctx, s, Caller{keepsReadings: true}, core.Budget, cost.BudgetRequest{})
+	next.Warnable.AsOf = all.Result.AsOf
 	next.Warnable.Budgets = slices.DeleteFunc(all.Result.Budgets, func(b cost.Budget) bool { return b.Warning == nil })
 	next.Until = time.Now().Add(min(shareFactor*time.Since(next.From), longestShare))
 	slot.Store(next)

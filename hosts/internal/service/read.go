@@ -49,8 +49,8 @@ func (s *Service) read(ctx context.Context, j *job) error {
 // The view is nil for a command that works on a data folder alone.
 func (s *Service) answer(ctx context.Context, j *job, w core.World, tx store.Tx) (err error) {
 	w.Inventory, err = s.inventoryFor(j.info, w)
-	if err == nil && s.Inventory != nil && j.info.Needs&core.NeedsPapers != 0 {
-		w.Papers, err = s.Inventory.Papers()
+	if err == nil {
+		w.Papers, err = s.papersFor(j.info)
 	}
 	if err != nil {
 		return err
@@ -121,6 +121,19 @@ func (s *Service) inventoryFor(op core.Info, w core.World) ([]inventory.File, er
 		return s.Inventory.All()
 	case op.Needs&core.LikesInventory != 0 && op.Access == core.Reads:
 		return s.Inventory.Records(w.ResourceIDs()), nil
+	}
+	return nil, nil
+}
+
+// papersFor gives a ranking the budgets alone, and does without them if they cannot be read.
+func (s *Service) papersFor(op core.Info) ([]inventory.File, error) {
+	switch {
+	case s.Inventory == nil:
+	case op.Needs&core.NeedsPapers != 0:
+		return s.Inventory.Papers()
+	case op.Needs&core.LikesInventory != 0 && op.Access == core.Reads:
+		budgets, _ := s.Inventory.Budgets()
+		return budgets, nil
 	}
 	return nil, nil
 }

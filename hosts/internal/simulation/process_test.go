@@ -45,7 +45,11 @@ func (w *world) newProcess(name string) *process {
 	p.life, p.kill = context.WithCancel(context.Background())
 	p.service = &service.Service{
 		Engine: core.Native{},
-		Look:   func(context.Context, evidence.Plan) evidence.Plan { return evidence.Plan{} },
+		// Looking takes time, or else a job that asks again would race the server's next round.
+		Look: func(context.Context, evidence.Plan) evidence.Plan {
+			time.Sleep(upTo(w.dice(name, "look"), time.Millisecond))
+			return evidence.Plan{}
+		},
 	}
 	if r := w.dice(name, "clock"); w.pick(r, []fault{skewedClock}) == skewedClock {
 		w.count(skewedClock)

@@ -52,7 +52,9 @@ export interface Results {
   cost_reopen: Reopened;
   cost_bill: Variance;
   cost_bill_save: SavedBills;
+  cost_statement: Statement;
   budget: Budgets;
+  budget_set: DataFile;
   notices: Causes;
   notices_claim: Claimed;
   notices_settle: {  };
@@ -65,6 +67,7 @@ export interface Results {
   inventory_waive: DataFile;
   inventory_migrate: Migration;
   inventory_new: DataFile;
+  inventory_price: DataFile;
   inventory_import: Imported;
   inventory_export: Sheet;
   inventory_refs: Ref[];
@@ -89,6 +92,17 @@ export interface Attention {
   evidence?: string;
   remedy: string;
   fix?: string;
+}
+
+export interface Balance {
+  month: string;
+  left: string;
+  projected?: boolean;
+}
+
+export interface Basis {
+  resource_id: string;
+  text: string;
 }
 
 export interface Begun {
@@ -145,8 +159,13 @@ export interface Blocked {
 }
 
 export interface Budget {
-  consumer: string;
-  per: string;
+  name?: string;
+  consumer?: string;
+  consumers?: Covered[];
+  server?: string;
+  per?: string;
+  from?: string;
+  until?: string;
   period: string;
   unit: string;
   limit: string;
@@ -155,6 +174,9 @@ export interface Budget {
   share: number;
   spent: boolean;
   runs_out: string | null;
+  unspent?: string;
+  days_left?: number;
+  burn_down?: Balance[];
   missing?: string[];
   uncounted?: Price[];
   unpriced_gpu_hours?: number;
@@ -163,7 +185,9 @@ export interface Budget {
 
 export interface Budgets {
   ok: boolean;
+  as_of: string;
   budgets: Budget[];
+  uncovered?: Uncovered[];
 }
 
 export interface Calendar {
@@ -287,6 +311,13 @@ export interface Cost {
   renewals?: Renewal[];
   focus?: string;
   csv?: string;
+}
+
+export interface Covered {
+  name: string;
+  share?: number;
+  from?: string;
+  until?: string;
 }
 
 export interface Damage {
@@ -667,6 +698,19 @@ export interface Limit {
   gpus: number;
 }
 
+export interface Line {
+  resource_id?: string;
+  gpu_type?: string;
+  consumer: string;
+  share: number;
+  gpu_hours?: number;
+  rate?: string;
+  of_resource?: number;
+  amount?: string;
+  currency?: string;
+  charged?: string;
+}
+
 export interface LineEnd {
   line: string;
   outcome: string;
@@ -727,6 +771,17 @@ export interface MeterHolder {
 export interface Migration {
   changes: Change[];
   blocked: Reason[];
+}
+
+export interface Movement {
+  budget: string;
+  period: string;
+  unit: string;
+  limit: string;
+  opening: string;
+  charged: string;
+  closing: string;
+  missing?: string[];
 }
 
 export interface NotBilled {
@@ -911,6 +966,8 @@ export interface Purchase {
   currency: string;
   gpu_hours: number;
   use: number;
+  rent_saved?: string;
+  net_cost?: string;
   saved_wait_hours: number;
   more_jobs: number;
   cost_per_saved_hour: string | null;
@@ -1103,6 +1160,7 @@ export interface Revocations {
 }
 
 export interface Row {
+  quarter?: string;
   month?: string;
   resource_id?: string;
   consumer?: string;
@@ -1234,6 +1292,30 @@ export interface Span {
   gpus: GPU[];
 }
 
+export interface Statement {
+  from: string;
+  to: string;
+  budget?: string;
+  consumer?: string;
+  unit: string;
+  charged: string;
+  balances: Movement[];
+  months: StatementMonth[];
+  html?: string;
+  csv?: string;
+}
+
+export interface StatementMonth {
+  month: string;
+  closed: boolean;
+  closed_at?: string;
+  charged: string;
+  lines: Line[];
+  rates?: Rate[];
+  unknown?: Unknown[];
+  bases?: Basis[];
+}
+
 export interface Status {
   servers: ServerStatus[];
   open: Entry[];
@@ -1334,6 +1416,12 @@ export interface Turn {
   expected_start_basis?: string;
 }
 
+export interface Uncovered {
+  consumer: string;
+  amount: string;
+  currency: string;
+}
+
 export interface Unknown {
   resource_id?: string;
   server?: string;
@@ -1376,6 +1464,7 @@ export interface UsageRow {
   day?: string;
   week?: string;
   month?: string;
+  quarter?: string;
   pkg?: string;
   user?: string;
   server?: string;

@@ -90,6 +90,7 @@ func Booking(more ...cli.Flag) []cli.Flag {
 func Period() []cli.Flag {
 	return []cli.Flag{
 		String("month", "the `YYYY-MM` to cover, in UTC"),
+		String("quarter", "the `YYYY-QN` to cover"),
 		String("from", "the `DATE` or RFC 3339 time to start at", "since"),
 		String("to", "the `DATE` or RFC 3339 time to stop before", "until"),
 	}

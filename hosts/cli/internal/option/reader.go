@@ -178,7 +178,9 @@ func (r *Reader) List(name string) (items []string) {
 
 // Period reads the flags of that name.
 func (r *Reader) Period() cost.Period {
-	return cost.Period{Month: r.String("month"), From: r.String("from"), To: r.String("to")}
+	return cost.Period{
+		Month: r.String("month"), Quarter: r.String("quarter"), From: r.String("from"), To: r.String("to"),
+	}
 }
 
 // Requirement reads the flags of that name.

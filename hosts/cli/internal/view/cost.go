@@ -16,7 +16,7 @@ func Cost(s *Screen, r cost.Report) {
 		s.tell(faint, "Closed: %s", strings.Join(r.ClosedMonths, ", "))
 	}
 	for _, rate := range r.Rates {
-		s.tell(faint, "1 %s = %s %s, as of %s", rate.From, rate.Rate, rate.To, rate.Date)
+		s.tell(faint, "%s, as of %s", rate, rate.Date)
 	}
 	if r.AtPrice != nil {
 		s.tell(faint, "At their recorded price, since they have no external_ids: %s", strings.Join(r.AtPrice, ", "))
@@ -200,37 +200,6 @@ func unrecorded(s *Screen, v cost.Variance) {
 	}
 }
 
-// Budgets draws how much of each is used.
-func Budgets(s *Screen, all cost.Budgets) {
-	if len(all.Budgets) == 0 {
-		s.Say("There is no budget. `berth budget --help` shows how to write one.")
-		return
-	}
-	t := newTable("CONSUMER", "PERIOD", ">USED", ">OF", ">LEFT", "", "RUNS OUT")
-	for _, b := range all.Budgets {
-		end := green.of("not this " + b.Per)
-		switch {
-		case b.Spent:
-			end = red.of("spent")
-		case b.RunsOut != nil:
-			end = yellow.of(*b.RunsOut)
-		case b.Missing != nil:
-			end = yellow.of("unknown")
-		}
-		r := t.add(bold.of(b.Consumer)).text(b.Period, b.Used, b.Limit, b.Left, b.Unit).add(end)
-		if len(b.Uncounted) > 0 {
-			r.remark("not counted: " + prices(b.Uncounted))
-		}
-		if b.UnpricedGPUHours > 0 {
-			r.remark("not counted: " + gpuHours(b.UnpricedGPUHours) + " GPU-hours of unknown cost")
-		}
-		for _, missing := range b.Missing {
-			r.remark(missing)
-		}
-	}
-	s.table(t)
-}
-
 func prices(all []cost.Price) string {
 	var texts []string
 	for _, p := range all {
@@ -266,6 +235,9 @@ func purchase(s *Screen, p cost.Purchase) {
 	fact := func(name, format string, args ...any) { t.add(faint.of(name)).text(fmt.Sprintf(format, args...)) }
 	fact("costs", "%s %s over these %s", p.Cost, p.Currency, Span(p.Hours*3600))
 	fact("runs", "%.1f GPU-hours, which is %.1f%% use", p.GPUHours, p.Use*100)
+	if p.RentSaved != "" {
+		fact("spares", "%s %s of today's rent, which leaves a net cost of %s", p.RentSaved, p.Currency, p.NetCost)
+	}
 	fact("saves", "%.1f hours of waiting", p.SavedWaitHours)
 	if p.CostPerSavedHour != nil {
 		fact("", "at %s %s for each", *p.CostPerSavedHour, p.Currency)
