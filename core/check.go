@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/berth/berth/core/cost"
+	"github.com/berth/berth/core/internal/billing"
 	"github.com/berth/berth/core/internal/jsondoc"
 	"github.com/berth/berth/core/internal/ops"
 	"github.com/berth/berth/core/internal/shape"
@@ -26,7 +28,8 @@ type Checked struct {
 	Kinds []FileKind `json:"kinds"`
 }
 
-// FileKind is what a file was read as: a record, view, server, capture, ledger or sacct.
+// FileKind is what a file was read as: a record, view, server, capture, ledger, sacct or paper.
+// A paper is a data folder's budgets, rates, saved bill or closed month.
 type FileKind struct {
 	Path string `json:"path"`
 	Kind string `json:"kind"`
@@ -44,6 +47,7 @@ const (
 	kindLedger  = "ledger"
 	kindCapture = "capture"
 	kindSacct   = "sacct"
+	kindPaper   = "paper"
 )
 
 // kindOf goes by the folder, then by the content, and only then by the name.
@@ -53,9 +57,12 @@ func kindOf(file inventory.File) string {
 		return slices.ContainsFunc(keys, func(key string) bool { return strings.Contains(start, `"`+key+`"`) })
 	}
 	isOtherLines := path.Ext(file.Path) == ".jsonl" && !has("schema_version", "resource_id", "name")
+	isOfBudgets := has("consumer", "consumers", "service_units") && !has("resource_id")
 	switch {
 	case strings.HasPrefix(file.Path, "resources/"):
 		return kindRecord
+	case cost.IsPaper(file.Path), strings.HasPrefix(strings.TrimSpace(start), "[") && isOfBudgets:
+		return kindPaper
 	case strings.HasPrefix(file.Path, "reefs/") || has("reef_id"):
 		return kindView
 	case has("alloc_id") || isOtherLines:
@@ -76,6 +83,9 @@ func kindOf(file inventory.File) string {
 func nameOf(file inventory.File, kind string) string {
 	usual := map[string]string{
 		kindServer: "servers.json", kindLedger: "allocations.jsonl", kindCapture: "capture.txt", kindSacct: "sacct.txt",
+	}
+	if kind == kindPaper {
+		return path.Base(paperPath(file))
 	}
 	if name, isUsual := usual[kind]; isUsual {
 		return name
@@ -131,6 +141,8 @@ func (c *checkedFiles) read(file inventory.File, k *FileKind) {
 		errors, warnings = k.readLedger(file.Content, c.registryOf(file))
 	case k.Kind == kindCapture:
 		errors, warnings = k.readCapture(file.Content)
+	case k.Kind == kindPaper:
+		c.readPaper(file)
 	case k.Kind == kindSacct:
 		errors, warnings = k.readSacct(file.Content)
 	case isInFolder && !strings.EqualFold(path.Ext(file.Path), ".json"):
@@ -141,6 +153,22 @@ func (c *checkedFiles) read(file inventory.File, k *FileKind) {
 	}
 	c.add(file.Path, inventory.Error, errors)
 	c.add(file.Path, inventory.Warning, warnings)
+}
+
+// paperPath takes a paper with no name of its own for the budgets.
+func paperPath(file inventory.File) string {
+	if cost.IsPaper(file.Path) {
+		return file.Path
+	}
+	return cost.BudgetsPath
+}
+
+// readPaper takes each fault for an error, since every command that needs the paper refuses it.
+func (c *checkedFiles) readPaper(file inventory.File) {
+	for _, f := range (billing.Papers{{Path: paperPath(file), Content: file.Content}}).Findings() {
+		f.File, f.Severity = file.Path, inventory.Error
+		c.findings = append(c.findings, f)
+	}
 }
 
 // registryOf is the registry to check a ledger against. It is nil unless the ledger is named as a store's is,

@@ -72,7 +72,7 @@ type Report struct {
 	// Totals has one entry for each currency.
 	Totals  []Total   `json:"totals"`
 	Unknown []Unknown `json:"unknown"`
-	// Closed is set if every month of the period is.
+	// Closed is set if every month of the period is, and no bill that it charges was saved after that.
 	Closed       bool     `json:"closed,omitempty"`
 	ClosedMonths []string `json:"closed_months,omitempty"`
 	// Drift is what today's records would change in the closed months.

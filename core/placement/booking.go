@@ -11,7 +11,7 @@ type AllocateRequest struct {
 	GPUIDs      []string `json:"gpu_ids,omitempty" jsonschema:"Exactly these GPUs of the server"`
 	Reason      string   `json:"reason,omitempty"`
 	RequestID   string   `json:"request_id,omitempty" jsonschema:"A repeat with the same id returns the same allocation"`
-	SkipQueue   bool     `json:"skip_queue,omitempty" jsonschema:"Go ahead of those who wait; the ledger records it"`
+	SkipQueue   bool     `json:"skip_queue,omitempty" jsonschema:"Go ahead of those who wait, and for a user's stray of every rule; the ledger records it"`
 	NeedIDs     bool     `json:"need_ids,omitempty" jsonschema:"Refuse where the grant could only be by count"`
 	Reservation string   `json:"reservation_id,omitempty" jsonschema:"Draw on this reservation"`
 	ForUser     string   `json:"for_user,omitempty" jsonschema:"Book in another user's name, as for their stray; the ledger records who did"`
@@ -54,13 +54,14 @@ type ExtendRequest struct {
 
 // ReleaseRequest closes an allocation, or all the parts of a group.
 type ReleaseRequest struct {
-	Alloc     string  `json:"alloc"`
-	Outcome   string  `json:"outcome,omitempty" jsonschema:"COMPLETED, RUN_FAILED, RUN_HALTED, SKIPPED or ENDED; the default goes by the evidence"`
-	Force     bool    `json:"force,omitempty" jsonschema:"Release another user's allocation, or work that may still run; needs a reason"`
-	Reason    string  `json:"reason,omitempty"`
-	EndedAt   float64 `json:"ended_at,omitempty" jsonschema:"When the work really ended, in Unix seconds; it affects only usage and cost"`
-	RequestID string  `json:"request_id,omitempty" jsonschema:"A repeat with the same id within a day returns the same entry"`
-	Again     bool    `json:"again,omitempty" jsonschema:"For a wrapper: the job, or the line, is to run again"`
+	Alloc         string  `json:"alloc"`
+	Outcome       string  `json:"outcome,omitempty" jsonschema:"COMPLETED, RUN_FAILED, RUN_HALTED, SKIPPED or ENDED; the default goes by the evidence"`
+	Force         bool    `json:"force,omitempty" jsonschema:"Release another user's allocation, or work that may still run; needs a reason"`
+	Reason        string  `json:"reason,omitempty"`
+	UnlessRunning bool    `json:"unless_running,omitempty" jsonschema:"With force: still refuse work that may run"`
+	EndedAt       float64 `json:"ended_at,omitempty" jsonschema:"When the work really ended, in Unix seconds; it affects only usage and cost"`
+	RequestID     string  `json:"request_id,omitempty" jsonschema:"A repeat with the same id within a day returns the same entry"`
+	Again         bool    `json:"again,omitempty" jsonschema:"For a wrapper: the job, or the line, is to run again"`
 	Observed
 }
 

@@ -42,6 +42,8 @@ const (
 type Recommendation struct {
 	Candidates []Candidate `json:"candidates"`
 	Blocked    []Blocked   `json:"blocked"`
+	// WhyFirst says what puts the first candidate ahead of the second.
+	WhyFirst string `json:"why_first,omitempty"`
 	// Group names the candidates that a request for several nodes would be given.
 	Group []string `json:"group,omitempty"`
 	// Soonest ranks both together by expected start, if that was asked for. It lacks those that could never fit.

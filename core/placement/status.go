@@ -70,16 +70,28 @@ type GPUStatus struct {
 	Type string `json:"type"`
 	UUID string `json:"uuid,omitempty"`
 	// State is "idle", "busy", "unknown" or "faulty". A card stays faulty until a snapshot shows it sound.
-	State        string       `json:"state"`
-	MemGB        *float64     `json:"mem_gb,omitempty"`
-	MemUsedGB    *float64     `json:"mem_used_gb,omitempty"`
-	Util         *float64     `json:"util,omitempty"`
-	Holders      []Holder     `json:"holders,omitempty"`
+	State     string   `json:"state"`
+	MemGB     *float64 `json:"mem_gb,omitempty"`
+	MemUsedGB *float64 `json:"mem_used_gb,omitempty"`
+	Util      *float64 `json:"util,omitempty"`
+	Holders   []Holder `json:"holders,omitempty"`
+	// SetAside is set if a reservation or a waiter keeps it from whoever would book it now, with no expected end.
+	SetAside     *SetAside    `json:"set_aside,omitempty"`
 	OutOfService *string      `json:"out_of_service,omitempty"`
 	Fault        string       `json:"fault,omitempty"`
 	Processes    []GPUProcess `json:"processes,omitempty"`
 	// BusyAt is when an idle GPU was last busy, if it has held memory ever since.
 	BusyAt float64 `json:"busy_at,omitempty"`
+}
+
+// SetAside is for whom a GPU is reserved, or else held back.
+type SetAside struct {
+	// ReservationID is left out for a waiter.
+	ReservationID string `json:"reservation_id,omitempty"`
+	User          string `json:"user"`
+	Pkg           string `json:"pkg"`
+	// Until is the reservation's end, or the waiter's expected start where that is known.
+	Until float64 `json:"until,omitempty"`
 }
 
 // PoolStatus is a cluster's GPUs of one type. Idle comes from a fresh snapshot only.

@@ -16,6 +16,10 @@ import (
 	"github.com/berth/berth/internal/testkit"
 )
 
+// mayDiffer are the keys whose values are not held to a release's answers: the wording of reasons, and the results
+// that have been corrected since. Up to 0.2.0, usage counted a server's capacity from before it was there.
+var mayDiffer = []string{"reasons", "reason", "capacity_gpu_hours", "booked_share"}
+
 func TestReleasedDataOpensWhole(t *testing.T) {
 	releases, _ := filepath.Glob("testdata/release-*")
 	require.NotEmpty(t, releases)
@@ -28,7 +32,7 @@ func TestReleasedDataOpensWhole(t *testing.T) {
 			require.NotEmpty(t, answers)
 			for command, want := range answers {
 				got := testkit.JSON[any](lab, strings.Fields(command)...)
-				testkit.Includes(t, command, want, got, "reasons", "reason")
+				testkit.Includes(t, command, want, got, mayDiffer...)
 			}
 			testkit.JSON[any](lab, allocate("--server", "atlas")...)
 		}

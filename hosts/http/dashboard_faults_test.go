@@ -62,6 +62,17 @@ func TestASlowLinkOrALostReplyBooksOnce(t *testing.T) {
 	v.Press("Try again")
 	v.See("#dialog", "Booked")
 	assert.Len(t, v.allocationsOf("lost"), 1)
+
+	v.Press("Close")
+	v.fillIn(map[string]string{"pkg": "reloaded"})
+	v.line.loseReplies("/v1/allocate")
+	v.Press("Allocate on hpc")
+	v.See("#notice", "may or may not have been done")
+	v.line.mend()
+	v.Reload()
+	v.Press("Allocate on hpc")
+	v.See("#dialog", "Booked")
+	assert.Len(t, v.allocationsOf("reloaded"), 1)
 }
 
 func TestNoFigureIsShownAsWhatItIsNot(t *testing.T) {
@@ -114,6 +125,10 @@ func TestSigningInAndOut(t *testing.T) {
 	v.Press("Book")
 	v.See("#view", "atlas")
 	assert.Empty(t, v.Eval(`$("[name=pkg]").value`)+v.Text("#notice"), "nothing is left of the last user")
+
+	v.Open(v.line.URL + "/#token=berth_old")
+	v.See("#notice", "unknown or revoked", "still signed in as other")
+	v.See("#who", "other")
 
 	tab := v.Tab()
 	tab.Open(v.line.URL + "/#token=" + v.tokens["revoked"])

@@ -95,11 +95,12 @@ func TestTheTimelineHasEveryServerAndEveryAllocation(t *testing.T) {
 	}
 	testkit.Write(t, v.Resource("allocations.jsonl"),
 		string(testkit.Read(t, v.Resource("allocations.jsonl")))+sweep.String())
-	v.goTo("timeline", "25 of 6", "captioning/P4", "retrieval/E61")
+	v.goTo("timeline", "25 of 6", "500 of its 60")
+	v.Until(`$(".bar[title^='captioning/P4']") && $(".bar[title^='retrieval/E61']") && true`)
 
-	v.Eval(`$(".bar[aria-label^='retrieval/E61']").focus()`)
+	v.Eval(`$("button.bar[aria-label*='1 GPU']").focus()`)
 	v.Type(kb.Enter)
-	v.See("#dialog", "nightly", "ablation", "GPU 0 (a100) on atlas")
+	v.See("#dialog", "nightly", "baseline", "1 GPU on ")
 	v.Type(kb.Escape)
 	v.Until(`document.activeElement.matches(".bar")`)
 

@@ -26,7 +26,7 @@ func TestAResearcherBooksRunsExtendsAndReleases(t *testing.T) {
 	v.fillIn(map[string]string{"pkg": "vision", "exp": markup})
 	v.Press("Allocate on atlas")
 	v.See("#dialog", "Booked GPU 1 (a100) on atlas", "ssh atlas.lab.example",
-		"berth-run --alloc a-", "CUDA_VISIBLE_DEVICES=")
+		" --alloc a-", "CUDA_VISIBLE_DEVICES=")
 	v.Look("booked")
 	booked := v.allocationsOf("vision")[0]
 	assert.InDelta(t, booked.T+3*3600, booked.ExpectedEnd, 1)
@@ -36,7 +36,7 @@ func TestAResearcherBooksRunsExtendsAndReleases(t *testing.T) {
 
 	v.Press("Servers")
 	v.Press("How to run vision/" + markup)
-	v.See("#dialog", "berth-run --alloc "+booked.AllocID)
+	v.See("#dialog", " --alloc "+booked.AllocID)
 	v.Press("Extend vision/" + markup)
 	v.Look("extend")
 	v.Press("Extend")
@@ -52,7 +52,7 @@ func TestAResearcherBooksRunsExtendsAndReleases(t *testing.T) {
 
 	v.goTo("place?type=h100&pkg=vision&exp=big&hours=2", "hpc")
 	v.Press("Allocate on hpc")
-	v.See("#dialog", "sbatch --parsable", "--partition=gpu", "berth link --alloc")
+	v.See("#dialog", "sbatch --parsable", "--partition=gpu", " link --alloc")
 }
 
 func TestAResearcherReservesOnTheCalendar(t *testing.T) {
@@ -81,7 +81,7 @@ func TestAResearcherReservesOnTheCalendar(t *testing.T) {
 	v.fillIn(map[string]string{"pkg": "paper", "exp": "now"})
 	v.Press("Reserve")
 	v.Press("Claim paper/now")
-	v.See("#dialog", "berth-run --alloc")
+	v.See("#dialog", "berth-run --url")
 	assert.Len(t, v.allocationsOf("paper"), 1)
 }
 
@@ -126,16 +126,20 @@ func TestAnAdminMendsWhatNeedsAttention(t *testing.T) {
 }
 
 func TestWorkThatMayRunIsReleasedOnlyOnPurpose(t *testing.T) {
-	v := newVisit(t, "user")
-	user := v.With("BERTH_USER=user")
-	testkit.JSON[any](user, "allocate", "--server", "atlas", "--pkg", "live", "--exp", "L1",
-		"--pid", strconv.Itoa(os.Getpid()))
-	v.See("#view", "live/L1")
-	v.Press("Release live/L1")
-	v.Press("Release")
-	v.See("#dialog", "keeps its GPUs")
-	v.fillIn(map[string]string{"force": "yes", "reason": "needs no GPU now"})
-	v.Press("Release")
-	v.See("#notice", "Released live/L1")
-	assert.True(t, v.allocationsOf("live")[0].Forced)
+	v := newVisit(t, "admin")
+	for _, owner := range []string{"admin", "user"} {
+		work := owner + "/live"
+		testkit.JSON[any](v.With("BERTH_USER="+owner), "allocate", "--server", "desk", "--pkg", owner, "--exp", "live",
+			"--pid", strconv.Itoa(os.Getpid()), "--gpu-ids", "1")
+		v.Press("Release " + work)
+		v.fillIn(map[string]string{"reason": "needs no GPU now"})
+		v.Press("Release")
+		v.See("#dialog", "keeps its GPUs")
+		v.Press("Release")
+		assert.Equal(t, "force", v.Eval("document.activeElement.name"), "a second click is not enough")
+		v.Type(" ")
+		v.Press("Release")
+		v.See("#notice", "Released "+work)
+		assert.NotEmpty(t, v.allocationsOf(owner)[0].StillRunning)
+	}
 }

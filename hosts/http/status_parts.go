@@ -51,6 +51,9 @@ func partsOf(status placement.Status, warnings []reason.Reason) *statusParts {
 	for _, entry := range status.Open {
 		set("open/"+entry.AllocID, entry)
 	}
+	for _, job := range status.Jobs {
+		set("jobs/"+job.ID, job)
+	}
 	set("order", order)
 	set("attention", status.Attention)
 	set("leaks", status.Leaks)

@@ -144,7 +144,12 @@ func TestTheValidatorTakesOneFolderAndGivesAllOfItBack(t *testing.T) {
 	b.Type(kb.Enter)
 	b.Until(`document.activeElement.matches("#tabs [aria-current=true]")`)
 
+	for _, path := range []string{"budgets.json", "rates.csv", "bills/2026-09.json", "closed/2026-09.json",
+		"notes/a.txt"} {
+		testkit.Write(t, filepath.Join(both, "old", path), "[{")
+	}
 	b.Upload("#folder", filepath.Join(both, "old"))
+	b.See("#verdict", "4 errors")
 	b.Press("Migrate to 0.3")
 	b.SeeNo("#findings", "can_migrate")
 	b.Click("#save")

@@ -49,7 +49,8 @@ func (p *pricing) addBilled(f *figures) {
 				unbilled[a] = append(unbilled[a], month)
 			}
 		}
-		if p.billed[month] == nil && p.kept(month, view{isActual: true}) == nil && len(p.warnings) < 12 {
+		hasKeptBills := p.closed[month] != nil && p.closed[month].Actual != nil
+		if p.billed[month] == nil && !hasKeptBills && len(p.warnings) < 12 {
 			p.warnings = append(p.warnings, reason.New(bill.CodeBillWarning, "no bill is saved for %s", month).
 				WithHint("save one with `berth cost bill FILE --save`"))
 		}

@@ -110,22 +110,50 @@ func (p Papers) closed(month string) (*closedMonth, error) {
 	return m, badPaper(closedPath(month), err, "restore it from git, or reopen the month and close it again")
 }
 
-// kept is the figures that a month was closed at.
-// It is nil if the month is open, or was closed before it had the bill that the view asks for.
+// kept is the figures that a month was closed at. It is nil if the month is open.
+// Where it was closed with no bill, an actual view has only the resources that stay at their price.
 func (q *Query) kept(month string, v view) *keptFigures {
 	switch m := q.closed[month]; {
 	case m == nil:
 		return nil
-	case v.isActual:
+	case !v.isActual:
+		return &m.keptFigures
+	case m.Actual != nil:
 		return m.Actual
 	default:
-		return &m.keptFigures
+		isForBills := func(row keptRow) bool { return q.goesByBills(row.ResourceID) }
+		return &keptFigures{
+			Rows:     slices.DeleteFunc(slices.Clone(m.Rows), isForBills),
+			RolledUp: slices.DeleteFunc(slices.Clone(m.RolledUp), isForBills),
+			Unknown: slices.DeleteFunc(slices.Clone(m.Unknown), func(u cost.Unknown) bool {
+				return q.goesByBills(u.ResourceID)
+			}),
+		}
 	}
 }
 
-func (q *Query) closedMonths(v view) (months []string) {
+func (b *Books) goesByBills(resourceID string) bool {
+	a := b.byID[resourceID]
+	if a == nil {
+		return resourceID == unrecorded
+	}
+	return len(a.ExternalIDs()) > 0
+}
+
+// awaitsBills reports whether a view's month was closed without the bills that the view asks for.
+func (q *Query) awaitsBills(month string, v view) bool {
+	return v.isActual && q.closed[month] != nil && q.closed[month].Actual == nil
+}
+
+// isSettled reports whether a closed month has a figure in the place of a live part.
+func (q *Query) isSettled(p part, v view) bool {
+	isBilledSince := q.awaitsBills(p.month, v) && q.goesByBills(p.ResourceID)
+	return q.closed[p.month] != nil && !isBilledSince
+}
+
+func (q *Query) closedMonths() (months []string) {
 	for _, s := range q.months {
-		if month := monthOf(s.from); q.kept(month, v) != nil {
+		if month := monthOf(s.from); q.closed[month] != nil {
 			months = append(months, month)
 		}
 	}
@@ -134,14 +162,17 @@ func (q *Query) closedMonths(v view) (months []string) {
 
 // settled puts the figures of the closed months in the place of the live ones.
 func (q *Query) settled(live figures, v view) figures {
-	closed := q.closedMonths(v)
+	closed := q.closedMonths()
 	if closed == nil {
 		return live
 	}
-	isClosed := func(p part) bool { return q.kept(p.month, v) != nil }
+	isClosed := func(p part) bool { return q.isSettled(p, v) }
 	f := figures{parts: slices.DeleteFunc(slices.Clone(live.parts), isClosed)}
 	if len(closed) < len(q.months) {
 		f.unknown = slices.Clone(live.unknown)
+	} else if slices.ContainsFunc(closed, func(month string) bool { return q.awaitsBills(month, v) }) {
+		isSettled := func(u cost.Unknown) bool { return !q.goesByBills(u.ResourceID) }
+		f.unknown = slices.DeleteFunc(slices.Clone(live.unknown), isSettled)
 	}
 	isListed := map[[3]string]bool{}
 	for _, u := range f.unknown {
@@ -166,7 +197,7 @@ func (q *Query) settled(live figures, v view) figures {
 // drift compares by resource and consumer, and by any other key that the report goes by.
 func (q *Query) drift(settled, live []part, v view) []cost.Drift {
 	by := slices.Concat([]string{"month"}, defaultCostKeys, keysOfCost(q.req))
-	isOpen := func(p part) bool { return q.kept(p.month, v) == nil }
+	isOpen := func(p part) bool { return !q.isSettled(p, v) }
 	settled, live = without(settled, isOpen), without(live, isOpen)
 	today := map[cost.Row]*big.Int{}
 	for group, s := range groups(live, by) {

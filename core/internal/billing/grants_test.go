@@ -45,8 +45,8 @@ func (l lab) books() *Books {
 }
 
 func (l lab) with(path, content string) lab {
-	others := slices.DeleteFunc(slices.Clone(l.papers), func(f inventory.File) bool { return f.Path == path })
-	l.papers = append(others, inventory.File{Path: path, Content: []byte(content)})
+	l.papers = slices.DeleteFunc(slices.Clone(l.papers), func(f inventory.File) bool { return f.Path == path })
+	l.papers = append(l.papers, inventory.File{Path: path, Content: []byte(content)})
 	return l
 }
 

@@ -40,9 +40,10 @@ func (p *pricing) report() (cost.Report, error) {
 	}
 	r := cost.Report{Span: spanOf(p.period.from, p.period.to), By: keysOfCost(p.req), Cycles: p.cycles}
 	f := p.settled(live, v)
-	r.ClosedMonths = p.closedMonths(v)
+	r.ClosedMonths = p.closedMonths()
 	if r.ClosedMonths != nil {
-		r.Closed = len(r.ClosedMonths) == len(p.months)
+		isBilledSince := func(month string) bool { return p.awaitsBills(month, v) && len(p.billed[month]) > 0 }
+		r.Closed = len(r.ClosedMonths) == len(p.months) && !slices.ContainsFunc(r.ClosedMonths, isBilledSince)
 		r.Drift = p.drift(p.asked(costsAmong(f.parts)), p.asked(costsAmong(live.parts)), v)
 	}
 	if p.req.Currency != "" {

@@ -2,6 +2,7 @@
 package field
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -52,8 +53,12 @@ func (f *Faults) Required(field, value string) {
 
 // Amount wants a number that is not negative, absurd or NaN.
 func (f *Faults) Amount(field string, value float64) {
-	if !(value >= 0 && value < 1e11) {
-		f.Add(reason.InvalidField, field, "%s must be a number from 0 to 1e11", field)
+	const absurd = 1e11
+	switch {
+	case value >= absurd:
+		f.Add(reason.InvalidField, field, "%s must be far smaller", field)
+	case value < 0 || math.IsNaN(value):
+		f.Add(reason.InvalidField, field, "%s must be a number, and not below 0", field)
 	}
 }
 

@@ -54,6 +54,37 @@ func strays(v cluster.View) (found []Finding) {
 	return found
 }
 
+// JoinStrays makes one finding of the strays that are one process on several GPUs, and gives that a new fix.
+func JoinStrays(found []Finding, fixFor func(Finding) string) (joined []Finding) {
+	type process struct {
+		server string
+		pid    int
+	}
+	placeOf := map[process]int{}
+	for _, f := range found {
+		var work []placement.GPUProcess
+		if f.Kind == placement.KindStray && f.Owner != "" {
+			work = snapshot.WorkOn(&placement.Reading{Processes: f.Processes})
+		}
+		i := slices.IndexFunc(work, func(p placement.GPUProcess) bool {
+			_, isSeen := placeOf[process{f.Server, p.PID}]
+			return isSeen
+		})
+		if i < 0 {
+			for _, p := range work {
+				placeOf[process{f.Server, p.PID}] = len(joined)
+			}
+			joined = append(joined, f)
+			continue
+		}
+		first := &joined[placeOf[process{f.Server, work[i].PID}]]
+		first.GPUIDs = slices.Concat(first.GPUIDs, f.GPUIDs)
+		first.Subject = "GPUs " + phrase.Some(first.GPUIDs) + " of " + f.Server + " are held by no one"
+		first.Fix = fixFor(*first)
+	}
+	return joined
+}
+
 func signsOfWork(v cluster.View, g *cluster.GPU, heldByCount int) string {
 	seen, signs := v.Reading(g), "busy in a snapshot "+v.SnapshotAge()
 	if seen.Util != nil {

@@ -68,7 +68,7 @@ func tell(c *placement.Causes, item placement.Attention, e ledger.Entry, reserva
 		say(holding(e)+", and it is overdue: "+item.Evidence, e.AllocID, phrase.Number(e.ExpectedEnd))
 	case placement.KindStray:
 		say(fmt.Sprintf("GPU %s of %s is in use, but no one has booked it (%s)",
-			item.GPUIDs[0], item.Server, item.Evidence), item.Server, item.GPUIDs[0])
+			phrase.Some(item.GPUIDs), item.Server, item.Evidence), item.Server, item.GPUIDs[0])
 	case placement.KindFaulty:
 		say(item.Subject+" is faulty: "+item.Evidence, item.Server, item.GPUIDs[0])
 	case placement.KindIntrusion:

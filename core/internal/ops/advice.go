@@ -3,6 +3,7 @@ package ops
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/berth/berth/core/internal/cluster"
 	"github.com/berth/berth/core/internal/field"
@@ -73,8 +74,8 @@ func (d *Draft) reconcileCommand(a *ledger.Allocation) string {
 
 // bookCommand books a stray to its owner. On its own machine it links the process too, so that its end is seen.
 func (a adviser) bookCommand(stray health.Finding) string {
-	e, id := a.lab.Named(stray.Server), stray.GPUIDs[0]
-	words := []string{"berth", "allocate", "--server", e.Name, "--gpu-ids", id, "--pkg", "PKG", "--exp", "EXP"}
+	e, ids := a.lab.Named(stray.Server), strings.Join(stray.GPUIDs, ",")
+	words := []string{"berth", "allocate", "--server", e.Name, "--gpu-ids", ids, "--pkg", "PKG", "--exp", "EXP"}
 	demand := schedule.ParseDemand(new(field.Faults), placement.Requirement{}, stray.GPUIDs)
 	demand.User, demand.Servers = a.Caller.User, []string{e.Name}
 	if stray.Owner != "" && !cluster.CouldBeOnePerson(stray.Owner, a.Caller.User) {
@@ -86,11 +87,12 @@ func (a adviser) bookCommand(stray health.Finding) string {
 	if len(work) > 0 && work[0].Name != "" && slices.Contains(a.here, e) {
 		words = append(words, "--pid", strconv.Itoa(work[0].PID))
 	}
-	isWaitedFor := a.timeline.Behind(a.waiters).HasRival(e, demand)
-	if isWaitedFor {
+	demand.Adopts = demand.User != a.Caller.User && !a.timeline.Behind(nil).Plan(demand).Fits()
+	passesOthers := demand.Adopts || a.timeline.Behind(a.waiters).HasRival(e, demand)
+	if passesOthers {
 		words = append(words, "--skip-queue")
 	}
-	needsAdmin := isWaitedFor || demand.User != a.Caller.User
+	needsAdmin := passesOthers || demand.User != a.Caller.User
 	isForbidden := needsAdmin && a.Caller.Restricted
 	if !a.canBook() || isForbidden || !a.timeline.Behind(nil).Plan(demand).Fits() {
 		return ""

@@ -30,6 +30,7 @@ func (d *Draft) Recommend(req placement.Requirement) (placement.Recommendation, 
 
 	r := placement.Recommendation{Candidates: []placement.Candidate{}, Blocked: []placement.Blocked{}}
 	shortage := plan.Shortage()
+	var fitting []*schedule.Verdict
 	for _, v := range ranked(plan.Verdicts(), req.Soonest) {
 		d.warnOfDamagedSnapshot(v.Server)
 		switch {
@@ -42,11 +43,14 @@ func (d *Draft) Recommend(req placement.Requirement) (placement.Recommendation, 
 				Server: v.Name, Why: placement.WhyOf(shortage), Start: plan.Start(),
 			})
 		default:
-			r.Candidates = append(r.Candidates, candidateOf(v))
+			r.Candidates, fitting = append(r.Candidates, candidateOf(v)), append(fitting, v)
 		}
 		if req.Soonest && !v.CanNeverFit() {
 			r.Soonest = append(r.Soonest, placement.Prospect{Server: v.Name, Start: v.Start()})
 		}
+	}
+	if len(fitting) > 1 && !req.Soonest {
+		r.WhyFirst = schedule.WhyAhead(fitting[0], fitting[1])
 	}
 	for _, part := range plan.Parts {
 		if demand.Parts > 1 {

@@ -79,7 +79,8 @@ func (d *Draft) checkRelease(f *field.Faults, req placement.ReleaseRequest, a *l
 	if d.isAnothers(a) && !isForced {
 		f.Add(placement.CodeNotOwner, "force", "%s belongs to %s", a.ID, a.User).Hint = toForce
 	}
-	if life != "" && !isForced {
+	overrulesLife := isForced && !req.UnlessRunning
+	if life != "" && !overrulesLife {
 		f.Add(placement.CodeStillRunning, "force", "%s keeps its GPUs, since %s", a.ID, life).
 			Hint = "release it on that machine once the work has ended; " + toForce
 	}

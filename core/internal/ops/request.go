@@ -168,7 +168,7 @@ func (d *Draft) aheadOfNewcomer(timeline *schedule.Timeline, demand *schedule.De
 // plan is for a request that has some waiters ahead of it, unless it is one that may pass them.
 func (d *Draft) plan(timeline *schedule.Timeline, r *request, ahead []*schedule.Waiter) *schedule.Plan {
 	if r.SkipQueue {
-		ahead = nil
+		ahead, r.demand.Adopts = nil, r.ForUser != "" && timeline.NamesOnlyStrays(r.demand)
 	}
 	if r.demand.Reservation != nil {
 		d.boundClaim(timeline, r, ahead)

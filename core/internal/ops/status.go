@@ -9,6 +9,7 @@ import (
 	"github.com/berth/berth/core/internal/health"
 	"github.com/berth/berth/core/internal/jobs"
 	"github.com/berth/berth/core/internal/registry"
+	"github.com/berth/berth/core/internal/schedule"
 	"github.com/berth/berth/core/internal/snapshot"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
@@ -46,7 +47,7 @@ func (d *Draft) Status(req placement.StatusRequest) (none placement.Status, err 
 	for i, f := range r.found {
 		r.found[i].Fix = r.commandFor(f)
 	}
-	r.status.Attention = health.List(r.found)
+	r.status.Attention = health.List(health.JoinStrays(r.found, r.bookCommand))
 	d.listByKind(&r.status, r.found)
 	d.warnAll(slices.Concat(r.judge.Warnings, r.judge.Unparsed))
 	return r.status, nil
@@ -60,8 +61,10 @@ type report struct {
 	user    string
 	servers registry.Registry
 	open    []*ledger.Allocation
-	roster  *jobs.Roster
-	jobs    []*jobs.Job
+	// behindAll is the view of one who comes after every waiter.
+	behindAll *schedule.Planner
+	roster    *jobs.Roster
+	jobs      []*jobs.Job
 
 	status placement.Status
 	found  []health.Finding
@@ -97,6 +100,7 @@ func (d *Draft) newReport(req placement.StatusRequest) (r *report, err error) {
 	r.survey.Judge, r.roster.Judge = r.judge, r.judge
 	r.timeline, _ = d.timeline() // addStore tells of a policy that cannot be read
 	r.waiters = r.timeline.Order(d.openQueue().Waiters())
+	r.behindAll = r.timeline.Behind(r.waiters)
 	return r, err
 }
 
@@ -152,7 +156,13 @@ func (r *report) addServer(server *cluster.Server) {
 			r.warnOfTwin(server, twin)
 		}
 	}
-	r.status.Servers = append(r.status.Servers, serverStatus(server.At(r.Caller.Now, r.survey.MaxAge)))
+	status := serverStatus(server.At(r.Caller.Now, r.survey.MaxAge))
+	if status.Pools == nil {
+		for i, aside := range r.behindAll.SetAsideOn(server.Entry) {
+			status.GPUs[i].SetAside = aside
+		}
+	}
+	r.status.Servers = append(r.status.Servers, status)
 	isShown := func(allocID string) bool { return r.shows(r.lab.Allocation(allocID).User) }
 	for _, f := range append(r.survey.OfServer(server), r.survey.OfQueue(server, r.waiters)...) {
 		if f.AllocIDs == nil || slices.ContainsFunc(f.AllocIDs, isShown) {

@@ -39,6 +39,8 @@ type Demand struct {
 	AvoidsBusy, NeedsIDs bool
 	// RanksBusy is for a recommendation, which lists a server that has room but is busy, and ranks it last.
 	RanksBusy bool
+	// Adopts is for an admin who books a stray for its owner. The work runs already, so no rule can keep it away.
+	Adopts bool
 	// Waits is set for a demand that is in the queue.
 	Waits bool
 	// FirstAsked is set for preemptible work that has given way, which keeps its seniority among such work.

@@ -70,7 +70,7 @@ func failures[Subject any](filters []filter[Subject], subject Subject) (failed [
 
 func (p pairing) isInvalid() bool { return p.server.Fault != "" }
 
-func (p pairing) isDisabled() bool { return p.server.Status != placement.Active }
+func (p pairing) isDisabled() bool { return p.server.Status != placement.Active && !p.demand.Adopts }
 
 func (p pairing) needsOwnCards() bool {
 	choosesCards := p.demand.ShareGB > 0 || p.demand.Preemptible

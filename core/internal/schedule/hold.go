@@ -77,9 +77,11 @@ func (h *hold) isAgainst(d *Demand, start float64) bool {
 	case stray, faulty:
 		// Naming the GPU is how work that is running already gets booked, and how a card is tested.
 		return !d.namesGPUs()
+	case outOfService:
+		return !d.Adopts
 	case reserved:
 		isLent := d.Preemptible && !h.reservation.Wanted
-		return !isLent && h.reservation.isAgainst(d, start)
+		return !isLent && !d.Adopts && h.reservation.isAgainst(d, start)
 	case heldBack:
 		if d.Preemptible && !h.waiter.Preemptible {
 			return false

@@ -149,6 +149,9 @@ func (t *Timeline) excessOf(d *Demand, cardGB float64, promised ownerHolds) *exc
 
 // excessOf also counts what has been promised to those ahead, as far as that has been worked out.
 func (p *Planner) excessOf(d *Demand, cardGB float64) *excess {
+	if d.Adopts {
+		return nil
+	}
 	if p.claims == nil {
 		return p.timeline.excessOf(d, cardGB, nil)
 	}

@@ -47,6 +47,25 @@ func (r rank) compare(other rank) int {
 	return cmp.Compare(r.memory, other.memory)
 }
 
+// WhyAhead is what makes ByPreference put a verdict before another, or keep it there.
+func WhyAhead(first, second *Verdict) string {
+	switch a, b := first.rank, second.rank; {
+	case a.toll != b.toll:
+		return "less preemptible work would have to stop than on " + second.Name
+	case a.opensCard != b.opensCard:
+		return "it has a card that is shared already, and " + second.Name + " would open another"
+	case a.availability != b.availability && b.availability == busyNow:
+		return second.Name + " was seen busy"
+	case a.availability != b.availability:
+		return "it was seen free, and " + second.Name + " has not been"
+	case a.startLatency != b.startLatency:
+		return "jobs start sooner there than on " + second.Name
+	case a.memory != b.memory:
+		return "it has the smallest cards that fit, which leaves those of " + second.Name + " for larger work"
+	}
+	return "it is as good as " + second.Name + ", and was registered earlier"
+}
+
 // ByPreference is for stable sorts, because registration order is the user's way to break a tie.
 func ByPreference(a, b *Verdict) int { return a.rank.compare(b.rank) }
 

@@ -1,6 +1,6 @@
 // The frame around the views, and the loop that draws them.
 
-import { byId, h, render, withHint } from "/validator/dom.js";
+import { byId, h, render } from "/validator/dom.js";
 import { closeDialog, noticeCard } from "./actions.js";
 import { isSilent, listen, live, pause } from "./live.js";
 import { bills } from "./pages/bills.js";
@@ -21,7 +21,7 @@ import { answersInUse, dropUnwanted, reloadThoseDue, staleSince } from "./querie
 import { route } from "./route.js";
 import { checkSession, session, signIn, signInForm, signOut } from "./session.js";
 import { redraw, state } from "./state.js";
-import { when } from "./words.js";
+import { warningOf, when } from "./words.js";
 
 /** @import { Child } from "/validator/dom.js" */
 
@@ -71,7 +71,7 @@ function troubles() {
   const isCutOff = session.isUnreachable || isSilent();
   const stale = staleSince();
   const answers = answersInUse();
-  const warnings = [...(live.lab?.warnings ?? []), ...answers.flatMap((a) => a.warnings ?? [])].map(withHint);
+  const warnings = [...(live.lab?.warnings ?? []), ...answers.flatMap((a) => a.warnings ?? [])].map(warningOf);
   const said = [...new Set([...warnings, ...answers.flatMap((a) => a.notes ?? [])])];
   return [
     isCutOff && h("p", "card error", "The server cannot be reached.",

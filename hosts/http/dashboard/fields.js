@@ -6,7 +6,7 @@ import { amend, choice, go, param } from "./route.js";
 /** @import { Child, Props } from "/validator/dom.js" */
 
 /** Whatever was paged starts from its first page again when a filter changes. */
-const FIRST_PAGES = { page: "", rows: "", issues: "", before: "" };
+const FIRST_PAGES = { page: "", rows: "", issues: "", waiters: "", before: "" };
 
 /** @type {(label: string, input: Child) => Child} */
 export const field = (label, input) => h("label", "field", h("span", {}, label), input);
@@ -51,10 +51,20 @@ export function filter() {
  * The value of a datetime-local input.
  * @param {number} t
  */
-export function localTime(t) {
+function localTime(t) {
   const offset = new Date(t * 1000).getTimezoneOffset() * 60;
   return new Date((t - offset) * 1000).toISOString().slice(0, 16);
 }
+
+/**
+ * An input for a moment in the browser's zone. Without a bound, a browser lets its year have six digits.
+ * @type {(name: string, t: number | undefined, props?: Props) => Child}
+ */
+export const timeInput = (name, t, props) =>
+  h("input", { name, type: "datetime-local", max: "9999-12-31T23:59", value: t ? localTime(t) : "", ...props });
+
+/** @param {string} text */
+export const listIn = (text) => text.split(",").map((one) => one.trim()).filter(Boolean);
 
 /** A required text, for which spaces are not enough. */
 export const NOT_BLANK = { required: true, pattern: ".*\\S.*", title: "Spaces alone are not enough" };

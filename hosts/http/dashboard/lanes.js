@@ -1,4 +1,4 @@
-// Stretches of time as bars, in as few lanes as keep them apart.
+// Stretches of time as bars that are true to scale, in as few lanes as keep them apart.
 
 import { h } from "/validator/dom.js";
 
@@ -15,35 +15,51 @@ import { h } from "/validator/dom.js";
  * @property {() => void} onclick
  */
 
-const MOST_LANES = 8;
-/** The least width of a bar that a finger can hit, in pixels. */
-const TOUCH = 34;
+const MOST_LANES = 16;
+
+/** The least width of a bar that a finger can hit, and the height of a lane, in pixels. */
+const [TOUCH, LANE] = [34, 36];
 
 /**
- * @param {Bar[]} bars
- * @param {number} start
- * @param {number} end
+ * The midnight that begins a day in the browser's zone, some days after that of a time.
+ * @type {(t: number, days: number) => number}
  */
-export function lanes(bars, start, end) {
-  const least = TOUCH / (Math.min(innerWidth, 1280) - 72);
+export function midnightOf(t, days) {
+  const date = new Date(t * 1000);
+  return new Date(date.getFullYear(), date.getMonth(), date.getDate() + days).getTime() / 1000;
+}
+
+/**
+ * A bar that is too short for a finger is no button. A list beside the chart has it too.
+ * @type {(bar: Bar, style: Record<string, string>, isSliver: boolean) => Child}
+ */
+function draw({ key, tone, text, more, onclick }, style, isSliver) {
+  const title = `${text}, ${more}`;
+  if (isSliver) return h("div", { key, class: `bar sliver ${tone}`, style, onclick, title });
+  return h("button", { key, class: `bar ${tone}`, style, onclick, title, "aria-label": title }, text);
+}
+
+/**
+ * The track has a line between each two of some equal columns.
+ * @param {Bar[]} bars
+ * @param {{start: number, end: number, columns: number}} scale
+ */
+export function lanes(bars, { start, end, columns }) {
+  const pixels = Math.min(innerWidth, 1280) - 72;
   const shareAt = (/** @type {number} */ t) => Math.max(0, Math.min(1, (t - start) / (end - start)));
-  /** @type {number[]} Where each lane is free from. */
+  /** @type {number[]} When each lane is free from. */
   const ends = [];
   /** @type {Child[]} */
   const placed = [];
-  for (const { key, from, to, tone, text, more, onclick } of bars.toSorted((a, b) => a.from - b.from)) {
-    const left = Math.min(shareAt(from), 1 - least);
-    const width = Math.max(least, shareAt(to) - left);
-    const free = ends.findIndex((at) => at <= left);
+  for (const bar of bars.toSorted((a, b) => a.from - b.from)) {
+    const free = ends.findIndex((at) => at <= bar.from);
     const lane = free < 0 ? ends.length : free;
     if (lane === MOST_LANES) continue;
-    ends[lane] = left + width;
-    const style = { left: `${left * 100}%`, width: `${width * 100}%`, top: `${lane * (TOUCH + 2)}px` };
-    const label = `${text}, ${more}`;
-    placed.push(h("button", { key, class: `bar ${tone}`, style, onclick, title: label, "aria-label": label }, text));
+    ends[lane] = bar.to;
+    const [left, width] = [shareAt(bar.from), shareAt(bar.to) - shareAt(bar.from)];
+    const style = { left: `${left * 100}%`, width: `${width * 100}%`, top: `${lane * LANE}px` };
+    placed.push(draw(bar, style, width * pixels < TOUCH));
   }
-  return {
-    track: h("div", { class: "track", style: { height: `${ends.length * (TOUCH + 2)}px` } }, placed),
-    drawn: placed.length,
-  };
+  const style = { height: `${ends.length * LANE}px`, backgroundSize: `${100 / columns}% 100%` };
+  return { track: placed.length > 0 && h("div", { class: "track", style }, placed), drawn: placed.length };
 }

@@ -2,7 +2,7 @@
 
 import { redraw } from "./state.js";
 
-/** @import { Entry, Reason, ServerStatus, Status } from "/validator/berth.js" */
+/** @import { Entry, Job, Reason, ServerStatus, Status } from "/validator/berth.js" */
 
 /** @typedef {Omit<Status, "now" | "problems"> & {warnings: Reason[]}} Lab */
 
@@ -39,9 +39,14 @@ function apply({ reset, set, drop = [] }) {
 
   const order = /** @type {string[]} */ (parts.get("order"));
   const servers = /** @type {ServerStatus[]} */ (order.map((name) => parts.get(`servers/${name}`)));
-  const open = /** @type {Entry[]} */ ([...parts].flatMap(([name, part]) => (name.startsWith("open/") ? [part] : [])));
+  /** @param {string} list */
+  const itemsOf = (list) => [...parts].flatMap(([name, part]) => (name.startsWith(`${list}/`) ? [part] : []));
+  const open = /** @type {Entry[]} */ (itemsOf("open"));
+  const jobs = /** @type {Job[]} */ (itemsOf("jobs"));
+  open.sort((a, b) => a.t - b.t || a.alloc_id.localeCompare(b.alloc_id));
+  jobs.sort((a, b) => b.since - a.since || a.job_id.localeCompare(b.job_id));
   const lists = /** @type {Lab} */ (Object.fromEntries([...parts].filter(([name]) => !name.includes("/"))));
-  live.lab = { ...lists, servers, open: open.sort((a, b) => a.t - b.t || a.alloc_id.localeCompare(b.alloc_id)) };
+  live.lab = { ...lists, servers, open, jobs };
 }
 
 /** @type {(name: string, hear: (event: MessageEvent<string>) => void) => void} */

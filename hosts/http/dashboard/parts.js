@@ -12,6 +12,15 @@ import { sentencesOf } from "./words.js";
 /** @type {(tone: string, text: string) => Child} */
 export const tag = (tone, text) => h("span", `tag ${tone}`, text);
 
+/**
+ * The marks of work that is one of a group, or gives way.
+ * @param {{nodes?: number, node_rank?: number, preemptible?: boolean}} work
+ */
+export const marksOf = ({ nodes = 0, node_rank: rank, preemptible }) => [
+  nodes > 1 && [" ", tag("", rank === undefined ? `${nodes} servers` : `part ${rank + 1} of ${nodes}`)],
+  preemptible && [" ", tag("", "preemptible")],
+];
+
 /** @param {...Child} text */
 export const empty = (...text) => h("p", "card empty", text);
 
@@ -101,7 +110,17 @@ export function paged(items, { name, size, noun }) {
  */
 export const steps = (label, text, ...links) =>
   h("nav", { class: "row steps", "aria-label": label }, h("span", "soft", text), links.map(([name, href]) =>
-    h("a", { class: "button", href: href || linkWith({}), "aria-disabled": !href }, name)));
+    h("a", { class: "button", href: href || linkWith({}), "aria-disabled": !href, onclick: href ? showTop : undefined },
+      name)));
+
+/**
+ * Brings the start of what is paged into view.
+ * @param {MouseEvent} event
+ */
+function showTop({ currentTarget }) {
+  const list = /** @type {Element} */ (currentTarget).closest("section, .page");
+  if (list && list.getBoundingClientRect().top < 0) list.scrollIntoView();
+}
 
 /** @type {(label: string, titles: Record<string, string>, params?: import("./route.js").Changes) => Child} */
 export const tabs = (label, titles, params) =>
@@ -113,14 +132,15 @@ export const meter = (share, tone = "") =>
   h("div", "meter", h("div", { class: tone, style: { width: `${Math.max(0, Math.min(1, share || 0)) * 100}%` } }));
 
 /**
- * Columns over time. Where a share is null, nothing is known.
- * @type {(summary: string, points: {name: string, share: number | null, text: string}[]) => Child}
+ * Columns over time. Where a share is null, nothing is known. That, and a guess, is hatched.
+ * @type {(summary: string, points: {name: string, share: number | null, text: string, isGuess?: boolean}[]) => Child}
  */
 export const columns = (summary, points) => [
   h("p", "soft", summary),
   h("div", { class: "columns", role: "img", "aria-label": points.map((p) => `${p.name}: ${p.text}`).join("; ") },
-    points.map(({ name, share, text }) => h("div", {
-      class: share === null && "unknown", title: `${name}: ${text}`, style: { height: `${(share ?? 1) * 100}%` },
+    points.map(({ name, share, text, isGuess }) => h("div", {
+      class: (share === null || isGuess) && "unknown", title: `${name}: ${text}`,
+      style: { height: `${(share ?? 1) * 100}%` },
     }))),
   h("div", "axis", h("span", {}, points[0]?.name), h("span", {}, points.at(-1)?.name)),
 ];

@@ -60,9 +60,14 @@ otherTabs.onmessage = checkSession;
 /** @param {string} token */
 export async function signIn(token) {
   /** @param {string} remark */
-  const refuse = (remark) => {
-    become(undefined);
-    session.remark = remark;
+  const refuse = async (remark) => {
+    await checkSession(); // a token that fails leaves the cookie as it was
+    if (state.grant) {
+      state.notice = { tone: "warning", lines: [remark, `You are still signed in as ${state.grant.user}.`] };
+    } else {
+      Object.assign(session, { isKnown: true, remark });
+    }
+    redraw();
   };
   if (!/^[!-~]{1,1000}$/.test(token)) {
     return refuse("That is not a token. A token is one word that starts with berth_.");

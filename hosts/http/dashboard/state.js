@@ -17,10 +17,9 @@
  * @property {Grant} [grant]
  * @property {Notice} [notice] How the last change went.
  * @property {boolean} [isBusy] A change is on its way.
- * @property {Map<string, string>} [unsettled] By operation, the key of a change whose fate is not known.
  * @property {{title: string, draw: () => Child}} [dialog]
  * @property {string} [copied]
- * @property {{name: string, answer?: Answer<Variance>, failure?: string}} [bill]
+ * @property {{files: File[], answer?: Answer<Variance>, failure?: string}} [bill]
  */
 
 /** @type {State} */

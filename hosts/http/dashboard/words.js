@@ -1,5 +1,6 @@
 // How times, figures and the server's reasons are put to people.
 
+import { withHint } from "/validator/dom.js";
 import { now } from "./live.js";
 
 /** @import { Arg, Reason } from "/validator/berth.js" */
@@ -51,6 +52,15 @@ function cardsOf({ gpu_ids: ids, gpu_type: type, gpu_count: count }) {
   return type ? `${count} × ${type}` : `${count} GPU${count > 1 ? "s" : ""}`;
 }
 
+/**
+ * An allocation or a reservation, or all the parts of a group of them.
+ * @param {Holding & {server?: string, parts?: {server?: string}[]}} booking
+ */
+export const placeOf = (booking) =>
+  booking.parts
+    ? `${gpusOf(booking)} on each of ${booking.parts.map((part) => part.server).join(", ")}`
+    : `${gpusOf(booking)} on ${booking.server}`;
+
 /** @param {{pkg?: string, exp_id?: string}} allocation */
 export const workOf = ({ pkg, exp_id: exp }) => [pkg, exp].filter(Boolean).join("/");
 
@@ -80,6 +90,7 @@ export function utilisation({ mean_util: mean, observed_share: observed = 0 }) {
 /** @type {Record<string, string>} The page's words for the API's terms. */
 const TERMS = {
   DISABLED: "out of service",
+  at: "the start",
   exp: "the experiment",
   expected_start: "the expected start",
   for: "the hours",
@@ -94,6 +105,7 @@ const TERMS = {
   nodes: "the number of servers",
   pkg: "the project",
   share_gb: "the share",
+  until: "the end",
 };
 
 /** @param {Arg} arg */
@@ -101,6 +113,10 @@ function wordsFor({ kind, text, seconds = 0 }) {
   if (kind === "time") return when(seconds);
   return (kind === "term" && TERMS[text]) || text;
 }
+
+/** @type {(sentence: string, args: Arg[]) => string} */
+const inOwnWords = (sentence, args) =>
+  args.reduce((text, arg) => text.replace(arg.text, () => wordsFor(arg)), sentence);
 
 /** @param {string} clause */
 const isForTheCommandLine = (clause) => clause.includes("--") || clause.includes("`berth ");
@@ -113,7 +129,7 @@ const isForTheCommandLine = (clause) => clause.includes("--") || clause.includes
 export function plainly(sentence, args = []) {
   const [first, ...more] = sentence.split("; ");
   const kept = [first, ...more.filter((clause) => !isForTheCommandLine(clause))].join("; ");
-  return args.reduce((text, arg) => text.replace(arg.text, () => wordsFor(arg)), kept);
+  return inOwnWords(kept, args);
 }
 
 /** @param {Reason} reason */
@@ -122,6 +138,12 @@ function sentenceOf({ code, message, hint, args = [] }) {
   if (code === "request_id_reused" && earlier) return `the earlier try did go through, as ${earlier.text}`;
   return plainly(hint ? `${message}; ${hint}` : message, args);
 }
+
+/**
+ * A warning keeps its advice, which may well be a command for an admin.
+ * @param {Reason} reason
+ */
+export const warningOf = (reason) => inOwnWords(withHint(reason), reason.args ?? []);
 
 /** @param {Problem} problem */
 export function sentencesOf({ reasons, message }) {

@@ -129,15 +129,10 @@ func (Files) Budgets() ([]inventory.File, error) { return nil, nil }
 // Papers is none.
 func (Files) Papers() ([]inventory.File, error) { return nil, nil }
 
-func isPaper(path string) bool {
-	folder, _, _ := strings.Cut(path, "/")
-	return slices.Contains(paperFolders[:], folder) || path == cost.BudgetsPath || path == cost.RatesPath
-}
-
 // Locate is where a file of the inventory lies. One from outside the data folder has its own path.
 func Locate(root, path string) string {
 	folder, _, _ := strings.Cut(path, "/")
-	if slices.Contains(Folders[:], folder) || isPaper(path) {
+	if slices.Contains(Folders[:], folder) || cost.IsPaper(path) {
 		return filepath.Join(root, path)
 	}
 	return path

@@ -101,7 +101,7 @@ func ReadStaged(ctx context.Context, root string) (s Staged, err error) {
 		case len(fields) != 3 || strings.HasPrefix(path.Base(name), "."):
 		case fields[2] != merged:
 			return s, fmt.Errorf("%s has a conflict; resolve it, and stage the file", name)
-		case !isRead && isPaper(name):
+		case !isRead && cost.IsPaper(name):
 		case !isRead:
 			s.Ignored = append(s.Ignored, name)
 		case fields[0] == symbolicLink:
@@ -116,7 +116,7 @@ func ReadStaged(ctx context.Context, root string) (s Staged, err error) {
 	}
 	files, err := readBlobs(ctx, root, blobs)
 	for _, file := range append(files, linked...) {
-		if isPaper(file.Path) {
+		if cost.IsPaper(file.Path) {
 			s.papers = append(s.papers, file)
 		} else {
 			s.Files = append(s.Files, file)

@@ -56,7 +56,7 @@ func (r refusal) isOfThePost() bool {
 func retryAfter(res *http.Response) time.Duration {
 	header := res.Header.Get("Retry-After")
 	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
-		return max(1, time.Duration(seconds)) * time.Second
+		return time.Duration(max(1, seconds)) * time.Second
 	}
 	if at, err := http.ParseTime(header); err == nil {
 		return max(time.Second, time.Until(at))

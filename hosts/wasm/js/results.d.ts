@@ -557,6 +557,7 @@ export interface Gpu {
   mem_used_gb?: number;
   util?: number;
   holders?: Holder[];
+  set_aside?: SetAside;
   out_of_service?: string;
   fault?: string;
   processes?: GPUProcess[];
@@ -1029,6 +1030,7 @@ export interface RecentUse {
 export interface Recommendation {
   candidates: Candidate[];
   blocked: Blocked[];
+  why_first?: string;
   group?: string[];
   soonest?: Prospect[];
 }
@@ -1239,6 +1241,13 @@ export interface ServerUsage {
   gpu_hours: number;
   capacity_gpu_hours: number;
   booked_share: number | null;
+}
+
+export interface SetAside {
+  reservation_id?: string;
+  user: string;
+  pkg: string;
+  until?: number;
 }
 
 export interface Sheet {

@@ -7,13 +7,14 @@
 /** @typedef {{path: string, file: File}} Picked */
 
 const MAX_BYTES = 20 << 20;
+const NOT_THE_USERS = /(^|\/)(\.git|node_modules)(\/|$)/;
 
 /**
  * @param {FileSystemEntry} entry
  * @returns {Promise<Picked[]>}
  */
 async function walk(entry) {
-  if (entry.name.startsWith(".") || entry.name === "node_modules") return [];
+  if (NOT_THE_USERS.test(entry.name)) return [];
   if (entry.isFile) {
     const leaf = /** @type {FileSystemFileEntry} */ (entry);
     const file = await new Promise((resolve, reject) => leaf.file(resolve, reject));
@@ -38,47 +39,58 @@ export async function dropped(transfer) {
   return entries.length > 0 ? (await Promise.all(entries.map(walk))).flat() : picked(transfer.files);
 }
 
-const IN_DATA_FOLDER = /^(.*\/|)((?:resources|reefs)\/[^/.][^/]*)$/;
+const RECORD = /^(.*\/|)((?:resources|reefs)\/[^/.][^/]*)$/;
+const PAPER = /^(.*?\/|)(budgets\.json|rates\.csv|(?:bills|closed)\/[^/.][^/]*\.json)$/;
 const IN_STORE = /^(.*\/)(servers\.json|allocations\.jsonl)$/;
 
 /**
- * The files of one kind of folder, under the paths that berth would give them.
- * @type {(all: Picked[], pattern: RegExp, kind: string) => Picked[]}
+ * The one folder that has files of some kind, if any has.
+ * @type {(all: Picked[], pattern: RegExp, kind: string) => string | undefined}
  */
-function filesOfOne(all, pattern, kind) {
-  const found = all.flatMap(({ path, file }) => {
-    const [, folder, own] = pattern.exec(path) ?? [];
-    return own ? [{ folder, path: own, file }] : [];
-  });
-  const folders = [...new Set(found.map(({ folder }) => folder || "./"))].sort();
+function folderOf(all, pattern, kind) {
+  const seen = all.filter(({ path }) => !/(^|\/)\./.test(path));
+  const folders = [...new Set(seen.flatMap(({ path }) => pattern.exec(path)?.[1] ?? []))].sort();
   if (folders.length > 1) {
-    throw new Error(`That holds ${folders.length} ${kind}s, such as ${folders[0]} and ${folders[1]}. Open just one.`);
+    const [one, another] = folders.map((folder) => folder || "./");
+    throw new Error(`That holds ${folders.length} ${kind}s, such as ${one} and ${another}. Open just one.`);
   }
-  return found;
+  return folders[0];
 }
 
 /**
- * Of a folder, only the files that berth would look at are kept.
- * @param {Picked[]} all
- * @returns {Promise<Opened[]>}
+ * The files below a folder, under their paths from there.
+ * @type {(all: Picked[], folder: string | undefined) => Picked[]}
  */
-export async function open(all) {
-  const wanted = [
-    ...filesOfOne(all, IN_DATA_FOLDER, "data folder"),
-    ...filesOfOne(all, IN_STORE, "store"),
+const below = (all, folder) =>
+  all.flatMap(({ path, file }) =>
+    folder !== undefined && path.startsWith(folder) ? { path: path.slice(folder.length), file } : []);
+
+/** @param {Picked} picked */
+async function read({ path, file }) {
+  const bytes = new Uint8Array(await file.arrayBuffer());
+  const encoding = bytes[0] === 0xff ? "utf-16le" : bytes[0] === 0xfe ? "utf-16be" : "utf-8";
+  return { path, bytes, text: new TextDecoder(encoding).decode(bytes) };
+}
+
+/**
+ * Reads the files that berth would look at. The rest of a data folder is kept as it is, to be given back with them.
+ * @param {Picked[]} given
+ * @returns {Promise<{files: Opened[], rest: Picked[]}>}
+ */
+export async function open(given) {
+  const all = given.filter(({ path }) => !NOT_THE_USERS.test(path));
+  const data = below(all, folderOf(all, RECORD, "data folder") ?? folderOf(all, PAPER, "data folder"));
+  const store = below(all, folderOf(all, IN_STORE, "store"));
+  const isChecked = (/** @type {Picked} */ { path }) => [RECORD, PAPER].some((kind) => kind.exec(path)?.[1] === "");
+  const wanted = new Map([
+    ...data.filter(isChecked),
+    ...store.filter(({ path }) => IN_STORE.exec(`/${path}`)?.[1] === "/"),
     ...all.filter(({ path }) => !path.includes("/")),
-  ];
-  if (wanted.length === 0) throw new Error("That folder has no resources/*.json or reefs/*.json.");
-  if (wanted.reduce((sum, { file }) => sum + file.size, 0) > MAX_BYTES) {
+  ].map((one) => [one.path, one]));
+  if (wanted.size === 0) throw new Error("That folder has no resources/*.json, reefs/*.json or budgets.json.");
+  if ([...wanted.values()].reduce((sum, { file }) => sum + file.size, 0) > MAX_BYTES) {
     throw new Error("That is more than 20 MiB. Use the berth command for it.");
   }
-  return Promise.all(
-    wanted
-      .sort((a, b) => a.path.localeCompare(b.path))
-      .map(async ({ path, file }) => {
-        const bytes = new Uint8Array(await file.arrayBuffer());
-        const encoding = bytes[0] === 0xff ? "utf-16le" : bytes[0] === 0xfe ? "utf-16be" : "utf-8";
-        return { path, bytes, text: new TextDecoder(encoding).decode(bytes) };
-      }),
-  );
+  const files = await Promise.all([...wanted.values()].sort((a, b) => a.path.localeCompare(b.path)).map(read));
+  return { files, rest: data.filter(({ path }) => !wanted.has(path)) };
 }

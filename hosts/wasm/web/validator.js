@@ -14,7 +14,7 @@ const PASTED = "pasted";
 /** @type {Record<string, string>} */
 const KINDS = {
   record: "a record", view: "a reef view", server: "a server", capture: "a capture", ledger: "a ledger",
-  sacct: "the output of sacct",
+  sacct: "the output of sacct", paper: "budgets, rates, a saved bill or a closed month",
 };
 
 const engine = load();
@@ -22,10 +22,12 @@ const menu = byId("examples", HTMLSelectElement);
 
 /** @type {Opened[]} */
 let files = [{ path: PASTED, text: "" }];
+/** @type {Picked[]} The other files of their data folder, which are not checked. */
+let rest = [];
 let current = 0;
 /** The files are the user's own, and not an example as it came. */
 let isOwn = false;
-/** @type {Opened[][]} What the user had before each replacement. */
+/** @type {{files: Opened[], rest: Picked[]}[]} What the user had before each replacement. */
 const replaced = [];
 /** @type {Checked | undefined} */
 let report;
@@ -36,6 +38,8 @@ const forCore = (file) => ({ path: file.path, content: file.bytes ? content(file
 /** @param {Opened} file */
 const findingsIn = (file) => report?.findings.filter((f) => f.file === file.path) ?? [];
 const isEmpty = () => files.length === 1 && !files[0].bytes && files[0].text.trim() === "";
+const isFolder = () => files.length + rest.length > 1;
+
 const toMigrate = () => files.filter((file) => findingsIn(file).some((f) => f.code === "can_migrate"));
 
 /** @param {unknown} error */
@@ -105,7 +109,7 @@ function draw() {
   render(byId("tabs", HTMLElement), files.map(tab));
   byId("undo", HTMLElement).hidden = replaced.length === 0;
   byId("migrate", HTMLElement).hidden = toMigrate().length === 0;
-  render(byId("save", HTMLElement), files.length > 1 ? `Download all ${files.length} files` : "Download");
+  render(byId("save", HTMLElement), isFolder() ? `Download all ${files.length + rest.length} files` : "Download");
 }
 
 async function check() {
@@ -121,23 +125,24 @@ async function check() {
   }
 }
 
-/** @type {(next: Opened[], isNextOwn: boolean) => Promise<void>} */
-function begin(next, isNextOwn) {
+/** @type {(next: Opened[], isNextOwn: boolean, nextRest?: Picked[]) => Promise<void>} */
+function begin(next, isNextOwn, nextRest = []) {
   current = next.length === files.length ? current : 0;
-  [files, isOwn, report, complaint] = [next, isNextOwn, undefined, ""];
+  [files, rest, isOwn, report, complaint] = [next, nextRest, isNextOwn, undefined, ""];
   if (isOwn) menu.value = "";
   draw();
   return check();
 }
 
-/** @type {(next: Opened[], isNextOwn: boolean) => Promise<void>} */
-function replace(next, isNextOwn) {
-  if (isOwn && !isEmpty()) replaced.push(files);
-  return begin(next, isNextOwn);
+/** @type {typeof begin} */
+function replace(next, isNextOwn, nextRest) {
+  if (isOwn && !isEmpty()) replaced.push({ files, rest });
+  return begin(next, isNextOwn, nextRest);
 }
 
 /** @param {Picked[] | Promise<Picked[]>} source */
-const replaceWith = (source) => Promise.resolve(source).then(open).then((opened) => replace(opened, true), complain);
+const replaceWith = (source) =>
+  Promise.resolve(source).then(open).then((opened) => replace(opened.files, true, opened.rest), complain);
 
 let isAllSelected = false;
 let typing = 0;
@@ -146,7 +151,7 @@ text.onbeforeinput = () => {
 };
 text.oninput = () => {
   // What takes the place of a whole file has nothing to do with its name.
-  const path = files.length === 1 && isAllSelected ? PASTED : files[current].path;
+  const path = !isFolder() && isAllSelected ? PASTED : files[current].path;
   files = files.with(current, { path, text: text.value });
   [isOwn, menu.value] = [true, ""];
   show(text.value, []);
@@ -159,15 +164,18 @@ byId("migrate", HTMLElement).onclick = async () => {
   const changes = answer.ok ? answer.result.changes : [];
   if (changes.length === 0) return complain("Mend the errors first; migration invents nothing.");
   const migrated = new Map(changes.map((change) => [change.path, { path: change.path, text: change.content }]));
-  await replace(files.map((file) => migrated.get(file.path) ?? file), true);
+  await replace(files.map((file) => migrated.get(file.path) ?? file), true, rest);
   text.focus();
 };
 
 byId("save", HTMLElement).onclick = async () => {
   /** @param {Opened} file */
   const contentOf = (file) => new Blob([file.bytes ?? file.text]);
-  if (files.length > 1) {
-    return download("data.zip", await zip(files.map((file) => ({ path: file.path, content: contentOf(file) }))));
+  if (isFolder()) {
+    return download("data.zip", await zip([
+      ...files.map((file) => ({ path: file.path, content: contentOf(file) })),
+      ...rest.map(({ path, file }) => ({ path, content: file })),
+    ]));
   }
   await check();
   const [file] = files;
@@ -177,7 +185,8 @@ byId("save", HTMLElement).onclick = async () => {
 
 byId("clear", HTMLElement).onclick = () => replace([{ path: PASTED, text: "" }], true);
 byId("undo", HTMLElement).onclick = () => {
-  begin(replaced.pop() ?? files, true);
+  const earlier = replaced.pop() ?? { files, rest };
+  begin(earlier.files, true, earlier.rest);
   text.focus();
 };
 

@@ -14,7 +14,7 @@ import (
 
 // The widths of a phone and of a laptop.
 const (
-	Narrow = 390
+	Narrow = 360
 	Wide   = 1280
 )
 

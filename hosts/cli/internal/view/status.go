@@ -147,6 +147,13 @@ func serverRows(server placement.ServerStatus) (rows [][]cell) {
 	return rows
 }
 
+func setAside(aside placement.SetAside) string {
+	if aside.ReservationID == "" {
+		return "held back for " + aside.User
+	}
+	return "reserved for " + aside.User
+}
+
 func isShared(g placement.GPUStatus) bool {
 	isWhole := func(h placement.Holder) bool { return h.ShareGB == 0 }
 	return len(g.Holders) > 0 && !slices.ContainsFunc(g.Holders, isWhole)
@@ -171,6 +178,8 @@ func gpuCells(g placement.GPUStatus) []cell {
 		held = red.of(strings.Join(holders, " AND "))
 	case len(holders) == 0 && g.State == "busy":
 		held = yellow.of("no one: a stray")
+	case len(holders) == 0 && g.SetAside != nil:
+		held = yellow.of(setAside(*g.SetAside))
 	case len(holders) == 0:
 		held = green.of("-")
 	}

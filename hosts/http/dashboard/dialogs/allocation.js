@@ -1,41 +1,36 @@
-// One allocation: what it is, how to run on it, and how to extend and release it.
+// One allocation: what it is, and how to extend and release it.
 
 import { h } from "/validator/dom.js";
-import { act, action, openDialog, openForm } from "../actions.js";
-import { NOT_BLANK, field, localTime, options } from "../fields.js";
+import { act, action, gone, openDialog, openForm } from "../actions.js";
+import { NOT_BLANK, field, options, timeInput } from "../fields.js";
 import { live, now } from "../live.js";
-import { copyable, facts, loaded, shellLine } from "../parts.js";
-import { query } from "../queries.js";
+import { facts, marksOf } from "../parts.js";
 import { isMine, mayTouch } from "../state.js";
-import { HOUR, OUTCOMES, endOf, gpusOf, outcomeOf, span, utilisation, when, workOf } from "../words.js";
+import { HOUR, OUTCOMES, endOf, outcomeOf, placeOf, span, utilisation, when, workOf } from "../words.js";
+import { stopAction } from "./job.js";
+import { linesToRun } from "./running.js";
 
 /** @import { Entry } from "/validator/berth.js" */
 
-/** @param {Entry} e */
-function linesToRun(e) {
-  if (e.sbatch) {
-    const submit = `job=$(${shellLine("sbatch", "--parsable", ...e.sbatch, "job.sh")})`;
-    const link = `${shellLine("berth", "link", "--alloc", e.alloc_id)} --job-id "$job"`;
-    return [h("p", {}, "Submit your script, and tell berth its job:"), copyable("the lines", `${submit}\n${link}`)];
-  }
-  const host = query("list").answer?.result.find((server) => server.name === e.server)?.control?.host;
-  const run = `${shellLine("berth-run", "--alloc", e.alloc_id)} -- python train.py`;
-  return [
-    host && [h("p", {}, "Log in:"), copyable("the line to log in", shellLine("ssh", host))],
-    h("p", {}, `On ${e.server}, run your command like this, and the GPUs are released when it ends:`),
-    copyable("the line to run", run),
-    h("p", {}, "Or select them in your shell, and release them yourself:"),
-    loaded(query("environment", { entry: e }), ({ script }) => copyable("the lines for a shell", script.trim())),
-  ];
-}
+/**
+ * An allocation as it is now, unless it is no longer open.
+ * @param {Entry} entry
+ */
+const current = (entry) => live.lab?.open.find((e) => e.alloc_id === entry.alloc_id);
+
+/**
+ * The parts of a group are extended and released together.
+ * @param {Entry} e
+ */
+const wholeOf = (e) => e.group_id ?? e.alloc_id;
 
 /** @param {Entry} e */
 const factsOf = (e) =>
   facts([
     ["Who", [e.user || "unknown", e.booked_by && `, booked by ${e.booked_by}`]],
-    ["What", workOf(e)],
+    ["What", [workOf(e), marksOf(e)]],
     ["Why", e.reason],
-    ["Where", `${gpusOf(e)} on ${e.server}`],
+    ["Where", placeOf(e)],
     ["Since", `${when(e.t)}${e.waited ? `, after a wait of ${span(e.waited)}` : ""}`],
     ["Expected end", !e.released_at && endOf(e)],
     ["Released", e.released_at && `${when(e.released_at)}, after ${span(e.length ?? 0)}`],
@@ -45,29 +40,34 @@ const factsOf = (e) =>
     ["Id", h("code", {}, e.alloc_id)],
   ]);
 
+/** The status may take this many seconds to show what has just been booked. */
+const STATUS_LAG = 10;
+
 /** @param {Entry} entry */
 export function showAllocation(entry) {
   let wasOpen = false;
   openDialog(workOf(entry) || entry.alloc_id, () => {
-    const open = live.lab?.open.find((e) => e.alloc_id === entry.alloc_id);
-    wasOpen ||= open !== undefined;
+    const open = current(entry);
+    wasOpen ||= open !== undefined || now() - entry.t > STATUS_LAG;
     const e = { ...entry, ...open };
     if (e.released_at) return factsOf(e);
-    if (wasOpen && !open) return h("p", {}, "It has just been released.");
-    return [factsOf(e), mayTouch(e) && [h("div", "row", changesTo(e)), h("h3", {}, "To use it"), linesToRun(e)]];
+    if (wasOpen && !open) return gone();
+    const isToBeStarted = !e.job;
+    return [
+      factsOf(e),
+      mayTouch(e) && h("div", "row", stopAction(e.job), changesTo(e)),
+      mayTouch(e) && isToBeStarted && [h("h3", {}, "To use it"), linesToRun(e)],
+    ];
   });
 }
 
-/**
- * @param {object} request
- * @param {string} server
- */
-export const allocate = (request, server) =>
+/** @param {{server?: string} & Record<string, unknown>} request */
+export const allocate = (request) =>
   act({
-    op: "allocate", request, doing: `Booking on ${server}`,
+    op: "allocate", request, doing: request.server ? `Booking on ${request.server}` : "Booking",
     done: (e) => {
-      if (isMine(e)) showAllocation(e);
-      return `Booked ${gpusOf(e)} on ${e.server}${isMine(e) ? "" : ` for ${e.user}`}.`;
+      if (isMine(e)) showAllocation(e.parts?.[0] ?? e);
+      return `Booked ${placeOf(e)}${isMine(e) ? "" : ` for ${e.user}`}.`;
     },
   });
 
@@ -77,37 +77,47 @@ export const changesTo = (e) =>
 
 /** @param {Entry} e */
 function extend(e) {
-  const suggested = localTime(Math.max(now(), e.expected_end ?? 0) + 4 * HOUR);
-  const fields = [
-    h("p", "soft", `Its expected end is ${endOf(e)}. Others plan by it, and nothing is stopped when it comes.`),
-    field("New expected end", h("input", { name: "until", type: "datetime-local", value: suggested, required: true })),
-  ];
+  const suggested = Math.max(now(), e.expected_end ?? 0) + 4 * HOUR;
+  const fields = () => {
+    const open = current(e);
+    return open && [
+      h("p", "soft", `Its expected end is ${endOf(open)}. Others plan by it, and nothing is stopped when it comes.`),
+      field("New expected end", timeInput("until", suggested, { required: true })),
+    ];
+  };
   openForm(`Extend ${workOf(e)}`, "Extend", fields, (form) => act({
     op: "extend", doing: "Extending",
-    request: { alloc: e.alloc_id, until: new Date(form("until")).toISOString(), force: !isMine(e) },
+    request: { alloc: wholeOf(e), until: new Date(form("until")).toISOString(), force: !isMine(e) },
     done: (link) => `${workOf(e)} is now expected to end at ${when(link.expected_end ?? 0)}.`,
   }));
 }
 
-/** @param {Entry} e */
+/**
+ * Work that may still run is released only once the server has refused that, and the user insists.
+ * @param {Entry} e
+ */
 function release(e) {
   const leak = live.lab?.leaks.find((one) => one.alloc_id === e.alloc_id);
   if (leak) return releaseLeak(leak);
   const isAnothers = Boolean(e.user) && !isMine(e);
-  const fields = [
+  let mayRun = false;
+  const why = () => (isAnothers ? `Why you release what ${e.user} holds` : mayRun ? "Why" : "Note, if any");
+  const fields = () => current(e) && [
     h("p", "soft", `This does not stop ${workOf(e)}. Release it only once the work is over.`),
     field("The work has", h("select", { name: "outcome" }, options({ ...OUTCOMES, ENDED: "ended, somehow" }))),
-    field(isAnothers ? `Why you release what ${e.user} holds` : "Note, if any",
-      h("input", { name: "reason", ...(isAnothers && NOT_BLANK) })),
-    Boolean(e.pid) && !isAnothers && field("Its process cannot be seen from here", h("select", { name: "force" },
-      options({ "": "keep the GPUs unless it is proved over", yes: "release anyway, for the reason in the note" }))),
+    field(why(), h("input", { name: "reason", ...((isAnothers || mayRun) && NOT_BLANK) })),
+    mayRun && h("label", "check", h("input", { type: "checkbox", name: "force", required: true }),
+      "Release it anyway. Others may then be given GPUs that it still uses."),
   ];
-  openForm(`Release ${gpusOf(e)} on ${e.server}`, "Release", fields, (form) => act({
+  const title = e.group_id ? `Release ${workOf(e)} on all its servers` : `Release ${placeOf(e)}`;
+  openForm(title, "Release", fields, (form) => act({
     op: "release", doing: "Releasing",
     request: {
-      alloc: e.alloc_id, outcome: form("outcome"), reason: form("reason"), force: isAnothers || Boolean(form("force")),
+      alloc: wholeOf(e), outcome: form("outcome"), reason: form("reason"),
+      force: isAnothers || mayRun, unless_running: !form("force"),
     },
     done: (released) => `Released ${workOf(e)} as ${outcomeOf(released)}.`,
+    refused: (codes) => (mayRun ||= codes.includes("still_running")),
   }));
 }
 
@@ -116,7 +126,7 @@ function release(e) {
  * @param {Entry} leak
  */
 function releaseLeak(leak) {
-  const fields = [facts([["Evidence", leak.evidence], ["Outcome", outcomeOf(leak)]])];
+  const fields = () => current(leak) && facts([["Evidence", leak.evidence], ["Outcome", outcomeOf(leak)]]);
   openForm(`Release ${workOf(leak)}, which is over`, "Release", fields, () => act({
     op: "reconcile", doing: "Releasing", request: { allocs: [leak.alloc_id], apply: true },
     done: ({ releases: [released] }) =>

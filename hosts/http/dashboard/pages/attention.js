@@ -4,7 +4,7 @@ import { h } from "/validator/dom.js";
 import { action } from "../actions.js";
 import { serviceAction, strayAction } from "../dialogs/admin.js";
 import { changesTo, showAllocation } from "../dialogs/allocation.js";
-import { changesToReservation } from "../dialogs/reservation.js";
+import { changesToReservation, claimableUntil } from "../dialogs/reservation.js";
 import { paged, section, tag } from "../parts.js";
 import { workOf } from "../words.js";
 
@@ -15,14 +15,20 @@ import { workOf } from "../words.js";
 const GRAVE = ["store", "conflict", "leak", "faulty"];
 
 /** @type {Record<string, string>} */
-const LABELS = { reservation_blocked: "at risk", over_share: "over its share" };
+const LABELS = {
+  reservation_blocked: "at risk", over_share: "over its share", changed: "cards changed", silent: "not heard",
+  stalled: "queue stalled",
+};
+
+/** @type {(lab: Lab, item: Attention) => Lab["reservations"][number] | undefined} */
+const reservationOf = (lab, item) => lab.reservations.find((r) => r.reservation_id === item.reservation_id);
 
 /** @type {(lab: Lab, item: Attention) => Child} */
-function actionsFor(lab, { kind, server = "", gpu_ids: gpus, alloc_ids: ids, reservation_id: reserved }) {
+function actionsFor(lab, item) {
+  const { kind, server = "", gpu_ids: gpus, alloc_ids: ids } = item;
   const gpu = gpus?.[0];
   const allocation = lab.open.find((e) => e.alloc_id === ids?.[0]);
-  const reservation = lab.reservations.find((r) => r.reservation_id === reserved);
-  const stray = lab.strays.find((s) => s.server === server && s.gpu_id === gpu);
+  const reservation = reservationOf(lab, item);
   switch (kind) {
     case "leak":
     case "idle":
@@ -34,7 +40,7 @@ function actionsFor(lab, { kind, server = "", gpu_ids: gpus, alloc_ids: ids, res
     case "faulty":
       return serviceAction({ server, gpu, isOut: false });
     case "stray":
-      return stray && strayAction(stray);
+      return strayAction(item);
     case "reservation_blocked":
       return reservation && changesToReservation(reservation);
     default:
@@ -45,11 +51,13 @@ function actionsFor(lab, { kind, server = "", gpu_ids: gpus, alloc_ids: ids, res
 /** @type {(lab: Lab, item: Attention) => Child} */
 function row(lab, item) {
   const label = LABELS[item.kind] ?? item.kind;
+  const reservation = reservationOf(lab, item);
   return h("li", { key: [item.kind, item.subject, item.gpu_ids].join() },
     h("p", {},
       tag(GRAVE.includes(item.kind) ? "error" : "warning", label),
       " ",
-      `${item.subject}: ${item.evidence ?? item.remedy}`),
+      `${item.subject}: ${item.evidence ?? item.remedy}`,
+      reservation && `. It can be claimed until ${claimableUntil(reservation)}.`),
     h("div", "row", actionsFor(lab, item)));
 }
 

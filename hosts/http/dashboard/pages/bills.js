@@ -1,10 +1,11 @@
 // A provider's bill, set against the records.
 
 import { h, messageOf, withHint } from "/validator/dom.js";
+import { content } from "/validator/berth.js";
 import { Problem, ask } from "../api.js";
-import { field } from "../fields.js";
+import { field, options } from "../fields.js";
 import { copyable, empty, figures, heading, link, loading, paged, panel, section, shellLine, table } from "../parts.js";
-import { linkTo } from "../route.js";
+import { amend, choice, linkTo } from "../route.js";
 import { redraw, state } from "../state.js";
 import { money, sentencesOf } from "../words.js";
 import { bookTabs, monthName } from "./books.js";
@@ -14,40 +15,48 @@ import { resourceLink } from "./inventory.js";
 
 const MOST_BYTES = 16 << 20;
 
+const OVERLAPS = { "": "Refuse them", replace: "The later corrects", add: "Add them up" };
+
 /**
- * Reads no more of a file than can be sent.
+ * A file's bytes, unpacked. It reads no more than can be sent, and leaves their encoding to the server.
  * @param {File} file
  */
-async function textOf(file) {
+async function bytesOf(file) {
   let size = 0;
   const limit = new TransformStream({
     transform(chunk, out) {
+      out.enqueue(chunk);
       size += chunk.length;
       if (size > MOST_BYTES) out.terminate();
-      else out.enqueue(chunk);
     },
   });
-  const bytes = file.name.endsWith(".gz") ? file.stream().pipeThrough(new DecompressionStream("gzip")) : file.stream();
-  const text = await new Response(bytes.pipeThrough(limit)).text().catch(() => {
-    throw new Error(`${file.name} cannot be read to its end. Download it again.`);
-  });
-  if (size > MOST_BYTES) throw new Error("The bill is larger than 16 MiB. Check it with berth cost bill.");
-  return text;
+  const [first, second] = new Uint8Array(await file.slice(0, 2).arrayBuffer());
+  const isPacked = first === 0x1f && second === 0x8b;
+  const bytes = isPacked ? file.stream().pipeThrough(new DecompressionStream("gzip")) : file.stream();
+  return new Uint8Array(await new Response(bytes.pipeThrough(limit)).arrayBuffer().catch(() => {
+    throw new Error("it cannot be read to its end; download it again");
+  }));
 }
 
-/** @param {File} file */
-async function compare(file) {
+/** @param {File[]} files */
+async function compare(files) {
   /** @type {typeof state.bill} */
-  const bill = { name: file.name };
+  const bill = { files: files.toSorted((a, b) => a.name.localeCompare(b.name, "en", { numeric: true })) };
   state.bill = bill;
   redraw();
   try {
-    bill.answer = await ask("cost_bill", { csv: [await textOf(file)] });
+    const all = await Promise.all(bill.files.map(bytesOf));
+    if (all.reduce((size, bytes) => size + bytes.length, 0) > MOST_BYTES) {
+      throw new Error("that is more than 16 MiB; check it with berth cost bill");
+    }
+    bill.answer = await ask("cost_bill", { csv: all.map(content), ...(overlap() && { [overlap()]: true }) });
   } catch (error) {
     bill.failure = error instanceof Problem ? sentencesOf(error).join("; ") : messageOf(error);
   }
   redraw();
 }
+
+const overlap = () => choice("overlap", Object.keys(OVERLAPS));
 
 /** @type {(amount: string | null, of: {currency?: string}) => string} */
 const priced = (amount, { currency = "" }) => (amount === null ? "unknown" : money({ amount, currency }));
@@ -84,9 +93,9 @@ const gapOf = (total) => [
   [priced(total.gap, total), "billed less effective"],
 ];
 
-/** @type {(v: Variance, name: string) => import("/validator/dom.js").Child} */
-const variance = (v, name) => [
-  h("p", {}, `${name} bills ${v.months.map((month) => monthName(month)).join(" and ")}.`),
+/** @type {(v: Variance, names: string[]) => import("/validator/dom.js").Child} */
+const variance = (v, names) => [
+  h("p", {}, `${names.join(", ")}: for ${v.months.map((month) => monthName(month)).join(" and ")}.`),
   figures(v.totals.flatMap((total) => [
     [priced(total.billed, total), "billed"],
     [priced(total.unrecorded, total), "of it with no record"],
@@ -98,20 +107,35 @@ const variance = (v, name) => [
   panel("Charge it to consumers",
     h("p", "soft", "Run this beside your data folder, and commit the files. ",
       link(linkTo("cost", "", { month: v.months[0], actual: "yes" }), "Cost as billed"), " then shows it."),
-    copyable("the command", shellLine("berth", "cost", "bill", `./${name}`, "--save"))),
+    copyable("the command", shellLine("berth", "cost", "bill", ...names.map((name) => `./${name}`), "--save",
+      ...(overlap() ? [`--${overlap()}`] : [])))),
 ];
 
 function outcome() {
   if (!state.bill) return empty("Choose a bill to see what differs from your records. It is compared, and not kept.");
-  const { name, answer, failure } = state.bill;
-  if (failure) return h("p", { class: "card error", role: "alert" }, `${name}: ${failure}`);
+  const { files, answer, failure } = state.bill;
+  const names = files.map((file) => file.name);
+  if (failure) return h("p", { class: "card error", role: "alert" }, `${names.join(", ")}: ${failure}`);
   if (!answer) return loading();
-  return [answer.warnings?.map((w) => h("p", "card warning", withHint(w))), variance(answer.result, name)];
+  return [answer.warnings?.map((w) => h("p", "card warning", withHint(w))), variance(answer.result, names)];
 }
 
 export function bills() {
   /** @param {{target: HTMLInputElement}} event */
-  const onchange = ({ target }) => target.files?.[0] && compare(target.files[0]);
-  const picker = h("input", { type: "file", name: "bill", accept: ".csv,.gz", onchange });
-  return [bookTabs(), heading("Check a bill", field("CSV in FOCUS, plain or gzipped", picker)), outcome()];
+  const choose = ({ target }) => {
+    if (target.files?.length) compare([...target.files]);
+    target.value = ""; // or choosing the same file again would be no change
+  };
+  /** @param {{target: HTMLInputElement}} event */
+  const settle = ({ target }) => {
+    amend({ overlap: target.value });
+    if (state.bill) compare(state.bill.files);
+  };
+  const picker = h("input", { type: "file", name: "bill", multiple: true, accept: ".csv,.gz", onchange: choose });
+  const menu = h("select", { name: "overlap", value: overlap(), onchange: settle }, options(OVERLAPS));
+  return [
+    bookTabs(),
+    heading("Check a bill", field("CSV in FOCUS, plain or gzipped", picker), field("If files overlap", menu)),
+    outcome(),
+  ];
 }

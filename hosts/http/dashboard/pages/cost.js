@@ -1,7 +1,7 @@
 // One month's cost.
 
-import { download, h } from "/validator/dom.js";
-import { act, action } from "../actions.js";
+import { h } from "/validator/dom.js";
+import { action, fetchFile } from "../actions.js";
 import { checkParam } from "../fields.js";
 import { copyable, empty, figures, heading, loaded, meter, paged, panel, section, table, tag } from "../parts.js";
 import { query } from "../queries.js";
@@ -22,13 +22,11 @@ const request = () => ({ ...costRequest(), month: month(), by: [group().key] });
 /** @type {(label: string, format: "csv" | "focus") => import("/validator/dom.js").Child} */
 function downloadAction(label, format) {
   const name = `${format === "csv" ? `cost-by-${group().key}` : "focus"}-${month()}.csv`;
-  return action(label, `for ${monthName(month())}`, () => act({
-    op: "cost", request: { ...request(), [format]: true }, doing: "Making the file",
-    done: (report) => {
-      download(name, report[format] ?? "");
-      return `Downloaded ${name}.${report.unknown.length > 0 ? " The costs that are unknown are not in it." : ""}`;
-    },
-  }));
+  const save = () => fetchFile(
+    { op: "cost", request: { ...request(), [format]: true }, name },
+    (report) => report[format],
+    (report) => (report.unknown.length > 0 ? " The costs that are unknown are not in it." : ""));
+  return action(label, `for ${monthName(month())}`, save);
 }
 
 /** @param {Cost} report */
@@ -61,12 +59,26 @@ export function unknowns({ unknown }) {
 }
 
 /** @param {Cost} report */
-const drift = ({ drift: rows = [] }) =>
-  rows.length > 0 && section("What today's records would change",
-    table(["What", "#As closed", "#Today", "#Change"], rows.map((d) => {
-      const what = [d.resource_id, d.consumer, d.reef].filter(Boolean).join(", ");
-      return { key: what + d.currency, cells: [what, d.closed_amount, d.today_amount, `${d.change} ${d.currency}`] };
-    })));
+function drift({ drift: all = [] }) {
+  const { shown, pager } = paged(all, { name: "drift", size: 25, noun: "change" });
+  const hasOwnColumn = !["consumer", "resource"].includes(group().key);
+  const rows = shown.map((d) => {
+    const names = [...(hasOwnColumn ? [d.reef ?? d.owner ?? d.kind] : []), d.resource_id, d.consumer];
+    return {
+      key: JSON.stringify([names, d.currency]),
+      cells: [...names, d.closed_amount, d.today_amount, `${d.change} ${d.currency}`],
+    };
+  });
+  const titles = [...(hasOwnColumn ? [group().title] : []), "Resource", "Consumer", "#As closed", "#Today", "#Change"];
+  return all.length > 0 && section("What today's records would change", table(titles, rows), pager);
+}
+
+/** @param {Cost} report */
+function standing(report) {
+  if (report.closed) return [tag("good", "closed"), "These figures no longer change."];
+  if (report.closed_months) return [tag("warning", "closed"), "Its bill was saved afterwards, and is not closed."];
+  return [tag("", "open"), "These figures follow today's records."];
+}
 
 /** @param {Cost} report */
 const hourCosts = ({ gpu_hour_costs: rows = [] }) =>
@@ -98,15 +110,15 @@ function reportOf(report) {
   return [
     figures(totals),
     h("div", "row",
-      report.closed
-        ? [tag("good", "closed"), "These figures no longer change."]
-        : [tag("", "open"), "These figures follow today's records."],
+      standing(report),
       h("span", "row push", downloadAction("Download CSV", "csv"), downloadAction("Download FOCUS", "focus"))),
     report.rows.length > 0 ? amounts(report) : empty("No known cost falls in this month."),
+    report.at_price &&
+      h("p", "soft", `At their recorded price, having no external ids: ${report.at_price.join(", ")}.`),
     drift(report),
     unknowns(report),
     hourCosts(report),
-    !report.closed && month() < thisMonth() && closing(),
+    !report.closed_months && month() < thisMonth() && closing(),
   ];
 }
 

@@ -40,8 +40,13 @@ const cellsOf = (r) => [
   r.gaps > 0 && tag("warning", count(r.gaps, "gap")),
 ];
 
-/** @param {Resource[]} all */
-function resources(all) {
+/**
+ * A resource's count of gaps is that of the list, which also has what the ledger shows.
+ * @type {(listed: Resource[], gaps: Gap[]) => import("/validator/dom.js").Child}
+ */
+function resources(listed, gaps) {
+  const gapsOf = Map.groupBy(gaps, (gap) => gap.resource_id);
+  const all = listed.map((r) => ({ ...r, gaps: gapsOf.get(r.resource_id)?.length ?? 0 }));
   const { isOn, matches } = filter();
   const keyOf = SORT_KEYS[choice("sort", Object.keys(ORDERS))];
   const found = all
@@ -55,7 +60,7 @@ function resources(all) {
       ["Resource", "Kind", "Status", "Owner", "Consumers", "Reefs", "Renews", "Gaps"],
       shown.map((r) => ({ key: r.resource_id, cells: cellsOf(r) }))),
     pager,
-    loaded(query("inventory_gaps"), ({ gaps }) => toDo(gaps)),
+    toDo(gaps),
   ];
 }
 
@@ -64,7 +69,7 @@ function toDo(all) {
   const { matches } = filter();
   const gaps = all.filter((gap) => matches(() => `${gap.resource_id ?? gap.server} ${gapText(gap)}`));
   const { shown, pager } = paged(gaps, { name: "rows", size: 15, noun: "gap" });
-  return gaps.length > 0 && section("What the records lack",
+  return gaps.length > 0 && section(`What the records lack (${gaps.length})`,
     table(["Where", "What"], shown.map((gap) => ({
       key: `${gap.resource_id}/${gap.server}/${gapText(gap)}`,
       cells: [gap.resource_id ? resourceLink(gap.resource_id) : gap.server, gapText(gap)],
@@ -72,8 +77,11 @@ function toDo(all) {
     pager);
 }
 
-export const inventory = () => [
-  inventoryTabs(),
-  heading("Resources", textParam("Search", "q", { type: "search" }), selectParam("Sort by", "sort", ORDERS)),
-  loaded(query("inventory_list"), resources),
-];
+export function inventory() {
+  const [list, lacking] = [query("inventory_list"), query("inventory_gaps")];
+  return [
+    inventoryTabs(),
+    heading("Resources", textParam("Search", "q", { type: "search" }), selectParam("Sort by", "sort", ORDERS)),
+    loaded(list, (listed) => loaded(lacking, ({ gaps }) => resources(listed, gaps))),
+  ];
+}

@@ -3,8 +3,8 @@
 import { byId, h } from "/validator/dom.js";
 import { action } from "../actions.js";
 import { allocate } from "../dialogs/allocation.js";
-import { reserve } from "../dialogs/reservation.js";
-import { textParam, NOT_BLANK } from "../fields.js";
+import { mayReserve, reserve } from "../dialogs/reservation.js";
+import { NOT_BLANK, listIn, textParam } from "../fields.js";
 import { empty, heading, link, loaded, paged, section, tag } from "../parts.js";
 import { query } from "../queries.js";
 import { linkTo, param } from "../route.js";
@@ -18,12 +18,13 @@ const AVAILABILITY = { "confirmed-free": ["good", "seen free"], "busy-now": ["wa
 
 const requirement = () => ({
   gpu_count: Number(param("gpus") || 1),
+  nodes: Number(param("nodes")),
   gpu_type: param("type").trim(),
   min_mem_gb: Number(param("memory")),
   share_gb: Number(param("share")),
   min_hours: Number(param("hours")),
   for: Number(param("hours")) * HOUR,
-  tags: param("tags").split(",").map((one) => one.trim()).filter(Boolean),
+  tags: listIn(param("tags")),
 });
 
 const wish = () => ({ ...requirement(), pkg: param("pkg").trim(), exp: param("exp").trim(), reason: param("reason") });
@@ -32,6 +33,7 @@ function form() {
   const amount = { type: "number", min: 0, step: "any" };
   return h("form", { id: "wish", class: "card fields", onsubmit: (event) => event.preventDefault() },
     textParam("GPUs", "gpus", { type: "number", min: 0, placeholder: "1" }),
+    textParam("On how many servers", "nodes", { type: "number", min: 1, placeholder: "1" }),
     textParam("GPU type", "type", { placeholder: "any" }),
     textParam("GB on each", "memory", { ...amount, placeholder: "any" }),
     textParam("Share of one, in GB", "share", { ...amount, placeholder: "all of it" }),
@@ -54,13 +56,17 @@ function reasonList({ reasons, codes, args, start_latency: latency = 0 }) {
   return h("ul", "reasons soft", sentences.map((sentence) => h("li", {}, sentence)));
 }
 
-/** @type {(c: Candidate, isBest: boolean) => import("/validator/dom.js").Child} */
-function candidate(c, isBest) {
-  const book = () => {
-    if (byId("wish", HTMLFormElement).reportValidity()) allocate({ ...wish(), server: c.server }, c.server);
-  };
+/** @param {string} [server] */
+function book(server) {
+  if (byId("wish", HTMLFormElement).reportValidity()) allocate({ ...wish(), server });
+}
+
+/** @type {(c: Candidate, found: Recommendation) => import("/validator/dom.js").Child} */
+function candidate(c, found) {
+  const isBest = c === found.candidates[0];
+  const tone = isBest && c.availability !== "busy-now" ? "primary" : undefined;
   const offer = [
-    gpusOf({ ...c, gpu_count: requirement().gpu_count }),
+    gpusOf({ ...requirement(), ...c }),
     c.fit_mem_gb && `${c.fit_mem_gb} GB`,
     c.cost_per_gpu_hour && `${money(c.cost_per_gpu_hour)} a GPU-hour`,
     c.expected_start && `expected to start ${when(c.expected_start)}`,
@@ -71,20 +77,27 @@ function candidate(c, isBest) {
         h("h3", {}, link(linkTo("servers", c.server), c.server)),
         tag(...(AVAILABILITY[c.availability] ?? ["", "use not known"])),
         offer.filter(Boolean).join(" · ")),
+      isBest && found.why_first && h("p", {}, `First, since ${found.why_first}.`),
       reasonList(c)),
-    mayBook() && action("Allocate", `on ${c.server}`, book, isBest ? "primary" : undefined));
+    mayBook() && !found.group && action("Allocate", `on ${c.server}`, () => book(c.server), tone));
 }
+
+/** @param {string[]} servers */
+const group = (servers) =>
+  h("div", "card row",
+    h("p", {}, `You would get ${servers.join(" and ")}, all or nothing.`),
+    mayBook() && h("span", "push", action("Allocate", "on all of them", () => book(), "primary")));
 
 /** @param {Blocked} b */
 function blocked(b) {
-  const reserveThere = () => reserve({ server: b.server, wish: wish() });
+  const reserveThere = () => reserve({ server: requirement().nodes > 1 ? "" : b.server, wish: wish() });
   return h("li", { key: b.server },
     h("div", {},
       h("div", "row",
         h("h3", {}, link(linkTo("servers", b.server), b.server)),
         b.expected_start && tag("note", `expected free ${when(b.expected_start)}`)),
       reasonList(b)),
-    mayBook() && b.expected_start && action("Reserve", `on ${b.server}`, reserveThere));
+    mayReserve(b.server) && b.expected_start && action("Reserve", `on ${b.server}`, reserveThere));
 }
 
 /** @param {Recommendation} found */
@@ -94,7 +107,8 @@ function results(found) {
   const others = paged(soonestFirst, { name: "rows", size: 10, noun: "other server" });
   return [
     found.candidates.length === 0 ? empty("No server can take this now.") : section("Where it fits, best first",
-      h("ol", "card items", fitting.shown.map((c) => candidate(c, c === found.candidates[0]))), fitting.pager),
+      found.group && group(found.group),
+      h("ol", "card items", fitting.shown.map((c) => candidate(c, found))), fitting.pager),
     found.blocked.length > 0 && section("Where it does not",
       h("ul", "card items", others.shown.map(blocked)), others.pager),
   ];

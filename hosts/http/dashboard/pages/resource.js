@@ -24,10 +24,22 @@ import { gapText, inventoryTabs, resourceLink, statusTag } from "./inventory.js"
  */
 
 /**
+ * @typedef {object} Decision
+ * @property {string} [status]
+ * @property {string} [by]
+ * @property {string} [date]
+ * @property {string} [rationale]
+ * @property {string} [reason]
+ * @property {(string | object)[]} [alternatives]
+ */
+
+/**
  * A record as its file has it. One of schema 0.2 has no facets.
  * @typedef {object} Stored
  * @property {string} [description]
- * @property {{status?: string, by?: string, date?: string, rationale?: string, reason?: string}} [decision]
+ * @property {Decision} [decision]
+ * @property {string[]} [links]
+ * @property {Record<string, string> | string[]} [external_ids]
  * @property {Pointer[]} [operational_refs]
  * @property {Pointer[]} [credential_handles]
  * @property {{actual?: Consumer[]}} [consumers]
@@ -57,6 +69,25 @@ function pointers(list) {
   return itemsOf(list).length > 0 ? facts(itemsOf(list).map((p) => [text(p.name), value(p)])) : notRecorded();
 }
 
+/**
+ * A text, or an object of any fields, in words.
+ * @param {unknown} value
+ * @returns {string}
+ */
+const inWords = (value) =>
+  value && typeof value === "object"
+    ? Object.entries(value).map(([key, one]) => (Array.isArray(value) ? "" : `${key}: `) + inWords(one)).join(", ")
+    : String(value ?? "");
+
+/**
+ * Only a web address becomes a link.
+ * @param {string} address
+ */
+function documentLink(address) {
+  const isOnTheWeb = /^https?:\/\//.test(address);
+  return h("p", {}, isOnTheWeb ? h("a", { class: "link", href: address, rel: "noreferrer" }, address) : address);
+}
+
 /** @param {Consumer} consumer */
 function termOf(consumer) {
   if (typeof consumer === "string") return consumer;
@@ -75,11 +106,14 @@ function facets(shown, { description, decision, consumers, ...record }) {
       ["Servers", commas(shown.servers.map((name) => link(linkTo("servers", name), name)))],
       ["Reefs", commas(shown.reefs.map((id) => link(linkTo("reefs", id), id)))],
       ["Depends on", commas(itemsOf(record.depends_on).map(text).map(resourceLink))],
+      ["External ids", inWords(record.external_ids)],
+      ["Links", itemsOf(record.links).length > 0 && itemsOf(record.links).map(text).map(documentLink)],
       ["File", h("code", {}, shown.file)],
     ])),
     panel("Why it was bought", !decision ? notRecorded() : facts([
       ["Decision", tag(decision.status === "approved" ? "good" : "warning", text(decision.status))],
       ["By", text(decision.by)], ["On", text(decision.date)], ["Why", text(decision.rationale ?? decision.reason)],
+      ["Alternatives", itemsOf(decision.alternatives).map(inWords).join("; ")],
     ])),
     panel("Who uses it", facts([
       ["Actual", actual.join(", ") || "no one is declared"],

@@ -7,9 +7,9 @@ import { empty, heading, link, loaded, loading, paged, panel, section, table, ta
 import { query } from "../queries.js";
 import { linkTo } from "../route.js";
 import { DAY } from "../words.js";
-import { allocations } from "./allocations.js";
+import { allocations, queue, reservations, wouldGoTo } from "./allocations.js";
 import { attention } from "./attention.js";
-import { describer, isOut, lastSeen, typesOf } from "./gpus.js";
+import { describer, isOut, lastHeard, shareBar, typesOf } from "./gpus.js";
 import { pools } from "./servers.js";
 import { hoursByDay, utilisationByDay } from "./usage.js";
 
@@ -32,7 +32,7 @@ function gpuTable(lab, server) {
       key: gpu.id,
       cells: [
         h("strong", {}, `${gpu.id} (${gpu.type})`),
-        h("div", {}, tag(tone, word), " ", more, h("p", "soft", gpu.out_of_service || gpu.fault)),
+        h("div", {}, tag(tone, word), " ", more, shareBar(gpu), h("p", "soft", gpu.out_of_service || gpu.fault)),
         gpu.util === undefined ? "unknown" : `${gpu.util}%`,
         memory,
         processesOn(gpu),
@@ -57,12 +57,14 @@ export function server(name) {
       h("a", { class: "button", href: linkTo("timeline", "", { server: name }) }, "Its timeline"),
       h("a", { class: "button", href: linkTo("calendar", "", { server: name }) }, "Its calendar"),
       serviceAction({ server: name, isOut: isOut(found) })),
-    h("p", "soft", [found.kind, typesOf(found), lastSeen(found).text].filter(Boolean).join(" · ")),
+    h("p", "soft", [found.kind, typesOf(found), lastHeard(found).text].filter(Boolean).join(" · ")),
     isOut(found) && h("p", "card error",
       "It is out of service", found.disabled_reason ? `: ${found.disabled_reason}` : "."),
     attention(lab, lab.attention.filter((item) => item.server === name)),
     found.pools ? panel("GPUs", pools(found)) : found.gpus.length > 0 && gpuTable(lab, found),
     allocations(lab.open.filter((e) => e.server === name)),
+    queue(lab.queue.filter((w) => wouldGoTo(w, name))),
+    reservations(lab.reservations.filter((r) => r.server === name), "Reservations"),
     section("The last 30 days",
       loaded(past, (usage) => h("div", "halves", hoursByDay(usage), utilisationByDay(usage)))),
   ];

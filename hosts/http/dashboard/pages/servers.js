@@ -8,7 +8,8 @@ import { linkTo } from "../route.js";
 import { isAdmin } from "../state.js";
 import { allocationText, allocations, queue, waiterText } from "./allocations.js";
 import { attention } from "./attention.js";
-import { describer, isOut, lastSeen, typesOf } from "./gpus.js";
+import { describer, isOut, lastHeard, shareBar, typesOf } from "./gpus.js";
+import { isOwnBooking, yours } from "./yours.js";
 
 /** @import { Child } from "/validator/dom.js" */
 /** @import { ServerStatus } from "/validator/berth.js" */
@@ -24,11 +25,12 @@ export const pools = (server) =>
 
 /** @type {(server: ServerStatus, describe: ReturnType<typeof describer>) => Child} */
 function card(server, describe) {
-  const seen = lastSeen(server);
+  const seen = lastHeard(server);
   const tiles = server.gpus.slice(0, MOST_TILES).map((gpu) => {
     const { tone, word, more } = describe(server, gpu);
     return h("li", { key: gpu.id, class: `gpu ${tone}`, title: [word, more].filter(Boolean).join(": ") },
-      h("span", {}, gpu.id, gpu.util !== undefined && ` · ${gpu.util}%`), h("strong", {}, word), h("span", {}, more));
+      h("span", {}, gpu.id, gpu.util !== undefined && ` · ${gpu.util}%`),
+      h("strong", {}, word), h("span", {}, more), shareBar(gpu));
   });
   const summary = [
     server.kind,
@@ -54,7 +56,8 @@ function overview(lab) {
   const { isOn, matches } = filter();
   const describe = describer(lab);
   const found = lab.servers.filter((server) => matches(() => textOf(card(server, describe))));
-  const open = lab.open.filter((e) => matches(() => allocationText(e)));
+  // With no filter, the user's own bookings stand at the top.
+  const open = lab.open.filter((e) => (isOn ? matches(() => allocationText(e)) : !isOwnBooking(e)));
   const waiters = lab.queue.filter((w) => matches(() => waiterText(w)));
   const issues = lab.attention.filter((item) => matches(() => `${item.kind} ${item.subject} ${item.evidence}`));
 
@@ -70,6 +73,7 @@ function overview(lab) {
       [waiters.length, "waiting"],
       [issues.length, "need attention"],
     ]),
+    !isOn && yours(lab),
     attention(lab, issues),
     section(`Servers (${found.length}${isOn ? ` of ${lab.servers.length}` : ""})`,
       isAdmin() && found.length > 0 && h("p", "soft", "Open a server to take it, or one of its GPUs, out of service."),
