@@ -1,6 +1,6 @@
 # `make build`, `make demo` and `make test` need only Go.
 
-VERSION := 0.2.0
+VERSION := $(shell sed -n 's/^const Version = "\(.*\)"/\1/p' hosts/cli/internal/option/flags.go)
 BUILD   := go build -trimpath -buildvcs=false -tags urfave_cli_no_docs
 
 .PHONY: build wasm web npm demo test check lint generate bench fuzz soak dist deb clean
@@ -20,6 +20,7 @@ web: wasm
 npm: wasm
 	rm -rf dist/package && mkdir -p dist/package
 	cp hosts/wasm/js/* bin/berth-core.wasm LICENSE dist/package/
+	sed '1s/$$/ "version": "$(VERSION)",/' hosts/wasm/js/package.json >dist/package/package.json
 	tar -czf dist/berth-core-$(VERSION).tgz -C dist package && rm -r dist/package
 
 demo: build

@@ -36,9 +36,9 @@ const (
 const overview = `berth records which GPU servers a team has, who holds each GPU, and what that costs.
 It recommends and books; it never launches work. berth-run, beside it, does.
 
-   berth register --probe
-   berth-run --gpus 2 -- python train.py
-   berth status
+   berth register --probe                  once, on a machine of your own; in a lab, berth login
+   berth-run --gpus 2 -- python train.py   wait for GPUs, and run on them
+   berth status --mine                     see your jobs
 
 Output is a table on a terminal and JSON elsewhere. Global options work before or after the command.
 Exit status: 0 done, 1 refused, 2 wrong usage, 3 the store or a probe failed.`
@@ -52,16 +52,18 @@ func newApp() *cli.App {
 		Version:     option.Version,
 		Flags:       option.Globals(false), EnableBashCompletion: true, DisableSliceFlagSeparator: true,
 		Commands: slices.Concat(
+			// Help lists the commands of daily use first, since they have no section, and the sections by name.
+			[]*cli.Command{
+				statusCommand(), recommendCommand(), allocateCommand(), releaseCommand(), logsCommand(), stopCommand(),
+			},
+			section("Booking", extendCommand(), linkCommand(), reserveCommand(), unreserveCommand(), calendarCommand(),
+				historyCommand(), reconcileCommand()),
+			section("Lab", loginCommand(), logoutCommand(), serveCommand(), tokenCommand(), joinCommand(),
+				policyCommand(), simulateCommand(), notifyCommand()),
+			section("Money", usageCommand(), costCommand(), budgetCommand(), inventoryCommand()),
 			section("Servers", registerCommand(), listCommand(), snapshotCommand(), editCommand(), renameCommand(),
 				removeCommand(), serviceCommand(core.Disable), serviceCommand(core.Enable)),
-			section("Allocations", recommendCommand(), allocateCommand(), linkCommand(), releaseCommand(),
-				statusCommand(), reconcileCommand(), historyCommand()),
-			section("Jobs", logsCommand(), stopCommand()),
-			section("Time", extendCommand(), reserveCommand(), unreserveCommand(), calendarCommand(),
-				policyCommand(), simulateCommand()),
-			section("Inventory and cost", inventoryCommand(), usageCommand(), costCommand(), budgetCommand()),
-			section("The store", verifyCommand(), repairCommand(), storeCommand(), notifyCommand()),
-			section("A lab", serveCommand(), tokenCommand(), loginCommand(), logoutCommand(), joinCommand()),
+			section("Store", verifyCommand(), repairCommand(), storeCommand()),
 			section("Tools", skillCommand(), mcpCommand(), conformanceCommand(), completionCommand(), manCommand()),
 			[]*cli.Command{sandboxCommand()},
 		),

@@ -25,8 +25,8 @@ func billCommand() *cli.Command {
 		Description: `A bill is CSV in FOCUS 1.0 or later, plain or gzipped. A record claims rows by its external_ids.
 Files add up, in one command or over many, and the same file counts once.
 
-berth cost bill aws-2026-09.csv.gz azure-2026-09.csv
-berth cost bill aws-2026-09.csv.gz --save && berth cost --month 2026-09 --actual
+berth cost bill bill.csv
+berth cost bill aws-2026-09.csv.gz azure-2026-09.csv --save && berth cost --month 2026-09 --actual
 berth cost bill aws-2026-09-final.csv.gz --save --replace`,
 		Flags: []cli.Flag{
 			option.String("month", "only the billing period that starts in this `YYYY-MM`"),

@@ -98,8 +98,8 @@ func statementCommand() *cli.Command {
 		Name: "statement", Usage: "give one page of what was charged to a budget or a consumer, and why",
 		Description: `It is of whole months, and of this one unless you give a period. --format also takes html and csv.
 
-berth cost statement --budget erc-vision --quarter 2026-Q3
-berth cost statement --consumer retrieval --month 2026-09 --format html > statement.html`,
+berth cost statement --consumer retrieval --month 2026-09
+berth cost statement --budget erc-vision --quarter 2026-Q3 --format html > statement.html`,
 		Flags: append(option.Period(),
 			option.String("budget", "the budget with this `NAME`"),
 			option.String("consumer", "or all the cost of the consumer with this `NAME`"),

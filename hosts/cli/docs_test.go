@@ -23,12 +23,25 @@ var elsewhere = map[string]string{
 	"sinfo":      `cat captures/hpc.txt`,
 	"sacct":      `cat captures/sacct.txt`,
 	"sbatch":     `echo 7731002`,
+	"man":        `cat`,
 }
 
 var varies = regexp.MustCompile(`a-[0-9a-f]{12}|\d+ s old|0\.\d+ EUR`)
 
 func steady(s string) string {
 	return strings.Join(strings.Fields(varies.ReplaceAllString(s, "_")), " ")
+}
+
+// manualsLab is a copy of examples/, with those stand-ins.
+func manualsLab(t *testing.T) *testkit.Lab {
+	lab := testkit.NewLab(t).With("BERTH_USER=demo", "NO_COLOR=1")
+	testkit.CopyTree(t, testkit.Root("examples"), lab.Dir)
+	testkit.Write(t, filepath.Join(lab.Dir, "train.sh"), "sleep 3")
+	require.NoError(t, os.Mkdir(filepath.Join(lab.Dir, "bin"), 0o755))
+	for name, body := range elsewhere {
+		require.NoError(t, os.WriteFile(filepath.Join(lab.Dir, "bin", name), []byte("#!/bin/sh\n"+body+"\n"), 0o755))
+	}
+	return lab
 }
 
 func runExamples(t *testing.T, page string) (commands int) {
@@ -45,14 +58,8 @@ func runExamples(t *testing.T, page string) (commands int) {
 			script += fmt.Sprintf("echo ==next\n%s[ $? = %s ] || exit 9\n", command, cmp.Or(exit, "0"))
 		}
 	}
-	lab := testkit.NewLab(t).With("BERTH_USER=demo", "NO_COLOR=1")
-	testkit.CopyTree(t, testkit.Root("examples"), lab.Dir)
+	lab := manualsLab(t)
 	testkit.Write(t, filepath.Join(lab.Dir, "page.sh"), script+"echo ==next\n")
-	testkit.Write(t, filepath.Join(lab.Dir, "train.sh"), "sleep 3")
-	require.NoError(t, os.Mkdir(filepath.Join(lab.Dir, "bin"), 0o755))
-	for name, body := range elsewhere {
-		require.NoError(t, os.WriteFile(filepath.Join(lab.Dir, "bin", name), []byte("#!/bin/sh\n"+body+"\n"), 0o755))
-	}
 	got := lab.With("SHELL=/bin/sh").Shell("sh", "script -qec 'bash page.sh' /dev/null")
 	outputs := strings.Split(got.Stdout, "==next\r\n")
 	require.Len(t, outputs, commands+2, "command %d failed: %.2000s", len(outputs)-1, outputs[len(outputs)-1])

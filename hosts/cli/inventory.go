@@ -13,7 +13,8 @@ import (
 func inventoryCommand() *cli.Command {
 	return &cli.Command{
 		Name: "inventory", Usage: "check and browse the records of what was bought, why, and for whom",
-		Description: "The records are <data>/resources/*.json, and the reef views <data>/reefs/*.json.",
+		Description: "The records are <data>/resources/*.json, and the reef views <data>/reefs/*.json.\n\n" +
+			"berth inventory list",
 		Subcommands: []*cli.Command{
 			validateCommand(),
 			listResourcesCommand(),

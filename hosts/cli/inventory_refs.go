@@ -20,7 +20,7 @@ func checkRefsCommand() *cli.Command {
 No value is read.
 Exits 1 if any is missing. One that could not be checked is unknown.
 
-berth inventory check-refs --reef storage=../reef-storage`,
+berth inventory check-refs --reef storage=reef-storage`,
 		Flags: []cli.Flag{
 			option.List("reef", "a reef's checkout, as `NAME=DIR`"),
 			option.String("mount", "the KV `MOUNT` that holds every scope (default: each scope is a mount)"),

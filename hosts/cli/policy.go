@@ -15,6 +15,7 @@ import (
 func policyCommand() *cli.Command {
 	return &cli.Command{
 		Name: "policy", Usage: "set or show how the GPUs are shared",
+		Description: "berth policy show",
 		Subcommands: []*cli.Command{{
 			Name: "set", Usage: summary(core.PolicySet.Info),
 			Description: `Every field is optional. The order is arrival, fair or shortest.

@@ -16,7 +16,7 @@ func editCommand() *cli.Command {
 		Name: "edit", Usage: summary(core.Edit.Info),
 		Description: `A field is named by its path. ` + "`berth skill references/registry-schema.md`" + ` lists them.
 
-berth edit --server atlas --add-tag imagenet --remove-tag scratch
+berth edit --server atlas --add-tag coco --remove-tag imagenet
 berth edit --server atlas --set resource_id=gpu-box --set control.host=atlas.lab.example
 berth edit --server hpc --set slurm.account=vision --set gpus.0.mem_gb=80 --unset notes
 

@@ -18,7 +18,8 @@ import (
 func statusCommand() *cli.Command {
 	return &cli.Command{
 		Name: "status", Usage: summary(core.Status.Info),
-		Description: `berth status --server atlas --watch
+		Description: `berth status --mine
+berth status --server atlas --watch
 berth status --check --mine    # before you stop work
 berth status --brief           # in a login script`,
 		Flags: []cli.Flag{

@@ -70,6 +70,7 @@ func confirmed(question string) bool {
 func storeCommand() *cli.Command {
 	return &cli.Command{
 		Name: "store", Usage: "back a store up, or move it",
+		Description: "berth store copy --to backup",
 		Subcommands: []*cli.Command{{
 			Name: "copy", Usage: "copy the store, byte for byte, to an empty folder or database",
 			Description: `The copy is of one moment, even while others write.

@@ -15,7 +15,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/urfave/cli/v2"
 
-	"github.com/berth/berth/hosts/cli/internal/option"
 	"github.com/berth/berth/internal/testkit"
 	"github.com/berth/berth/schemas"
 )
@@ -97,12 +96,6 @@ func TestNothingLeavesThePublicSurface(t *testing.T) {
 	assert.Empty(t, slices.DeleteFunc(released, func(line string) bool {
 		return slices.Contains(now, line)
 	}), "these were released, and are gone")
-}
-
-func TestTheVersionAgreesEverywhere(t *testing.T) {
-	assert.Contains(t, string(testkit.Read(t, testkit.Root("Makefile"))), "VERSION := "+option.Version+"\n")
-	assert.Contains(t, string(testkit.Read(t, testkit.Root("hosts", "wasm", "js", "package.json"))),
-		`"version": "`+option.Version+`"`)
 }
 
 func TestTheManualPagesAreCurrent(t *testing.T) {

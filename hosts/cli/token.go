@@ -22,6 +22,7 @@ func tokenCommand() *cli.Command {
 	}
 	return &cli.Command{
 		Name: "token", Usage: "give and take back access to a server",
+		Description: "berth token list",
 		Subcommands: []*cli.Command{{
 			Name: "create", Usage: "print a new token, once",
 			Description: "berth token create --user ci\nberth token create --server atlas",

@@ -2,7 +2,9 @@
 package compatibility_test
 
 import (
+	"io"
 	"io/fs"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -29,7 +31,7 @@ func (o outside) sh(t *testing.T, script string) string {
 	return got.Stdout
 }
 
-// runsAJob uses the three programs in a folder.
+// runsAJob uses the three programs in a folder, and ends with a visit to their dashboard.
 func (o outside) runsAJob(t *testing.T, programs string) {
 	t.Helper()
 	printed := o.sh(t, `PATH=$PWD/`+programs+`:$PATH; cd "$(mktemp -d "$PWD/job.XXXX")"
@@ -40,6 +42,20 @@ func (o outside) runsAJob(t *testing.T, programs string) {
 	for _, want := range []string{"on GPU 1", `"outcome": "COMPLETED"`, "berthd version"} {
 		assert.Contains(t, printed, want)
 	}
+
+	address := "127.0.0.1:" + testkit.FreePort(t)
+	server := exec.Command(filepath.Join(o.dir, programs, "berth"), "serve", "--listen", address)
+	server.Dir, server.Env = t.TempDir(), testkit.Env()
+	testkit.Start(t, server)
+	testkit.Until(t, "the dashboard", func() bool {
+		page, err := http.Get("http://" + address)
+		if err != nil {
+			return false
+		}
+		defer page.Body.Close()
+		html, _ := io.ReadAll(page.Body)
+		return strings.Contains(string(html), "app.js")
+	})
 }
 
 func (o outside) hasAWholeManual(t *testing.T, folder string) {
@@ -84,14 +100,16 @@ func TestInstallingOutsideTheCheckout(t *testing.T) {
 	o := outside{t.TempDir(), strings.TrimSpace(testkit.Run(exec.Command("go", "env", "GOCACHE")).Stdout)}
 	o.sh(t, testkit.Need(t, "git")+" clone -q file://"+testkit.Root()+" clone")
 
+	o.sh(t, `GOBIN=$PWD/plain CGO_ENABLED=0 go -C clone install -trimpath ./hosts/cli/berth...`)
+	version := strings.TrimSpace(strings.TrimPrefix(o.sh(t, "plain/berth --version"), "berth version "))
+
 	t.Run("by go install, which has no module", func(t *testing.T) {
-		o.sh(t, `GOBIN=$PWD/plain CGO_ENABLED=0 go -C clone install -trimpath ./hosts/cli/berth...`)
 		o.runsAJob(t, "plain")
 		assert.Contains(t, o.sh(t, "! plain/berth --engine wasm list 2>&1"), "make build")
 	})
 	t.Run("from the archive", func(t *testing.T) {
 		o.sh(t, "make -C clone dist web PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH+
-			"; mkdir unpacked; tar -xzf clone/dist/berth_*.tar.gz -C unpacked --strip-components 1")
+			"; mkdir unpacked; tar -xzf clone/dist/berth_"+version+"_*.tar.gz -C unpacked --strip-components 1")
 		o.runsAJob(t, "unpacked")
 		o.hasAWholeManual(t, "unpacked")
 		o.sh(t, "unpacked/berth --engine wasm list; cmp unpacked/berth-core.wasm clone/dist/web/berth-core.wasm")
@@ -99,7 +117,7 @@ func TestInstallingOutsideTheCheckout(t *testing.T) {
 	})
 	t.Run("from the Debian package", func(t *testing.T) {
 		testkit.Need(t, "dh")
-		o.sh(t, `cd clone; sh packaging/deb.sh "$(sed -n 's/^VERSION := //p' Makefile)"
+		o.sh(t, `cd clone; sh packaging/deb.sh `+version+`
 			dpkg-deb -x dist/*.deb ../root`)
 		o.runsAJob(t, "root/usr/bin")
 		o.hasAWholeManual(t, "root/usr/share/doc/berth")
@@ -113,6 +131,7 @@ func TestInstallingOutsideTheCheckout(t *testing.T) {
 	t.Run("from the npm tarball, as its README says", func(t *testing.T) {
 		o.sh(t, `mkdir js; cd js; echo '{"type": "module"}' >package.json; `+testkit.Need(t, "npm")+
 			` install --offline --no-audit ../clone/dist/*.tgz`)
+		assert.Contains(t, o.sh(t, "cd js; npm ls"), "berth-core@"+version)
 		readme := string(testkit.Read(t, filepath.Join(o.dir, "js", "node_modules", "berth-core", "README.md")))
 		_, example, _ := strings.Cut(readme, "```js\n")
 		example, _, _ = strings.Cut(example, "```")

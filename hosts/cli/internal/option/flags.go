@@ -9,8 +9,8 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-// Version is what --version prints. The linker sets it for a release.
-var Version = "0.2.0"
+// Version is berth's. The Makefile reads it from this line.
+const Version = "0.3.0"
 
 // String is for every kind of value, so that one place words the errors, and "010" is ten.
 func String(name, usage string, aliases ...string) *cli.StringFlag {
