@@ -16,14 +16,17 @@ import (
 	"github.com/berth/berth/internal/testkit"
 )
 
-// mayDiffer are the keys whose values are not held to a release's answers: the wording of reasons, and the results
-// that have been corrected since. Up to 0.2.0, usage counted a server's capacity from before it was there.
-var mayDiffer = []string{"reasons", "reason", "capacity_gpu_hours", "booked_share"}
+// corrected has the results that a release got wrong. These counted a server's capacity from before it was there.
+var corrected = map[string][]string{
+	"release-0.1.0": {"capacity_gpu_hours", "booked_share"},
+	"release-0.2.0": {"capacity_gpu_hours", "booked_share"},
+}
 
 func TestReleasedDataOpensWhole(t *testing.T) {
 	releases, _ := filepath.Glob("testdata/release-*")
 	require.NotEmpty(t, releases)
 	for _, release := range releases {
+		mayDiffer := append([]string{"reasons", "reason"}, corrected[filepath.Base(release)]...)
 		check := func(t *testing.T, env ...string) {
 			lab := testkit.NewLab(t).With(env...)
 			testkit.CopyTree(t, release, lab.Dir)
@@ -75,4 +78,28 @@ func TestReleasedDataThatFadesOpensWhole(t *testing.T) {
 	unsent, err := core.NoticesClaim.Answer(world, entries, causes.Result)
 	require.NoError(t, err)
 	assert.Empty(t, unsent.Result.Notices)
+}
+
+func TestReleasedJobsWindowsAndRevocationsOpenWhole(t *testing.T) {
+	read := func(name string) []byte { return testkit.Read(t, "testdata/release-0.3.0/outputs/_resources/"+name) }
+	var world core.World
+	world.Now, world.User = 1798698010, "sweeps"
+	world.Servers, world.Policy, world.Manifest = read("servers.json"), read("policy.json"), read("store.json")
+	entries := read("allocations.jsonl")
+
+	for id, outcome := range map[string]string{"j-be602a491a12": "RUN_HALTED", "j-cec895ebc6aa": "RUN_FAILED"} {
+		job, err := core.JobFind.Answer(world, entries, placement.JobRequest{Job: id})
+		require.NoError(t, err)
+		assert.Equal(t, outcome, job.Result.Outcome, id)
+	}
+
+	status, err := core.Status.Answer(world, entries, placement.StatusRequest{})
+	require.NoError(t, err)
+	require.Len(t, status.Result.Reservations, 1, "a window outlasts its first job")
+	assert.Equal(t, []string{"agent"}, status.Result.Reservations[0].With)
+
+	all, err := core.Revocations.Answer(world, entries, core.Nothing{})
+	require.NoError(t, err)
+	require.Len(t, all.Result.Revoked, 1)
+	assert.Equal(t, "intern", all.Result.Revoked[0].User)
 }

@@ -77,7 +77,7 @@ func TestInChromium(t *testing.T) {
 		`document.dispatchEvent(new DragEvent("drop", {dataTransfer: d}))))(new DataTransfer())`)
 	b.See("#findings", "not UTF-8")
 	b.Upload("#folder", testkit.Root("examples", "data"))
-	b.See("#verdict", "9 files")
+	b.See("#verdict", "10 files")
 	b.See("#verdict", "Valid")
 	b.Look("validator-folder")
 	assert.Equal(t, loaded, requests.Load(), "the page sends nothing once it is loaded")

@@ -141,10 +141,14 @@ func TestASweepsFileIsReadAsPeopleSaveIt(t *testing.T) {
 	}
 }
 
-func TestASweepOfTheLastReleaseResumes(t *testing.T) {
-	b := newBox(t, 1)
-	require.NoError(t, os.CopyFS(b.Dir, os.DirFS("../testdata/release-0.2.0/sweep")))
-	testkit.Write(t, b.path("mended"), "")
-	assert.Contains(t, b.run.Run("--each", "sweep", "--resume").Stderr, "1 completed, 2 skipped")
-	assert.Equal(t, "b\n", string(testkit.Read(t, b.path("ran"))))
+func TestAReleasedSweepResumes(t *testing.T) {
+	journals, _ := filepath.Glob("../testdata/release-*/sweep")
+	require.NotEmpty(t, journals)
+	for _, journal := range journals {
+		b := newBox(t, 1)
+		require.NoError(t, os.CopyFS(b.Dir, os.DirFS(journal)))
+		testkit.Write(t, b.path("mended"), "")
+		assert.Contains(t, b.run.Run("--each", "sweep", "--resume").Stderr, "1 completed, 2 skipped", journal)
+		assert.Equal(t, "b\n", string(testkit.Read(t, b.path("ran"))), journal)
+	}
 }
