@@ -26,9 +26,9 @@ npm: wasm
 demo: build
 	@sh examples/demo.sh
 
-# TESTFLAGS=-race runs the race detector too.
+# Many tests mostly wait, so four packages run at once even on two cores. TESTFLAGS=-race adds the race detector.
 test: build
-	BERTH_TEST_BINARY=$(CURDIR)/bin/berth go test -timeout 30m $(TESTFLAGS) ./...
+	BERTH_TEST_BINARY=$(CURDIR)/bin/berth go test -timeout 30m -p 4 $(TESTFLAGS) ./...
 
 # The rules and the hosts' own logic, without the tests that start servers, databases or browsers.
 FAST := ./core/... ./conformance ./schemas ./hosts/cli/internal/... ./hosts/internal/service

@@ -88,6 +88,7 @@ func (c cluster) chargesWhatRan(pkg, job string, gpus float64) {
 }
 
 func TestAClusterOfTwoNodes(t *testing.T) {
+	t.Parallel()
 	lab := testkit.Slurm{
 		Nodes: map[string]string{"n1": "gpu:H100:4", "n2": "gpu:H100:4"}, Accounting: true,
 		Settings: `PreemptType=preempt/partition_prio

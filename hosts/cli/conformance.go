@@ -17,6 +17,7 @@ func conformanceCommand() *cli.Command {
 		Name: "conformance", Usage: "hold an engine to the embedded cases",
 		Description: `An adapter is a program that reads a call on each line of stdin, and answers on a line of stdout.
 
+berth conformance
 berth conformance --engine wasm
 berth conformance --adapter "node hosts/wasm/js/adapter.js bin/berth-core.wasm"`,
 		Flags: []cli.Flag{option.String("adapter", "test the `COMMAND`, a line for the shell, in place of an engine")},

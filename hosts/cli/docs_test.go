@@ -72,6 +72,7 @@ func runExamples(t *testing.T, page string) (commands int) {
 }
 
 func TestTheDocsCommandsRunAndTheirLinksLead(t *testing.T) {
+	t.Parallel()
 	testkit.Need(t, "script")
 	commands := 0
 	for _, pattern := range []string{"*.md", "docs/*.md", "*/README.md", "hosts/skill/*/*.md", "hosts/skill/*/*/*.md"} {

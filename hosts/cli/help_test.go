@@ -42,6 +42,7 @@ func firstExample(t *testing.T, name, help string) string {
 }
 
 func TestEachHelpHasAnExampleThatRuns(t *testing.T) {
+	t.Parallel()
 	s, tried := newServed(t), 0
 	var visit func(name string)
 	visit = func(name string) {

@@ -93,6 +93,7 @@ func showStrays(t *testing.T, lab *testkit.Lab, busy int) {
 }
 
 func TestNotifySendsEachNoticeOnceWhileItsCauseLasts(t *testing.T) {
+	t.Parallel()
 	c := newChat(t)
 	lab := testkit.NewLab(t).With("BERTH_NOTIFY=" + c.url)
 	showStrays(t, lab, 1)
@@ -157,6 +158,7 @@ func TestReplicasAndCronSendEachNoticeOnceBetweenThem(t *testing.T) {
 }
 
 func TestAReceiverThatHangsHoldsUpNoBooking(t *testing.T) {
+	t.Parallel()
 	c := newChat(t)
 	c.status.Store(0)
 	lab := testkit.NewLab(t)
@@ -195,6 +197,7 @@ func TestPostsKeepToTheReceiversPace(t *testing.T) {
 }
 
 func TestARefusedNoticeHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
 	c := newChat(t)
 	c.turnsDown = func(w http.ResponseWriter, n placement.Notice) bool {
 		isRefused := strings.Contains(n.Text, "GPU 0 of")

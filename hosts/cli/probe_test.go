@@ -36,6 +36,7 @@ func TestFromNothingToABookedGPUInTwoCommands(t *testing.T) {
 }
 
 func TestNothingIsBookedHereWhileTheProbeFails(t *testing.T) {
+	t.Parallel()
 	r := testkit.NewRig(t)
 	r.Install("Abc")
 	assert.Equal(t, "busy", status(r.Lab).Servers[0].GPUs[0].State, "the probe that registers is a snapshot too")
@@ -61,6 +62,7 @@ func TestAMachineThatNeverHadTheToolIsBookedInSilence(t *testing.T) {
 }
 
 func TestAWaiterKeepsItsPlaceThroughASlowProbe(t *testing.T) {
+	t.Parallel()
 	r := testkit.NewRig(t)
 	r.Install("a")
 	tool := filepath.Join(r.Dir, "bin", "nvidia-smi")
@@ -103,6 +105,7 @@ func TestAContainerIsGivenOnlyItsOwnCardsAndByItsOwnNumbers(t *testing.T) {
 }
 
 func TestAWaiterProbesUntilTheGPUIsFree(t *testing.T) {
+	t.Parallel()
 	r := testkit.NewRig(t)
 	r.Install("A")
 	waiter := r.Background(allocate("--server", "rig", "--wait")...)

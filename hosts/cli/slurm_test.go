@@ -14,6 +14,7 @@ import (
 )
 
 func TestSlurmWithNoAccountingDaemon(t *testing.T) {
+	t.Parallel()
 	lab := testkit.Slurm{
 		Nodes:    map[string]string{"n1": "gpu:h100:2,gpu:a100:2"},
 		Settings: "PartitionName=gpu Nodes=n1 Default=YES\nPartitionName=long Nodes=n1",

@@ -15,6 +15,7 @@ import (
 )
 
 func TestTimeOnEveryStore(t *testing.T) {
+	t.Parallel()
 	for name, reach := range map[string]func(*testing.T, *testkit.Lab) *testkit.Lab{
 		"files": func(_ *testing.T, lab *testkit.Lab) *testkit.Lab { return lab },
 		"WASM":  func(_ *testing.T, lab *testkit.Lab) *testkit.Lab { return lab.With("BERTH_ENGINE=wasm") },

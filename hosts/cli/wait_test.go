@@ -32,6 +32,7 @@ func joinQueue(t *testing.T, lab *testkit.Lab, exp string, gpus int) *exec.Cmd {
 }
 
 func TestTwentyWaitersAreServedInOrder(t *testing.T) {
+	t.Parallel()
 	lab := labWith(t, 4)
 	// With backfill, two waiters that fit side by side may be served in either order.
 	require.Zero(t, lab.Pipe(`{"backfill": false}`, "policy", "set").Exit)

@@ -117,7 +117,7 @@ func TestInstallingOutsideTheCheckout(t *testing.T) {
 	})
 	t.Run("from the Debian package", func(t *testing.T) {
 		testkit.Need(t, "dh")
-		o.sh(t, `cd clone; sh packaging/deb.sh `+version+`
+		o.sh(t, `cd clone; DPKG_DEB_COMPRESSOR_TYPE=none sh packaging/deb.sh `+version+`
 			dpkg-deb -x dist/*.deb ../root`)
 		o.runsAJob(t, "root/usr/bin")
 		o.hasAWholeManual(t, "root/usr/share/doc/berth")
