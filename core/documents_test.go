@@ -1,7 +1,9 @@
 package core_test
 
 import (
+	"bytes"
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 
@@ -48,14 +50,21 @@ func answered[Request, Result any](
 	return d.Result
 }
 
-func FuzzDocuments(f *testing.F) {
-	frozen := map[string][]byte{}
-	for path, content := range testkit.Tree(f, testkit.Root("hosts", "cli", "testdata", "release-0.2.0")) {
-		frozen[strings.TrimPrefix(strings.TrimPrefix(path, "/outputs/_resources/"), "/data/")] = []byte(content)
+// frozenFiles has the store and the data folder of a release, each file by its path within them.
+func frozenFiles(f *testing.F, release string) map[string][]byte {
+	files := map[string][]byte{}
+	for path, content := range testkit.Tree(f, testkit.Root("hosts", "cli", "testdata", "release-"+release)) {
+		files[strings.TrimPrefix(strings.TrimPrefix(path, "/outputs/_resources/"), "/data/")] = []byte(content)
 	}
+	return files
+}
+
+func FuzzDocuments(f *testing.F) {
+	frozen, later := frozenFiles(f, "0.2.0"), frozenFiles(f, "0.3.0")
 	for i, name := range documents {
 		require.NotEmpty(f, frozen[name], name)
 		f.Add(uint8(i), frozen[name])
+		f.Add(uint8(i), later[name])
 	}
 	f.Fuzz(func(t *testing.T, which uint8, content []byte) {
 		file := func(name string) []byte {
@@ -69,10 +78,33 @@ func FuzzDocuments(f *testing.F) {
 		answered(t, core.Wait, w, entries, placement.WaitRequest{AllocateRequest: wish, Ticket: "t"})
 		answered(t, core.Verify, w, entries, core.Nothing{})
 		answered(t, core.Cost, w, entries, cost.Request{Period: cost.Period{Month: "2026-09"}, Actual: true})
+		answered(t, core.CostStatement, w, entries,
+			cost.StatementRequest{Period: cost.Period{Month: "2026-09"}, Budget: "erc-vision", HTML: true, CSV: true})
 		causes := answered(t, core.Notices, w, entries, placement.NoticesRequest{})
 		for _, n := range causes.Notices {
 			require.False(t, strings.ContainsAny(n.Text, "@<>[]#~\n"), n.Text)
 		}
 		answered(t, core.NoticesClaim, w, entries, causes)
+	})
+}
+
+// FuzzEntry replaces one line of a ledger that has shares, groups, reservations, jobs and sweeps, and ends it there.
+func FuzzEntry(f *testing.F) {
+	frozen := frozenFiles(f, "0.3.0")
+	lines := slices.Collect(bytes.Lines(frozen["allocations.jsonl"]))
+	w := worldOf(func(name string) []byte { return frozen[name] })
+	w.Now = 1798698060
+	whole, err := core.Status.Answer(w, frozen["allocations.jsonl"], placement.StatusRequest{})
+	require.NoError(f, err)
+	require.NotEmpty(f, whole.Result.Jobs)
+	for i, line := range lines {
+		f.Add(uint8(i), line)
+	}
+	f.Fuzz(func(t *testing.T, which uint8, line []byte) {
+		entries := append(slices.Concat(lines[:int(which)%len(lines)]...), line...)
+		share := placement.AllocateRequest{Requirement: placement.Requirement{Pkg: "p", Exp: "e", ShareGB: 10}}
+		answered(t, core.Wait, w, entries, placement.WaitRequest{AllocateRequest: share, Ticket: "t"})
+		answered(t, core.Status, w, entries, placement.StatusRequest{})
+		answered(t, core.Usage, w, entries, cost.UsageRequest{})
 	})
 }
