@@ -116,13 +116,31 @@ func TestAMachineJoinsAgainAndFollowsItsRename(t *testing.T) {
 	other := s.machine("cd")
 	require.Zero(t, other.Pipe(s.newToken("--server", "atlas"), "join", s.url).Exit)
 	assert.Contains(t, atlas.Pipe(token, "join", s.url).Stdout, "systemctl restart")
-	assert.Contains(t, atlas.Pipe(s.newToken("--server", "third"), "join", s.url).Stderr, "are those of titan")
+	assert.Contains(t, atlas.Pipe(s.newToken("--server", "third"), "join", s.url).Stderr,
+		"are those of titan, and the token is for third")
 	assert.Contains(t, probe.Run("register", "--probe", "--name", "third").Stderr, "registers no other")
 	assert.Contains(t, atlas.Pipe(s.token, "join", s.url).Stderr, "not a machine's")
 
 	servers := testkit.JSON[[]placement.Server](s.Lab, "list")
 	require.Len(t, servers, 2)
 	assert.Equal(t, "titan kept", servers[0].Name+" "+servers[0].Notes)
+}
+
+func TestAnotherMachinesTokenDoesNotReplaceItsCards(t *testing.T) {
+	s := newServed(t)
+	token := s.newToken("--server", "atlas")
+	require.Zero(t, s.machine("ab").Pipe(token, "join", "--host", "atlas.lab.example", s.url).Exit)
+
+	other := s.machine("cde")
+	assert.Contains(t, other.Pipe(token, "join", s.url).Stderr, "neither its name nor its cards")
+	assert.NoFileExists(t, filepath.Join(other.Dir, "etc/probe.env"))
+	assert.NotContains(t, s.Run("list").Stdout, "GPU-c")
+
+	hostname, err := os.Hostname()
+	require.NoError(t, err)
+	testkit.JSON[any](s.Lab, "edit", "--server", "atlas", "--set", "control.host="+hostname)
+	require.Zero(t, other.Pipe(token, "join", s.url).Exit, "it takes the place of the first")
+	assert.Contains(t, s.Run("list").Stdout, "GPU-c")
 }
 
 func TestASavedTokenGoesOnlyToItsOwnServer(t *testing.T) {

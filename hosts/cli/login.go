@@ -104,7 +104,7 @@ func join(in *invocation) error {
 	}
 	if grant.Role != tokens.Machine {
 		return reason.Refuse(reason.Forbidden,
-			"that token is %s's, and not a machine's; make one with `berth token create --server NAME`", grant.User)
+			"that is a token of %s, and not a machine's; make one with `berth token create --server NAME`", grant.User)
 	}
 	req := placement.DiscoverRequest{Here: machine.This(), Host: in.String("host"), Apply: true}
 	if req.Capture, err = in.captureThisMachine(false); err != nil {

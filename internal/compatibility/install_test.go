@@ -2,6 +2,7 @@
 package compatibility_test
 
 import (
+	"errors"
 	"io"
 	"io/fs"
 	"net/http"
@@ -52,8 +53,8 @@ func (o outside) runsAJob(t *testing.T, programs string) {
 		if err != nil {
 			return false
 		}
-		defer page.Body.Close()
-		html, _ := io.ReadAll(page.Body)
+		html, err := io.ReadAll(page.Body)
+		require.NoError(t, errors.Join(err, page.Body.Close()))
 		return strings.Contains(string(html), "app.js")
 	})
 }

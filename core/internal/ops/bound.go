@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/berth/berth/core/capture"
+	"github.com/berth/berth/core/internal/cluster"
+	"github.com/berth/berth/core/internal/registry"
 	"github.com/berth/berth/core/internal/snapshot"
 	"github.com/berth/berth/core/ledger"
 	"github.com/berth/berth/core/placement"
@@ -31,19 +33,31 @@ func (d *Draft) ownName(name string) string {
 }
 
 // checkOwnEntry refuses a bound caller's entry that is of another server, by its name or by its cards.
-func (d *Draft) checkOwnEntry(name string, c capture.Capture) error {
+func (d *Draft) checkOwnEntry(req placement.DiscoverRequest, c capture.Capture) error {
 	bound := d.Caller.BoundTo
 	if bound == "" {
 		return nil
 	}
-	if name != bound {
+	if req.Name != bound {
 		return reason.Refuse(reason.Forbidden, "this token is the machine %s's, and registers no other", bound)
 	}
 	for _, e := range d.lab.Registry {
 		if e.Name != bound && e.HasUUIDs() && snapshot.MatchTo(e, c).ByUUID {
-			return reason.New(reason.Forbidden, "these cards are those of %s, and this token is %s's", e.Name, bound).
+			return reason.New(reason.Forbidden, "these cards are those of %s, and the token is for %s", e.Name, bound).
 				WithHint("use a token for " + e.Name).Refusal()
 		}
 	}
+	if own := d.lab.Named(bound); own != nil && isAnotherMachine(own, req.Here, c) {
+		return reason.New(reason.Forbidden, "the token is for %s, and this machine (%s) has neither its name nor its cards",
+			bound, req.Here.Hostname).
+			WithHint("use this machine's own token; if it replaces " + bound +
+				", an admin first sets that server's control.host with `berth edit`").Refusal()
+	}
 	return nil
+}
+
+// isAnotherMachine tells a mix-up of tokens from a reinstall, which keeps the cards, and from a change of cards,
+// which keeps the name.
+func isAnotherMachine(e *registry.Entry, here *placement.Machine, c capture.Capture) bool {
+	return here != nil && !cluster.Bears(e, *here) && snapshot.MatchTo(e, c).Foreign
 }

@@ -26,7 +26,7 @@ func (d *Draft) Discover(req placement.DiscoverRequest) (placement.Server, error
 	}
 	f.Text("host", req.Host)
 	c, err := capture.Parse(req.Capture)
-	f.Include(cmp.Or(err, d.checkOwnEntry(req.Name, c)))
+	f.Include(cmp.Or(err, d.checkOwnEntry(req, c)))
 	if f != nil {
 		return placement.Server{}, f.Err()
 	}
