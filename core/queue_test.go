@@ -227,7 +227,8 @@ func FuzzSimulate(f *testing.F) {
 	f.Add([]byte("submit,duration,gpus,estimate,user\n0,9,3,1,a\n1,0,4,,b\n"), []byte(`{"order": "fair"}`))
 	f.Add([]byte("gpus;submit;duration;pkg\n1;2,5;1e3;p"),
 		[]byte(`{"max_for": "1h", "limits": [{"pkg": "*", "gpus": 1}]}`))
-	f.Add([]byte("submit,duration,gpus,nodes,preemptible,share_gb\n0,900,2,2,1,\n1,9,1,1,0,10\n2,9,2,1,0,\n"), []byte(`{}`))
+	f.Add([]byte("submit,duration,gpus,nodes,preemptible,share_gb\n0,900,2,2,1,\n1,9,1,1,0,10\n2,9,2,1,0,\n"),
+		[]byte(`{}`))
 	f.Fuzz(func(t *testing.T, trace, policy []byte) {
 		req := placement.SimulateRequest{Trace: trace, Schedule: true}
 		d, err := core.Simulate.Answer(labOf(2, string(policy)), nil, req)

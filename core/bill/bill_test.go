@@ -232,7 +232,8 @@ func TestNoSplitOfABillGivesOtherSums(t *testing.T) {
 
 func FuzzReadAndSave(f *testing.F) {
 	f.Add(header+row("1.5", "vm", "a", 0, 1)+row("2", "vm", "a", 1, 2), header+row("-1", "VM", "", 0, 9))
-	f.Add("BilledCost,BillingCurrency,BillingPeriodStart,Tags\n"+`1,EUR,2026-09-01,"{""project"": ""a"", ""n"": 1}"`, "")
+	f.Add("BilledCost,BillingCurrency,BillingPeriodStart,Tags\n"+
+		`1,EUR,2026-09-01,"{""project"": ""a"", ""n"": 1}"`, "")
 	f.Fuzz(func(t *testing.T, first, second string) {
 		var saved Saved
 		for _, text := range []string{first, second} {

@@ -63,6 +63,9 @@ func compareBills(in *invocation) (err error) {
 		}
 		req.Sums = append(req.Sums, sums)
 	}
+	if !in.Bool("save") {
+		in.refuseOwnData()
+	}
 	var result savedVariance
 	result.Variance, err = do(in, core.CostBill, req)
 	if err == nil && in.Bool("save") {
@@ -87,7 +90,7 @@ func (in *invocation) saveBills(req cost.BillRequest) (paths []string, err error
 	if err != nil {
 		return nil, err
 	}
-	return write(in.Places().Data, saved.Files...)
+	return in.write(in.Places().Data, saved.Files...)
 }
 
 // sumBill never holds more of a bill than one row.

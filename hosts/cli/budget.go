@@ -26,6 +26,7 @@ berth budget --check`,
 			option.Bool("check", "exit 1 if any is spent, or cannot count some of its cost"),
 		},
 		Action: action(func(in *invocation) error {
+			in.refuseOwnData()
 			all, err := do(in, core.Budget, cost.BudgetRequest{
 				Consumer: in.String("consumer"), Month: in.String("month"), Quarter: in.String("quarter"),
 			})

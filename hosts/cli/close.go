@@ -57,7 +57,7 @@ func closeMonth(in *invocation) (err error) {
 		return reason.New(cost.CodeMonthClosed, "%s exists already", path).
 			WithHint("to change its figures, run `berth cost reopen` first").Refusal()
 	}
-	if _, err := write(in.Places().Data, c.File); err != nil {
+	if _, err := in.write(in.Places().Data, c.File); err != nil {
 		return err
 	}
 	return show(in, closed{c.ClosedFigures, []string{path}}, func(s *view.Screen, c closed) {
@@ -83,6 +83,7 @@ func reopenCommand() *cli.Command {
 			if err := os.Remove(r.Path); err != nil {
 				return writeError{err}
 			}
+			in.noteServersData()
 			return show(in, r, func(s *view.Screen, r cost.Reopened) {
 				s.Say("Reopened %s: deleted %s", r.Month, r.Path)
 			})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth/berth/core"
 	"github.com/berth/berth/core/cost"
+	"github.com/berth/berth/core/inventory"
 	"github.com/berth/berth/core/placement"
 	"github.com/berth/berth/core/reason"
 	"github.com/berth/berth/hosts/cli/internal/option"
@@ -81,7 +82,7 @@ func (in *invocation) connect() error {
 	return in.Misused()
 }
 
-// namingTheStore adds to a refusal for want of something, whose usual cause is that another store was meant.
+// namingTheStore adds to a refusal for want of something, whose usual cause is that another place was meant.
 func (in *invocation) namingTheStore(err error) error {
 	for i, r := range reason.Of(err) {
 		isAbsence := r.Code == placement.CodeNotOpen || r.Code == cost.CodeNoStore
@@ -91,6 +92,9 @@ func (in *invocation) namingTheStore(err error) error {
 				place = in.service.Store.Place()
 			}
 			reason.Of(err)[i].Message += " in the store " + place
+		}
+		if r.Code == inventory.CodeNoInventory && in.service != nil && in.service.Remote != nil {
+			reason.Of(err)[i].Hint = "that is the server's, which its admin names with `berth serve --data`"
 		}
 	}
 	return err

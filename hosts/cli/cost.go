@@ -71,6 +71,7 @@ func showback(in *invocation) (err error) {
 	if err != nil {
 		return err
 	}
+	in.refuseOwnData()
 	report, err := do(in, core.Cost, req)
 	if err != nil {
 		return err
@@ -106,6 +107,7 @@ berth cost statement --budget erc-vision --quarter 2026-Q3 --format html > state
 			option.String("currency", "the `CODE` for a consumer's cost (default: that of its budget, or of its cost)"),
 		),
 		Action: action(func(in *invocation) error {
+			in.refuseOwnData()
 			s, err := do(in, core.CostStatement, cost.StatementRequest{
 				Period: in.Period(), Budget: in.String("budget"), Consumer: in.String("consumer"),
 				Currency: strings.ToUpper(in.String("currency")),

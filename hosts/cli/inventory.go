@@ -32,25 +32,6 @@ func inventoryCommand() *cli.Command {
 	}
 }
 
-// connectToFiles makes a command work on this machine's data folder, even where a server is set.
-func (in *invocation) connectToFiles() error {
-	err := in.connect()
-	if err == nil {
-		in.service.Remote = nil
-	}
-	return err
-}
-
-// browse reads a server's inventory, unless --data names one here.
-func browse[Request, Result any](in *invocation, op core.Op[Request, Result], req Request) (none Result, err error) {
-	if in.Given("data") != "" {
-		if err := in.connectToFiles(); err != nil {
-			return none, err
-		}
-	}
-	return do(in, op, req)
-}
-
 func browsing[Request, Result any](
 	op core.Op[Request, Result], request func(*invocation) Request, draw func(*view.Screen, Result),
 ) cli.ActionFunc {

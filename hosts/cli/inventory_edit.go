@@ -12,37 +12,7 @@ import (
 	"github.com/berth/berth/hosts/cli/internal/option"
 	"github.com/berth/berth/hosts/cli/internal/view"
 	"github.com/berth/berth/hosts/internal/datadir"
-	"github.com/berth/berth/hosts/internal/disk"
 )
-
-// written is what a command did to the data folder.
-type written struct {
-	Written []string `json:"written"`
-}
-
-// write gives the paths from here. They are never nil, so that they encode as a list.
-func write(root string, files ...inventory.File) (paths []string, err error) {
-	if err := datadir.Write(disk.Real{}, root, files); err != nil {
-		return nil, writeError{err}
-	}
-	return locateAll(root, files), nil
-}
-
-func locateAll(root string, files []inventory.File) []string {
-	paths := []string{}
-	for _, file := range files {
-		paths = append(paths, datadir.Locate(root, file.Path))
-	}
-	return paths
-}
-
-func (in *invocation) save(root string, files ...inventory.File) error {
-	paths, err := write(root, files...)
-	if err != nil {
-		return err
-	}
-	return show(in, written{paths}, func(s *view.Screen, w written) { view.Written(s, "wrote", w.Written) })
-}
 
 func newCommand() *cli.Command {
 	return &cli.Command{

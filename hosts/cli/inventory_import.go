@@ -111,7 +111,7 @@ func importSheet(in *invocation) (err error) {
 	if req.DryRun {
 		result.WouldWrite = locateAll(in.Places().Data, sheet.Files)
 	} else {
-		result.Written, err = write(in.Places().Data, sheet.Files...)
+		result.Written, err = in.write(in.Places().Data, sheet.Files...)
 	}
 	if err != nil {
 		return err

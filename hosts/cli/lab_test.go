@@ -143,6 +143,27 @@ func TestAnotherMachinesTokenDoesNotReplaceItsCards(t *testing.T) {
 	assert.Contains(t, s.Run("list").Stdout, "GPU-c")
 }
 
+func TestAServersReportsAreNotTakenForThoseOfTheFolderHere(t *testing.T) {
+	s := newServed(t)
+	assert.Contains(t, s.Run("cost", "--month", "2026-09").Stderr, "that is the server's")
+
+	for _, write := range []string{"inventory new box", "budget set g --gpu-hours 1 --per month --consumer a"} {
+		got := s.Run(strings.Fields("--data mine " + write)...)
+		assert.Zero(t, got.Exit, write)
+		assert.Contains(t, got.Stderr, "has its own data folder", write)
+	}
+	assert.Contains(t, s.Run("--data", "mine", "inventory", "list").Stdout, `"box"`)
+
+	bill := testkit.Root("examples", "bill.csv")
+	for _, report := range [][]string{
+		{"cost"}, {"budget"}, {"cost", "statement", "--budget", "g"}, {"cost", "bill", bill}, {"simulate"},
+	} {
+		got := s.Run(append([]string{"--data", "mine"}, report...)...)
+		assert.Equal(t, 2, got.Exit, report)
+		assert.Contains(t, got.Stderr, "leave --data out", report)
+	}
+}
+
 func TestASavedTokenGoesOnlyToItsOwnServer(t *testing.T) {
 	s := newServed(t)
 	var heard atomic.Value

@@ -82,5 +82,6 @@ func simulate(in *invocation) (err error) {
 		return err
 	}
 	in.service.Deciding = view.LongProgress(os.Stderr, "simulating")
+	in.refuseOwnData()
 	return run(in, core.Simulate, req, view.Simulation)
 }

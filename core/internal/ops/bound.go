@@ -48,8 +48,8 @@ func (d *Draft) checkOwnEntry(req placement.DiscoverRequest, c capture.Capture) 
 		}
 	}
 	if own := d.lab.Named(bound); own != nil && isAnotherMachine(own, req.Here, c) {
-		return reason.New(reason.Forbidden, "the token is for %s, and this machine (%s) has neither its name nor its cards",
-			bound, req.Here.Hostname).
+		return reason.New(reason.Forbidden,
+			"the token is for %s, and this machine (%s) has neither its name nor its cards", bound, req.Here.Hostname).
 			WithHint("use this machine's own token; if it replaces " + bound +
 				", an admin first sets that server's control.host with `berth edit`").Refusal()
 	}
