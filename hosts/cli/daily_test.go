@@ -80,6 +80,7 @@ func TestLiveWorkIsReleasedOnlyByForceOrByItsOwnScript(t *testing.T) {
 }
 
 func TestEverySuggestedCommandWorksForItsReader(t *testing.T) {
+	testkit.Need(t, "ps") // to tell whose the stray is
 	for _, role := range []string{"", "viewer", "user", "admin"} {
 		r := testkit.NewRig(t)
 		r.Install("abcD")
