@@ -25,8 +25,11 @@ import (
 )
 
 func TestUnderWazero(t *testing.T) {
+	// The module takes seconds to compile, so this shares the command line's cache.
+	cache, err := os.UserCacheDir()
+	require.NoError(t, err)
 	engine, err := wasm.Load(t.Context(), testkit.Read(t, testkit.Module(t)),
-		wasm.Options{Deadline: 5 * time.Minute, Trusted: true})
+		wasm.Options{Deadline: 5 * time.Minute, Trusted: true, CacheDir: filepath.Join(cache, "berth")})
 	require.NoError(t, err)
 	defer engine.Close()
 	identical := engines.Func(func(call []byte) ([]byte, error) {
@@ -123,7 +126,7 @@ func TestABadModuleIsAnErrorAndTheNextCallWorks(t *testing.T) {
 }
 
 func TestTheCommandLineOnOtherEngines(t *testing.T) {
-	lab := testkit.NewLab(t).With("XDG_CACHE_HOME=" + t.TempDir())
+	lab := testkit.NewLab(t)
 	onWasm := lab.With("BERTH_ENGINE=wasm")
 	onWasm.Register(string(testkit.Read(t, testkit.Root("examples", "servers.json"))))
 	require.Zero(t, onWasm.Run("allocate", "--pkg", "p", "--exp", "e").Exit)

@@ -20,13 +20,12 @@ import (
 )
 
 // An outside is a scratch folder with a clone of the last commit in it.
-type outside struct{ dir, goCache string }
+type outside struct{ dir string }
 
 func (o outside) sh(t *testing.T, script string) string {
 	t.Helper()
 	cmd := exec.Command("sh", "-ec", script)
-	cmd.Dir, cmd.Env = o.dir, testkit.Env("MAKEFLAGS=", "XDG_CACHE_HOME="+o.dir, "XDG_STATE_HOME="+o.dir,
-		"GOCACHE="+o.goCache)
+	cmd.Dir, cmd.Env = o.dir, testkit.Env("MAKEFLAGS=", "XDG_STATE_HOME="+o.dir)
 	got := testkit.Run(cmd)
 	require.Zero(t, got.Exit, "%s\n%s", got.Stdout, got.Stderr)
 	return got.Stdout
@@ -98,7 +97,7 @@ func TestInstallingOutsideTheCheckout(t *testing.T) {
 	if _, err := os.Stat(testkit.Root(".git")); err != nil {
 		testkit.Missing(t, "a git checkout")
 	}
-	o := outside{t.TempDir(), strings.TrimSpace(testkit.Run(exec.Command("go", "env", "GOCACHE")).Stdout)}
+	o := outside{t.TempDir()}
 	o.sh(t, testkit.Need(t, "git")+" clone -q file://"+testkit.Root()+" clone")
 
 	o.sh(t, `GOBIN=$PWD/plain CGO_ENABLED=0 go -C clone install -trimpath ./hosts/cli/berth...`)
