@@ -26,12 +26,12 @@ npm: wasm
 demo: build
 	@sh examples/demo.sh
 
-# Many tests mostly wait, so six packages run at once even on two cores. They, and the programs that they build, are
+# Many tests mostly wait, so four packages run at once even on two cores. They, and the programs that they build, are
 # compiled as `build` is, so that no dependency is compiled twice. TESTFLAGS=-race adds the race detector.
 test: export GOFLAGS += -trimpath
 test: export CGO_ENABLED = $(if $(filter -race,$(TESTFLAGS)),1,0)
 test: build
-	BERTH_TEST_BINARY=$(CURDIR)/bin/berth go test -timeout 30m -p 6 -vet=off $(TESTFLAGS) ./...
+	BERTH_TEST_BINARY=$(CURDIR)/bin/berth go test -timeout 30m -p 4 -vet=off $(TESTFLAGS) ./...
 
 # The rules and the hosts' own logic, without the tests that start servers, databases or browsers.
 FAST := ./core/... ./conformance ./schemas ./hosts/cli/internal/... ./hosts/internal/service

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -60,9 +61,12 @@ func TestAnEngineThatIsSlightlyWrongFails(t *testing.T) {
 		`"ok":true`:        `"fine":true`,
 		`"warnings"`:       `"x"`,
 	} {
-		report := conformance.Run(context.Background(), engines.Func(func(call []byte) ([]byte, error) {
+		engine := engines.Func(func(call []byte) ([]byte, error) {
 			return bytes.ReplaceAll(core.Call(call), []byte(right), []byte(wrong)), nil
-		}), cases)
-		assert.False(t, report.OK, "%s for %s went unnoticed", wrong, right)
+		})
+		fails := func(c conformance.Case) bool {
+			return !conformance.Run(context.Background(), engine, []conformance.Case{c}).OK
+		}
+		assert.True(t, slices.ContainsFunc(cases, fails), "%s for %s went unnoticed", wrong, right)
 	}
 }

@@ -25,11 +25,8 @@ import (
 )
 
 func TestUnderWazero(t *testing.T) {
-	// The module takes seconds to compile, so this shares the command line's cache.
-	cache, err := os.UserCacheDir()
-	require.NoError(t, err)
 	engine, err := wasm.Load(t.Context(), testkit.Read(t, testkit.Module(t)),
-		wasm.Options{Deadline: 5 * time.Minute, Trusted: true, CacheDir: filepath.Join(cache, "berth")})
+		wasm.Options{Deadline: 5 * time.Minute, Trusted: true})
 	require.NoError(t, err)
 	defer engine.Close()
 	identical := engines.Func(func(call []byte) ([]byte, error) {
@@ -144,9 +141,9 @@ func TestTheCommandLineOnOtherEngines(t *testing.T) {
 		testkit.Module(t)
 	got := lab.Run("conformance", "--adapter", adapter)
 	assert.Zero(t, got.Exit, got)
-	testkit.Write(t, filepath.Join(lab.Dir, "spoil.cjs"), `require("readline").createInterface(process.stdin)
-		.on("line", (l) => console.log(l.includes("33.34") ? '{"ok": true, "result": {"rows": []}}' : l))`)
-	got = lab.Run("conformance", "--format", "table", "--adapter", adapter+" | node spoil.cjs")
+	got = lab.Run("conformance", "--format", "table", "--adapter", `node -e '
+		require("readline").createInterface(process.stdin)
+			.on("line", () => console.log(JSON.stringify({ ok: true, result: { rows: [] } })))'`)
 	assert.Equal(t, 1, got.Exit)
 	assert.Regexp(t, `result/rows: want .*33\.34.*, got \[\]`, got.Stdout)
 	assert.Equal(t, 1, lab.Run("conformance", "--adapter", "true").Exit)

@@ -140,9 +140,9 @@ func TestInstallingOutsideTheCheckout(t *testing.T) {
 	})
 	t.Run("as a library, as the example does", func(t *testing.T) {
 		testkit.CopyTree(t, testkit.Root("examples", "native"), filepath.Join(o.dir, "tool"))
-		testkit.Write(t, filepath.Join(o.dir, "tool", "go.mod"), "module example.org/tool\ngo 1.26.0\nrequire "+
-			"github.com/berth/berth v0.0.0\nreplace github.com/berth/berth => ../clone\n")
+		testkit.Write(t, filepath.Join(o.dir, "tool", "go.mod"), "module example.org/tool\ngo 1.26.0\n")
+		// In a workspace, the clone's packages need not be compiled again.
 		assert.Equal(t, "granted GPU 0 of desk\nrefused: capacity\n1 allocation in the history\n",
-			o.sh(t, "go -C tool run -mod=mod ."))
+			o.sh(t, "cd tool; go work init . ../clone; CGO_ENABLED=0 go run -trimpath ."))
 	})
 }

@@ -121,11 +121,12 @@ func TestATerminalShowsTheTimeLeft(t *testing.T) {
 	b := newBox(t, 1)
 	testkit.Write(t, b.path("sweep"), "true\n"+lingers)
 	term := b.Terminal()
-	term.Type("TERM=xterm berth-run --each sweep\n")
+	term.Type("TERM=xterm berth-run --each sweep; echo status $?\n")
 	term.Shows("██████████░░░░░░░░░░ 1/2, about ")
 	b.await("up")
 	b.endLingering()
 	term.Shows("2 completed")
+	term.Shows("status 0")
 }
 
 func TestNoLineIsLostOrRunsTwiceAtOnceUnderFire(t *testing.T) {

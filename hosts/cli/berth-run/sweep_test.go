@@ -48,7 +48,8 @@ func TestASweepKeepsOnePlaceInTheQueue(t *testing.T) {
 	sweep := b.run.Background("--each", "sweep")
 	testkit.Until(t, "the sweep to wait", func() bool { return len(b.status().Queue) == 1 })
 	assert.Contains(t, b.run.Run("--each", "sweep", "--pkg", "other").Stderr, "another sweep is using")
-	single := b.run.With("BERTH_USER=other").Background("true")
+	// It asks for both GPUs, since waiters that fit side by side may start in either order.
+	single := b.run.With("BERTH_USER=other").Background("--gpus", "2", "true")
 	single.Says("place 2")
 	b.endLingering()
 	assert.Zero(t, single.Result().Exit)
