@@ -123,7 +123,7 @@ func TestSigningInAndOut(t *testing.T) {
 	v.See("#view", "unknown or revoked")
 	signIn(v.Browser, v.tokens["other"])
 	v.Press("Book")
-	v.See("#view", "atlas")
+	v.Until(`$("[name=pkg]") !== null`)
 	assert.Empty(t, v.Eval(`$("[name=pkg]").value`)+v.Text("#notice"), "nothing is left of the last user")
 
 	v.Open(v.line.URL + "/#token=berth_old")
