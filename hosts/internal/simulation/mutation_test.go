@@ -43,7 +43,7 @@ func TestTheSimulationFindsAMendThatIsTakenOut(t *testing.T) {
 		{
 			name: "part of a group is left after a crash",
 			file: "core/internal/ops/draft.go",
-			mend: "d.state, d.undoing = d.state.Whole()", without: "",
+			mend: "d.state, halves = d.state.Whole()", without: "",
 			finding: "a group is half granted", isRare: true,
 		},
 		{
@@ -53,12 +53,12 @@ func TestTheSimulationFindsAMendThatIsTakenOut(t *testing.T) {
 			finding: "an acknowledged entry is lost",
 		},
 	} {
+		source := string(testkit.Read(t, testkit.Root(c.file)))
+		require.Equal(t, 1, strings.Count(source, c.mend), "the mend has moved: %s", c.name)
 		if c.isRare && os.Getenv("BERTH_SOAK") == "" {
 			continue
 		}
 		t.Run(c.name, func(t *testing.T) {
-			source := string(testkit.Read(t, testkit.Root(c.file)))
-			require.Equal(t, 1, strings.Count(source, c.mend), "the mend has moved")
 			mutant, overlay := filepath.Join(t.TempDir(), "mutant.go"), filepath.Join(t.TempDir(), "overlay.json")
 			testkit.Write(t, mutant, strings.Replace(source, c.mend, c.without, 1))
 			replacements, err := json.Marshal(map[string]any{
