@@ -43,11 +43,6 @@ func toUTF8(data []byte) string {
 	return string(text)
 }
 
-// Lines splits at LF, CRLF and lone CR.
-func Lines(s string) []string {
-	return strings.Split(strings.ReplaceAll(strings.ReplaceAll(s, "\r\n", "\n"), "\r", "\n"), "\n")
-}
-
 // Locator turns byte offsets into lines and columns.
 type Locator struct {
 	text   string
