@@ -57,7 +57,7 @@ fuzz:
 	  echo "$$name"; go test "$${file%/*}" -run '^$$' -fuzz "^$$name$$" -fuzztime $(or $(FUZZTIME),30s) -fuzzminimizetime 20x; done
 
 soak: build
-	BERTH_SOAK=1 BERTH_TEST_BINARY=$(CURDIR)/bin/berth go test -timeout 60m -count 1 -v -p 1 ./hosts/internal/faults ./hosts/internal/simulation
+	BERTH_SOAK=1 BERTH_TEST_BINARY=$(CURDIR)/bin/berth go test -timeout 2h -count 1 -v -p 1 ./hosts/internal/faults ./hosts/internal/simulation
 
 dist: build npm
 	sh packaging/archives.sh $(VERSION)
