@@ -74,12 +74,19 @@ func (b *booker) release(ctx context.Context, req placement.ReleaseRequest, star
 		req.EndedAt = 0
 		return b.release(ctx, req, starters...)
 	}
-	return b.unlessMissing(ctx, err)
+	return b.unlessMissing(ctx, req.Alloc, err)
 }
 
 // unlessMissing tells an allocation that was released from one in a folder that is not mounted just now.
-func (b *booker) unlessMissing(ctx context.Context, err error) error {
-	if isReleased(err) && b.service.HasVanished(ctx, b.caller) {
+func (b *booker) unlessMissing(ctx context.Context, allocID string, err error) error {
+	if !isReleased(err) {
+		return err
+	}
+	if b.service.HasVanished(ctx, b.caller) {
+		return errNoStore
+	}
+	// The folder may have come back only since that answer.
+	if _, again := service.Do(ctx, b.service, b.caller, core.Find, placement.FindRequest{ID: allocID}); again == nil {
 		return errNoStore
 	}
 	return err

@@ -129,7 +129,7 @@ func (e *pendingRelease) wasReleased(b *booker) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), storeGrace)
 	defer cancel()
 	_, err := service.Do(ctx, b.service, b.caller, core.Find, placement.FindRequest{ID: e.AllocID})
-	return isReleased(b.unlessMissing(ctx, err))
+	return isReleased(b.unlessMissing(ctx, e.AllocID, err))
 }
 
 // deliver stands aside for a store that turns it down, as when its token is revoked. The allocation is then free for
