@@ -85,14 +85,7 @@ func setBudget(in *invocation) error {
 	for _, consumer := range in.List("consumer") {
 		req.Consumers = append(req.Consumers, in.covered(consumer))
 	}
-	if err := in.connectToFiles(); err != nil {
-		return err
-	}
-	file, err := do(in, core.BudgetSet, req)
-	if err != nil {
-		return err
-	}
-	return in.save(in.Places().Data, file)
+	return editFile(in, core.BudgetSet, req)
 }
 
 // covered reads NAME[=SHARE][@FROM..UNTIL]. An @ with no dates after it belongs to the name.

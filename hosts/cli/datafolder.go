@@ -30,6 +30,18 @@ func browse[Request, Result any](in *invocation, op core.Op[Request, Result], re
 	return do(in, op, req)
 }
 
+// editFile saves the file that an operation makes of the data folder here.
+func editFile[Request any](in *invocation, op core.Op[Request, inventory.File], req Request) error {
+	if err := in.connectToFiles(); err != nil {
+		return err
+	}
+	file, err := do(in, op, req)
+	if err != nil {
+		return err
+	}
+	return in.save(in.Places().Data, file)
+}
+
 // refuseOwnData is for a report that joins the data folder with the ledger, which a server does with its own.
 func (in *invocation) refuseOwnData() {
 	if in.Given("data") != "" && in.Places().URL != "" {

@@ -38,14 +38,7 @@ func newCommand() *cli.Command {
 				Status:      in.String("status"),
 				ExternalID:  in.String("external-id"),
 			}
-			if err := in.connectToFiles(); err != nil {
-				return err
-			}
-			file, err := do(in, core.InventoryNew, req)
-			if err != nil {
-				return err
-			}
-			return in.save(in.Places().Data, file)
+			return editFile(in, core.InventoryNew, req)
 		}),
 	}
 }
@@ -72,14 +65,7 @@ func priceCommand() *cli.Command {
 				From:     in.Required("from"),
 				Label:    in.String("label"),
 			}
-			if err := in.connectToFiles(); err != nil {
-				return err
-			}
-			file, err := do(in, core.InventoryPrice, req)
-			if err != nil {
-				return err
-			}
-			return in.save(in.Places().Data, file)
+			return editFile(in, core.InventoryPrice, req)
 		}),
 	}
 }

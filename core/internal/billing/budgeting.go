@@ -110,8 +110,11 @@ func AskOfServiceUnits(b *Books, papers Papers, consumer string, servers []strin
 			asked = append(asked, newSpending(one, one.periodAt(month.from)))
 		}
 	}
+	if asked == nil {
+		return nil
+	}
 	g, err := askToCount(b, papers, all, asked, month, now)
-	if asked == nil || err != nil {
+	if err != nil {
 		return nil
 	}
 	return &g

@@ -70,20 +70,25 @@ func (c *count) costProfile(resourceID string, when timing) profile {
 
 // billedByPiece is what the bills of the resources without GPUs give for each piece of the month.
 func (c *count) billedByPiece() map[string]money.Sums[stretch] {
+	if len(c.pieces) == 1 {
+		return nil
+	}
+	var instants []time.Time
+	for _, piece := range c.pieces {
+		instants = append(instants, utc(piece.from))
+	}
+	instants = append(instants, utc(c.period.to))
+
 	all, claims := map[string]money.Sums[stretch]{}, c.claims()
 	for _, charge := range c.billed[c.month] {
 		a := claims.of(charge)
-		if a == nil || a.eras != nil || len(c.pieces) == 1 {
+		if a == nil || a.eras != nil {
 			continue
 		}
 		if all[a.ID] == nil {
 			all[a.ID] = money.Sums[stretch]{}
 		}
-		var instants []time.Time
-		for _, piece := range c.pieces {
-			instants = append(instants, utc(piece.from))
-		}
-		for i, amount := range charge.EffectiveBetween(append(instants, utc(c.period.to))) {
+		for i, amount := range charge.EffectiveBetween(instants) {
 			all[a.ID].Add(c.pieces[i], amount)
 		}
 	}
