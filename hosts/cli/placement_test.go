@@ -153,7 +153,7 @@ func TestARefusalChangesNothing(t *testing.T) {
 		"capacity":           allocate("--gpu-count", "2"),
 		`did you mean "box"`: allocate("--server", "bxo"),
 		"gpu_count":          allocate("--gpu-count", "2000000000"),
-		"no open":            {"release", "--alloc", "a-1", "--outcome", "ENDED"},
+		"no open":            {"release", "--alloc", "a-none", "--outcome", "ENDED"},
 		"../../x":            {"snapshot", "--server", "../../x", "--from", "-"},
 		"cannot read":        {"snapshot", "--server", "box", "--from", "nowhere"},
 	} {

@@ -72,7 +72,8 @@ func TestDetachRefusesWhatCouldNotRun(t *testing.T) {
 	b := newBox(t, 1)
 	testkit.JSON[any](b.Lab, "allocate", "--pkg", "p", "--exp", "e")
 	for line, want := range map[string]int{
-		"--gpus 2 true": 125, "--no-wait true": 125, "--after j-1 true": 125, "--each missing": 125, "no-such": 127,
+		"--gpus 2 true": 125, "--no-wait true": 125, "--after j-none true": 125,
+		"--each missing": 125, "no-such": 127,
 	} {
 		got := b.run.Run(strings.Fields("--detach " + line)...)
 		assert.Equal(t, want, got.Exit, line)

@@ -111,7 +111,7 @@ func TestWhatCannotStartHasItsOwnStatusAndHoldsNothing(t *testing.T) {
 	b := newBox(t, 1)
 	testkit.Write(t, b.path("plain"), "echo ran")
 	for line, want := range map[string]int{
-		"": 125, "--gpu 1 true": 125, "--gpus 2 true": 125, "--max 2 true": 125, "--alloc a-1 true": 125,
+		"": 125, "--gpu 1 true": 125, "--gpus 2 true": 125, "--max 2 true": 125, "--alloc a-none true": 125,
 		"--each missing": 125, "./plain": 126, "./bin": 126, "no-such-program": 127, "TOKEN=hunter2 true": 127,
 	} {
 		got := b.run.Run(strings.Fields(line)...)
