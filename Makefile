@@ -39,6 +39,8 @@ FAST := ./core/... ./conformance ./schemas ./hosts/cli/internal/... ./hosts/inte
 check: lint
 	go test -vet=off $(FAST)
 
+# The linter's cache holds paths, so one that two checkouts share reports what the other has excused.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.tools/lint-cache
 lint:
 	golangci-lint run
 	GOOS=wasip1 GOARCH=wasm golangci-lint run ./hosts/wasm/guest
