@@ -46,11 +46,14 @@ var usages = [...]usage{
 
 // commandLine looks at the words that follow a tool's name.
 func (s *scanner) commandLine(first word, arguments []word) {
+	if len(arguments) == 0 {
+		return
+	}
 	tool := first.lower[strings.LastIndexByte(first.lower, '/')+1:]
 	if tool == "echo" {
 		s.piped(arguments)
 	}
-	if tool == "sqlplus" && len(arguments) > 0 {
+	if tool == "sqlplus" {
 		s.afterUser(arguments[0], "/")
 	}
 	for _, u := range &usages {

@@ -57,7 +57,8 @@ func (s *scanner) namedValues() {
 		}
 		previous = start
 		isInPath := start > 0 && s.text[start-1] == '/'
-		if start < covered || isHandle(s.text[start:]) || isInPath {
+		isLast := end == len(s.text)
+		if start < covered || isHandle(s.text[start:]) || isInPath || isLast {
 			continue
 		}
 		if among(s.lower[start:end], " bearer basic ") {
