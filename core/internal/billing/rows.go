@@ -43,14 +43,31 @@ func (g grouping) compare(a, b *part) int {
 	return strings.Compare(a.currency, b.currency)
 }
 
+// order sorts the positions of some parts. They are dealt out by the first key beforehand, since a large lab has
+// hundreds of parts for each of its values.
+func (g grouping) order(parts []part) []int {
+	byFirst := map[string][]int{}
+	for i := range parts {
+		first := ""
+		if len(g) > 0 {
+			first = *g[0](&parts[i].Keys, &parts[i].month)
+		}
+		byFirst[first] = append(byFirst[first], i)
+	}
+	order := make([]int, 0, len(parts))
+	for _, first := range slices.SortedFunc(maps.Keys(byFirst), byName) {
+		alike := byFirst[first]
+		slices.SortFunc(alike, func(a, b int) int { return cmp.Or(g.compare(&parts[a], &parts[b]), a-b) })
+		order = append(order, alike...)
+	}
+	return order
+}
+
 // groups gives a sum for each currency and each value of the keys, in order, under a row that has only those set.
 // A sum holds until the next one is given.
 func groups(parts []part, by []string) iter.Seq2[cost.Row, *sum] {
-	g, order := groupingBy(by), make([]int, len(parts))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortFunc(order, func(a, b int) int { return cmp.Or(g.compare(&parts[a], &parts[b]), a-b) })
+	g := groupingBy(by)
+	order := g.order(parts)
 	return func(yield func(cost.Row, *sum) bool) {
 		s, row := &sum{}, &cost.Row{}
 		for n, i := range order {
