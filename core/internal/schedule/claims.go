@@ -69,7 +69,8 @@ func (p *Planner) turns() iter.Seq2[*Waiter, *Plan] {
 		p.claims = &claims{
 			overlay: overlay{base: p.timeline}, promised: ownerHolds{}, byServer: map[int]*serverClaims{},
 		}
-		most, isAnyBorrowed := p.timeline.mostRoom()
+		// most takes a look at every server, so it is nil until someone does not fit.
+		var most *roughRoom
 		shortestBlocked := map[unique.Handle[likeness]]*Demand{}
 		for _, w := range p.ahead {
 			d, shorter := w.demand, shortestBlocked[w.likeness]
@@ -78,10 +79,13 @@ func (p *Planner) turns() iter.Seq2[*Waiter, *Plan] {
 				continue
 			}
 			var plan *Plan
-			if most.mayFit(d) {
+			if most == nil || most.mayFit(d) {
 				plan = p.Plan(d)
 			}
-			if !plan.Fits() && isAnyBorrowed {
+			if !plan.Fits() && most == nil {
+				most = p.timeline.mostRoom()
+			}
+			if !plan.Fits() && most.hasBorrowed {
 				plan = p.preempt(d)
 			}
 			switch {
@@ -98,12 +102,14 @@ func (p *Planner) turns() iter.Seq2[*Waiter, *Plan] {
 }
 
 // mostRoom is no less than that of any one server.
-func (t *Timeline) mostRoom() (most roughRoom, isAnyBorrowed bool) {
+func (t *Timeline) mostRoom() *roughRoom {
+	var most roughRoom
 	for position := range t.room {
 		r := t.roomOn(position)
-		most.free, isAnyBorrowed = max(most.free, r.free), isAnyBorrowed || r.hasBorrowed
+		most.free = max(most.free, r.free)
+		most.hasBorrowed = most.hasBorrowed || r.hasBorrowed
 	}
-	return most, isAnyBorrowed
+	return &most
 }
 
 func (c *claims) promise(w *Waiter, plan *Plan) {

@@ -38,7 +38,7 @@ func isAsked(a *ledger.Allocation) bool { return a.Preemption.At > 0 || a.Preemp
 // ByPreempting is the plan by which an ordinary demand that does not fit would, once some jobs have given way.
 // It is nil if there is none.
 func (p *Plan) ByPreempting() *Plan {
-	if _, isAnyBorrowed := p.planner.timeline.mostRoom(); p.Fits() || !isAnyBorrowed {
+	if p.Fits() || !p.planner.timeline.mostRoom().hasBorrowed {
 		return nil
 	}
 	return p.planner.preempt(p.demand)

@@ -54,6 +54,8 @@ type Backlog struct {
 	waiters []backlogged
 	// kinds numbers the likenesses from 0.
 	kinds map[unique.Handle[likeness]]int
+	// leaders are nil until they are asked for, and again whenever the waiters change.
+	leaders []*Waiter
 }
 
 // A backlogged waiter has beside it what a pass over thousands needs.
@@ -88,6 +90,7 @@ func (b *Backlog) Add(t *Timeline, w *Waiter) {
 		})
 	}
 	b.waiters = slices.Insert(b.waiters, at, backlogged{w, b.kinds[w.likeness], w.For})
+	b.leaders = nil
 }
 
 // TakeNext is Next among the backlog. It removes a waiter that is to be granted now.
@@ -96,12 +99,13 @@ func (b *Backlog) TakeNext(t *Timeline) (*Waiter, *Plan) {
 	if w != nil && !plan.demand.preempts {
 		at := slices.IndexFunc(b.waiters, func(other backlogged) bool { return other.Waiter == w })
 		b.waiters = slices.Delete(b.waiters, at, at+1)
+		b.leaders = nil
 	}
 	return w, plan
 }
 
-// contenders are in the order of service. Where turns do not depend on owners, and no one is waiting for a job to
-// give way, they lack those who are behind a like waiter that is no longer, since none of those could be next.
+// contenders are those who could be next, in the order of service. That is all of them where turns depend on owners,
+// or someone is waiting for a job to give way.
 func (b *Backlog) contenders(t *Timeline) (waiters []*Waiter) {
 	if t.Rules.weighsOwners() || b.Leaving > 0 {
 		for _, w := range b.waiters {
@@ -109,11 +113,20 @@ func (b *Backlog) contenders(t *Timeline) (waiters []*Waiter) {
 		}
 		return t.Order(waiters)
 	}
+	if b.leaders == nil {
+		b.leaders = b.findLeaders()
+	}
+	return b.leaders
+}
+
+// findLeaders gives the waiters that are shorter than every like waiter ahead of them.
+func (b *Backlog) findLeaders() (leaders []*Waiter) {
 	shortest := slices.Repeat([]float64{unknown}, len(b.kinds))
-	for i := range b.waiters {
-		if w := &b.waiters[i]; w.seconds < shortest[w.kind] {
-			waiters, shortest[w.kind] = append(waiters, w.Waiter), w.seconds
+	for _, w := range b.waiters {
+		if w.seconds < shortest[w.kind] {
+			leaders = append(leaders, w.Waiter)
+			shortest[w.kind] = w.seconds
 		}
 	}
-	return waiters
+	return leaders
 }
