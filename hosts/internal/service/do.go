@@ -106,7 +106,8 @@ func (s *Service) run(j *job, mayWrite bool) error {
 		return err
 	}
 	// A trial shows whether a poll has anything to write, and what a large request costs, before anyone waits for it.
-	if sandboxed || j.info.Is(core.Polls) {
+	mayBeIdle := j.info.Is(core.Polls) && !j.caller.renewsLease
+	if sandboxed || mayBeIdle {
 		err := s.read(j.ctx, j)
 		if err == nil && j.effects.Pending && j.effects.Writes == nil {
 			return nil

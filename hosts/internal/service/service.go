@@ -89,7 +89,8 @@ type Caller struct {
 
 	// hasLooked is set once this service has gathered the evidence for the call.
 	hasLooked bool
-
+	// renewsLease is set for a poll that is sure to write, so that it needs no trial.
+	renewsLease bool
 	// keepsReadings is set for the service's own look at the budgets.
 	keepsReadings bool
 }

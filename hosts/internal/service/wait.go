@@ -130,7 +130,9 @@ func (w *waiter) try(wait context.Context) (Answer[placement.Turn], error) {
 	req.Probing = !isProbed
 	ctx, cancel := withGrace(wait)
 	defer cancel()
-	a, err := Do(ctx, w.service, w.caller, core.Wait, req)
+	caller := w.caller
+	caller.renewsLease = w.pause() == longestPause
+	a, err := Do(ctx, w.service, caller, core.Wait, req)
 	w.Failure = cmp.Or(err, unprobed)
 	if err == nil {
 		w.Turn, w.answered = a.Result, true
@@ -180,7 +182,7 @@ func (w *waiter) shouldRetry(ctx context.Context, err error) bool {
 	return store.IsUnavailable(err) && isPatient
 }
 
-// longestPause leaves a waiter time for a second try within its lease.
+// longestPause leaves a waiter time for a second try within its lease, which is due for renewal by then.
 const longestPause = 4 * time.Second
 
 // pause is longer for one who is further back, so that a long queue costs the store little more than a short one.
