@@ -154,7 +154,11 @@ func (g Budgeting) Report(state ledger.State) (cost.Budgets, []reason.Reason, er
 		all.Budgets = append(all.Budgets, b)
 	}
 	all.Uncovered = g.uncovered(counts)
-	return all, append(g.checkNames(p), warningsOf(counts)...), nil
+	warnings := append(g.checkNames(p), warningsOf(counts)...)
+	if slices.ContainsFunc(g.asked, (*spending).isInMoney) {
+		warnings = append(warnings, p.lateRecords()...)
+	}
+	return all, warnings, nil
 }
 
 // lowShare is the part of a budget from which it warns.

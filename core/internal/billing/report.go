@@ -27,7 +27,7 @@ func Showback(q *Query, state ledger.State) (cost.Report, []reason.Reason, error
 	if err := p.checkFilters(); err != nil {
 		return cost.Report{}, nil, err
 	}
-	p.warnOfLateRecords()
+	p.warnings = append(p.warnings, p.lateRecords()...)
 	r, err := p.report()
 	return r, p.warnings, err
 }

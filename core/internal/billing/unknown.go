@@ -87,17 +87,18 @@ func (p *pricing) unpaidServers() (unknown []cost.Unknown) {
 	return unknown
 }
 
-// warnOfLateRecords is for whoever has just given a server its resource_id, and looks for the months before.
-func (p *pricing) warnOfLateRecords() {
+// lateRecords warns whoever has just given a server its resource_id, and looks for the months before.
+func (p *pricing) lateRecords() (warnings []reason.Reason) {
 	for _, e := range p.eras {
 		wasUsedWithout := e.server.ResourceID == "" && e.overlaps(p.period) &&
 			p.unpaid[unpaidIn(e.server.Name, e)] != nil
 		if payer := p.payerToday(e.server.Name); payer != nil && wasUsedWithout {
-			p.warnings = append(p.warnings, reason.New(cost.CodeNotBackdated,
+			warnings = append(warnings, reason.New(cost.CodeNotBackdated,
 				"%s had no resource_id until %s, so %s is not charged for its earlier use",
 				e.server.Name, dayOf(e.to), payer.ID).
 				WithHint("to date that back, run `"+
 					shell.Line("berth", "edit", "--server", e.server.Name)+" --since DATE`"))
 		}
 	}
+	return warnings
 }
