@@ -176,6 +176,7 @@ func TestASavedTokenGoesOnlyToItsOwnServer(t *testing.T) {
 	assert.Equal(t, 1, s.With("BERTH_TOKEN=berth_other").Run("list").Exit, "the variable wins")
 
 	stranger := s.home("stranger")
+	assert.Contains(t, stranger.Run("--url", s.url, "list").Stderr, "not logged in; run `berth login`")
 	assert.Contains(t, stranger.Pipe("berth_"+strings.Repeat("A", 26), "login", s.url).Stderr, "does not know")
 	for _, command := range []string{"login", "join"} {
 		got := s.machine("a").With("BERTH_CONFIG="+map[string]string{"login": os.DevNull,

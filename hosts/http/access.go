@@ -95,9 +95,12 @@ func (s *server) guard(route route) http.Handler {
 			failWith(w, remote.Problem{
 				Status: http.StatusServiceUnavailable, Detail: "the server cannot read its tokens file",
 			}, err)
+		case !good && token == "":
+			refuse(w, http.StatusUnauthorized, placement.CodeUnauthorized,
+				"you are not logged in; run `berth login`, or in a script set BERTH_TOKEN or send a bearer token")
 		case !good:
-			refuse(w, http.StatusUnauthorized, placement.CodeUnauthorized, "the token is missing, unknown or revoked; "+
-				"send it as a bearer token, which the command line takes from `berth login` or BERTH_TOKEN")
+			refuse(w, http.StatusUnauthorized, placement.CodeUnauthorized,
+				"the token is unknown or revoked; ask an admin for a new one, and run `berth login`")
 		case !route.allows(grant):
 			refuse(w, http.StatusForbidden, reason.Forbidden,
 				"this needs a token with the role "+tokens.Roles[route.access]+", and yours has "+grant.Role)
