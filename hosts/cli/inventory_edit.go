@@ -118,11 +118,7 @@ berth inventory waive host-01 --pointer /extra/serial --reason "the chassis seri
 			if err != nil {
 				return err
 			}
-			file, err := do(in, core.InventoryWaive, req)
-			if err != nil {
-				return err
-			}
-			return in.save(in.Places().Data, file)
+			return editFile(in, core.InventoryWaive, req)
 		}),
 	}
 }
